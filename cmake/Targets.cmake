@@ -1,0 +1,45 @@
+# Settings that every target shares, and the functions that declare one.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+set(OPMETER_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${OPMETER_GENERATED_DIR})
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+# opmeter_library(<layer> SOURCES <files>... [USES <targets>...])
+function(opmeter_library layer)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_library(opmeter_${layer} STATIC ${arg_SOURCES})
+  target_include_directories(opmeter_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(opmeter_${layer} PUBLIC ${arg_USES})
+endfunction()
+
+# Compiles .proto and .fbs files into a target. src/a/b.proto is included as "a/b.pb.h", and
+# src/a/b.fbs as "a/b_generated.h".
+function(opmeter_schemas target)
+  foreach(schema ${ARGN})
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/${schema})
+    file(RELATIVE_PATH stem ${PROJECT_SOURCE_DIR}/src ${source})
+    cmake_path(REMOVE_EXTENSION stem)
+    set(stem ${OPMETER_GENERATED_DIR}/${stem})
+    if(schema MATCHES "\\.proto$")
+      set(outputs ${stem}.pb.h ${stem}.pb.cc)
+      set(command protobuf::protoc -I ${PROJECT_SOURCE_DIR}/src --cpp_out ${OPMETER_GENERATED_DIR})
+      set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+    else()
+      cmake_path(GET stem PARENT_PATH folder)
+      set(outputs ${stem}_generated.h)
+      set(command ${OPMETER_FLATC} --cpp --scoped-enums -o ${folder})
+    endif()
+    add_custom_command(OUTPUT ${outputs} COMMAND ${command} ${source} DEPENDS ${source} VERBATIM)
+    target_sources(${target} PRIVATE ${outputs})
+  endforeach()
+  target_include_directories(${target} SYSTEM PUBLIC ${OPMETER_GENERATED_DIR})
+endfunction()

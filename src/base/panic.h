@@ -1,0 +1,16 @@
+#pragma once
+
+#include <source_location>
+#include <string_view>
+
+namespace opmeter {
+
+// Writes the message, its place and a stack trace to stderr, and aborts. It does not allocate.
+[[noreturn]] void Panic(std::string_view message,
+                        std::source_location where = std::source_location::current());
+
+}  // namespace opmeter
+
+// For what only a fault in opmeter can make false. It is checked in every build.
+#define OPMETER_INVARIANT(condition) \
+  ((condition) ? void(0) : ::opmeter::Panic("broken invariant: " #condition))

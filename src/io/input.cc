@@ -1,0 +1,104 @@
+#include "io/input.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "io/decoders.h"
+#include "io/file.h"
+
+namespace opmeter {
+namespace {
+
+// Small enough to stay in the second-level cache between the read and the scan.
+constexpr std::size_t kReadSize = std::size_t{128} << 10;
+
+class FileSource : public ByteSource {
+ public:
+  explicit FileSource(Descriptor file) : file_(std::move(file)) {}
+
+  Result<std::size_t> Read(std::span<char> into) override {
+    while (true) {
+      const ssize_t size = read(file_.get(), into.data(), into.size());
+      if (size >= 0) return static_cast<std::size_t>(size);
+      if (errno != EINTR) return SystemError(errno, "cannot read it");
+    }
+  }
+
+ private:
+  Descriptor file_;
+};
+
+class MemorySource : public ByteSource {
+ public:
+  explicit MemorySource(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  Result<std::size_t> Read(std::span<char> into) override {
+    const std::size_t size = bytes_.copy(into.data(), into.size(), position_);
+    position_ += size;
+    return size;
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t position_ = 0;
+};
+
+Result<Input> Unwrap(Input input) {
+  // Twice, as an .opm file is zstd already and may be compressed again.
+  for (int layer = 0; layer < 2; ++layer) {
+    OPMETER_ASSIGN(const std::string_view head, input.Peek(4));
+    if (head.starts_with("\x1f\x8b")) {
+      input = Input(DecodeGzip(std::move(input)));
+    } else if (head.starts_with("\x28\xb5\x2f\xfd")) {
+      input = Input(DecodeZstd(std::move(input)));
+    }
+  }
+  OPMETER_ASSIGN(const std::string_view head, input.Peek(3));
+  if (head.starts_with("\xef\xbb\xbf")) {
+    input.Consume(3);
+  } else if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
+    return Input(DecodeUtf16(std::move(input)));
+  }
+  return input;
+}
+
+}  // namespace
+
+Result<Input> Input::Open(const std::filesystem::path& path) {
+  OPMETER_ASSIGN(Descriptor file, path == "-" ? Descriptor(dup(STDIN_FILENO)) : OpenToRead(path));
+  return Unwrap(Input(std::make_unique<FileSource>(std::move(file))));
+}
+
+Result<Input> Input::FromBytes(std::string bytes) {
+  return Unwrap(Input(std::make_unique<MemorySource>(std::move(bytes))));
+}
+
+Result<bool> Input::Extend() {
+  if (ended_) return false;
+  const std::size_t kept = end_ - begin_;
+  if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
+  begin_ = 0;
+  end_ = kept;
+  // Doubling keeps the work linear for callers that scan the window again after each extension.
+  const std::size_t wanted = kept + std::max(kept, kReadSize);
+  if (buffer_.size() < wanted + kPadding) buffer_.resize(wanted + kPadding);
+  while (!ended_ && wanted - end_ >= kReadSize / 2) {
+    OPMETER_ASSIGN(const std::size_t size, source_->Read({buffer_.data() + end_, wanted - end_}));
+    end_ += size;
+    ended_ = size == 0;
+  }
+  return end_ > kept;
+}
+
+Result<std::string_view> Input::Peek(std::size_t size) {
+  while (window().size() < size) {
+    OPMETER_ASSIGN(const bool more, Extend());
+    if (!more) break;
+  }
+  return window();
+}
+
+}  // namespace opmeter

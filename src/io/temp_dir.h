@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/result.h"
+#include "io/cleanup.h"
+
+namespace opmeter {
+
+// A private folder under TMPDIR. It goes, with all that it holds, when this object does.
+class TempDir {
+ public:
+  static Result<TempDir> Create();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  explicit TempDir(std::filesystem::path path);
+
+  std::filesystem::path path_;
+  Cleanup remove_;
+};
+
+}  // namespace opmeter

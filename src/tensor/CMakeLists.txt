@@ -1,0 +1,1 @@
+opmeter_library(tensor SOURCES elements.cc tensor.cc USES opmeter_base fmt::fmt)
