@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "tensor/tensor.h"
+
+// NumPy's array files. Nothing is ever unpickled.
+namespace opmeter::numpy {
+
+// Any byte order and memory order. The tensor has no name.
+Result<Tensor> ReadNpy(std::string_view bytes);
+
+bool IsNpz(std::string_view bytes);
+// Each tensor is named by its key. More than `max_bytes` of arrays is refused before unpacking.
+Result<std::vector<Tensor>> ReadNpz(std::string_view bytes, std::uint64_t max_bytes);
+
+}  // namespace opmeter::numpy

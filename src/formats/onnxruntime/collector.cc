@@ -1,0 +1,147 @@
+#include "formats/onnxruntime/collector.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "formats/onnxruntime/structure.h"
+#include "profile/timeline.h"
+
+namespace opmeter::onnxruntime {
+namespace {
+
+// The runtime stops recording here, and leaves no mark in the file.
+constexpr std::size_t kEventCap = 1'000'000;
+
+// Providers whose Compute returns once the work is queued on a device.
+constexpr auto kQueueingBackends = std::to_array<std::string_view>(
+    {"CANN", "CUDA", "Dml", "Js", "MIGraphX", "NvTensorRTRTX", "ROCM", "Tensorrt", "WebGpu"});
+
+std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
+  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
+}
+
+}  // namespace
+
+Status Collector::Add(const Event& event) {
+  ++events_;
+  if (event.category == "Node") {
+    // Up to 1.19 each node also has "_fence_before" and "_fence_after" events, which do no work.
+    const std::string_view name = WithoutSuffix(event.name, "_kernel_time");
+    if (name.size() == event.name.size()) return {};
+    if (event.type.empty()) {
+      ++incomplete_;
+      return {};
+    }
+    const Call call = CallOf(event, name);
+    const TrackId track = TrackOf(event);
+    profile_.spans.Add({.start = event.start,
+                        .duration = event.duration,
+                        .op = call.op,
+                        .track = track,
+                        .shape = call.shape});
+    if (event.has_no_output) calls_without_output_.emplace(track, event.start);
+  } else if (event.category == "Session") {
+    if (event.name == "model_run") profile_.runs.Add({event.start, event.duration, TrackOf(event)});
+    if (event.name == "session_initialization") saw_load_ = true;
+  } else if (event.category == "Kernel") {
+    ++kernels_;
+  }
+  if (events_ > kMaxSpans) {
+    return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
+  }
+  return {};
+}
+
+TrackId Collector::TrackOf(const Event& event) {
+  const auto [place, is_new] = tracks_.try_emplace({event.process, event.thread});
+  if (is_new) place->second = profile_.tracks.Add({fmt::format("thread {}", event.thread)});
+  return place->second;
+}
+
+Collector::Call Collector::CallOf(const Event& event, std::string_view name) {
+  key_.clear();
+  for (const std::string_view part : {name, event.type, event.provider, event.node_index}) {
+    key_.append(part).push_back('\0');
+  }
+  const std::size_t operator_key_size = key_.size();
+  key_.append(event.input_shapes);
+  if (const auto known = calls_.find(key_); known != calls_.end()) return known->second;
+
+  const auto [op, is_new] = operators_.try_emplace(key_.substr(0, operator_key_size));
+  if (is_new) op->second = OperatorOf(event, name);
+  return calls_[key_] = {op->second, ShapeOf(event.input_shapes)};
+}
+
+OpId Collector::OperatorOf(const Event& event, std::string_view name) {
+  Operator op{std::string(name), std::string(event.type),
+              std::string(WithoutSuffix(event.provider, "ExecutionProvider"))};
+  op.queues_only = std::ranges::find(kQueueingBackends, op.backend) != kQueueingBackends.end();
+  const std::string_view digits = event.node_index;
+  if (std::uint32_t index = 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), index).ec == std::errc()) {
+    op.index = index;
+  }
+  const OpId id = profile_.operators.Add(std::move(op));
+  if (event.name_is_verbatim) verbatim_names_.push_back(id);
+  return id;
+}
+
+ShapeId Collector::ShapeOf(std::string_view json) {
+  const std::optional<std::string> text = json_.DescribeShapes(json);
+  if (!text) return kNo<ShapeId>;
+  const auto [place, is_new] = shapes_.try_emplace(*text);
+  if (is_new) place->second = profile_.shapes.Add(*text);
+  return place->second;
+}
+
+// Newer runtimes escape names and older ones do not, and the file does not give its version. One
+// name that is not valid JSON shows that none is escaped.
+void Collector::DecodeNames() {
+  std::vector<std::string> decoded;
+  for (const OpId id : verbatim_names_) {
+    std::optional<std::string> name = json_.Unescape(profile_.operators[id].name);
+    if (!name) {
+      profile_.warnings.push_back(
+          {"unescaped_names",
+           "the runtime wrote names without escaping them, so the file is not valid JSON; they "
+           "were read as they stand"});
+      return;
+    }
+    decoded.push_back(std::move(*name));
+  }
+  for (std::size_t i = 0; i < decoded.size(); ++i) {
+    profile_.operators[verbatim_names_[i]].name = std::move(decoded[i]);
+  }
+}
+
+Result<Profile> Collector::Finish() && {
+  if (profile_.spans.empty()) {
+    return BadInput("it has no operator events; run the model before profiling ends");
+  }
+  profile_.source.format = "onnxruntime";
+  profile_.is_sample = !saw_load_ && profile_.runs.size() == 1;
+  DecodeNames();
+  if (events_ - kernels_ == kEventCap || events_ == kEventCap) {
+    profile_.warnings.push_back({"event_cap",
+                                 "the runtime stopped recording at its cap of 1,000,000 events, so "
+                                 "later runs are missing"});
+  }
+  if (kernels_ > 0) {
+    profile_.warnings.push_back(
+        {"kernels_not_read", fmt::format("{} GPU kernel events were not read", kernels_)});
+  }
+  if (profile_.runs.empty()) {
+    profile_.warnings.push_back(
+        {"unfinished_run", "no run ends in this file, so its operators may be only part of one"});
+  }
+  ArrangeTimeline(profile_);
+  if (profile_.spans.empty()) return BadInput("none of its operator events lies inside a run");
+  SeparateSubgraphs(profile_);
+  MarkFailedRuns(profile_, calls_without_output_);
+  return std::move(profile_);
+}
+
+}  // namespace opmeter::onnxruntime

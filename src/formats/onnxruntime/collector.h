@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "base/result.h"
+#include "formats/onnxruntime/any_layout.h"
+#include "formats/onnxruntime/event.h"
+#include "profile/profile.h"
+
+namespace opmeter::onnxruntime {
+
+// Turns events, in any order, into a profile.
+class Collector {
+ public:
+  Status Add(const Event& event);
+  // An error if no operator ran.
+  Result<Profile> Finish() &&;
+
+  // How many events named no operator type, and were left out.
+  std::size_t incomplete() const { return incomplete_; }
+
+ private:
+  struct Call {
+    OpId op;
+    ShapeId shape;
+  };
+
+  TrackId TrackOf(const Event& event);
+  Call CallOf(const Event& event, std::string_view name);
+  OpId OperatorOf(const Event& event, std::string_view name);
+  ShapeId ShapeOf(std::string_view json);
+  void DecodeNames();
+
+  Profile profile_;
+  JsonParser json_;
+  std::map<std::pair<std::int64_t, std::int64_t>, TrackId> tracks_;
+  std::string key_;
+  std::unordered_map<std::string, Call> calls_;
+  std::unordered_map<std::string, OpId> operators_;
+  std::unordered_map<std::string, ShapeId> shapes_;
+  std::vector<OpId> verbatim_names_;
+  std::set<std::pair<TrackId, Nanos>> calls_without_output_;
+  std::size_t events_ = 0;
+  std::size_t incomplete_ = 0;
+  std::size_t kernels_ = 0;
+  bool saw_load_ = false;
+};
+
+}  // namespace opmeter::onnxruntime

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+#include "io/input.h"
+#include "profile/profile.h"
+
+// The JSON profile that ONNX Runtime writes, for a session or for one run.
+namespace opmeter::onnxruntime {
+
+bool Recognises(std::string_view head);
+Result<Profile> Read(Input& input);
+
+}  // namespace opmeter::onnxruntime

@@ -1,0 +1,180 @@
+#include <fmt/format.h>
+
+#include <boost/endian/conversion.hpp>
+
+#include "formats/opm/opm.h"
+#include "formats/opm/opm.pb.h"
+#include "profile/validate.h"
+
+namespace opmeter::opm {
+namespace {
+
+Status Damaged(std::string_view why) { return BadInput(why).WithContext("this .opm is damaged"); }
+
+Result<std::string_view> TakeBytes(Input& input, std::size_t size) {
+  OPMETER_ASSIGN(const std::string_view window, input.Peek(size));
+  if (window.size() < size) return Damaged("it is cut short");
+  input.Consume(size);
+  return window.substr(0, size);
+}
+
+Result<std::uint32_t> TakeNumber(Input& input) {
+  OPMETER_ASSIGN(const std::string_view bytes, TakeBytes(input, 4));
+  return boost::endian::load_little_u32(reinterpret_cast<const unsigned char*>(bytes.data()));
+}
+
+Result<stored::Chunk> TakeChunk(Input& input) {
+  OPMETER_ASSIGN(const std::uint32_t size, TakeNumber(input));
+  if (size > kMaxChunkSize) return Damaged("a chunk is too long");
+  OPMETER_ASSIGN(const std::string_view bytes, TakeBytes(input, size));
+  stored::Chunk chunk;
+  if (!chunk.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    return Damaged("a chunk is not valid");
+  }
+  return chunk;
+}
+
+// 0 wraps round to kNo.
+template <typename Id>
+Id IdOrNone(std::uint32_t stored) {
+  return static_cast<Id>(stored - 1);
+}
+
+Source Load(const stored::Source& from) {
+  Source source{.format = from.format(),
+                .runtime_version = from.runtime_version(),
+                .model = from.model(),
+                .model_hash = from.model_hash(),
+                .machine = from.machine(),
+                .guessed = {from.guessed().begin(), from.guessed().end()}};
+  for (const stored::Pair& row : from.settings()) {
+    source.settings.push_back({row.name(), row.value()});
+  }
+  for (const stored::Input& row : from.inputs()) {
+    source.inputs.push_back(
+        {row.name(), row.type(), {row.shape().begin(), row.shape().end()}, row.values()});
+  }
+  return source;
+}
+
+Measurement Load(const stored::Measurement& from) {
+  const auto times = [](const auto& counts) {
+    return std::vector<Nanos>(counts.begin(), counts.end());
+  };
+  return {.load = Nanos(from.load()),
+          .first_run = Nanos(from.first_run()),
+          .warmup_runs = from.warmup_runs(),
+          .latencies = times(from.latencies()),
+          .cpu_per_run = Nanos(from.cpu_per_run()),
+          .peak_memory_bytes = from.peak_memory_bytes(),
+          .reference_latencies = times(from.reference_latencies()),
+          .calibration = {Nanos(from.empty_run()), Nanos(from.idle_op()),
+                          Nanos(from.idle_op_as_profiled())}};
+}
+
+Profile Load(const stored::Header& from) {
+  Profile profile{Load(from.source())};
+  if (from.has_measurement()) profile.measurement = Load(from.measurement());
+  for (const stored::Pair& row : from.warnings()) {
+    profile.warnings.push_back({row.name(), row.value()});
+  }
+  return profile;
+}
+
+Link Load(stored::Operator::Link link) {
+  switch (link) {
+    case stored::Operator::LINKED:
+      return Link::kLinked;
+    case stored::Operator::AMBIGUOUS:
+      return Link::kAmbiguous;
+    case stored::Operator::INSERTED:
+      return Link::kInserted;
+    default:
+      return Link::kUnknown;
+  }
+}
+
+Operator Load(const stored::Operator& from) {
+  Operator op{.name = from.name(),
+              .type = from.type(),
+              .backend = from.backend(),
+              .queues_only = from.queues_only(),
+              .parent = IdOrNone<OpId>(from.parent()),
+              .branch = from.branch(),
+              .link = Load(from.link())};
+  if (from.has_index()) op.index = from.index();
+  for (const std::uint32_t node : from.source_nodes())
+    op.source_nodes.push_back(SourceNodeId{node});
+  return op;
+}
+
+Status AddSpans(const stored::Spans& from, Profile& profile) {
+  const int count = from.start_step_size();
+  for (const int size : {from.duration_size(), from.op_size(), from.track_size(), from.run_size(),
+                         from.parent_size(), from.shape_size()}) {
+    if (size != count) return Damaged("its columns differ in length");
+  }
+  if (profile.spans.size() + count > kMaxSpans) return Damaged("it has too many spans");
+  std::int64_t start = 0;
+  for (int i = 0; i < count; ++i) {
+    if (__builtin_add_overflow(start, from.start_step(i), &start))
+      return Damaged("a time overflows");
+    profile.spans.Add({Nanos(start), Nanos(from.duration(i)), OpId{from.op(i)},
+                       TrackId{from.track(i)}, RunId{from.run(i)}, IdOrNone<SpanId>(from.parent(i)),
+                       IdOrNone<ShapeId>(from.shape(i))});
+  }
+  return {};
+}
+
+Status AddRows(const stored::Rows& from, Profile& profile) {
+  for (const stored::SourceNode& row : from.source_nodes()) {
+    profile.source_nodes.Add({row.name(), row.type(), row.scope()});
+  }
+  for (const stored::Operator& row : from.operators()) profile.operators.Add(Load(row));
+  for (const std::string& row : from.shapes()) profile.shapes.Add(row);
+  for (const stored::Track& row : from.tracks()) profile.tracks.Add({row.name()});
+  for (const stored::Run& row : from.runs()) {
+    profile.runs.Add({Nanos(row.start()), std::nullopt, TrackId{row.track()}, row.failed()});
+    if (row.has_duration()) profile.runs.back().duration = Nanos(row.duration());
+  }
+  return AddSpans(from.spans(), profile);
+}
+
+}  // namespace
+
+bool Recognises(std::string_view head) { return head.starts_with(kMagic); }
+
+Result<std::vector<Profile>> Read(Input& input) {
+  OPMETER_TRY(TakeBytes(input, kMagic.size()).status());
+  OPMETER_ASSIGN(const std::uint32_t version, TakeNumber(input));
+  if (version > kVersion) {
+    return Unsupported(
+        fmt::format("it is .opm version {}, and this opmeter reads up to {}; upgrade opmeter",
+                    version, kVersion));
+  }
+  std::vector<Profile> profiles;
+  while (true) {
+    OPMETER_ASSIGN(const stored::Chunk chunk, TakeChunk(input));
+    if (chunk.has_header()) {
+      profiles.push_back(Load(chunk.header()));
+    } else if (profiles.empty()) {
+      return Damaged("it has no header");
+    } else if (chunk.has_rows()) {
+      OPMETER_TRY(AddRows(chunk.rows(), profiles.back()));
+    } else if (chunk.has_end()) {
+      break;
+    } else {
+      return Damaged("a chunk is empty");
+    }
+  }
+  // Reading to the end checks the zstd frame's checksum.
+  OPMETER_ASSIGN(const std::string_view rest, input.Peek(1));
+  if (!rest.empty()) return Damaged("more data follows its end");
+  if (input.cut_short()) return Damaged("it is cut short");
+  for (const Profile& profile : profiles) {
+    if (const Status status = Validate(profile); !status.ok()) return Damaged(status.message());
+  }
+  return profiles;
+}
+
+}  // namespace opmeter::opm

@@ -1,0 +1,208 @@
+#include <zstd.h>
+
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <memory>
+
+#include "formats/opm/opm.h"
+#include "formats/opm/opm.pb.h"
+
+namespace opmeter::opm {
+namespace {
+
+constexpr std::size_t kRowsPerChunk = 16384;
+
+class Stream {
+ public:
+  explicit Stream(const Sink& sink) : sink_(sink), block_(ZSTD_CStreamOutSize(), '\0') {
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  Status Put(std::string_view bytes, ZSTD_EndDirective mode = ZSTD_e_continue) {
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    std::size_t pending = 0;
+    do {
+      ZSTD_outBuffer out{block_.data(), block_.size(), 0};
+      pending = ZSTD_compressStream2(context_.get(), &out, &in, mode);
+      OPMETER_CHECK(ZSTD_isError(pending) == 0);
+      OPMETER_TRY(sink_({block_.data(), out.pos}));
+    } while (in.pos < in.size || (mode == ZSTD_e_end && pending > 0));
+    return {};
+  }
+
+  Status PutNumber(std::uint32_t number) {
+    std::array<unsigned char, 4> bytes{};
+    boost::endian::store_little_u32(bytes.data(), number);
+    return Put({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+
+  Status PutChunk(const stored::Chunk& chunk) {
+    if (chunk.ByteSizeLong() > kMaxChunkSize) return TooLarge("its names are too long to save");
+    const std::string bytes = chunk.SerializeAsString();
+    OPMETER_TRY(PutNumber(static_cast<std::uint32_t>(bytes.size())));
+    return Put(bytes);
+  }
+
+ private:
+  const Sink& sink_;
+  std::string block_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+};
+
+template <typename Id>
+std::uint32_t Position(Id id) {
+  return static_cast<std::uint32_t>(id);
+}
+
+// kNo wraps round to 0.
+template <typename Id>
+std::uint32_t PositionOrNone(Id id) {
+  return Position(id) + 1;
+}
+
+void StorePair(const std::string& name, const std::string& value, stored::Pair& to) {
+  to.set_name(name);
+  to.set_value(value);
+}
+
+void Store(const Source& source, stored::Source& to) {
+  to.set_format(source.format);
+  to.set_runtime_version(source.runtime_version);
+  to.set_model(source.model);
+  to.set_model_hash(source.model_hash);
+  to.set_machine(source.machine);
+  for (const auto& [name, value] : source.settings) StorePair(name, value, *to.add_settings());
+  for (const InputFacts& input : source.inputs) {
+    stored::Input& row = *to.add_inputs();
+    row.set_name(input.name);
+    row.set_type(input.type);
+    row.mutable_shape()->Add(input.shape.begin(), input.shape.end());
+    row.set_values(input.values);
+  }
+  for (const std::string& flag : source.guessed) to.add_guessed(flag);
+}
+
+void Store(const Measurement& measurement, stored::Measurement& to) {
+  to.set_load(measurement.load.count());
+  to.set_first_run(measurement.first_run.count());
+  to.set_warmup_runs(measurement.warmup_runs);
+  for (const Nanos time : measurement.latencies) to.add_latencies(time.count());
+  to.set_cpu_per_run(measurement.cpu_per_run.count());
+  to.set_peak_memory_bytes(measurement.peak_memory_bytes);
+  for (const Nanos time : measurement.reference_latencies) to.add_reference_latencies(time.count());
+  to.set_empty_run(measurement.calibration.empty_run.count());
+  to.set_idle_op(measurement.calibration.idle_op.count());
+  to.set_idle_op_as_profiled(measurement.calibration.idle_op_as_profiled.count());
+}
+
+void Store(std::span<const SourceNode> nodes, stored::Rows& to) {
+  for (const SourceNode& node : nodes) {
+    stored::SourceNode& row = *to.add_source_nodes();
+    row.set_name(node.name);
+    row.set_type(node.type);
+    row.set_scope(node.scope);
+  }
+}
+
+stored::Operator::Link Stored(Link link) {
+  switch (link) {
+    case Link::kLinked:
+      return stored::Operator::LINKED;
+    case Link::kAmbiguous:
+      return stored::Operator::AMBIGUOUS;
+    case Link::kInserted:
+      return stored::Operator::INSERTED;
+    case Link::kUnknown:
+      break;
+  }
+  return stored::Operator::UNKNOWN;
+}
+
+void Store(std::span<const Operator> operators, stored::Rows& to) {
+  for (const Operator& op : operators) {
+    stored::Operator& row = *to.add_operators();
+    row.set_name(op.name);
+    row.set_type(op.type);
+    row.set_backend(op.backend);
+    row.set_queues_only(op.queues_only);
+    row.set_parent(PositionOrNone(op.parent));
+    row.set_branch(op.branch);
+    if (op.index) row.set_index(*op.index);
+    row.set_link(Stored(op.link));
+    for (const SourceNodeId node : op.source_nodes) row.add_source_nodes(Position(node));
+  }
+}
+
+void Store(std::span<const std::string> shapes, stored::Rows& to) {
+  for (const std::string& shape : shapes) to.add_shapes(shape);
+}
+
+void Store(std::span<const Track> tracks, stored::Rows& to) {
+  for (const Track& track : tracks) to.add_tracks()->set_name(track.name);
+}
+
+void Store(std::span<const Run> runs, stored::Rows& to) {
+  for (const Run& run : runs) {
+    stored::Run& row = *to.add_runs();
+    row.set_start(run.start.count());
+    if (run.duration) row.set_duration(run.duration->count());
+    row.set_track(Position(run.track));
+    row.set_failed(run.failed);
+  }
+}
+
+void Store(std::span<const Span> spans, stored::Rows& to) {
+  stored::Spans& columns = *to.mutable_spans();
+  Nanos previous{};
+  for (const Span& span : spans) {
+    columns.add_start_step((span.start - std::exchange(previous, span.start)).count());
+    columns.add_duration(span.duration.count());
+    columns.add_op(Position(span.op));
+    columns.add_track(Position(span.track));
+    columns.add_run(Position(span.run));
+    columns.add_parent(PositionOrNone(span.parent));
+    columns.add_shape(PositionOrNone(span.shape));
+  }
+}
+
+template <typename Row>
+Status PutTable(const std::vector<Row>& table, Stream& stream) {
+  for (std::span<const Row> rest = table; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), kRowsPerChunk);
+    stored::Chunk chunk;
+    Store(rest.first(count), *chunk.mutable_rows());
+    OPMETER_TRY(stream.PutChunk(chunk));
+    rest = rest.subspan(count);
+  }
+  return {};
+}
+
+Status PutProfile(const Profile& profile, Stream& stream) {
+  stored::Chunk chunk;
+  stored::Header& header = *chunk.mutable_header();
+  Store(profile.source, *header.mutable_source());
+  if (profile.measurement) Store(*profile.measurement, *header.mutable_measurement());
+  for (const auto& [code, text] : profile.warnings) StorePair(code, text, *header.add_warnings());
+  OPMETER_TRY(stream.PutChunk(chunk));
+  OPMETER_TRY(PutTable(profile.source_nodes, stream));
+  OPMETER_TRY(PutTable(profile.operators, stream));
+  OPMETER_TRY(PutTable(profile.shapes, stream));
+  OPMETER_TRY(PutTable(profile.tracks, stream));
+  OPMETER_TRY(PutTable(profile.runs, stream));
+  return PutTable(profile.spans, stream);
+}
+
+}  // namespace
+
+Status Write(std::span<const Profile> profiles, const Sink& sink) {
+  Stream stream(sink);
+  OPMETER_TRY(stream.Put(kMagic));
+  OPMETER_TRY(stream.PutNumber(kVersion));
+  for (const Profile& profile : profiles) OPMETER_TRY(PutProfile(profile, stream));
+  stored::Chunk last;
+  last.set_end(true);
+  OPMETER_TRY(stream.PutChunk(last));
+  return stream.Put({}, ZSTD_e_end);
+}
+
+}  // namespace opmeter::opm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace opmeter {
+
+// One runtime as it is installed here. What could not be learnt is empty.
+struct RuntimeDiagnosis {
+  std::string name;
+  std::string problem;  // Why it cannot be used, and the remedy.
+  std::string version;
+  std::string library;
+  std::string found_in;
+  std::vector<std::string> backends;
+  std::map<std::string, std::string> plugins;  // Their libraries, by backend name.
+};
+
+struct Diagnosis {
+  std::string machine;
+  std::vector<RuntimeDiagnosis> runtimes;
+};
+
+}  // namespace opmeter

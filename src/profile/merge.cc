@@ -1,0 +1,89 @@
+#include "profile/merge.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <tuple>
+
+namespace opmeter {
+namespace {
+
+std::vector<std::pair<std::string_view, std::string_view>> TopLevel(const Profile& profile) {
+  std::vector<std::pair<std::string_view, std::string_view>> operators;
+  for (const Operator& op : profile.operators) {
+    if (op.parent == kNo<OpId>) operators.emplace_back(op.name, op.type);
+  }
+  std::ranges::sort(operators);
+  return operators;
+}
+
+// Where each of `more`'s rows is in `rows`, which gains those that it lacks. `adapt` sees the
+// places found so far, to translate a row's references.
+template <typename Id, typename Row>
+Table<Id, Id> Join(Table<Id, Row>& rows, const Table<Id, Row>& more, auto key, auto adapt) {
+  std::map<decltype(key(Row{})), Id> known;
+  for (const Id id : rows.ids()) known.emplace(key(rows[id]), id);
+  Table<Id, Id> places;
+  for (Row row : more) {
+    adapt(row, places);
+    const auto found = known.find(key(row));
+    places.Add(found != known.end() ? found->second : rows.Add(std::move(row)));
+  }
+  return places;
+}
+
+}  // namespace
+
+bool SameGraph(const Profile& a, const Profile& b) {
+  return a.source.format == b.source.format && TopLevel(a) == TopLevel(b);
+}
+
+void AppendRuns(Profile& profile, const Profile& more) {
+  const auto as_it_is = [](auto& /*row*/, const auto& /*places*/) {};
+  const auto ops = Join(
+      profile.operators, more.operators,
+      [](const Operator& op) {
+        return std::tuple(op.parent, op.branch, op.index, op.name, op.type, op.backend);
+      },
+      [](Operator& op, const Table<OpId, OpId>& places) {
+        if (op.parent != kNo<OpId>) op.parent = places[op.parent];
+        op.link = Link::kUnknown;
+        op.source_nodes.clear();
+      });
+  const auto shapes =
+      Join(profile.shapes, more.shapes, [](std::string shape) { return shape; }, as_it_is);
+  const auto tracks =
+      Join(profile.tracks, more.tracks, [](const Track& track) { return track.name; }, as_it_is);
+
+  // Each file has its own clock, so the new runs are put just after the old ones.
+  Nanos shift{};
+  if (!profile.runs.empty() && !more.runs.empty()) {
+    Nanos end = profile.runs.back().start + profile.runs.back().duration.value_or(Nanos(0));
+    if (!profile.spans.empty()) end = std::max(end, profile.spans.back().end());
+    shift = end + Nanos(1) - more.runs.front().start;
+  }
+  const auto after = []<typename Id>(Id id, std::size_t count) {
+    return id == kNo<Id> ? id : static_cast<Id>(static_cast<std::size_t>(id) + count);
+  };
+  const std::size_t old_spans = profile.spans.size();
+  for (Span span : more.spans) {
+    span.start += shift;
+    span.op = ops[span.op];
+    span.track = tracks[span.track];
+    span.run = after(span.run, profile.runs.size());
+    span.parent = after(span.parent, old_spans);
+    if (span.shape != kNo<ShapeId>) span.shape = shapes[span.shape];
+    profile.spans.Add(span);
+  }
+  for (Run run : more.runs) {
+    run.start += shift;
+    run.track = tracks[run.track];
+    profile.runs.Add(run);
+  }
+  for (const Warning& warning : more.warnings) {
+    const auto same = [&](const Warning& old) { return old.message == warning.message; };
+    if (std::ranges::none_of(profile.warnings, same)) profile.warnings.push_back(warning);
+  }
+}
+
+}  // namespace opmeter

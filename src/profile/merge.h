@@ -1,0 +1,14 @@
+#pragma once
+
+#include "profile/profile.h"
+
+namespace opmeter {
+
+// Whether two profiles have the same operators outside their subgraphs.
+bool SameGraph(const Profile& a, const Profile& b);
+
+// Adds the runs of `more` after those of `profile`, joining the operators that they share. Source
+// links are not carried over.
+void AppendRuns(Profile& profile, const Profile& more);
+
+}  // namespace opmeter

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "profile/ids.h"
+
+namespace opmeter {
+
+// Readers refuse more, which keeps every id in 32 bits and the end of every span in 64.
+inline constexpr std::size_t kMaxSpans = 200'000'000;
+inline constexpr Nanos kMaxDuration = std::chrono::hours(24 * 30);
+inline constexpr Nanos kMaxTimestamp = std::chrono::years(140);
+
+struct Warning {
+  std::string code;
+  std::string message;
+};
+
+struct Setting {
+  std::string name;
+  std::string value;
+};
+
+struct InputFacts {
+  std::string name;
+  std::string type;
+  std::vector<std::int64_t> shape;
+  std::string values;  // Where they came from, such as "token ids below 30522" or a file's name.
+};
+
+// Where a profile came from. An empty string is a fact that the source does not give.
+struct Source {
+  std::string format;
+  std::string file;
+  std::string runtime_version;
+  std::string model;
+  std::string model_hash;
+  std::string machine;
+  std::vector<Setting> settings;
+  std::vector<InputFacts> inputs;
+  std::vector<std::string> guessed;  // The flags that would have set the sizes that were guessed.
+};
+
+// A node of the model as its author saved it.
+struct SourceNode {
+  std::string name;
+  std::string type;
+  std::string scope;  // The module path, such as "/encoder/layer.0/attention".
+};
+
+enum class Link : std::uint8_t {
+  kUnknown,
+  kLinked,
+  kAmbiguous,  // It is one of its source nodes, and the profile does not say which.
+  kInserted,   // A layout, copy or cast operator that the runtime added.
+};
+
+// One node of the graph that ran.
+struct Operator {
+  std::string name;
+  std::string type;
+  std::string backend;
+  bool queues_only = false;  // Its times are the time to queue the work, not to do it.
+
+  OpId parent = kNo<OpId>;             // The If or Loop that holds it. It comes earlier.
+  std::uint32_t branch = 0;            // Tells the subgraphs of one parent apart.
+  std::optional<std::uint32_t> index;  // The runtime's number for it in its graph.
+
+  Link link = Link::kUnknown;
+  std::vector<SourceNodeId> source_nodes;  // The main one first.
+};
+
+struct Run {
+  Nanos start{};
+  std::optional<Nanos> duration;  // Nothing where the source has no run marks.
+  TrackId track{};
+  bool failed = false;
+};
+
+// One call of an operator.
+struct Span {
+  Nanos start{};
+  Nanos duration{};
+  OpId op{};
+  TrackId track{};
+  RunId run = kNo<RunId>;
+  SpanId parent = kNo<SpanId>;
+  ShapeId shape = kNo<ShapeId>;
+
+  Nanos end() const { return start + duration; }
+};
+
+struct Track {
+  std::string name;
+};
+
+// What a model of operators that do next to nothing costs on the same runtime and machine.
+struct Calibration {
+  Nanos empty_run{};            // A run, less its operators.
+  Nanos idle_op{};              // One such operator, with profiling off.
+  Nanos idle_op_as_profiled{};  // The time that the profiler reports for it.
+};
+
+// What opmeter timed itself, with profiling off.
+struct Measurement {
+  Nanos load{};
+  Nanos first_run{};
+  std::uint64_t warmup_runs = 0;
+  std::vector<Nanos> latencies;  // After the warm-up, in order.
+  Nanos cpu_per_run{};
+  std::uint64_t peak_memory_bytes = 0;
+
+  // Unprofiled runs of the session that was profiled, made between the profiled ones.
+  std::vector<Nanos> reference_latencies;
+  Calibration calibration;
+};
+
+struct Profile {
+  Source source;
+  Table<OpId, Operator> operators;
+  Table<SourceNodeId, SourceNode> source_nodes;
+  Table<ShapeId, std::string> shapes;  // Of a call's inputs, such as "1x128x384, 384x384".
+  Table<TrackId, Track> tracks;
+  Table<RunId, Run> runs;  // In order of time.
+  // Each track's spans are in order of time, and a parent comes before its children.
+  Table<SpanId, Span> spans;
+
+  std::optional<Measurement> measurement;
+  std::vector<Warning> warnings;  // What was repaired, dropped or doubted.
+  bool is_sample = false;         // One run out of a session; other files may hold more of them.
+};
+
+}  // namespace opmeter

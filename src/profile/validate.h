@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/status.h"
+#include "profile/profile.h"
+
+namespace opmeter {
+
+// Checks what analyses take for granted: every id is in its table, parents come first, and times
+// are within the limits. For a profile whose ids came from a file.
+Status Validate(const Profile& profile);
+
+}  // namespace opmeter
