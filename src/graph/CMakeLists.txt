@@ -1,0 +1,18 @@
+opmeter_library(graph
+  SOURCES
+    graph.cc
+    index_limit.cc
+    link/by_graph.cc
+    link/by_name.cc
+    link/fusions.cc
+    link/link.cc
+    link/regions.cc
+    link/source_graph.cc
+    model_file.cc
+    onnx/idle_model.cc
+    onnx/reader.cc
+    ort/reader.cc
+  USES
+    opmeter_io opmeter_profile opmeter_tensor
+    PkgConfig::flatbuffers PkgConfig::xxhash protobuf::libprotobuf-lite)
+opmeter_schemas(opmeter_graph onnx/onnx.proto ort/ort.fbs)

@@ -1,0 +1,72 @@
+#include "graph/graph.h"
+
+#include <functional>
+#include <queue>
+#include <set>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace opmeter {
+namespace {
+
+// The tensors that a subgraph uses and does not define.
+std::set<std::string> Captures(const Graph& graph) {
+  std::set<std::string> used(graph.outputs.begin(), graph.outputs.end());
+  for (const Node& node : graph.nodes) used.insert(node.inputs.begin(), node.inputs.end());
+  for (const Node& node : graph.nodes) {
+    for (const std::string& output : node.outputs) used.erase(output);
+  }
+  for (const std::string& input : graph.inputs) used.erase(input);
+  for (const auto& [name, shape] : graph.constants) used.erase(name);
+  used.erase("");
+  return used;
+}
+
+// A graph that is already in order stays as it is.
+Status Sort(std::vector<Node>& nodes) {
+  std::unordered_map<std::string_view, std::size_t> producers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& output : nodes[i].outputs) {
+      if (!output.empty()) producers.emplace(output, i);
+    }
+  }
+  std::vector<std::vector<std::size_t>> consumers(nodes.size());
+  std::vector<std::size_t> awaited(nodes.size());
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& input : nodes[i].inputs) {
+      if (const auto producer = producers.find(input); producer != producers.end()) {
+        consumers[producer->second].push_back(i);
+        ++awaited[i];
+      }
+    }
+    if (awaited[i] == 0) ready.push(i);
+  }
+  std::vector<Node> sorted;
+  while (!ready.empty()) {
+    const std::size_t next = ready.top();
+    ready.pop();
+    sorted.push_back(std::move(nodes[next]));
+    for (const std::size_t consumer : consumers[next]) {
+      if (--awaited[consumer] == 0) ready.push(consumer);
+    }
+  }
+  if (sorted.size() != nodes.size()) return BadInput("its graph has a cycle");
+  nodes = std::move(sorted);
+  return {};
+}
+
+}  // namespace
+
+Status Normalise(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (Graph& subgraph : node.subgraphs) {
+      OPMETER_TRY(Normalise(subgraph));
+      for (const std::string& tensor : Captures(subgraph)) node.inputs.push_back(tensor);
+    }
+  }
+  return Sort(graph.nodes);
+}
+
+}  // namespace opmeter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/status.h"
+#include "tensor/tensor.h"
+
+namespace opmeter {
+
+struct Graph;
+
+struct Node {
+  std::string name;  // May be empty, or shared with a node of another subgraph.
+  std::string type;
+  std::uint32_t index = 0;  // The runtime's number for it.
+  // An input that is left out is "". After the declared ones come those that subgraphs capture.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<Graph> subgraphs;
+  std::int64_t axis = 0;
+  std::string scope;  // The module path, where the exporter recorded one apart from the name.
+};
+
+// A model's structure, without its weights.
+struct Graph {
+  std::string role;         // Of a subgraph, such as "then_branch".
+  std::vector<Node> nodes;  // Producers come before consumers. Constants are not nodes.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::unordered_map<std::string, Shape> constants;
+};
+
+struct Model {
+  Graph graph;
+  std::vector<std::string> external_files;  // Weights, relative to the model's folder.
+  std::string hash;                         // Of the model file alone.
+  bool is_ort_format = false;
+};
+
+// For readers: adds captured inputs and sorts the nodes, in subgraphs too. A cycle is an error.
+Status Normalise(Graph& graph);
+
+}  // namespace opmeter

@@ -1,0 +1,60 @@
+#include "graph/index_limit.h"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+namespace opmeter {
+namespace {
+
+struct Search {
+  std::set<std::string_view> carriers;  // Tensors that hold the input's values.
+  std::unordered_map<std::string_view, const Shape*> tables;
+  std::optional<std::int64_t> limit;
+};
+
+bool KeepsValues(std::string_view type) {
+  const auto types = {"Cast",  "DequantizeLinear", "Expand",    "Flatten",  "Identity", "Reshape",
+                      "Slice", "Squeeze",          "Transpose", "Unsqueeze"};
+  return std::ranges::find(types, type) != types.end();
+}
+
+void NoteLookup(const Node& node, std::size_t index_at, std::size_t table_at, Search& search) {
+  if (node.inputs.size() <= std::max(index_at, table_at)) return;
+  const auto table = search.tables.find(node.inputs[table_at]);
+  if (!search.carriers.contains(node.inputs[index_at]) || table == search.tables.end()) return;
+  const auto rank = std::ssize(*table->second);
+  if (node.axis < -rank || node.axis >= rank) return;
+  const std::int64_t rows = (*table->second)[node.axis < 0 ? node.axis + rank : node.axis];
+  if (rows > 0) search.limit = std::min(rows, search.limit.value_or(rows));
+}
+
+void Visit(const Graph& graph, Search& search) {
+  for (const auto& [name, shape] : graph.constants) search.tables[name] = &shape;
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) Visit(subgraph, search);
+    if (node.inputs.empty() || node.outputs.empty()) continue;
+    if (node.type == "Gather" || node.type == "GatherBlockQuantized") {
+      NoteLookup(node, 1, 0, search);
+    } else if (node.type.ends_with("EmbedLayerNormalization")) {
+      NoteLookup(node, 0, 2, search);
+      NoteLookup(node, 1, 4, search);
+    } else if (KeepsValues(node.type) && search.carriers.contains(node.inputs[0])) {
+      search.carriers.insert(node.outputs[0]);
+    } else if (const auto table = search.tables.find(node.inputs[0]);
+               table != search.tables.end() &&
+               (node.type == "DequantizeLinear" || node.type == "Cast")) {
+      search.tables.emplace(node.outputs[0], table->second);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::int64_t> IndexLimit(const Graph& graph, const std::string& input) {
+  Search search{.carriers = {input}};
+  Visit(graph, search);
+  return search.limit;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,172 @@
+#include "graph/link/link.h"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/link/by_graph.h"
+#include "graph/link/by_name.h"
+
+namespace opmeter {
+namespace {
+
+using link::NodeLink;
+using link::Position;
+using link::SourceGraph;
+
+// One way to read a group of operators: as those of this source graph.
+struct Reading {
+  const Graph* source;
+  const Graph* executed;
+  std::vector<NodeLink> links;
+  std::vector<const Node*> executed_nodes;  // May hold nulls.
+  std::ptrdiff_t score = 0;
+};
+
+// Where each operator is in the graph that ran.
+std::vector<std::optional<Position>> Locate(std::span<const Operator* const> operators,
+                                            const SourceGraph& source, const Graph& executed,
+                                            const std::vector<NodeLink>& links) {
+  const SourceGraph graph(executed, nullptr);
+  std::map<std::string_view, std::vector<Position>> unnamed_nodes;
+  for (Position position = 0; position < graph.size(); ++position) {
+    if (graph[position].name.empty()) unnamed_nodes[graph[position].type].push_back(position);
+  }
+  std::vector<std::optional<Position>> places(operators.size());
+  std::map<std::string_view, std::vector<std::size_t>> unnamed_operators;
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    const Operator& op = *operators[i];
+    if (const auto named = graph.Named(op.name); named && graph[*named].type == op.type) {
+      places[i] = named;
+    } else if (link::IsUnnamed(op)) {
+      // Saving renumbers the nodes, but one that was in the model has the model's number.
+      std::vector<Position>& nodes = unnamed_nodes[op.type];
+      const std::optional<Position> core = link::CoreByIndex(source, op);
+      const auto node = std::ranges::find_if(nodes, [&](Position position) {
+        return !links[position].nodes.empty() && links[position].nodes[0] == core;
+      });
+      if (node == nodes.end()) {
+        unnamed_operators[op.type].push_back(i);
+      } else {
+        places[i] = *node;
+        nodes.erase(node);
+      }
+    }
+  }
+  // The rest were saved in the order that they run.
+  for (const auto& [type, rest] : unnamed_operators) {
+    const std::vector<Position>& nodes = unnamed_nodes[type];
+    if (nodes.size() != rest.size()) continue;
+    for (std::size_t k = 0; k < rest.size(); ++k) places[rest[k]] = nodes[k];
+  }
+  return places;
+}
+
+Reading Read(std::span<const Operator* const> operators, const Graph& graph, const Graph* executed,
+             const SourceGraph* outer) {
+  const SourceGraph source(graph, outer);
+  Reading reading{&graph, executed, link::LinkByName(source, operators),
+                  std::vector<const Node*>(operators.size())};
+  if (executed == nullptr) {
+    reading.score = std::ranges::count(reading.links, Link::kLinked, &NodeLink::link);
+    return reading;
+  }
+  const std::vector<NodeLink> links = link::LinkByGraph(source, *executed);
+  const auto places = Locate(operators, source, *executed, links);
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    const std::optional<Position> place = places[i];
+    if (!place) continue;
+    ++reading.score;
+    reading.executed_nodes[i] = &executed->nodes[*place];
+    if (links[*place].link != Link::kUnknown) reading.links[i] = links[*place];
+  }
+  // Every node of a branch runs, so one with nodes to spare is not the branch that was taken.
+  if (std::ssize(executed->nodes) == reading.score) ++reading.score;
+  return reading;
+}
+
+const Graph* SubgraphOf(const Node* node, const std::string& role) {
+  if (node == nullptr) return nullptr;
+  const auto found = std::ranges::find(node->subgraphs, role, &Graph::role);
+  return found == node->subgraphs.end() ? nullptr : &*found;
+}
+
+class ProfileLinker {
+ public:
+  explicit ProfileLinker(Profile& profile) : profile_(profile) {
+    profile.source_nodes.clear();
+    for (const OpId id : profile.operators.ids()) {
+      Operator& op = profile.operators[id];
+      op.link = Link::kUnknown;
+      op.source_nodes.clear();
+      groups_[op.parent][op.branch].push_back(id);
+    }
+  }
+
+  using Candidates = std::vector<std::pair<const Graph*, const Graph*>>;  // Source, and executed.
+
+  void LinkChildren(OpId parent, const Candidates& candidates, const SourceGraph* outer,
+                    bool ambiguous) {
+    const auto branches = groups_.find(parent);
+    if (branches == groups_.end() || candidates.empty()) return;
+    for (const auto& [branch, ids] : branches->second) {
+      std::vector<const Operator*> operators;
+      for (const OpId id : ids) operators.push_back(&profile_.operators[id]);
+      std::vector<Reading> readings;
+      for (const auto& [source, executed] : candidates) {
+        readings.push_back(Read(operators, *source, executed, outer));
+      }
+      const auto best = std::ranges::max_element(readings, {}, &Reading::score)->score;
+      std::erase_if(readings, [&](const Reading& reading) { return reading.score < best; });
+      for (const Reading& reading : readings) {
+        Apply(reading, ids, outer, ambiguous || readings.size() > 1);
+      }
+    }
+  }
+
+ private:
+  void Apply(const Reading& reading, const std::vector<OpId>& ids, const SourceGraph* outer,
+             bool ambiguous) {
+    const SourceGraph source(*reading.source, outer);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const NodeLink& found = reading.links[i];
+      Operator& op = profile_.operators[ids[i]];
+      if (found.nodes.empty()) {
+        if (op.link == Link::kUnknown) op.link = found.link;
+        continue;
+      }
+      op.link = ambiguous ? Link::kAmbiguous : Link::kLinked;
+      for (const Position node : found.nodes) op.source_nodes.push_back(IdOf(source[node]));
+
+      Candidates subgraphs;
+      for (const Graph& subgraph : source[found.nodes[0]].subgraphs) {
+        subgraphs.emplace_back(&subgraph, SubgraphOf(reading.executed_nodes[i], subgraph.role));
+      }
+      LinkChildren(ids[i], subgraphs, &source, ambiguous);
+    }
+  }
+
+  SourceNodeId IdOf(const Node& node) {
+    const auto [place, is_new] = ids_.try_emplace(&node);
+    if (is_new) {
+      const std::string& name =
+          node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+      const std::size_t slash = name.rfind('/');
+      const std::string path = slash == std::string::npos ? "" : name.substr(0, slash);
+      place->second =
+          profile_.source_nodes.Add({name, node.type, node.scope.empty() ? path : node.scope});
+    }
+    return place->second;
+  }
+
+  Profile& profile_;
+  std::map<OpId, std::map<std::uint32_t, std::vector<OpId>>> groups_;
+  std::map<const Node*, SourceNodeId> ids_;
+};
+
+}  // namespace
+
+void LinkOperators(Profile& profile, const Graph& source, const Graph* executed) {
+  ProfileLinker(profile).LinkChildren(kNo<OpId>, {{&source, executed}}, nullptr, false);
+}
+
+}  // namespace opmeter

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "profile/profile.h"
+
+namespace opmeter {
+
+// Links an ONNX Runtime profile's operators to the model's nodes, replacing any links that it had.
+// `executed` is the optimised graph of the very session that was profiled. Without it, links rest
+// on names and order, and fewer may be found.
+void LinkOperators(Profile& profile, const Graph& source, const Graph* executed);
+
+}  // namespace opmeter

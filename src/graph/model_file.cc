@@ -1,0 +1,58 @@
+#include "graph/model_file.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "graph/onnx/reader.h"
+#include "graph/ort/reader.h"
+#include "io/file.h"
+
+namespace opmeter {
+namespace {
+
+Status RefuseOtherFiles(std::string_view bytes) {
+  if (bytes.empty()) return BadInput("it is empty; download or export the model again");
+  OPMETER_TRY(RefuseLfsPointer(bytes));
+  if (bytes.starts_with('[') || bytes.starts_with('{') || bytes.starts_with("\x28\xb5\x2f\xfd")) {
+    return BadInput("it is not a model; if it is a profile, use `opmeter show`");
+  }
+  if (bytes.starts_with('<')) return BadInput("it is a web page; download the model itself");
+  if (bytes.starts_with("PK") || bytes.starts_with("\x1f\x8b")) {
+    return BadInput("it is an archive or a checkpoint; unpack it, or export the model to ONNX");
+  }
+  return {};
+}
+
+Result<Model> Read(const std::filesystem::path& path) {
+  OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
+  const std::string_view bytes = file.bytes();
+  const bool is_ort = ort::Recognises(bytes);
+  if (!is_ort) OPMETER_TRY(RefuseOtherFiles(bytes));
+  OPMETER_ASSIGN(Model model, is_ort ? ort::Read(bytes) : onnx::Read(bytes));
+  OPMETER_TRY(Normalise(model.graph));
+  model.is_ort_format = is_ort;
+  model.hash = fmt::format("xxh3:{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+  return model;
+}
+
+Status CheckExternalFile(const std::filesystem::path& path) {
+  OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
+  return RefuseLfsPointer(file.bytes());
+}
+
+}  // namespace
+
+Result<Model> ReadModelFile(const std::filesystem::path& path) {
+  return Read(path).WithContext(path.native());
+}
+
+Status CheckExternalFiles(const Model& model, const std::filesystem::path& path) {
+  for (const std::string& name : model.external_files) {
+    const std::filesystem::path weights = path.parent_path() / name;
+    OPMETER_TRY(CheckExternalFile(weights).WithContext(
+        fmt::format("{} keeps its weights in {}", path.native(), weights.native())));
+  }
+  return {};
+}
+
+}  // namespace opmeter

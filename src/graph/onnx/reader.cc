@@ -1,0 +1,84 @@
+#include "graph/onnx/reader.h"
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "graph/onnx/onnx.pb.h"
+
+namespace opmeter::onnx {
+namespace {
+
+using ExternalFiles = std::set<std::string>;
+
+Shape ReadConstant(const stored::Tensor& tensor, ExternalFiles& files) {
+  for (const stored::Pair& entry : tensor.external_data()) {
+    if (tensor.location() == 1 && entry.key() == "location") files.insert(entry.value());
+  }
+  return {tensor.shape().begin(), tensor.shape().end()};
+}
+
+// PyTorch's exporter numbers its nodes, and records the modules round each as a Python list that
+// ends with the node: "['', 'layer1', 'layer1.0', 'conv2d']" is in "/layer1/0".
+std::string ScopeOf(const stored::Node& node) {
+  const auto entry = std::ranges::find(node.metadata(), "pkg.torch.onnx.name_scopes",
+                                       [](const stored::Pair& pair) { return pair.key(); });
+  if (entry == node.metadata().end()) return "";
+  std::string_view list = entry->value();
+  const std::size_t end = list.rfind("', '");
+  if (end == std::string_view::npos) return "";
+  list = list.substr(0, end);
+  std::string path(list.substr(list.rfind('\'') + 1));
+  std::ranges::replace(path, '.', '/');
+  return path.empty() ? "" : "/" + path;
+}
+
+Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
+  Graph graph;
+  for (const stored::Value& input : from.inputs()) graph.inputs.push_back(input.name());
+  for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
+  for (const stored::Tensor& tensor : from.initializers()) {
+    graph.constants[tensor.name()] = ReadConstant(tensor, files);
+  }
+  for (const stored::SparseTensor& tensor : from.sparse_initializers()) {
+    graph.constants[tensor.values().name()] = {tensor.shape().begin(), tensor.shape().end()};
+  }
+  for (const stored::Node& row : from.nodes()) {
+    // ONNX Runtime makes initializers of these before it numbers the nodes.
+    if (row.type() == "Constant" && row.outputs_size() == 1 && row.attributes_size() == 1) {
+      graph.constants[row.outputs(0)] = ReadConstant(row.attributes(0).tensor(), files);
+      continue;
+    }
+    Node node{.name = row.name(),
+              .type = row.type(),
+              .index = static_cast<std::uint32_t>(graph.nodes.size()),
+              .inputs = {row.inputs().begin(), row.inputs().end()},
+              .outputs = {row.outputs().begin(), row.outputs().end()},
+              .scope = ScopeOf(row)};
+    for (const stored::Attribute& attribute : row.attributes()) {
+      if (attribute.name() == "axis") node.axis = attribute.integer();
+      if (!attribute.has_graph()) continue;
+      node.subgraphs.push_back(ReadGraph(attribute.graph(), files));
+      node.subgraphs.back().role = attribute.name();
+    }
+    graph.nodes.push_back(std::move(node));
+  }
+  return graph;
+}
+
+}  // namespace
+
+Result<Model> Read(std::string_view bytes) {
+  if (bytes.size() > INT_MAX) {
+    return TooLarge("an ONNX file cannot be over 2 GiB; save the model with external data");
+  }
+  stored::Model stored;
+  if (!stored.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !stored.has_graph()) {
+    return BadInput("it is not an ONNX or ORT model, or it is damaged or cut short");
+  }
+  ExternalFiles files;
+  Graph graph = ReadGraph(stored.graph(), files);
+  return Model{std::move(graph), {files.begin(), files.end()}};
+}
+
+}  // namespace opmeter::onnx
