@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/operator_times.h"
+#include "profile/profile.h"
+
+namespace opmeter {
+
+struct Correction {
+  Table<OpId, OperatorTime> operators;  // Their self times sum to no more than the mean latency.
+  MeanNanos removed_per_call{};
+  double overhead = 0;  // A profiled run's time over an unprofiled one's.
+  double drift = 0;     // Typical latency in the profiled process over that in the timed one.
+};
+
+// Takes the profiler's own cost out of the operator times of these runs. docs/method.md gives the
+// reasoning. Nothing if the measurement has no reference runs, or the runs have no lengths.
+std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measurement& measurement,
+                                             const std::vector<RunId>& runs);
+
+}  // namespace opmeter

@@ -1,0 +1,165 @@
+#include "analysis/groups.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <span>
+
+#include "analysis/operator_times.h"
+
+namespace opmeter {
+namespace {
+
+using Groups = std::map<std::string, Group>;
+
+void Add(Group& group, Nanos time, double share, std::size_t operators = 1) {
+  group.time += time;
+  group.share += share;
+  group.operators += operators;
+}
+
+Breakdown Largest(Grouping by, std::vector<Group> rows, std::size_t top) {
+  std::ranges::stable_sort(rows, std::greater(), &Group::time);
+  Breakdown table{by};
+  for (Group& row : rows) {
+    if (table.rows.size() < top) {
+      table.rows.push_back(std::move(row));
+    } else {
+      Add(table.others, row.time, row.share, row.operators);
+    }
+  }
+  return table;
+}
+
+std::vector<Group> Labelled(const Groups& groups) {
+  std::vector<Group> rows;
+  for (const auto& [label, group] : groups) rows.emplace_back(group).label = label;
+  return rows;
+}
+
+std::string BackendLabel(const OperatorSummary& op) {
+  if (op.backend.empty()) return "(unknown)";
+  return op.queues_only ? op.backend + " (queueing only)" : op.backend;
+}
+
+// Without the model, an operator's own name is the best guide to its module.
+std::string ScopeOf(const OperatorSummary& op, bool has_model) {
+  if (op.link == Link::kInserted) return "(inserted by the runtime)";
+  if (has_model && !op.scope) return "(not linked)";
+  std::string_view name = op.name;
+  if (name.ends_with("Fusion/")) name = name.substr(0, name.rfind('/', name.size() - 2));
+  const std::size_t slash = name.rfind('/');
+  std::string scope =
+      op.scope.value_or(std::string(name.substr(0, slash == name.npos ? 0 : slash)));
+  return scope.empty() ? "(top level)" : scope;
+}
+
+// Every path that leads to a scope, holding all that is below it.
+class ScopeTree {
+ public:
+  explicit ScopeTree(const Summary& summary) {
+    // Deeper paths are cut, so that a name of nothing but slashes cannot make the tree huge.
+    constexpr int kDeepest = 32;
+    for (const OperatorSummary& op : summary.operators) {
+      const std::string scope = ScopeOf(op, !summary.source.model.empty());
+      std::size_t branch = 0;
+      std::size_t end = 0;
+      for (int depth = 0; end != std::string::npos && depth < kDeepest; ++depth) {
+        end = scope.find('/', scope.find_first_not_of('/', end));
+        const auto [child, is_new] =
+            branches_[branch].children.try_emplace(scope.substr(0, end), branches_.size());
+        branch = child->second;
+        if (is_new) branches_.push_back({.group = {child->first}});
+        Add(branches_[branch].group, op.self, op.share);
+      }
+    }
+  }
+
+  // The `top` largest branches, each under its parent.
+  Breakdown Largest(std::size_t top) {
+    std::multimap<Nanos, std::size_t, std::greater<>> open;
+    const auto offer_children = [&](std::size_t branch) {
+      for (const std::size_t child : Children(branch))
+        open.emplace(branches_[child].group.time, child);
+    };
+    offer_children(0);
+    for (std::size_t count = 0; count < top && !open.empty(); ++count) {
+      const std::size_t branch = open.extract(open.begin()).mapped();
+      branches_[branch].shown = true;
+      offer_children(branch);
+    }
+    Breakdown table{Grouping::kScope};
+    List(0, 0, table);
+    return table;
+  }
+
+ private:
+  struct Branch {
+    Group group;
+    std::map<std::string, std::size_t> children;
+    bool shown = false;
+  };
+
+  // By falling time. A branch that holds just one other stands for it.
+  std::vector<std::size_t> Children(std::size_t parent) const {
+    std::vector<std::size_t> children;
+    for (std::size_t child : std::views::values(branches_[parent].children)) {
+      while (branches_[child].children.size() == 1) {
+        const std::size_t only = branches_[child].children.begin()->second;
+        if (branches_[only].group.operators != branches_[child].group.operators) break;
+        child = only;
+      }
+      children.push_back(child);
+    }
+    std::ranges::stable_sort(children, std::greater(),
+                             [&](std::size_t child) { return branches_[child].group.time; });
+    return children;
+  }
+
+  void List(std::size_t parent, int depth, Breakdown& table) const {
+    for (const std::size_t child : Children(parent)) {
+      const Group& group = branches_[child].group;
+      if (branches_[child].shown) {
+        table.rows.emplace_back(group).depth = depth;
+        List(child, depth + 1, table);
+      } else if (depth == 0) {
+        Add(table.others, group.time, group.share, group.operators);
+      }
+    }
+  }
+
+  std::vector<Branch> branches_{1};  // The first is the root.
+};
+
+}  // namespace
+
+Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
+  if (request.by == Grouping::kScope) return ScopeTree(summary).Largest(request.top);
+  std::vector<Group> rows;
+  Groups groups;
+  for (const OperatorSummary& op : summary.operators) {
+    if (request.by == Grouping::kOperator) {
+      rows.push_back({op.name, op.self, op.share, 1});
+    } else {
+      Add(groups[request.by == Grouping::kType ? op.type : BackendLabel(op)], op.self, op.share);
+    }
+  }
+  return Largest(request.by, rows.empty() ? Labelled(groups) : std::move(rows), request.top);
+}
+
+Breakdown GroupByShape(const Summary& summary, const std::vector<OpId>& ids, const Profile& profile,
+                       const std::vector<RunId>& runs, std::size_t top) {
+  const auto shares = ShapeShares(profile, runs);
+  Groups groups;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const OperatorSummary& op = summary.operators[i];
+    for (const auto& [shape, part] : shares[ids[i]]) {
+      const std::string inputs = shape == kNo<ShapeId> ? "(unknown)" : profile.shapes[shape];
+      Add(groups[op.type + " " + inputs], std::chrono::round<Nanos>(op.self * part),
+          op.share * part);
+    }
+  }
+  return Largest(Grouping::kShape, Labelled(groups), top);
+}
+
+}  // namespace opmeter

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/summary.h"
+
+namespace opmeter {
+
+// By anything but shape.
+Breakdown GroupOperators(const Summary& summary, const TableRequest& request);
+
+// By type and input shapes, which can differ from call to call. `ids` are the summary's operators'.
+Breakdown GroupByShape(const Summary& summary, const std::vector<OpId>& ids, const Profile& profile,
+                       const std::vector<RunId>& runs, std::size_t top);
+
+}  // namespace opmeter

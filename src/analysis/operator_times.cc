@@ -1,0 +1,86 @@
+#include "analysis/operator_times.h"
+
+#include <algorithm>
+#include <map>
+
+#include "profile/timeline.h"
+
+namespace opmeter {
+namespace {
+
+// The length of the union of each run's top-level spans, summed over the runs.
+MeanNanos BusyTime(const Profile& profile, const Table<RunId, std::uint8_t>& used) {
+  MeanNanos busy{};
+  // A run's own track is in order and has no overlaps, so only runs that left it need sorting.
+  Table<RunId, std::uint8_t> scattered(profile.runs.size());
+  for (const Span& span : profile.spans) {
+    if (span.track != profile.runs[span.run].track) scattered[span.run] = 1;
+  }
+  std::vector<const Span*> spans;
+  for (const Span& span : profile.spans) {
+    if (used[span.run] == 0 || span.parent != kNo<SpanId>) continue;
+    if (scattered[span.run] != 0) {
+      spans.push_back(&span);
+    } else {
+      busy += span.duration;
+    }
+  }
+  std::ranges::sort(spans, {}, [](const Span* span) { return std::pair(span->run, span->start); });
+  RunId run = kNo<RunId>;
+  Nanos covered{};
+  for (const Span* span : spans) {
+    if (std::exchange(run, span->run) != span->run) covered = span->start;
+    busy += std::max(span->end() - std::max(covered, span->start), Nanos(0));
+    covered = std::max(covered, span->end());
+  }
+  return busy;
+}
+
+}  // namespace
+
+Table<RunId, std::uint8_t> Membership(const Profile& profile, const std::vector<RunId>& runs) {
+  Table<RunId, std::uint8_t> members(profile.runs.size());
+  for (const RunId run : runs) members[run] = 1;
+  return members;
+}
+
+OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) {
+  const auto used = Membership(profile, runs);
+  const Table<SpanId, Nanos> self = SelfTimes(profile);
+  OperatorTimes times{Table<OpId, OperatorTime>(profile.operators.size())};
+  for (const SpanId id : profile.spans.ids()) {
+    const Span& span = profile.spans[id];
+    if (used[span.run] == 0) continue;
+    OperatorTime& time = times.operators[span.op];
+    time.calls += 1;
+    time.self += self[id];
+    time.total += span.duration;
+  }
+  const auto count = static_cast<double>(runs.size());
+  for (OperatorTime& time : times.operators) {
+    time = {time.calls / count, time.self / count, time.total / count};
+  }
+  times.busy = BusyTime(profile, used) / count;
+  return times;
+}
+
+Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
+                                                                 const std::vector<RunId>& runs) {
+  const auto used = Membership(profile, runs);
+  const Table<SpanId, Nanos> self = SelfTimes(profile);
+  Table<OpId, std::map<ShapeId, MeanNanos>> times(profile.operators.size());
+  for (const SpanId id : profile.spans.ids()) {
+    const Span& span = profile.spans[id];
+    // The added nanosecond shares out calls that all read as zero by their number.
+    if (used[span.run] != 0) times[span.op][span.shape] += self[id] + Nanos(1);
+  }
+  Table<OpId, std::vector<std::pair<ShapeId, double>>> shares(times.size());
+  for (const OpId op : times.ids()) {
+    MeanNanos whole{};
+    for (const auto& [shape, time] : times[op]) whole += time;
+    for (const auto& [shape, time] : times[op]) shares[op].emplace_back(shape, time / whole);
+  }
+  return shares;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "analysis/statistics.h"
+#include "profile/profile.h"
+
+namespace opmeter {
+
+struct OperatorTime {
+  double calls = 0;
+  MeanNanos self{};
+  MeanNanos total{};  // With the operators that it holds.
+};
+
+// Means per run.
+struct OperatorTimes {
+  Table<OpId, OperatorTime> operators;
+  // The time in which at least one operator ran. It is less than their sum where they overlap.
+  MeanNanos busy{};
+};
+
+// As the source reported them, over these runs, of which there is at least one.
+OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
+
+// For each operator, the share of its self time that went to each shape of its inputs.
+Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
+                                                                 const std::vector<RunId>& runs);
+
+// Whether each run is one of these.
+Table<RunId, std::uint8_t> Membership(const Profile& profile, const std::vector<RunId>& runs);
+
+}  // namespace opmeter

@@ -1,0 +1,204 @@
+#include "analysis/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/correction.h"
+#include "analysis/groups.h"
+#include "analysis/latency.h"
+#include "analysis/operator_times.h"
+
+namespace opmeter {
+namespace {
+
+using std::chrono::round;
+
+double Share(Nanos part, Nanos whole) { return whole > Nanos(0) ? MeanNanos(part) / whole : 0; }
+
+Result<std::vector<RunId>> ChooseRuns(const Profile& profile, const SummaryOptions& options,
+                                      Summary& summary) {
+  const std::uint64_t total = profile.runs.size();
+  const std::uint64_t good = std::ranges::count(profile.runs, false, &Run::failed);
+  // The default never gives up the only run that finished.
+  const bool spare = total > 1 && (good != 1 || profile.runs.front().failed);
+  const std::uint64_t warmup = profile.measurement ? 0 : options.warmup.value_or(spare ? 1 : 0);
+  if (warmup >= total) {
+    return BadInput(fmt::format("--warmup {} leaves none of its {} runs", warmup, total));
+  }
+  const auto later = profile.runs.ids() | std::views::drop(warmup);
+  std::vector<RunId> runs(later.begin(), later.end());
+  const auto failed = [&](RunId run) { return profile.runs[run].failed; };
+  if (std::ranges::all_of(runs, failed)) {
+    summary.warnings.push_back({"failed_runs", "every run that was used failed part of the way"});
+  } else if (good < total) {
+    std::erase_if(runs, failed);
+    summary.warnings.push_back(
+        {"failed_runs", fmt::format("{} of {} runs failed part of the way, and were left out",
+                                    total - good, total)});
+  }
+  summary.runs = {total, runs.size(), total - good};
+  return runs;
+}
+
+void AddRecordedLatency(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
+  std::vector<Nanos> latencies;
+  for (const RunId run : runs) {
+    if (const std::optional<Nanos> time = profile.runs[run].duration) latencies.push_back(*time);
+  }
+  const std::optional<Nanos> first = profile.runs.front().duration;
+  if (first && latencies.size() == runs.size())
+    summary.latency = DescribeLatency(*first, latencies);
+}
+
+void AddMeasuredLatency(const Measurement& measured, Summary& summary) {
+  constexpr double kUnsteady = 0.05;
+  const Latency latency = DescribeLatency(measured.first_run, measured.latencies);
+  summary.latency = latency;
+  summary.runs = {measured.warmup_runs + measured.latencies.size(), measured.latencies.size(), 0};
+  summary.resources = {measured.load, Share(std::chrono::seconds(1), latency.mean),
+                       measured.cpu_per_run, measured.peak_memory_bytes};
+  if (latency.uncertainty.value_or(0) > kUnsteady) {
+    summary.warnings.push_back(
+        {"unsteady_latency",
+         fmt::format("the latency drifted, so its median is only good to {:.0f}%; close other "
+                     "programs, or measure for longer with --seconds",
+                     100 * latency.uncertainty.value_or(0))});
+  }
+}
+
+void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& summary) {
+  constexpr double kFarDrift = 1.25;
+  summary.profiler = {runs, correction.overhead, round<Nanos>(correction.removed_per_call)};
+  if (correction.drift > kFarDrift || correction.drift < 1 / kFarDrift) {
+    summary.warnings.push_back(
+        {"speed_changed",
+         fmt::format("while operators were profiled, unprofiled runs took {:.2f} times as long as "
+                     "before; the machine may be busy, and operator times are less sure",
+                     correction.drift)});
+  }
+}
+
+OperatorSummary Describe(const Profile& profile, OpId id) {
+  const Operator& op = profile.operators[id];
+  OperatorSummary row{op.name, op.type, op.backend, op.queues_only};
+  row.link = op.link;
+  for (const SourceNodeId node : op.source_nodes) {
+    row.source_nodes.push_back(profile.source_nodes[node].name);
+  }
+  if (op.link == Link::kLinked) row.scope = profile.source_nodes[op.source_nodes[0]].scope;
+  return row;
+}
+
+// Gives the operators' ids, in the order of the rows.
+std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
+                               const std::optional<Correction>& correction, Summary& summary) {
+  const Table<OpId, OperatorTime>& times = correction ? correction->operators : raw.operators;
+  std::vector<OpId> order;
+  for (const OpId id : profile.operators.ids()) {
+    if (raw.operators[id].calls > 0) order.push_back(id);
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](OpId id) { return times[id].self; });
+  // Corrected times are rounded down, so that their sum cannot pass the latency.
+  const auto whole = [&](MeanNanos time) {
+    return correction ? std::chrono::floor<Nanos>(time) : round<Nanos>(time);
+  };
+  for (const OpId id : order) {
+    OperatorSummary& row = summary.operators.emplace_back(Describe(profile, id));
+    row.calls = raw.operators[id].calls;
+    row.self = whole(times[id].self);
+    row.total = whole(times[id].total);
+    if (correction) row.raw = round<Nanos>(raw.operators[id].self);
+  }
+  return order;
+}
+
+void AddShares(Nanos operator_time, std::optional<Nanos> busy, Summary& summary) {
+  if (summary.latency) {
+    summary.unattributed = std::max(summary.latency->mean - busy.value_or(operator_time), Nanos(0));
+  }
+  summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
+  summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
+  for (OperatorSummary& op : summary.operators) op.share = Share(op.self, summary.whole);
+}
+
+void AddLinkedShare(Nanos operator_time, Summary& summary) {
+  constexpr double kNearlyAll = 0.99;
+  Nanos unknown{};
+  Nanos ambiguous{};
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.link == Link::kUnknown) unknown += op.self;
+    if (op.link == Link::kAmbiguous) ambiguous += op.self;
+  }
+  summary.linked_share = 1 - Share(unknown + ambiguous, operator_time);
+  if (Share(unknown, operator_time) > 1 - kNearlyAll) {
+    summary.warnings.push_back(
+        {"partly_linked",
+         fmt::format("{:.1f}% of operator time could not be linked to the model's nodes{}",
+                     100 * Share(unknown, operator_time),
+                     summary.resources ? "" : "; check that the profile is of this model")});
+  }
+  if (ambiguous > Nanos(0)) {
+    summary.warnings.push_back(
+        {"ambiguous_links",
+         fmt::format("{:.1f}% of operator time is in branches that the profile cannot tell apart; "
+                     "give their nodes different names",
+                     100 * Share(ambiguous, operator_time))});
+  }
+}
+
+void WarnOfQueues(Summary& summary) {
+  std::set<std::string_view> backends;
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.queues_only) backends.insert(op.backend);
+  }
+  if (backends.empty()) return;
+  summary.warnings.push_back(
+      {"async_backend",
+       fmt::format("times on {} are only the time to queue the work; the wait for the device is "
+                   "unattributed, or falls on the next copy",
+                   fmt::join(backends, " and "))});
+}
+
+}  // namespace
+
+Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options) {
+  Summary summary{.source = profile.source, .warnings = profile.warnings};
+  OPMETER_ASSIGN(const std::vector<RunId> runs, ChooseRuns(profile, options, summary));
+  const OperatorTimes raw = MeanTimes(profile, runs);
+  std::optional<Correction> correction;
+  if (profile.measurement) {
+    AddMeasuredLatency(*profile.measurement, summary);
+    correction = CorrectForProfiler(profile, *profile.measurement, runs);
+    if (correction) AddProfilerCost(*correction, runs.size(), summary);
+  } else {
+    AddRecordedLatency(profile, runs, summary);
+  }
+
+  const std::vector<OpId> order = AddOperators(profile, raw, correction, summary);
+  MeanNanos sum{};
+  for (const OperatorSummary& op : summary.operators) sum += op.self;
+  if (sum > kMaxTimestamp) return TooLarge("its operator times add up to more than can be held");
+  const Nanos operator_time = round<Nanos>(sum);
+  constexpr double kOverlapping = 1.01;
+  const bool overlap = !correction && sum > raw.busy * kOverlapping;
+  AddShares(operator_time, overlap ? std::optional(round<Nanos>(raw.busy)) : std::nullopt, summary);
+  if (overlap) {
+    summary.warnings.push_back(
+        {"operators_overlap",
+         "operators ran at the same time, so they and the unattributed rest add up to more than "
+         "the latency"});
+  }
+  if (!profile.source.model.empty()) AddLinkedShare(operator_time, summary);
+  WarnOfQueues(summary);
+
+  for (const TableRequest& request : options.tables) {
+    summary.tables.push_back(request.by == Grouping::kShape
+                                 ? GroupByShape(summary, order, profile, runs, request.top)
+                                 : GroupOperators(summary, request));
+  }
+  return summary;
+}
+
+}  // namespace opmeter

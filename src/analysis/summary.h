@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace opmeter {
+
+struct RunCounts {
+  std::uint64_t total = 0;
+  std::uint64_t used = 0;
+  std::uint64_t failed = 0;
+};
+
+struct Histogram {
+  Nanos low{};
+  Nanos high{};  // The last bin also holds the runs that were slower than this.
+  std::vector<std::uint64_t> counts;
+};
+
+struct Latency {
+  Nanos first{};
+  Nanos mean{};
+  Nanos median{};
+  Nanos p90{};
+  Nanos p99{};
+  Nanos max{};
+  std::optional<double> uncertainty;  // Of the median; see MedianUncertainty.
+  Histogram histogram;
+  // Whether there were enough runs for one of them to lie beyond the percentile.
+  bool p90_is_sure = false;
+  bool p99_is_sure = false;
+};
+
+struct Resources {
+  Nanos load{};
+  double runs_per_second = 0;
+  Nanos cpu_per_run{};
+  std::uint64_t peak_memory_bytes = 0;
+};
+
+struct ProfilerCost {
+  std::uint64_t runs = 0;
+  double overhead = 0;
+  Nanos removed_per_call{};
+};
+
+// Times are means per used run.
+struct OperatorSummary {
+  std::string name;
+  std::string type;
+  std::string backend;
+  bool queues_only = false;
+  double calls = 0;
+  Nanos self{};
+  Nanos total{};
+  std::optional<Nanos> raw;  // As the runtime reported it, where `self` is corrected.
+  double share = 0;          // Of Summary::whole.
+  Link link = Link::kUnknown;
+  std::vector<std::string> source_nodes;
+  std::optional<std::string> scope;
+};
+
+// A row of a table: some operators, and their self time.
+struct Group {
+  std::string label;
+  Nanos time{};
+  double share = 0;
+  std::size_t operators = 0;
+  int depth = 0;  // In a tree of scopes. Only rows of depth 0 add up.
+};
+
+enum class Grouping : std::uint8_t { kOperator, kType, kBackend, kScope, kShape };
+
+// The largest rows, and one for all the others.
+struct Breakdown {
+  Grouping by{};
+  std::vector<Group> rows;  // By operator, row i is Summary::operators[i].
+  Group others;
+};
+
+struct Summary {
+  Source source;
+  RunCounts runs;
+  std::optional<Latency> latency;
+  std::optional<Resources> resources;
+  std::optional<ProfilerCost> profiler;
+
+  std::vector<OperatorSummary> operators;  // By falling self time.
+  std::optional<Nanos> unattributed;       // The part of a run in which no operator ran.
+  double unattributed_share = 0;
+  Nanos whole{};                       // Operators and unattributed together.
+  std::optional<double> linked_share;  // Of operator time: linked, or inserted.
+
+  std::vector<Breakdown> tables;
+  std::vector<Warning> warnings;
+};
+
+struct TableRequest {
+  Grouping by{};
+  std::size_t top = 0;
+};
+
+struct SummaryOptions {
+  // Runs to leave out at the start. By default one, where there are several. A measured profile
+  // holds none that were warm-up, and ignores this.
+  std::optional<std::uint64_t> warmup;
+  std::vector<TableRequest> tables;
+};
+
+// An error if the warm-up leaves no run.
+Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options);
+
+}  // namespace opmeter

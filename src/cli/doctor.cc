@@ -1,0 +1,33 @@
+#include "report/doctor.h"
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/flag_values.h"
+#include "report/json.h"
+#include "runner/diagnosis.h"
+
+namespace opmeter::cli {
+
+Action DeclareDoctor(CLI::App& command) {
+  struct Flags {
+    std::string library;
+    bool json = false;
+  };
+  const auto flags = std::make_shared<Flags>();
+  command.description("List the runtimes and backends that are found, and where");
+  command.add_option("--runtime-lib", flags->library, "Examine this ONNX Runtime")
+      ->check(NotEmpty())
+      ->type_name("PATH");
+  command.add_flag("--json", flags->json, "Print JSON");
+  command.footer(R"(Examples:
+  opmeter doctor
+  opmeter doctor --runtime-lib other/.venv)");
+  return [flags] {
+    const Diagnosis diagnosis = Diagnose(flags->library);
+    return Print(flags->json ? RenderJson(diagnosis) : RenderText(diagnosis, StdoutStyle()));
+  };
+}
+
+}  // namespace opmeter::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "runtimes/session.h"
+#include "tensor/tensor.h"
+
+namespace opmeter::cli {
+
+// In decimal, which it leaves so that CLI11 cannot take 010 for eight. Use it with `transform`.
+CLI::Validator WholeNumber(std::uint64_t least, std::uint64_t most);
+CLI::Validator Seconds();
+CLI::Validator NotEmpty();
+
+// Splits each NAME=VALUE, refusing a name that comes twice. Tensor names may hold "=", so sizes
+// follow the last one; other values follow the first.
+enum class SplitAt : std::uint8_t { kFirst, kLast };
+Result<KeyValues> ParsePairs(const std::vector<std::string>& words, SplitAt at);
+
+// "1x3x48x320", "1,3,48,320" or "scalar".
+Result<Shape> ParseShape(std::string_view text);
+// "16,128,512".
+Result<std::vector<std::int64_t>> ParseSizes(std::string_view text);
+
+}  // namespace opmeter::cli

@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include <exception>
+#include <map>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "io/cleanup.h"
+
+namespace opmeter::cli {
+namespace {
+
+constexpr int kBadInput = 2;
+constexpr int kRuntimeFailed = 4;
+
+int Finish(const Status& status) {
+  if (status.ok()) return 0;
+  std::string text(status.message());
+  if (status.code() == Code::kInternal) {
+    text += fmt::format(" (a fault in opmeter, at {}:{})", status.where().file_name(),
+                        status.where().line());
+  }
+  PrintNotice("opmeter", text);
+  const bool broke = status.code() == Code::kFailed || status.code() == Code::kCrashed ||
+                     status.code() == Code::kTimedOut;
+  return broke && status.origin() == Origin::kRuntime ? kRuntimeFailed : kBadInput;
+}
+
+Status Main(int argc, char** argv) {
+  CLI::App app("opmeter shows where a model's inference time goes.", "opmeter");
+  app.set_version_flag("--version", "opmeter " OPMETER_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(R"(Examples:
+  opmeter run model.onnx
+  opmeter show onnxruntime_profile.json --model model.onnx
+  opmeter run --help)");
+  const std::map<std::string, Action> actions = {
+      {"run", DeclareRun(*app.add_subcommand("run"))},
+      {"show", DeclareShow(*app.add_subcommand("show"))},
+      {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return {};
+  } catch (const CLI::ParseError& error) {
+    return BadInput(fmt::format("{} (see --help)", error.what()));
+  }
+  if (app.get_subcommands().empty())
+    return BadInput("give a command: run, show or doctor (see --help)");
+  return actions.at(app.get_subcommands().front()->get_name())();
+}
+
+}  // namespace
+}  // namespace opmeter::cli
+
+int main(int argc, char** argv) {
+  using opmeter::cli::Finish;
+  try {
+    opmeter::CleanUpOnSignals();
+    return Finish(opmeter::cli::Main(argc, argv));
+  } catch (const std::bad_alloc&) {
+    return Finish(opmeter::TooLarge("out of memory"));
+  } catch (const std::exception& error) {
+    return Finish({opmeter::Code::kFailed, opmeter::Origin::kSystem, error.what()});
+  }
+}

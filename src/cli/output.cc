@@ -1,0 +1,95 @@
+#include "cli/output.h"
+
+#include <limits>
+#include <map>
+
+#include "cli/console.h"
+#include "cli/flag_values.h"
+#include "formats/opm/opm.h"
+#include "report/json.h"
+#include "report/terminal.h"
+
+namespace opmeter::cli {
+namespace {
+
+const std::map<std::string, Grouping>& Groupings() {
+  using enum Grouping;
+  static const std::map<std::string, Grouping> kNames = {{"op", kOperator},
+                                                         {"type", kType},
+                                                         {"backend", kBackend},
+                                                         {"scope", kScope},
+                                                         {"shape", kShape}};
+  return kNames;
+}
+
+}  // namespace
+
+void Output::Declare(CLI::App& command) {
+  CLI::App& group = *command.add_option_group("Output");
+  group.add_option("--by", by_, "One table: op, type, backend, scope or shape")
+      ->check(CLI::IsMember(Groupings()).description(""))
+      ->type_name("WHAT");
+  group.add_option("--top", top_, "Rows in the table")
+      ->transform(WholeNumber(1, 1'000'000'000))
+      ->type_name("N");
+  group.add_flag("--json", json_, "Print JSON, with every operator");
+  group.add_option("-o,--output", path_, "Save the profile")
+      ->check(NotEmpty())
+      ->type_name("FILE.opm");
+}
+
+Status Output::Open(std::span<const std::filesystem::path> sources) {
+  if (path_.empty()) return {};
+  const std::string flag = "-o " + path_;
+  for (const std::filesystem::path& source : sources) {
+    if (std::error_code absent; std::filesystem::equivalent(source, path_, absent)) {
+      return BadInput("that would overwrite an input; choose another name").WithContext(flag);
+    }
+  }
+  if (std::filesystem::path(path_).extension() != ".opm") {
+    return BadInput("a saved profile's name ends in .opm; for JSON, use --json").WithContext(flag);
+  }
+  OPMETER_ASSIGN(file_, AtomicFile::Create(path_).WithContext(flag));
+  return {};
+}
+
+std::vector<TableRequest> Output::Tables() const {
+  // These leave the whole report within 24 lines.
+  constexpr std::size_t kOverviewRows = 8;
+  constexpr std::size_t kTableRows = 11;
+  constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+  if (json_) return {};
+  if (!by_.empty()) return {{Groupings().at(by_), top_ > 0 ? top_ : kTableRows}};
+  return {{Grouping::kOperator, top_ > 0 ? top_ : kOverviewRows},
+          {Grouping::kType, kAll},
+          {Grouping::kBackend, kAll}};
+}
+
+Status Output::Save(std::span<const Profile> profiles) {
+  if (!file_) return {};
+  AtomicFile& file = *file_;
+  OPMETER_TRY(opm::Write(profiles, [&](std::string_view bytes) { return file.Write(bytes); }));
+  return file.Commit();
+}
+
+Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
+  std::vector<Summary> summaries;
+  for (const Profile& profile : profiles) {
+    OPMETER_ASSIGN(summaries.emplace_back(),
+                   Summarise(profile, {warmup, Tables()}).WithContext(profile.source.file));
+  }
+  // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
+  Status saved = Save(profiles).WithContext("-o " + path_);
+  file_.reset();
+  OPMETER_TRY(Print(json_ ? RenderJson(summaries) : RenderText(summaries, StdoutStyle())));
+  for (const Summary& summary : summaries) {
+    const std::string& file = summary.source.file;
+    for (const Warning& warning : summary.warnings) {
+      PrintNotice("warning",
+                  (summaries.size() > 1 && !file.empty() ? file + ": " : "") + warning.message);
+    }
+  }
+  return saved;
+}
+
+}  // namespace opmeter::cli

@@ -1,0 +1,69 @@
+#include <filesystem>
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/flag_values.h"
+#include "cli/output.h"
+#include "formats/formats.h"
+#include "graph/link/link.h"
+#include "graph/model_file.h"
+
+namespace opmeter::cli {
+namespace {
+
+struct ShowFlags {
+  std::vector<std::string> files;
+  std::string model;
+  std::optional<std::uint64_t> warmup;
+  Output output;
+};
+
+Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
+  OPMETER_ASSIGN(const Model model, ReadModelFile(path));
+  for (Profile& profile : profiles) {
+    // Links that came from the graph that ran are better than any from names.
+    if (profile.source.model_hash == model.hash) continue;
+    if (profile.measurement) {
+      return BadInput(
+                 "it was measured on another model, and has that one's links; leave out --model")
+          .WithContext(profile.source.file);
+    }
+    LinkOperators(profile, model.graph, nullptr);
+    profile.source.model = path;
+    profile.source.model_hash = model.hash;
+  }
+  return {};
+}
+
+Status Execute(ShowFlags& flags) {
+  const std::vector<std::filesystem::path> paths(flags.files.begin(), flags.files.end());
+  OPMETER_TRY(flags.output.Open(paths));
+  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
+  if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  return flags.output.Write(profiles, flags.warmup);
+}
+
+}  // namespace
+
+Action DeclareShow(CLI::App& command) {
+  const auto flags = std::make_shared<ShowFlags>();
+  command.description("Show where the time goes in profile files");
+  command.add_option("FILE", flags->files, "ONNX Runtime JSON or .opm; - is stdin")
+      ->required()
+      ->type_name("");
+  command.add_option("--model", flags->model, "Link operators to this model's nodes")
+      ->check(NotEmpty())
+      ->type_name("FILE");
+  command
+      .add_option("--warmup", flags->warmup, "Runs to leave out first (1, if there are several)")
+      ->transform(WholeNumber(0, kMaxSpans))
+      ->type_name("N");
+  flags->output.Declare(command);
+  command.footer(R"(Examples:
+  opmeter show onnxruntime_profile.json --model model.onnx
+  opmeter show phone.json.gz --by type --warmup 5
+  opmeter show before.opm --json)");
+  return [flags] { return Execute(*flags); };
+}
+
+}  // namespace opmeter::cli

@@ -1,0 +1,3 @@
+opmeter_library(report
+  SOURCES doctor.cc headline.cc json.cc progress.cc tables.cc terminal.cc text.cc units.cc
+  USES opmeter_analysis opmeter_tensor nlohmann_json::nlohmann_json PkgConfig::utf8proc)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "profile/diagnosis.h"
+#include "report/style.h"
+
+namespace opmeter {
+
+std::string RenderText(const Diagnosis& diagnosis, const Style& style);
+
+}  // namespace opmeter

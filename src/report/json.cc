@@ -1,0 +1,132 @@
+#include "report/json.h"
+
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace opmeter {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json OrNull(const std::optional<Nanos>& time) { return time ? Json(time->count()) : Json(); }
+Json OrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+
+Json ToJson(const Source& source) {
+  Json settings = Json::object();
+  for (const auto& [name, value] : source.settings) settings[name] = value;
+  Json inputs = Json::array();
+  for (const InputFacts& input : source.inputs) {
+    inputs.push_back({{"name", input.name},
+                      {"type", input.type},
+                      {"shape", input.shape},
+                      {"values", input.values}});
+  }
+  return {{"format", source.format},
+          {"runtime_version", OrNull(source.runtime_version)},
+          {"file", OrNull(source.file)},
+          {"model", OrNull(source.model)},
+          {"model_hash", OrNull(source.model_hash)},
+          {"machine", OrNull(source.machine)},
+          {"settings", settings},
+          {"inputs", inputs},
+          {"guessed", source.guessed}};
+}
+
+Json ToJson(const std::optional<Latency>& latency) {
+  const auto figure = [&](Nanos Latency::* field) {
+    return latency ? Json(((*latency).*field).count()) : Json();
+  };
+  return {{"first", figure(&Latency::first)},   {"mean", figure(&Latency::mean)},
+          {"median", figure(&Latency::median)}, {"p90", figure(&Latency::p90)},
+          {"p99", figure(&Latency::p99)},       {"max", figure(&Latency::max)}};
+}
+
+Json ToJson(const OperatorSummary& op) {
+  // Indexed by Link.
+  constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};
+  return {
+      {"name", op.name},
+      {"type", op.type},
+      {"backend", OrNull(op.backend)},
+      {"calls", op.calls == std::floor(op.calls) ? Json(std::llround(op.calls)) : Json(op.calls)},
+      {"self_ns", op.self.count()},
+      {"total_ns", op.total.count()},
+      {"raw_ns", OrNull(op.raw)},
+      {"device_ns", nullptr},
+      {"source_nodes", op.source_nodes},
+      {"inserted", op.link == Link::kInserted},
+      {"link", kLinks[static_cast<std::size_t>(op.link)]},
+      {"scope", op.scope ? Json(*op.scope) : Json()},
+      {"flops", nullptr}};
+}
+
+Json ToJson(const Summary& summary) {
+  const std::optional<Latency>& latency = summary.latency;
+  const std::optional<Resources>& cost = summary.resources;
+  Json json = {{"schema", kSchema},
+               {"source", ToJson(summary.source)},
+               {"runs",
+                {{"total", summary.runs.total},
+                 {"used", summary.runs.used},
+                 {"failed", summary.runs.failed}}},
+               {"latency_ns", ToJson(latency)},
+               {"median_uncertainty", latency ? OrNull(latency->uncertainty) : Json()},
+               {"histogram", nullptr},
+               {"load_ns", cost ? Json(cost->load.count()) : Json()},
+               {"runs_per_second", cost ? Json(cost->runs_per_second) : Json()},
+               {"cpu_ns", cost ? Json(cost->cpu_per_run.count()) : Json()},
+               {"peak_memory_bytes", cost ? Json(cost->peak_memory_bytes) : Json()},
+               {"profiler", nullptr},
+               {"linked_share", OrNull(summary.linked_share)},
+               {"operators", Json::array()},
+               {"unattributed_ns", OrNull(summary.unattributed)},
+               {"findings", Json::array()},
+               {"warnings", Json::array()}};
+  if (latency) {
+    json["histogram"] = {{"low_ns", latency->histogram.low.count()},
+                         {"high_ns", latency->histogram.high.count()},
+                         {"counts", latency->histogram.counts}};
+  }
+  if (const std::optional<ProfilerCost>& profiler = summary.profiler) {
+    json["profiler"] = {{"runs", profiler->runs},
+                        {"overhead", profiler->overhead},
+                        {"removed_per_call_ns", profiler->removed_per_call.count()}};
+  }
+  for (const OperatorSummary& op : summary.operators) json["operators"].push_back(ToJson(op));
+  for (const auto& [code, message] : summary.warnings) {
+    json["warnings"].push_back({{"code", code}, {"message", message}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string RenderJson(std::span<const Summary> summaries) {
+  Json all = Json::array();
+  for (const Summary& summary : summaries) all.push_back(ToJson(summary));
+  return Dump(all.size() == 1 ? all[0] : all);
+}
+
+std::string RenderJson(const Diagnosis& diagnosis) {
+  Json runtimes = Json::array();
+  for (const RuntimeDiagnosis& runtime : diagnosis.runtimes) {
+    runtimes.push_back({{"name", runtime.name},
+                        {"problem", OrNull(runtime.problem)},
+                        {"version", OrNull(runtime.version)},
+                        {"library", OrNull(runtime.library)},
+                        {"found_in", OrNull(runtime.found_in)},
+                        {"backends", runtime.backends},
+                        {"plugins", runtime.plugins}});
+  }
+  return Dump({{"schema", kSchema}, {"machine", diagnosis.machine}, {"runtimes", runtimes}});
+}
+
+}  // namespace opmeter

@@ -1,0 +1,149 @@
+#include "report/tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "report/text.h"
+#include "report/units.h"
+#include "tensor/tensor.h"
+
+namespace opmeter {
+namespace {
+
+constexpr std::size_t kBarWidth = 6;
+constexpr std::size_t kFiguresWidth = 7 + 1 + 5 + 1 + kBarWidth + 1;
+
+// Indexed by Grouping.
+constexpr std::array kHeadings = {"operator", "type", "backend", "scope", "type and input shapes"};
+
+std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
+
+std::string Bar(double fraction) {
+  constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const auto eighths =
+      static_cast<std::size_t>(std::lround(std::clamp(fraction, 0.0, 1.0) * kBarWidth * 8));
+  std::string bar;
+  for (std::size_t i = 0; i < eighths / 8; ++i) bar += "█";
+  return Padded(bar + kEighths[eighths % 8], kBarWidth);
+}
+
+std::string Figures(Nanos time, double share) {
+  return fmt::format("{:>7} {:>5} ", FormatTime(time), FormatShare(share));
+}
+
+// In the model's own words where they are known.
+std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t width) {
+  std::string note;
+  if (op.link == Link::kInserted) note = " (inserted)";
+  if (op.link == Link::kUnknown && has_model) note = " (not linked)";
+  if (op.link == Link::kAmbiguous) note = " (or another branch's)";
+  if (op.link == Link::kLinked && op.source_nodes.size() > 1)
+    note = fmt::format(" +{}", op.source_nodes.size() - 1);
+  if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
+  if (op.queues_only) note += " (queueing)";
+  const std::string& name = op.source_nodes.empty() ? op.name : op.source_nodes.front();
+  return KeepStart(KeepEnd(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
+                   width);
+}
+
+// The text of the heading, and then of each row.
+std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
+                                        std::size_t width) {
+  constexpr std::size_t kWidestType = 21;
+  std::size_t type_width = Width("type");
+  for (std::size_t i = 0; i < rows; ++i) {
+    type_width = std::max(type_width, Width(Printable(summary.operators[i].type)));
+  }
+  type_width = std::min(type_width, kWidestType);
+  const bool has_model = summary.linked_share.has_value();
+  std::vector<std::string> labels = {Padded("type", type_width) +
+                                     (has_model ? " model node" : " operator")};
+  for (std::size_t i = 0; i < rows; ++i) {
+    const OperatorSummary& op = summary.operators[i];
+    labels.push_back(Padded(Printable(op.type), type_width) + " " +
+                     OperatorName(op, has_model, width - type_width - 1));
+  }
+  return labels;
+}
+
+std::vector<std::string> GroupLabels(const Breakdown& table, std::size_t width) {
+  constexpr int kDeepestIndent = 10;
+  std::vector<std::string> labels = {fmt::format("{:>5} {}", "ops", Heading(table.by))};
+  for (const Group& row : table.rows) {
+    const std::string start =
+        fmt::format("{:>5} {:{}}", row.operators, "", std::min(row.depth, kDeepestIndent));
+    const auto keep = table.by == Grouping::kScope ? KeepEnd : KeepStart;
+    labels.push_back(start + keep(Printable(row.label), width - start.size()));
+  }
+  return labels;
+}
+
+// The shapes that are not the same in every summary.
+std::string DistinctShapes(std::span<const Summary> summaries, const Summary& summary) {
+  std::vector<std::string> parts;
+  for (const InputFacts& input : summary.source.inputs) {
+    const bool everywhere = std::ranges::all_of(summaries, [&](const Summary& other) {
+      return std::ranges::any_of(other.source.inputs, [&](const InputFacts& same) {
+        return same.name == input.name && same.shape == input.shape;
+      });
+    });
+    if (!everywhere) parts.push_back(input.name + " " + FormatShape(input.shape));
+  }
+  return Printable(fmt::format("{}", fmt::join(parts, " · ")));
+}
+
+}  // namespace
+
+std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style) {
+  const std::size_t width = style.width - kFiguresWidth;
+  const std::vector<std::string> labels = table.by == Grouping::kOperator
+                                              ? OperatorLabels(summary, table.rows.size(), width)
+                                              : GroupLabels(table, width);
+  std::string text = style.Dim(Padded("   time share", kFiguresWidth) + labels[0]) + "\n";
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const Group& row = table.rows[i];
+    const double longest = table.rows.front().share;
+    text += Figures(row.time, row.share) +
+            style.Accent(Bar(longest > 0 ? row.share / longest : 0)) + " " + labels[i + 1] + "\n";
+  }
+  const auto add_rest = [&](Nanos time, double share, std::string_view label) {
+    text += style.Dim(Figures(time, share) + Bar(0) + " " + std::string(label)) + "\n";
+  };
+  if (const Group& others = table.others; others.operators > 0) {
+    add_rest(others.time, others.share, FormatCount(others.operators, "more operator"));
+  }
+  if (summary.unattributed)
+    add_rest(*summary.unattributed, summary.unattributed_share, "unattributed");
+  return text;
+}
+
+std::string RenderBrief(const Breakdown& table, const Style& style) {
+  constexpr std::size_t kLabelWidth = 9;
+  std::vector<std::string> items;
+  for (const Group& row : table.rows)
+    items.push_back(Printable(row.label) + " " + FormatShare(row.share));
+  return Wrap(Padded(Heading(table.by), kLabelWidth), items, " · ", style.width, 2);
+}
+
+std::string RenderSweep(std::span<const Summary> summaries, const Style& style) {
+  const auto line = [&](auto median, auto p90, auto rate, auto peak, const std::string& inputs) {
+    return KeepStart(fmt::format("{:>7} {:>8} {:>7} {:>8}  {}", median, p90, rate, peak, inputs),
+                     style.width);
+  };
+  std::string text = style.Dim(line("median", "p90", "runs/s", "peak", "inputs")) + "\n";
+  for (const Summary& summary : summaries) {
+    if (!summary.latency || !summary.resources) continue;
+    text += line(FormatTime(summary.latency->median),
+                 summary.latency->p90_is_sure ? FormatTime(summary.latency->p90) : "-",
+                 FormatNumber(summary.resources->runs_per_second),
+                 FormatBytes(summary.resources->peak_memory_bytes),
+                 DistinctShapes(summaries, summary)) +
+            "\n";
+  }
+  return text;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/summary.h"
+#include "report/style.h"
+
+namespace opmeter {
+
+// One row a line, with bars, ending in the rest and the unattributed time.
+std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style);
+
+// The same shares as a line or two of running text.
+std::string RenderBrief(const Breakdown& table, const Style& style);
+
+// One line for each size of a sweep.
+std::string RenderSweep(std::span<const Summary> summaries, const Style& style);
+
+}  // namespace opmeter

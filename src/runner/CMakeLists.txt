@@ -1,0 +1,16 @@
+opmeter_library(runner
+  SOURCES
+    diagnosis.cc
+    inputs/files.cc
+    inputs/inputs.cc
+    inputs/roles.cc
+    inputs/shapes.cc
+    inputs/values.cc
+    installation.cc
+    machine.cc
+    operator_profile.cc
+    run_model.cc
+    schedule.cc
+    worker_process.cc
+  USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)
+add_dependencies(opmeter_runner opmeter-worker)

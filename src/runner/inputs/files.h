@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "runner/inputs/inputs.h"
+#include "runner/inputs/values.h"
+
+namespace opmeter {
+
+// The tensors in these .npy and .npz files, by input name, each of its input's type. Numbers are
+// converted, with a warning, unless that would change an integer's value.
+Result<std::map<std::string, SourcedTensor>> ReadInputFiles(const std::vector<InputFile>& files,
+                                                            const std::vector<TensorSpec>& specs,
+                                                            std::uint64_t max_bytes,
+                                                            std::vector<Warning>& warnings);
+
+}  // namespace opmeter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "graph/graph.h"
+#include "profile/profile.h"
+#include "tensor/tensor.h"
+
+namespace opmeter {
+
+struct InputFile {
+  std::string name;  // The input that it is for. Empty if the file itself must say.
+  std::filesystem::path path;
+};
+
+struct InputRequest {
+  std::vector<InputFile> files;
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, std::int64_t> dimensions;
+  std::uint64_t seed = 0;
+  std::optional<std::int64_t> free_size;  // Replaces the usual guesses of lengths and image sides.
+};
+
+struct Inputs {
+  std::vector<Tensor> tensors;
+  std::vector<InputFacts> facts;
+  std::vector<std::string> guessed;    // Flags that would set the sizes that were guessed.
+  std::vector<std::string> generated;  // Flags that would replace the values that were made up.
+  std::vector<Warning> warnings;
+};
+
+// Reads the inputs that were given, and makes the others, valid for their roles. The same request
+// gives the same values on every machine.
+Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& graph,
+                          const InputRequest& request);
+
+// Such as "input ids=1x128 mask=1x128", shortened if there are many.
+std::string DescribeShapes(const Inputs& inputs);
+
+}  // namespace opmeter

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "runner/inputs/inputs.h"
+
+namespace opmeter {
+
+struct ChosenShapes {
+  std::vector<Shape> shapes;  // One for each input.
+  std::vector<std::string> guessed;
+};
+
+// A size comes from the first of: the model, the input's given shape, --dim, the same dimension of
+// another given input, and a guess from its role.
+Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
+                                  const InputRequest& request);
+
+// The input of that name, or an error that lists those there are.
+Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name);
+
+// "--flag name=value", quoted where a shell needs it.
+std::string FlagText(std::string_view flag, std::string_view name, std::string_view value);
+
+}  // namespace opmeter

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+namespace opmeter {
+
+// Such as "AMD EPYC, 2 cores, x86_64".
+std::string DescribeMachine();
+
+// Bytes that can be had without swapping, within this container's limit.
+std::uint64_t AvailableMemory();
+
+// Of a live process, in bytes; 0 if it has gone.
+struct MemoryUse {
+  std::uint64_t anonymous = 0;  // Resident now, less mapped files.
+  std::uint64_t peak = 0;       // Most ever resident.
+};
+MemoryUse MemoryOf(pid_t process);
+
+}  // namespace opmeter

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "profile/profile.h"
+#include "runner/inputs/inputs.h"
+#include "runner/schedule.h"
+#include "runner/worker_process.h"
+#include "runtimes/session.h"
+
+namespace opmeter {
+
+inline constexpr std::size_t kMaxSweep = 256;
+
+struct RunRequest {
+  SessionConfig session;  // Its library may be empty, or a folder: see FindOnnxRuntime.
+  InputRequest inputs;
+  // Named dimensions, each with the sizes to try.
+  std::vector<std::pair<std::string, std::vector<std::int64_t>>> sweep;
+  Budget budget;
+  WorkerOptions worker;
+  ProgressReport progress = [](std::string_view, double) {};
+};
+
+// One profile for each combination of the sweep's sizes. Latency comes from one worker that never
+// profiles, and operator times from another, started after the first has ended.
+Result<std::vector<Profile>> RunModel(const RunRequest& request);
+
+}  // namespace opmeter

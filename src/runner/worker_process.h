@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "io/file.h"
+#include "io/subprocess.h"
+#include "worker/protocol.h"
+
+namespace opmeter {
+
+struct WorkerOptions {
+  Nanos timeout = std::chrono::minutes(5);  // For one load, or one run.
+  std::function<void()> on_wait;            // Called several times a second during a request.
+  std::function<void(std::string_view line)> on_log;  // What the runtime prints.
+};
+
+// A process that runs models. When it crashes, hangs or outgrows the machine's memory, the request
+// fails with the reason, and the worker is of no more use.
+class Worker {
+ public:
+  static Result<Worker> Start(WorkerOptions options);
+
+  template <typename Request>
+  Result<typename Request::Reply> Ask(Request request) {
+    OPMETER_ASSIGN(worker::Reply reply, Exchange(std::move(request)));
+    auto* answer = std::get_if<typename Request::Reply>(&reply);
+    OPMETER_CHECK(answer != nullptr);
+    return std::move(*answer);
+  }
+
+  pid_t pid() const { return process_.pid(); }
+  bool alive() const { return alive_; }
+
+ private:
+  Worker(WorkerOptions options, Descriptor socket, Descriptor log, Subprocess process);
+
+  Result<worker::Reply> Exchange(const worker::Request& request);
+  Status AwaitReply();
+  void DrainLog();
+  int Stop();
+  Status ExplainDeath();
+
+  WorkerOptions options_;
+  Descriptor socket_;
+  Descriptor log_;
+  Subprocess process_;
+  bool alive_ = true;
+  std::uint64_t memory_limit_;
+  std::string unfinished_line_;
+  std::string last_line_;
+};
+
+}  // namespace opmeter

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtimes/onnxruntime/library.h"
+#include "runtimes/session.h"
+
+// Execution providers, under the names that --backend takes: "cuda" for CUDAExecutionProvider.
+namespace opmeter::onnxruntime {
+
+Result<std::vector<std::string>> BuiltInBackends(const Library& library);
+
+// Puts the configured backend, built in or a plugin, ahead of the CPU.
+Status AppendBackend(const Library& library, const SessionConfig& config, abi::Options* options);
+
+}  // namespace opmeter::onnxruntime

@@ -1,0 +1,227 @@
+#include "runtimes/onnxruntime/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "runtimes/onnxruntime/backends.h"
+
+namespace opmeter::onnxruntime {
+namespace {
+
+using enum ElementType;
+
+// Indexed by ONNX's number for the type.
+constexpr std::array kElementTypes = {kUnknown, kFloat32, kUint8,   kInt8,    kUint16,  kInt16,
+                                      kInt32,   kInt64,   kString,  kBool,    kFloat16, kFloat64,
+                                      kUint32,  kUint64,  kUnknown, kUnknown, kBfloat16};
+
+// Indexed by Optimisation.
+constexpr std::array kOptimisationLevels = {0, 1, 2, 99};
+
+std::vector<const char*> Pointers(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers(strings.size());
+  std::ranges::transform(strings, pointers.begin(), [](const auto& text) { return text.c_str(); });
+  return pointers;
+}
+
+// A flag's value that the runtime refuses is the user's to correct, whatever code it gives.
+Status AsBadFlag(Status status, std::string_view flag) {
+  if (status.ok()) return status;
+  return Status(Code::kBadInput, status.origin(), status.message()).WithContext(flag);
+}
+
+Status Configure(const Library& library, const SessionConfig& config, abi::Options* options) {
+  // The runtime would go by the file's extension.
+  OPMETER_TRY(library.Call(abi::kAddSessionConfigEntry, options, "session.load_model_format",
+                           config.is_ort_format ? "ORT" : "ONNX"));
+  if (config.threads)
+    OPMETER_TRY(library.Call(abi::kSetIntraOpNumThreads, options, *config.threads));
+  if (config.optimisation) {
+    const int level = kOptimisationLevels[static_cast<std::size_t>(*config.optimisation)];
+    OPMETER_TRY(library.Call(abi::kSetSessionGraphOptimizationLevel, options, level));
+  }
+  if (!config.graph_file.empty()) {
+    OPMETER_TRY(library.Call(abi::kSetOptimizedModelFilePath, options, config.graph_file.c_str()));
+    // With its weights apart, the graph is quick to read, and can be saved though they pass 2 GiB.
+    OPMETER_TRY(library.Call(abi::kAddSessionConfigEntry, options,
+                             "session.optimized_model_external_initializers_file_name", "weights"));
+  }
+  for (const auto& [key, value] : config.entries) {
+    OPMETER_TRY(
+        AsBadFlag(library.Call(abi::kAddSessionConfigEntry, options, key.c_str(), value.c_str()),
+                  "--session-config"));
+  }
+  for (const std::string& path : config.custom_op_libraries) {
+    OPMETER_TRY(AsBadFlag(library.Call(abi::kRegisterCustomOpsLibrary, options, path.c_str()),
+                          "--custom-ops"));
+  }
+  return AppendBackend(library, config, options);
+}
+
+class OrtSession final : public Session {
+ public:
+  OrtSession(Library library, Owned<abi::Session> session, std::string profile_folder)
+      : library_(std::move(library)),
+        session_(std::move(session)),
+        profile_folder_(std::move(profile_folder)) {}
+
+  Status ReadSignature() {
+    OPMETER_ASSIGN(const auto names, Names(abi::kSessionGetInputCount, abi::kSessionGetInputName));
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      OPMETER_ASSIGN(specs_.emplace_back(), ReadSpec(i));
+      specs_.back().name = names[i];
+    }
+    OPMETER_ASSIGN(output_names_, Names(abi::kSessionGetOutputCount, abi::kSessionGetOutputName));
+    output_name_pointers_ = Pointers(output_names_);
+    outputs_.resize(output_names_.size());
+    return {};
+  }
+
+  const std::vector<TensorSpec>& inputs() const override { return specs_; }
+
+  Status SetInputs(std::vector<Tensor> inputs) override {
+    input_names_.clear();
+    input_pointers_.clear();
+    values_.clear();
+    for (const Tensor& tensor : inputs) {
+      OPMETER_ASSIGN(Owned<abi::Value> value, ToValue(tensor));
+      input_names_.push_back(tensor.name);
+      input_pointers_.push_back(value.get());
+      values_.push_back(std::move(value));
+    }
+    input_name_pointers_ = Pointers(input_names_);
+    return {};
+  }
+
+  Status Run() override { return RunWith(nullptr); }
+
+  bool profiles_single_runs() const override {
+    return library_.IsAtLeast(abi::kRunProfilingVersion);
+  }
+
+  Status RunProfiled() override {
+    if (!profiles_single_runs()) return Run();
+    OPMETER_ASSIGN(const auto options,
+                   library_.Create(abi::kReleaseRunOptions, abi::kCreateRunOptions));
+    // The runtime adds only a time in milliseconds, which two runs can share.
+    const std::string prefix = fmt::format("{}/{:08}", profile_folder_, profiled_runs_++);
+    OPMETER_TRY(library_.Call(abi::kRunOptionsEnableProfiling, options.get(), prefix.c_str()));
+    return RunWith(options.get());
+  }
+
+  Status EndProfiling() override {
+    if (profiles_single_runs()) return {};
+    return TakeText(abi::kSessionEndProfiling).status();
+  }
+
+ private:
+  // Calls a function of the session that allocates a string.
+  Result<std::string> TakeText(auto slot, auto... arguments) const {
+    char* text = nullptr;
+    OPMETER_TRY(library_.Call(slot, session_.get(), arguments..., library_.allocator(), &text));
+    std::string copy = text;
+    OPMETER_TRY(library_.Call(abi::kAllocatorFree, library_.allocator(), text));
+    return copy;
+  }
+
+  Result<std::vector<std::string>> Names(auto count_slot, auto name_slot) const {
+    std::size_t count = 0;
+    OPMETER_TRY(library_.Call(count_slot, session_.get(), &count));
+    std::vector<std::string> names(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      OPMETER_ASSIGN(names[i], TakeText(name_slot, i));
+    }
+    return names;
+  }
+
+  Result<TensorSpec> ReadSpec(std::size_t index) const {
+    OPMETER_ASSIGN(const auto info,
+                   library_.Create(abi::kReleaseTypeInfo, abi::kSessionGetInputTypeInfo,
+                                   session_.get(), index));
+    const abi::TensorInfo* tensor = nullptr;
+    OPMETER_TRY(library_.Call(abi::kCastTypeInfoToTensorInfo, info.get(), &tensor));
+    TensorSpec spec;
+    if (tensor == nullptr) return spec;
+
+    int type = 0;
+    std::size_t rank = 0;
+    OPMETER_TRY(library_.Call(abi::kGetTensorElementType, tensor, &type));
+    OPMETER_TRY(library_.Call(abi::kGetDimensionsCount, tensor, &rank));
+    Shape sizes(rank);
+    std::vector<const char*> names(rank);
+    OPMETER_TRY(library_.Call(abi::kGetDimensions, tensor, sizes.data(), rank));
+    OPMETER_TRY(library_.Call(abi::kGetSymbolicDimensions, tensor, names.data(), rank));
+    if (type < std::ssize(kElementTypes)) spec.type = kElementTypes[type];
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      spec.dimensions.push_back(
+          {sizes[axis] < 0 ? std::nullopt : std::optional(sizes[axis]), names[axis]});
+    }
+    return spec;
+  }
+
+  Result<Owned<abi::Value>> ToValue(const Tensor& tensor) const {
+    const auto type =
+        static_cast<int>(std::ranges::find(kElementTypes, tensor.type) - kElementTypes.begin());
+    OPMETER_ASSIGN(auto value, library_.Create(abi::kReleaseValue, abi::kCreateTensorAsOrtValue,
+                                               library_.allocator(), tensor.shape.data(),
+                                               tensor.shape.size(), type));
+    if (tensor.type == kString) {
+      OPMETER_TRY(library_.Call(abi::kFillStringTensor, value.get(),
+                                Pointers(tensor.strings).data(), tensor.strings.size()));
+    } else if (!tensor.bytes.empty()) {
+      OPMETER_CHECK(ByteSize(tensor.type, tensor.shape) == tensor.bytes.size());
+      void* data = nullptr;
+      OPMETER_TRY(library_.Call(abi::kGetTensorMutableData, value.get(), &data));
+      std::memcpy(data, tensor.bytes.data(), tensor.bytes.size());
+    }
+    return value;
+  }
+
+  Status RunWith(const abi::RunOptions* options) {
+    Status status = library_.Call(abi::kRun, session_.get(), options, input_name_pointers_.data(),
+                                  input_pointers_.data(), input_pointers_.size(),
+                                  output_name_pointers_.data(), outputs_.size(), outputs_.data());
+    for (abi::Value*& output : outputs_)
+      library_[abi::kReleaseValue](std::exchange(output, nullptr));
+    return status;
+  }
+
+  Library library_;
+  Owned<abi::Session> session_;
+  std::string profile_folder_;
+  std::size_t profiled_runs_ = 0;
+  std::vector<TensorSpec> specs_;
+
+  // Laid out once, as the run takes them, so that timing a run times nothing else.
+  std::vector<std::string> input_names_;
+  std::vector<const char*> input_name_pointers_;
+  std::vector<Owned<abi::Value>> values_;
+  std::vector<const abi::Value*> input_pointers_;
+  std::vector<std::string> output_names_;
+  std::vector<const char*> output_name_pointers_;
+  std::vector<abi::Value*> outputs_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config) {
+  OPMETER_ASSIGN(const auto options,
+                 library.Create(abi::kReleaseSessionOptions, abi::kCreateSessionOptions));
+  OPMETER_TRY(Configure(library, config, options.get()));
+  if (!config.profile_folder.empty() && !library.IsAtLeast(abi::kRunProfilingVersion)) {
+    const std::string prefix = config.profile_folder + "/session";
+    OPMETER_TRY(library.Call(abi::kEnableProfiling, options.get(), prefix.c_str()));
+  }
+  OPMETER_ASSIGN(auto handle, library
+                                  .Create(abi::kReleaseSession, abi::kCreateSession, library.env(),
+                                          config.model.c_str(), options.get())
+                                  .WithContext("ONNX Runtime cannot load it"));
+  auto session = std::make_unique<OrtSession>(library, std::move(handle), config.profile_folder);
+  OPMETER_TRY(session->ReadSignature());
+  return session;
+}
+
+}  // namespace opmeter::onnxruntime

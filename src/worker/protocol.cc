@@ -1,0 +1,138 @@
+#include "worker/protocol.h"
+
+#include <sys/socket.h>
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <cerrno>
+#include <sstream>
+
+// The name `serialize` is cereal's.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace opmeter {
+
+template <typename Archive>
+void serialize(Archive& archive, Dimension& value) {
+  archive(value.size, value.name);
+}
+template <typename Archive>
+void serialize(Archive& archive, TensorSpec& value) {
+  archive(value.name, value.type, value.dimensions);
+}
+template <typename Archive>
+void serialize(Archive& archive, Tensor& value) {
+  archive(value.name, value.type, value.shape, value.bytes, value.strings);
+}
+template <typename Archive>
+void serialize(Archive& archive, RuntimeFacts& value) {
+  archive(value.version, value.backends);
+}
+template <typename Archive>
+void serialize(Archive& archive, SessionConfig& value) {
+  archive(value.library, value.model, value.is_ort_format, value.threads, value.optimisation,
+          value.backend, value.backend_library, value.backend_options, value.entries,
+          value.custom_op_libraries, value.profile_folder, value.graph_file);
+}
+
+namespace worker {
+
+template <typename Archive>
+void serialize(Archive& /*archive*/, Done& /*value*/) {}
+template <typename Archive>
+void serialize(Archive& /*archive*/, EndProfiling& /*value*/) {}
+template <typename Archive>
+void serialize(Archive& archive, Failure& value) {
+  archive(value.code, value.origin, value.message);
+}
+template <typename Archive>
+void serialize(Archive& archive, Describe& value) {
+  archive(value.library);
+}
+template <typename Archive>
+void serialize(Archive& archive, Loaded& value) {
+  archive(value.runtime_version, value.inputs, value.load_time, value.threads_started,
+          value.profiles_single_runs);
+}
+template <typename Archive>
+void serialize(Archive& archive, Load& value) {
+  archive(value.config);
+}
+template <typename Archive>
+void serialize(Archive& archive, SetInputs& value) {
+  archive(value.inputs);
+}
+template <typename Archive>
+void serialize(Archive& archive, Timings& value) {
+  archive(value.latencies, value.cpu_time);
+}
+template <typename Archive>
+void serialize(Archive& archive, RunMany& value) {
+  archive(value.runs, value.time);
+}
+template <typename Archive>
+void serialize(Archive& archive, ProfileMany& value) {
+  archive(value.rounds, value.time);
+}
+
+}  // namespace worker
+}  // namespace opmeter
+// NOLINTEND(readability-identifier-naming)
+
+namespace opmeter::worker {
+namespace {
+
+// Moves all of the bytes with `step`, which is send or recv.
+bool Transfer(auto* bytes, std::size_t size, auto step) {
+  while (size > 0) {
+    const ssize_t moved = step(bytes, size);
+    if (moved < 0 && errno == EINTR) continue;
+    if (moved <= 0) return false;
+    bytes += moved;
+    size -= moved;
+  }
+  return true;
+}
+
+Status Gone() { return {Code::kCrashed, Origin::kSystem, "the other process has gone"}; }
+
+// A message is its length, then cereal's bytes.
+template <typename Message>
+Status SendMessage(int socket, const Message& message) {
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive{stream}(message);
+  const std::string_view bytes = stream.view();
+  const std::size_t size = bytes.size();
+  const auto step = [&](const char* from, std::size_t count) {
+    return send(socket, from, count, MSG_NOSIGNAL);
+  };
+  const bool sent = Transfer(reinterpret_cast<const char*>(&size), sizeof size, step) &&
+                    Transfer(bytes.data(), size, step);
+  return sent ? Status() : Gone();
+}
+
+template <typename Message>
+Result<Message> ReceiveMessage(int socket) {
+  const auto step = [&](char* into, std::size_t count) { return recv(socket, into, count, 0); };
+  std::size_t size = 0;
+  if (!Transfer(reinterpret_cast<char*>(&size), sizeof size, step)) return Gone();
+  std::string bytes(size, '\0');
+  if (!Transfer(bytes.data(), size, step)) return Gone();
+  std::istringstream stream(std::move(bytes));
+  Message message;
+  cereal::BinaryInputArchive{stream}(message);
+  return message;
+}
+
+}  // namespace
+
+Status Send(int socket, const Request& request) { return SendMessage(socket, request); }
+Status Send(int socket, const Reply& reply) { return SendMessage(socket, reply); }
+Result<Request> ReceiveRequest(int socket) { return ReceiveMessage<Request>(socket); }
+Result<Reply> ReceiveReply(int socket) { return ReceiveMessage<Reply>(socket); }
+
+}  // namespace opmeter::worker

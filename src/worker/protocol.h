@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "runtimes/session.h"
+
+// What opmeter and its worker say to each other, one reply to each request. Both come from one
+// build, so the encoding has no version.
+namespace opmeter::worker {
+
+// The worker's end of the socket.
+inline constexpr int kSocket = 3;
+
+struct Done {};
+
+struct Failure {
+  Code code{};
+  Origin origin{};
+  std::string message;
+};
+
+struct Describe {
+  using Reply = RuntimeFacts;
+  std::string library;
+};
+
+struct Loaded {
+  std::string runtime_version;
+  std::vector<TensorSpec> inputs;
+  Nanos load_time{};
+  int threads_started = 0;
+  bool profiles_single_runs = false;
+};
+
+// Replaces the model that is loaded.
+struct Load {
+  using Reply = Loaded;
+  SessionConfig config;
+};
+
+struct SetInputs {
+  using Reply = Done;
+  std::vector<Tensor> inputs;
+};
+
+struct Timings {
+  std::vector<Nanos> latencies;
+  Nanos cpu_time{};  // Of them all.
+};
+
+// Runs at least once, and then until either limit.
+struct RunMany {
+  using Reply = Timings;
+  std::uint64_t runs = 1;
+  Nanos time = Nanos::max();
+};
+
+// Like RunMany, in rounds of an untimed run, a timed one and a profiled one. The reply has the
+// timed ones. Only for a session that profiles single runs.
+struct ProfileMany {
+  using Reply = Timings;
+  std::uint64_t rounds = 1;
+  Nanos time = Nanos::max();
+};
+
+struct EndProfiling {
+  using Reply = Done;
+};
+
+using Request = std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling>;
+using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings>;
+
+// These block. An error means that the other side has gone.
+Status Send(int socket, const Request& request);
+Status Send(int socket, const Reply& reply);
+Result<Request> ReceiveRequest(int socket);
+Result<Reply> ReceiveReply(int socket);
+
+}  // namespace opmeter::worker
