@@ -73,7 +73,8 @@ class Solver {
 
 // At most 1.
 double Fit(MeanNanos room, MeanNanos wanted) {
-  return wanted > room ? std::max(room, MeanNanos(0)) / wanted : 1;
+  room = std::max(room, MeanNanos(0));
+  return wanted > room ? room / wanted : 1;
 }
 
 }  // namespace
@@ -98,6 +99,8 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   RemoveGapsInContainers(profile, calm, raw);
 
   const Calibration& idle = measurement.calibration;
+  // Operators are numbered in the order of their first calls.
+  if (!raw.empty()) raw.front().self -= idle.first_op_extra;
   const Solver solver(raw, idle.idle_op);
   const MeanNanos idle_cost = std::max(idle.idle_op_as_profiled - idle.idle_op, Nanos(0));
   const MeanNanos target = std::max(reference - idle.empty_run, MeanNanos(0));

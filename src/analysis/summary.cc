@@ -74,8 +74,8 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
   if (correction.drift > kFarDrift || correction.drift < 1 / kFarDrift) {
     summary.warnings.push_back(
         {"speed_changed",
-         fmt::format("while operators were profiled, unprofiled runs took {:.2f} times as long as "
-                     "before; the machine may be busy, and operator times are less sure",
+         fmt::format("the machine's speed changed: later unprofiled runs took {:.2f} times as "
+                     "long, so the latency may not repeat; close other programs",
                      correction.drift)});
   }
 }
@@ -148,6 +148,22 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
   }
 }
 
+// What is left after taking away more than itself is a rough figure.
+void WarnOfShortOperators(const ProfilerCost& profiler, Nanos operator_time, Summary& summary) {
+  double share = 0;
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.self < op.calls * profiler.removed_per_call) share += Share(op.self, operator_time);
+  }
+  if (share < 0.5) return;
+  summary.warnings.push_back(
+      {"short_operators",
+       fmt::format(
+           "{:.0f}% of operator time is in operators that take less than the profiler's {:.1f} "
+           "µs a call; their total holds, but not their order",
+           100 * share,
+           std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
+}
+
 void WarnOfQueues(Summary& summary) {
   std::set<std::string_view> backends;
   for (const OperatorSummary& op : summary.operators) {
@@ -191,6 +207,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
          "the latency"});
   }
   if (!profile.source.model.empty()) AddLinkedShare(operator_time, summary);
+  if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
   WarnOfQueues(summary);
 
   for (const TableRequest& request : options.tables) {

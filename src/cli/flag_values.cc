@@ -35,6 +35,11 @@ std::optional<std::vector<std::int64_t>> ParseList(std::string_view text,
 
 }  // namespace
 
+CLI::App& StartSection(CLI::App& command, const std::string& heading) {
+  command.option_defaults()->group(heading);
+  return command;
+}
+
 CLI::Validator WholeNumber(std::uint64_t least, std::uint64_t most) {
   return {[=](std::string& text) -> std::string {
             const std::optional<std::uint64_t> number = ParseNumber<std::uint64_t>(text);

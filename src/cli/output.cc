@@ -25,7 +25,7 @@ const std::map<std::string, Grouping>& Groupings() {
 }  // namespace
 
 void Output::Declare(CLI::App& command) {
-  CLI::App& group = *command.add_option_group("Output");
+  CLI::App& group = StartSection(command, "Output");
   group.add_option("--by", by_, "One table: op, type, backend, scope or shape")
       ->check(CLI::IsMember(Groupings()).description(""))
       ->type_name("WHAT");

@@ -36,7 +36,7 @@ void AddList(CLI::App& group, const std::string& name, std::vector<std::string>&
 
 void DeclareInputs(CLI::App& group, RunFlags& flags) {
   AddList(group, "--dim", flags.dimensions, "NAME=N[,N...]",
-          "A named dimension; several sizes are each measured");
+          "A named dimension; each size is measured");
   AddList(group, "--shape", flags.shapes, "NAME=1x3x48x320", "One input's shape");
   AddList(group, "--input", flags.inputs, "[NAME=]FILE", "Real values, from .npy or .npz");
   group.add_option("--seed", flags.request.inputs.seed, "For generated values (0)")
@@ -95,7 +95,7 @@ void DeclareRuntime(CLI::App& group, RunFlags& flags) {
   AddList(group, "--custom-ops", session.custom_op_libraries, "FILE", "A custom operator library");
   group
       .add_option("--runtime-lib", session.library,
-                  "Another ONNX Runtime, or its Python environment")
+                  "Another ONNX Runtime, or its virtual environment")
       ->check(NotEmpty())
       ->type_name("PATH");
   group.add_flag("--verbose", flags.verbose, "Show what the runtime prints");
@@ -161,9 +161,9 @@ Action DeclareRun(CLI::App& command) {
   command.add_option("MODEL", flags->request.session.model, "An .onnx or .ort file")
       ->required()
       ->type_name("");
-  DeclareInputs(*command.add_option_group("Inputs"), *flags);
-  DeclareBudget(*command.add_option_group("Measuring"), flags->request);
-  DeclareRuntime(*command.add_option_group("Runtime"), *flags);
+  DeclareInputs(StartSection(command, "Inputs"), *flags);
+  DeclareBudget(StartSection(command, "Measuring"), flags->request);
+  DeclareRuntime(StartSection(command, "Runtime"), *flags);
   flags->output.Declare(command);
   command.footer(R"(Examples:
   opmeter run model.onnx

@@ -103,6 +103,7 @@ struct Calibration {
   Nanos empty_run{};            // A run, less its operators.
   Nanos idle_op{};              // One such operator, with profiling off.
   Nanos idle_op_as_profiled{};  // The time that the profiler reports for it.
+  Nanos first_op_extra{};  // How much more it reports for a run's first, when its code is cold.
 };
 
 // What opmeter timed itself, with profiling off.

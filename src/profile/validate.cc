@@ -10,8 +10,13 @@ bool IsTimestamp(Nanos time) { return time >= Nanos(0) && time <= kMaxTimestamp;
 
 bool IsValid(const Measurement& measured) {
   const Calibration& calibration = measured.calibration;
-  const auto single = {measured.load,         measured.first_run,  measured.cpu_per_run,
-                       calibration.empty_run, calibration.idle_op, calibration.idle_op_as_profiled};
+  const auto single = {measured.load,
+                       measured.first_run,
+                       measured.cpu_per_run,
+                       calibration.empty_run,
+                       calibration.idle_op,
+                       calibration.idle_op_as_profiled,
+                       calibration.first_op_extra};
   return !measured.latencies.empty() && std::ranges::all_of(single, IsDuration) &&
          std::ranges::all_of(measured.latencies, IsDuration) &&
          std::ranges::all_of(measured.reference_latencies, IsDuration);

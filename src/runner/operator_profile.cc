@@ -100,6 +100,7 @@ Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded, const fs
 struct IdleTimes {
   MeanNanos run;
   MeanNanos profiled_operator;
+  MeanNanos profiled_first;
 };
 
 Result<IdleTimes> TimeIdleModel(Worker& worker, const std::string& library,
@@ -123,9 +124,13 @@ Result<IdleTimes> TimeIdleModel(Worker& worker, const std::string& library,
   OPMETER_ASSIGN(const worker::Timings timings, worker.Ask(worker::RunMany{kMaxRuns, 30ms}));
 
   std::vector<Nanos> sums(sample.profile.runs.size());
-  for (const Span& span : sample.profile.spans)
+  std::vector<Nanos> firsts;
+  for (const Span& span : sample.profile.spans) {
     sums[static_cast<std::size_t>(span.run)] += span.duration;
-  return IdleTimes{MeanOfMiddleHalf(timings.latencies), MeanOfMiddleHalf(sums) / operators};
+    if (span.op == OpId{0}) firsts.push_back(span.duration);
+  }
+  return IdleTimes{MeanOfMiddleHalf(timings.latencies), MeanOfMiddleHalf(sums) / operators,
+                   MeanOfMiddleHalf(firsts)};
 }
 
 Result<Calibration> Calibrate(Worker& worker, const SessionConfig& config) {
@@ -138,7 +143,8 @@ Result<Calibration> Calibrate(Worker& worker, const SessionConfig& config) {
     return std::max(std::chrono::round<Nanos>(time), Nanos(0));
   };
   const MeanNanos each = (many.run - few.run) / (kMany - kFew);
-  return Calibration{whole(few.run - kFew * each), whole(each), whole(many.profiled_operator)};
+  return Calibration{whole(few.run - kFew * each), whole(each), whole(many.profiled_operator),
+                     whole(few.profiled_first - many.profiled_operator)};
 }
 
 struct OpenModel {

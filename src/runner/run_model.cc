@@ -144,7 +144,7 @@ class Job {
 
   Status ExplainFailedRun(Worker& worker, Status error) const {
     if (error.code() == Code::kTooLarge) {
-      return TooLarge(fmt::format("{} is too large for memory; give smaller sizes ({})",
+      return TooLarge(fmt::format("with {} it is too large for memory; give smaller sizes ({})",
                                   DescribeShapes(inputs_), error.message()));
     }
     if (!worker.alive()) return error;

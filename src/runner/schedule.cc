@@ -22,7 +22,7 @@ constexpr double kWantedUncertainty = 0.01;
 constexpr std::uint64_t kWantedRuns = 100;
 constexpr std::uint64_t kFewestRuns = 5;
 constexpr Nanos kShortest = 1500ms;
-constexpr Nanos kLongest = 4s;
+constexpr Nanos kLongest = 3500ms;
 
 Nanos Sum(const std::vector<Nanos>& times) {
   return std::accumulate(times.begin(), times.end(), Nanos(0));

@@ -117,7 +117,7 @@ void Collector::DecodeNames() {
   }
 }
 
-Result<Profile> Collector::Finish() && {
+Result<Profile> Collector::Finish(bool lost_events) && {
   if (profile_.spans.empty()) {
     return BadInput("it has no operator events; run the model before profiling ends");
   }
@@ -140,7 +140,7 @@ Result<Profile> Collector::Finish() && {
   ArrangeTimeline(profile_);
   if (profile_.spans.empty()) return BadInput("none of its operator events lies inside a run");
   SeparateSubgraphs(profile_);
-  MarkFailedRuns(profile_, calls_without_output_);
+  MarkFailedRuns(profile_, calls_without_output_, lost_events);
   return std::move(profile_);
 }
 

@@ -19,7 +19,7 @@ class Collector {
  public:
   Status Add(const Event& event);
   // An error if no operator ran.
-  Result<Profile> Finish() &&;
+  Result<Profile> Finish(bool lost_events) &&;
 
   // How many events named no operator type, and were left out.
   std::size_t incomplete() const { return incomplete_; }

@@ -63,7 +63,7 @@ Result<Profile> Read(Input& input) {
   OPMETER_ASSIGN(const bool trailing, array.HasTrailingData());
   const std::size_t damaged = array.damaged() + collector.incomplete();
 
-  Result<Profile> profile = std::move(collector).Finish();
+  Result<Profile> profile = std::move(collector).Finish(damaged > 0);
   if (!profile.ok()) {
     if (damaged > 0)
       return BadInput(

@@ -56,7 +56,8 @@ void SeparateSubgraphs(Profile& profile) {
   profile.operators = std::move(operators);
 }
 
-void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>& without_output) {
+void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>& without_output,
+                    bool lost_events) {
   struct Facts {
     std::size_t calls = 0;
     const Span* last = nullptr;
@@ -71,11 +72,17 @@ void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>&
     if (!without_output.contains({span.track, span.start})) gives_tensor[span.op] = 1;
   }
 
-  const std::size_t most = std::ranges::max(runs, {}, &Facts::calls).calls;
+  // A damaged run can have too many calls as well as too few, if it lost the If that held them.
+  std::map<std::size_t, std::size_t> runs_by_calls;
+  for (const Facts& run : runs) ++runs_by_calls[run.calls];
+  const auto rank = [&](const auto& entry) {
+    return std::pair(lost_events ? entry.second : 0, entry.first);
+  };
+  const std::size_t whole = std::ranges::max_element(runs_by_calls, {}, rank)->first;
   for (const RunId id : runs.ids()) {
     const Span* last = runs[id].last;
     profile.runs[id].failed =
-        runs[id].calls < most ||
+        runs[id].calls != whole || last == nullptr ||
         (without_output.contains({last->track, last->start}) &&
          (gives_tensor[last->op] != 0 || !MayGiveNoTensor(profile.operators[last->op].type)));
   }

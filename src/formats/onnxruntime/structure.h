@@ -15,6 +15,7 @@ void SeparateSubgraphs(Profile& profile);
 
 // Runs have no status. One failed if it ran only some of the operators that another ran, or if its
 // last operator gave no tensor though it should. The set has the track and start of such calls.
-void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>& without_output);
+void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>& without_output,
+                    bool lost_events);
 
 }  // namespace opmeter::onnxruntime

@@ -69,7 +69,7 @@ Measurement Load(const stored::Measurement& from) {
           .peak_memory_bytes = from.peak_memory_bytes(),
           .reference_latencies = times(from.reference_latencies()),
           .calibration = {Nanos(from.empty_run()), Nanos(from.idle_op()),
-                          Nanos(from.idle_op_as_profiled())}};
+                          Nanos(from.idle_op_as_profiled()), Nanos(from.first_op_extra())}};
 }
 
 Profile Load(const stored::Header& from) {

@@ -93,6 +93,7 @@ void Store(const Measurement& measurement, stored::Measurement& to) {
   to.set_empty_run(measurement.calibration.empty_run.count());
   to.set_idle_op(measurement.calibration.idle_op.count());
   to.set_idle_op_as_profiled(measurement.calibration.idle_op_as_profiled.count());
+  to.set_first_op_extra(measurement.calibration.first_op_extra.count());
 }
 
 void Store(std::span<const SourceNode> nodes, stored::Rows& to) {

@@ -91,7 +91,7 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& gra
 
 std::string DescribeShapes(const Inputs& inputs) {
   constexpr std::size_t kMost = 4;
-  std::string text = "input";
+  std::string text = inputs.facts.size() == 1 ? "input" : "inputs";
   for (const InputFacts& input : inputs.facts | std::views::take(kMost)) {
     text += fmt::format(" {}={}", input.name, FormatShape(input.shape));
   }
