@@ -1,0 +1,58 @@
+"""Checks that each folder of src includes only what docs/architecture.md allows it."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# What each layer may include, besides itself and base. A path names one header of a layer.
+ALLOWED = {
+    "base": set(),
+    "io": set(),
+    "tensor": set(),
+    "profile": set(),
+    "formats": {"io", "profile", "tensor"},
+    "graph": {"io", "profile", "tensor"},
+    "analysis": {"profile"},
+    "report": {"analysis/summary.h", "profile", "tensor"},
+    "runtimes": {"tensor"},
+    "worker": {"runtimes"},
+    "runner": {
+        *("analysis", "formats", "graph", "io", "profile", "tensor"),
+        *("runtimes/session.h", "worker/protocol.h"),
+    },
+    "cli": {
+        *("analysis", "formats", "graph", "io", "profile", "report", "runner", "tensor"),
+        "runtimes/session.h",
+    },
+}
+# Code that ships inside apps calls the operating system from these files alone.
+IN_APP = {"base"}
+SYSTEM_LAYER = re.compile(r"os_\w+\.cc")
+PORTABLE_HEADERS = {"unwind.h"}
+
+INCLUDE = re.compile(r'^#\s*include\s*(["<])([^">]+)', re.MULTILINE)
+
+
+def faults(source: Path) -> Iterator[str]:
+    for path in sorted(source.rglob("*")):
+        if path.suffix not in {".c", ".cc", ".h"}:
+            continue
+        name = path.relative_to(source)
+        layer = name.parts[0]
+        if layer not in ALLOWED:
+            yield f"{name}: {layer} is not a known layer"
+            continue
+        for quote, header in INCLUDE.findall(path.read_text(encoding="utf-8")):
+            folder = header.split("/")[0]
+            if quote == '"' or folder in ALLOWED:
+                if ".." in header or not {folder, header} & {layer, "base", *ALLOWED[layer]}:
+                    yield f"{name}: {layer} may not include {header}"
+            elif layer in IN_APP and not SYSTEM_LAYER.fullmatch(path.name):
+                is_standard = header.isidentifier() or header in PORTABLE_HEADERS
+                if not is_standard:
+                    yield f"{name}: only the system layer may include {header}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent / "src")) or 0)

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Installs what ./dev needs. Each function is quick when nothing is missing.
+
+export OPMETER_CACHE=${OPMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/opmeter}
+export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# With these, a clone in another folder finds the same objects in ccache.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+fail() {
+  echo "dev: $*" >&2
+  exit 2
+}
+
+listed() { grep -hvE '^(#|$)' "$@"; }
+
+# need_system GROUP...: the Debian packages in requirements/GROUP.apt.
+need_system() {
+  local group package missing=()
+  for group in "$@"; do
+    for package in $(listed "requirements/$group.apt"); do
+      # Node often comes from elsewhere, and Debian's would replace it.
+      [[ $package == npm ]] && command -v npm >/dev/null && continue
+      [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+        missing+=("$package")
+    done
+  done
+  [[ ${#missing[@]} -eq 0 || -n ${OPMETER_HAVE_PACKAGES:-} ]] && return
+
+  local as_root=()
+  [[ $EUID -eq 0 ]] || as_root=(sudo --non-interactive)
+  if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true 2>/dev/null; then
+    fail "install these Debian packages, then run this again (with another system's equivalents," \
+      "set OPMETER_HAVE_PACKAGES=1):"$'\n'"  ${missing[*]}"
+  fi
+  echo "dev: installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_python GROUP...: the packages in requirements/GROUP.txt, in .venv.
+need_python() {
+  local group
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+  for group in "$@"; do
+    cmp -s "requirements/$group.txt" ".venv/installed-$group.txt" && continue
+    echo "dev: installing Python packages for $group" >&2
+    .venv/bin/pip install --quiet -r "requirements/$group.txt"
+    cp "requirements/$group.txt" ".venv/installed-$group.txt"
+  done
+}
+
+# need_downloads NAME...: real models and runtimes, in the cache.
+need_downloads() { .venv/bin/python scripts/download.py "$OPMETER_CACHE" "$@"; }
