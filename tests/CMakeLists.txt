@@ -1,0 +1,32 @@
+if(NOT OPMETER_DESK)
+  add_subdirectory(app)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_executable(unit_tests
+  unit/correction_test.cc
+  unit/inputs_test.cc
+  unit/io_test.cc
+  unit/numpy_test.cc
+  unit/onnxruntime_reader_test.cc
+  unit/opm_test.cc
+  unit/schedule_test.cc
+  unit/statistics_test.cc
+  unit/status_test.cc
+  unit/summary_test.cc
+  unit/text_test.cc)
+target_link_libraries(unit_tests PRIVATE
+  opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+
+# Apart, like the worker, because it loads the runtime. tests/e2e/test_abi.py runs it.
+add_executable(abi_test runtime/abi_test.cc)
+target_link_libraries(abi_test PRIVATE opmeter_runtimes GTest::gmock GTest::gtest_main)
+
+add_library(custom_ops MODULE runtime/custom_ops.cc)
+target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,0 +1,65 @@
+"""Runs the opmeter that ./dev built."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("OPMETER_BUILD", "build/release")
+OPMETER = BUILD / "bin" / "opmeter"
+FIXTURES = ROOT / "tests" / "fixtures"
+CACHE = Path(os.environ.get("OPMETER_CACHE", Path.home() / ".cache" / "opmeter"))
+OLDEST_RUNTIME = CACHE / "runtimes" / "libonnxruntime.so.1.16.3"
+CUSTOM_OPS = BUILD / "tests" / "libcustom_ops.so"
+QUICK = ("--runs", 3, "--warmup", 1)
+
+
+def command_line(*arguments):
+    return [str(word) for word in (OPMETER, *arguments)]
+
+
+def call(*arguments, **options):
+    return subprocess.run(
+        command_line(*arguments), capture_output=True, encoding="utf-8", timeout=300, **options
+    )
+
+
+def text(*arguments, **options):
+    done = call(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def report(*arguments, **options):
+    return json.loads(text(*arguments, "--json", **options))
+
+
+def run(model, *flags, **options):
+    return report("run", model, *QUICK, *flags, **options)
+
+
+def error(*arguments, status=2, **options):
+    """The one line that a failed command prints."""
+    done = call(*arguments, **options)
+    assert (done.returncode, done.stdout) == (status, ""), done.stderr
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("opmeter: ")
+    return line
+
+
+def codes(result):
+    return {warning["code"] for warning in result["warnings"]}
+
+
+def self_time(result, kind=None):
+    return sum(op["self_ns"] for op in result["operators"] if kind in (None, op["type"]))
+
+
+def links(result):
+    """Each linked operator's source nodes, in a form that can be compared."""
+    return sorted(sorted(op["source_nodes"]) for op in result["operators"] if op["source_nodes"])
+
+
+def shapes(result):
+    return {tensor["name"]: tensor["shape"] for tensor in result["source"]["inputs"]}

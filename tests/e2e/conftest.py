@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+pytest.register_assert_rewrite("command")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path_factory, monkeypatch):
+    """opmeter's TMPDIR, which every command must leave empty."""
+    folder = tmp_path_factory.mktemp("scratch")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield folder
+    assert [path.name for path in folder.glob("opmeter*")] == []
+
+
+@pytest.fixture
+def software_gpu(monkeypatch):
+    monkeypatch.setenv("VK_ICD_FILENAMES", "/usr/lib/chromium/vk_swiftshader_icd.json")
+    monkeypatch.setenv("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+
+
+@pytest.fixture
+def model(tmp_path):
+    from models import small  # The runtime must load after its telemetry is switched off.
+
+    return small(tmp_path / "small.onnx")

@@ -1,0 +1,63 @@
+#include "runner/schedule.h"
+
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+namespace opmeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Measures a pretend model, whose latency is a function of the time that it has run for.
+Measurement Measure(const Budget& budget, const std::function<Nanos(Nanos)>& latency) {
+  Nanos now{};
+  const auto run = [&](worker::RunMany batch) -> Result<worker::Timings> {
+    worker::Timings timings;
+    const Nanos start = now;
+    do {
+      now += timings.latencies.emplace_back(latency(now));
+    } while (timings.latencies.size() < batch.runs && now - start < batch.time);
+    timings.cpu_time = 2 * (now - start);
+    return timings;
+  };
+  return *MeasureLatency(*run({1}), budget, run, [](std::string_view, double) {});
+}
+
+Nanos Spent(const Measurement& measured) {
+  return std::accumulate(measured.latencies.begin(), measured.latencies.end(), Nanos(0));
+}
+
+TEST(Schedule, WarmUpLastsUntilTheSpeedSettles) {
+  const Measurement measured =
+      Measure({}, [](Nanos now) { return 1ms + std::max<Nanos>(600ms - now, 0ms) / 100; });
+  EXPECT_EQ(measured.first_run, 7ms);
+  EXPECT_EQ(std::ranges::max(measured.latencies), 1ms);
+  EXPECT_EQ(measured.cpu_per_run, 2ms);
+}
+
+TEST(Schedule, ASteadyModelStopsEarlyAndADriftingOneAtTheLimit) {
+  EXPECT_LT(Spent(Measure({}, [](Nanos) { return 1ms; })), 2s);
+  const Nanos drifting = Spent(Measure({}, [](Nanos now) { return 1ms + now / 1000; }));
+  EXPECT_GT(drifting, 3s);
+  EXPECT_LT(drifting, 4s);
+}
+
+TEST(Schedule, ASlowModelStillGetsAFewRuns) {
+  const Measurement measured = Measure({}, [](Nanos) { return 10s; });
+  EXPECT_EQ(measured.warmup_runs, 2);
+  EXPECT_EQ(measured.latencies.size(), 5);
+}
+
+TEST(Schedule, FlagsOverrideIt) {
+  const auto latency = [](Nanos now) { return now == 0ms ? 9ms : 1ms; };
+  const Measurement counted = Measure({.warmup = 7, .runs = 1234}, latency);
+  EXPECT_EQ(counted.warmup_runs, 7);
+  EXPECT_EQ(counted.latencies.size(), 1234);
+  EXPECT_EQ(Spent(Measure({.time = 7050ms}, latency)), 7050ms);
+  EXPECT_EQ(Spent(Measure({.runs = 10, .time = 1s}, latency)), 10ms);
+  EXPECT_THAT(Measure({.warmup = 0, .runs = 2}, latency).latencies, testing::ElementsAre(9ms, 1ms));
+}
+
+}  // namespace
+}  // namespace opmeter
