@@ -1,0 +1,59 @@
+"""What the benchmarks share: starting opmeter and its peer, the bare loop."""
+
+import json
+import subprocess
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx.helper import np_dtype_to_tensor_dtype
+
+BUILD = Path(__file__).resolve().parent.parent / "build" / "release"
+Arrays = Mapping[str, np.ndarray]
+
+
+def opmeter_command(*arguments: object) -> list[str]:
+    return [str(word) for word in (BUILD / "bin" / "opmeter", *arguments, "--json")]
+
+
+def opmeter(*arguments: object) -> Any:
+    done = subprocess.run(opmeter_command(*arguments), capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    return json.loads(done.stdout)
+
+
+@cache
+def runtime() -> dict[str, str]:
+    return dict(opmeter("doctor")["runtimes"][0])
+
+
+def describe_machine() -> str:
+    return f"{opmeter('doctor')['machine']}; ONNX Runtime {runtime()['version']}"
+
+
+class Inputs:
+    """One set of arrays, saved in the form that each side reads."""
+
+    def __init__(self, folder: Path, arrays: Arrays) -> None:
+        self.npz = folder / "inputs.npz"
+        self.raw = folder / "inputs.raw"
+        np.savez(self.npz, allow_pickle=False, **arrays)
+        with self.raw.open("wb") as file:
+            for name, array in arrays.items():
+                kind = np_dtype_to_tensor_dtype(array.dtype)
+                fields = [name, kind, array.ndim, *array.shape, array.nbytes]
+                file.write(" ".join(map(str, fields)).encode() + b"\n" + array.tobytes())
+
+
+def bare_command(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[str]:
+    words = [BUILD / "bench" / "bare_loop", runtime()["library"], threads, runs, inputs.raw]
+    return [str(word) for word in (*words, *models)]
+
+
+def bare_loop(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[int]:
+    """Each model's median latency in nanoseconds, from one fresh process."""
+    output = subprocess.check_output(bare_command(models, inputs, threads, runs))
+    return [int(line) for line in output.split()]
