@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "profile/timeline.h"
 
@@ -81,6 +82,21 @@ Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& 
     for (const auto& [shape, time] : times[op]) shares[op].emplace_back(shape, time / whole);
   }
   return shares;
+}
+
+std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& runs) {
+  Table<RunId, std::uint64_t> hashes(profile.runs.size());
+  for (const Span& span : profile.spans) {
+    if (span.parent != kNo<SpanId>) continue;
+    // A sum, as parallel operators have no order. The square ties each shape to its operator.
+    const std::uint64_t pair =
+        (static_cast<std::uint64_t>(span.op) << 32 | static_cast<std::uint64_t>(span.shape)) *
+        0x9e3779b97f4a7c15;
+    hashes[span.run] += (pair >> 32) * (pair >> 32);
+  }
+  std::set<std::uint64_t> distinct;
+  for (const RunId run : runs) distinct.insert(hashes[run]);
+  return distinct.size();
 }
 
 }  // namespace opmeter

@@ -28,6 +28,9 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs);
 
+// How many different sets of shapes the top-level operators had in these runs.
+std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& runs);
+
 // Whether each run is one of these.
 Table<RunId, std::uint8_t> Membership(const Profile& profile, const std::vector<RunId>& runs);
 

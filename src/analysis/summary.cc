@@ -137,7 +137,9 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
         {"partly_linked",
          fmt::format("{:.1f}% of operator time could not be linked to the model's nodes{}",
                      100 * Share(unknown, operator_time),
-                     summary.resources ? "" : "; check that the profile is of this model")});
+                     summary.resources
+                         ? ""
+                         : "; names cannot place them, or the profile is of another model")});
   }
   if (ambiguous > Nanos(0)) {
     summary.warnings.push_back(
@@ -190,6 +192,12 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
     if (correction) AddProfilerCost(*correction, runs.size(), summary);
   } else {
     AddRecordedLatency(profile, runs, summary);
+    if (const std::size_t sets = CountShapeSets(profile, runs); sets > 1) {
+      summary.warnings.push_back(
+          {"mixed_shapes", fmt::format("the runs had {} different sets of shapes, and the figures "
+                                       "mix them; --by shape tells them apart",
+                                       sets)});
+    }
   }
 
   const std::vector<OpId> order = AddOperators(profile, raw, correction, summary);

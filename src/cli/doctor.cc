@@ -16,7 +16,7 @@ Action DeclareDoctor(CLI::App& command) {
     bool json = false;
   };
   const auto flags = std::make_shared<Flags>();
-  command.description("List the runtimes and backends that are found, and where");
+  command.description("List the runtimes and backends that are found");
   command.add_option("--runtime-lib", flags->library, "Examine this ONNX Runtime")
       ->check(NotEmpty())
       ->type_name("PATH");

@@ -29,7 +29,7 @@ int Finish(const Status& status) {
 
 Status Main(int argc, char** argv) {
   CLI::App app("opmeter shows where a model's inference time goes.", "opmeter");
-  app.set_version_flag("--version", "opmeter " OPMETER_VERSION);
+  app.set_version_flag("--version", "opmeter " OPMETER_VERSION, "Print the version");
   app.require_subcommand(0, 1);
   app.footer(R"(Examples:
   opmeter run model.onnx

@@ -81,7 +81,8 @@ Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint6
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
   Status saved = Save(profiles).WithContext("-o " + path_);
   file_.reset();
-  OPMETER_TRY(Print(json_ ? RenderJson(summaries) : RenderText(summaries, StdoutStyle())));
+  OPMETER_TRY(
+      Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
   for (const Summary& summary : summaries) {
     const std::string& file = summary.source.file;
     for (const Warning& warning : summary.warnings) {

@@ -19,6 +19,8 @@ class Output {
 
   // Finds out before any work whether the file can be written, and that it is none of `sources`.
   Status Open(std::span<const std::filesystem::path> sources);
+  // The JSON of a sweep is an array even if only one size ran.
+  void AlwaysArray() { always_array_ = true; }
   Status Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup);
 
  private:
@@ -26,6 +28,7 @@ class Output {
   Status Save(std::span<const Profile> profiles);
 
   bool json_ = false;
+  bool always_array_ = false;
   std::string path_;
   std::string by_;
   std::size_t top_ = 0;

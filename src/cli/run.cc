@@ -131,7 +131,7 @@ Status ParseLists(RunFlags& flags) {
   return {};
 }
 
-Result<std::vector<Profile>> RunWithProgress(RunRequest request, bool verbose) {
+Status RunWithProgress(RunRequest request, bool verbose, std::vector<Profile>& profiles) {
   ProgressBar bar(ProgressTerminal());
   request.progress = [&](std::string_view stage, double done) { bar.Update(stage, done); };
   request.worker.on_wait = [&] { bar.Redraw(); };
@@ -141,16 +141,19 @@ Result<std::vector<Profile>> RunWithProgress(RunRequest request, bool verbose) {
       PrintNotice("runtime", line);
     };
   }
-  return RunModel(request);
+  return RunModel(request, profiles);
 }
 
 Status Execute(RunFlags& flags) {
   OPMETER_TRY(ParseLists(flags));
   const std::filesystem::path model = flags.request.session.model;
   OPMETER_TRY(flags.output.Open({&model, 1}));
-  OPMETER_ASSIGN(const std::vector<Profile> profiles,
-                 RunWithProgress(flags.request, flags.verbose));
-  return flags.output.Write(profiles, std::nullopt);
+  std::vector<Profile> profiles;
+  Status status = RunWithProgress(flags.request, flags.verbose, profiles);
+  const auto is_swept = [](const auto& dimension) { return dimension.second.size() > 1; };
+  if (std::ranges::any_of(flags.request.sweep, is_swept)) flags.output.AlwaysArray();
+  if (!profiles.empty()) OPMETER_TRY(flags.output.Write(profiles, std::nullopt));
+  return status;
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include "formats/formats.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "formats/onnxruntime/reader.h"
 #include "formats/opm/opm.h"
@@ -66,6 +69,7 @@ Result<std::vector<Profile>> ReadProfiles(Input& input) {
 
 Result<std::vector<Profile>> ReadProfileFiles(std::span<const std::filesystem::path> paths) {
   std::vector<Profile> all;
+  std::map<std::size_t, std::size_t> joined;
   for (const std::filesystem::path& path : paths) {
     OPMETER_ASSIGN(std::vector<Profile> profiles, ReadFile(path).WithContext(path.native()));
     for (Profile& profile : profiles) {
@@ -75,10 +79,17 @@ Result<std::vector<Profile>> ReadProfileFiles(std::span<const std::filesystem::p
       });
       if (session != all.end()) {
         AppendRuns(*session, profile);
+        ++joined[session - all.begin()];
       } else {
         all.push_back(std::move(profile));
       }
     }
+  }
+  for (const auto& [first, more] : joined) {
+    all[first].warnings.push_back(
+        {"files_joined", fmt::format("{} files that hold runs of one graph are shown as one "
+                                     "profile; to see them apart, show each alone",
+                                     more + 1)});
   }
   return all;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -29,6 +30,7 @@ struct Graph {
   std::string role;         // Of a subgraph, such as "then_branch".
   std::vector<Node> nodes;  // Producers come before consumers. Constants are not nodes.
   std::vector<std::string> inputs;
+  std::set<std::string> inputs_without_rank;
   std::vector<std::string> outputs;
   std::unordered_map<std::string, Shape> constants;
 };

@@ -8,13 +8,19 @@
 namespace opmeter {
 namespace {
 
-std::vector<std::pair<std::string_view, std::string_view>> TopLevel(const Profile& profile) {
-  std::vector<std::pair<std::string_view, std::string_view>> operators;
+auto TopLevel(const Profile& profile) {
+  std::vector<std::tuple<std::string_view, std::string_view, std::string_view>> operators;
   for (const Operator& op : profile.operators) {
-    if (op.parent == kNo<OpId>) operators.emplace_back(op.name, op.type);
+    if (op.parent == kNo<OpId>) operators.emplace_back(op.name, op.type, op.backend);
   }
   std::ranges::sort(operators);
   return operators;
+}
+
+// It stands for the model's input shapes. Later operators' can also depend on values.
+std::string_view FirstShape(const Profile& profile) {
+  if (profile.spans.empty() || profile.spans.front().shape == kNo<ShapeId>) return "";
+  return profile.shapes[profile.spans.front().shape];
 }
 
 // Where each of `more`'s rows is in `rows`, which gains those that it lacks. `adapt` sees the
@@ -35,7 +41,8 @@ Table<Id, Id> Join(Table<Id, Row>& rows, const Table<Id, Row>& more, auto key, a
 }  // namespace
 
 bool SameGraph(const Profile& a, const Profile& b) {
-  return a.source.format == b.source.format && TopLevel(a) == TopLevel(b);
+  return a.source.format == b.source.format && FirstShape(a) == FirstShape(b) &&
+         TopLevel(a) == TopLevel(b);
 }
 
 void AppendRuns(Profile& profile, const Profile& more) {
@@ -47,7 +54,7 @@ void AppendRuns(Profile& profile, const Profile& more) {
       },
       [](Operator& op, const Table<OpId, OpId>& places) {
         if (op.parent != kNo<OpId>) op.parent = places[op.parent];
-        op.link = Link::kUnknown;
+        if (op.link != Link::kInserted) op.link = Link::kUnknown;
         op.source_nodes.clear();
       });
   const auto shapes =

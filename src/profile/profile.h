@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,7 @@ struct Source {
   std::string machine;
   std::vector<Setting> settings;
   std::vector<InputFacts> inputs;
+  std::map<std::string, std::int64_t> dimensions;  // The size of each named one.
   std::vector<std::string> guessed;  // The flags that would have set the sizes that were guessed.
 };
 

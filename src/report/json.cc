@@ -37,6 +37,7 @@ Json ToJson(const Source& source) {
           {"machine", OrNull(source.machine)},
           {"settings", settings},
           {"inputs", inputs},
+          {"dims", source.dimensions},
           {"guessed", source.guessed}};
 }
 
@@ -109,10 +110,10 @@ Json ToJson(const Summary& summary) {
 
 }  // namespace
 
-std::string RenderJson(std::span<const Summary> summaries) {
+std::string RenderJson(std::span<const Summary> summaries, bool always_array) {
   Json all = Json::array();
   for (const Summary& summary : summaries) all.push_back(ToJson(summary));
-  return Dump(all.size() == 1 ? all[0] : all);
+  return Dump(all.size() == 1 && !always_array ? all[0] : all);
 }
 
 std::string RenderJson(const Diagnosis& diagnosis) {

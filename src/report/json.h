@@ -11,7 +11,7 @@
 namespace opmeter {
 
 // An object for one summary, and an array for several.
-std::string RenderJson(std::span<const Summary> summaries);
+std::string RenderJson(std::span<const Summary> summaries, bool always_array = false);
 std::string RenderJson(const Diagnosis& diagnosis);
 
 }  // namespace opmeter

@@ -1,5 +1,6 @@
 opmeter_library(runner
   SOURCES
+    calibration.cc
     diagnosis.cc
     inputs/files.cc
     inputs/inputs.cc
@@ -10,6 +11,7 @@ opmeter_library(runner
     machine.cc
     operator_profile.cc
     run_model.cc
+    sampling.cc
     schedule.cc
     worker_process.cc
   USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)

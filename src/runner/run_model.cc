@@ -67,8 +67,8 @@ std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker:
       {"opt-level",
        kLevels[static_cast<std::size_t>(config.optimisation.value_or(Optimisation::kAll))]}};
   for (const auto& [key, value] : config.backend_options)
-    settings.push_back({backend + ":" + key, value});
-  for (const auto& [key, value] : config.entries) settings.push_back({key, value});
+    settings.push_back({"backend:" + key, value});
+  for (const auto& [key, value] : config.entries) settings.push_back({"session:" + key, value});
   return settings;
 }
 
@@ -96,6 +96,7 @@ class Job {
                       .machine = DescribeMachine(),
                       .settings = DescribeSettings(config_, loaded_),
                       .inputs = inputs_.facts,
+                      .dimensions = inputs_.dimensions,
                       .guessed = inputs_.guessed};
     profile.warnings.insert(profile.warnings.end(), inputs_.warnings.begin(),
                             inputs_.warnings.end());
@@ -154,6 +155,8 @@ class Job {
                       DescribeShapes(inputs_), *flags, error.message()));
     }
     std::vector<std::string> remedies;
+    if (!wanted_.dimensions.empty() || !wanted_.shapes.empty())
+      remedies.emplace_back("other sizes");
     if (!inputs_.guessed.empty()) {
       remedies.push_back(fmt::format("the right sizes in {}", fmt::join(inputs_.guessed, " ")));
     }
@@ -175,19 +178,20 @@ class Job {
 
 }  // namespace
 
-Result<std::vector<Profile>> RunModel(const RunRequest& request) {
+Status RunModel(const RunRequest& request, std::vector<Profile>& profiles) {
   const std::string& path = request.session.model;
   OPMETER_ASSIGN(const Model model, ReadModelFile(path));
   OPMETER_TRY(CheckExternalFiles(model, path));
   OPMETER_ASSIGN(const std::vector<Dimensions> sweep, Combinations(request));
   OPMETER_ASSIGN(SessionConfig config, LocateLibraries(request.session));
   config.is_ort_format = model.is_ort_format;
-  std::vector<Profile> profiles;
   for (const Dimensions& sizes : sweep) {
-    OPMETER_ASSIGN(profiles.emplace_back(),
-                   Job(request, model, config, sizes).Run().WithContext(path));
+    std::string context = path;
+    for (const auto& [name, size] : sizes) context += fmt::format(" --dim {}={}", name, size);
+    OPMETER_ASSIGN(Profile profile, Job(request, model, config, sizes).Run().WithContext(context));
+    profiles.push_back(std::move(profile));
   }
-  return profiles;
+  return {};
 }
 
 }  // namespace opmeter

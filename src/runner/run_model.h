@@ -25,8 +25,9 @@ struct RunRequest {
   ProgressReport progress = [](std::string_view, double) {};
 };
 
-// One profile for each combination of the sweep's sizes. Latency comes from one worker that never
-// profiles, and operator times from another, started after the first has ended.
-Result<std::vector<Profile>> RunModel(const RunRequest& request);
+// Adds one profile for each combination of the sweep's sizes, and keeps those that it has if a
+// later one fails. Latency comes from one worker that never profiles, and operator times from
+// another, started after the first has ended.
+Status RunModel(const RunRequest& request, std::vector<Profile>& profiles);
 
 }  // namespace opmeter

@@ -140,3 +140,96 @@ def test_a_statically_quantised_model(name, activations, tmp_path):
     ]
     assert sorted(name for _, name in owners) == sorted(n for n in kinds if kinds[n] == "Conv")
     assert all("Conv" in kind for kind, _ in owners)
+
+
+HALF = onnx.TensorProto.FLOAT16
+
+
+def test_unnamed_float16_branches_that_the_cpu_runs_in_float32(tmp_path):
+    nodes = [
+        node("MatMul", "x w1", "a", ""),
+        node("MatMul", "x w2", "b", ""),
+        node("Sigmoid", "a", "s", ""),
+        node("Mul", "a s", "gate", ""),
+        node("Mul", "gate b", "m", ""),
+        node("MatMul", "m w1", "y", ""),
+    ]
+    constants = {f"w{i}": (weights(8, 8) + i).astype(np.float16) for i in (1, 2)}
+    result = run(save(tmp_path / "m.onnx", nodes, {"x": (HALF, [4, 8])}, "y", constants))
+    products = [op["source_nodes"] for op in result["operators"] if op["type"] == "MatMul"]
+    assert sorted(products) == [["a"], ["b"], ["y"]]
+    assert result["linked_share"] == 1
+
+
+def test_an_expansion_keeps_its_own_convolutions_and_transposes(tmp_path):
+    body = [
+        node("Transpose", "a", "t", perm=[0, 1, 3, 2]),
+        node("Conv", "t k", "c"),
+        node("Relu", "c", "b"),
+    ]
+    function = helper.make_function(
+        "test", "Block", ["a", "k"], ["b"], body, [helper.make_opsetid("", 17)]
+    )
+    nodes = [
+        node("Block", "x w", "first", domain="test"),
+        node("Block", "first w", "second", domain="test"),
+        node("Conv", "second w", "y"),
+    ]
+    model = save(
+        tmp_path / "m.onnx",
+        nodes,
+        {"x": [1, 32, 8, 8]},
+        "y",
+        {"w": weights(32, 32, 1, 1)},
+        [function],
+    )
+    ops = run(model)["operators"]
+    assert sorted(op["source_nodes"] for op in ops if "Conv" in op["type"]) == [
+        ["FIRST"],
+        ["SECOND"],
+        ["Y"],
+    ]
+    assert not any(op["inserted"] for op in ops if op["type"] == "Transpose")
+
+
+def test_an_activation_between_cancelled_transposes(tmp_path):
+    nodes = [
+        node("Conv", "x w", "first"),
+        node("Transpose", "first", "last", perm=[0, 2, 3, 1]),
+        node("Relu", "last", "relu"),
+        node("Transpose", "relu", "back", perm=[0, 3, 1, 2]),
+        node("Conv", "back w", "y"),
+    ]
+    found = links(
+        run(
+            save(
+                tmp_path / "m.onnx", nodes, {"x": [1, 32, 8, 8]}, "y", {"w": weights(32, 32, 1, 1)}
+            )
+        )
+    )
+    assert {"FIRST", "RELU"} <= set(found[0])
+
+
+def test_a_gemm_does_not_take_the_residual_after_its_bias(tmp_path):
+    nodes = [
+        node("MatMul", "x w", "product"),
+        node("Add", "product b", "biased"),
+        node("Add", "biased x", "residual"),
+        node("LayerNormalization", "residual b b", "y"),
+    ]
+    model = save(
+        tmp_path / "m.onnx", nodes, {"x": [1, 4, 16]}, "y", {"w": weights(16, 16), "b": weights(16)}
+    )
+    profile = profile_of(model, {"x": weights(1, 4, 16)}, tmp_path)
+    for result in (run(model), report("show", profile, "--model", model)):
+        assert ["BIASED", "PRODUCT"] in links(result)
+
+
+def test_a_longer_model_with_unnamed_nodes_is_noticed(tmp_path):
+    def chain(length):
+        nodes = [node("MatMul", f"t{i} t{i}", f"t{i + 1}", "") for i in range(length)]
+        return save(tmp_path / f"{length}.onnx", nodes, {"t0": [2, 2]}, f"t{length}")
+
+    profile = profile_of(chain(2), {"t0": weights(2, 2)}, tmp_path)
+    assert codes(report("show", profile, "--model", chain(2))) == set()
+    assert codes(report("show", profile, "--model", chain(6))) == {"nodes_not_found"}

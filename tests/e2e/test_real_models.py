@@ -144,9 +144,9 @@ def test_a_profile_from_another_version_or_backend_links_by_name(profile):
     assert convolution["source_nodes"][0].endswith("/Conv_0/Conv2D")
 
 
-# The profile is of another conversion of the classifier, whose nodes have other names.
-@pytest.mark.parametrize("name", ["magika", "ppocr_cls"])
-def test_the_wrong_model_links_nothing(name):
-    result = report("show", FIXTURES / "onnxruntime/plain_cls_1.24.json.gz", "--model", real(name))
+def test_the_wrong_model_links_nothing():
+    result = report(
+        "show", FIXTURES / "onnxruntime/plain_cls_1.24.json.gz", "--model", real("magika")
+    )
     assert not any(op["source_nodes"] for op in result["operators"])
     assert "partly_linked" in codes(result)

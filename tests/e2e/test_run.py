@@ -1,5 +1,6 @@
 """`opmeter run` and its flags, on small models."""
 
+import json
 import subprocess
 import sys
 
@@ -177,3 +178,32 @@ def test_numbers_of_another_type_are_converted_unless_that_changes_them(reshaper
         "run", reshaper, *flags
     )
     assert "say which input" in error("run", reshaper, "--input", tmp_path / "to.npy")
+
+
+@pytest.mark.parametrize("runtime", [[], ["--runtime-lib", OLDEST_RUNTIME]])
+def test_a_model_that_optimises_to_nothing(tmp_path, runtime):
+    result = run(save(tmp_path / "m.onnx", [node("Shape", "x", "y")], {"x": [2, 3]}, "y"), *runtime)
+    assert result["operators"] == []
+    assert result["unattributed_ns"] == result["latency_ns"]["mean"]
+    assert "no_operators" in codes(result)
+
+
+def test_an_input_of_unknown_rank_is_called_a_guess(tmp_path):
+    model = save(tmp_path / "m.onnx", [node("Relu", "x", "y")], {"x": None}, "y")
+    result = run(model)
+    assert (result["source"]["guessed"], "unknown_rank" in codes(result)) == (
+        ["--shape x=scalar"],
+        True,
+    )
+    assert run(model, "--shape", "x=2x3")["source"]["guessed"] == []
+
+
+def test_a_sweep_keeps_the_sizes_that_ran(tmp_path):
+    model = save(
+        tmp_path / "m.onnx", [node("Add", "x k", "y")], {"x": ["n"]}, "y", {"k": weights(4)}
+    )
+    done = call("run", model, *QUICK, "--dim", "n=4,5", "--json", "-o", tmp_path / "p.opm")
+    assert done.returncode == 2
+    assert "--dim n=5: it fails" in done.stderr
+    assert [result["source"]["dims"] for result in json.loads(done.stdout)] == [{"n": 4}]
+    assert report("show", tmp_path / "p.opm")["source"]["dims"] == {"n": 4}

@@ -129,7 +129,7 @@ def test_several_files(tmp_path):
         PROFILES / f"runlevel_{kind}magika_1.26.json.gz" for kind in ("", "stale_threadstats_")
     ]
     merged = report("show", *single, "--warmup", 0)
-    assert merged["runs"]["used"] == 2
+    assert (merged["runs"]["used"], codes(merged)) == (2, {"files_joined"})
     assert self_time(merged, "Conv") == (4_214_000 + 1_624_000) / 2
     apart = report("show", single[0], PROFILES / "plain_cls_1.24.json.gz")
     assert [result["runs"]["total"] for result in apart] == [1, 2]

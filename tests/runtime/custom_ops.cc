@@ -15,7 +15,7 @@ namespace ort = opmeter::onnxruntime::abi;
 struct Domain;
 struct Context;
 
-// The start of OrtCustomOp, which is all that its version 1 has.
+// The start of OrtCustomOp, which is all that its version 8 has.
 struct CustomOp {
   std::uint32_t version;
   void* (*create_kernel)(const CustomOp*, const void* api, const void* info);
@@ -27,6 +27,8 @@ struct CustomOp {
   std::size_t (*output_count)(const CustomOp*);
   void (*compute)(void* kernel, Context*);
   void (*destroy_kernel)(void*);
+  int (*input_is_optional)(const CustomOp*, std::size_t);
+  int (*output_is_optional)(const CustomOp*, std::size_t);
 };
 
 struct Operator : CustomOp {
@@ -58,13 +60,14 @@ void Compute(void* kernel, Context* context) {
 Operator Make(const char* type, void (*act)()) {
   const auto float32 = [](const CustomOp*, std::size_t) { return 1; };
   const auto one = [](const CustomOp*) -> std::size_t { return 1; };
-  return {{1,
+  const auto no = [](const CustomOp*, std::size_t) { return 0; };
+  return {{8,
            [](const CustomOp* op, const void*, const void*) -> void* {
              return const_cast<CustomOp*>(op);
            },
            [](const CustomOp* op) { return static_cast<const Operator*>(op)->type; },
            [](const CustomOp*) -> const char* { return nullptr; }, float32, one, float32, one,
-           Compute, [](void*) {}},
+           Compute, [](void*) {}, no, no},
           type,
           act};
 }

@@ -23,6 +23,12 @@ TEST(OrtReader, AContainerAndItsChildrenCountOnce) {
   EXPECT_EQ(summary.unattributed, std::chrono::microseconds(25));
 }
 
+TEST(OrtReader, AnOperatorThatTookNoTimeIsNotInsideTheNext) {
+  const auto profile =
+      Parse(FileOf({NodeEvent("a", "Sin", 5, 0), NodeEvent("b", "Sin", 5, 9), RunEvent(0, 20)}));
+  EXPECT_THAT(profile->operators, testing::Each(testing::Field(&Operator::parent, kNo<OpId>)));
+}
+
 TEST(OrtReader, ConcurrentRunsAreToldApartByThread) {
   const Summary second =
       SummaryOf({NodeEvent("a", "Sin", 5, 10, 1), NodeEvent("a", "Sin", 6, 40, 2),

@@ -64,6 +64,15 @@ TEST(Summary, AnOperatorsTimeIsSplitBetweenItsShapes) {
                                      NodeEvent("a", "Sin", 41, 60, 1, "[3,8]"), RunEvent(40, 70)},
                                     {0, {{Grouping::kShape, 9}}});
   EXPECT_THAT(Rows(summary.tables[0]), ElementsAre("Sin 3x8 30", "Sin 1x8 10"));
+  EXPECT_THAT(Codes(summary.warnings), ElementsAre("mixed_shapes"));
+}
+
+TEST(Merge, RunsOfOtherShapesStayApart) {
+  const auto run = [](const char* shape) {
+    return *Parse(FileOf({NodeEvent("a", "Sin", 2, 3, 1, shape), RunEvent(0, 9)}));
+  };
+  EXPECT_TRUE(SameGraph(run("[1]"), run("[1]")));
+  EXPECT_FALSE(SameGraph(run("[1]"), run("[8]")));
 }
 
 TEST(Merge, RunsJoinTheOperatorsThatTheyShare) {

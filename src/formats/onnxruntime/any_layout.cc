@@ -76,7 +76,7 @@ std::optional<std::string> JsonParser::Unescape(std::string_view body) {
 
 std::optional<std::string> JsonParser::DescribeShapes(std::string_view json) {
   simdjson::dom::array tensors;
-  if (!Get(parser_.parse(json.data(), json.size()), tensors)) return std::nullopt;
+  if (json.empty() || !Get(parser_.parse(json.data(), json.size()), tensors)) return std::nullopt;
   std::vector<std::string> parts;
   for (simdjson::dom::element tensor : tensors) {
     simdjson::dom::object by_type;

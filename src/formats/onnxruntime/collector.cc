@@ -12,12 +12,17 @@
 namespace opmeter::onnxruntime {
 namespace {
 
-// The runtime stops recording here, and leaves no mark in the file.
-constexpr std::size_t kEventCap = 1'000'000;
+// The runtime stops recording at a million events, or one more, and leaves no mark in the file.
+bool IsAtCap(std::size_t events) { return events == 1'000'000 || events == 1'000'001; }
 
 // Providers whose Compute returns once the work is queued on a device.
 constexpr auto kQueueingBackends = std::to_array<std::string_view>(
     {"CANN", "CUDA", "Dml", "Js", "MIGraphX", "NvTensorRTRTX", "ROCM", "Tensorrt", "WebGpu"});
+
+// No exporter writes these, so they are known to be inserted without the model.
+bool IsRuntimesOwn(std::string_view type) {
+  return type == "ReorderInput" || type == "ReorderOutput" || type.starts_with("Memcpy");
+}
 
 std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
@@ -79,6 +84,7 @@ OpId Collector::OperatorOf(const Event& event, std::string_view name) {
   Operator op{std::string(name), std::string(event.type),
               std::string(WithoutSuffix(event.provider, "ExecutionProvider"))};
   op.queues_only = std::ranges::find(kQueueingBackends, op.backend) != kQueueingBackends.end();
+  if (IsRuntimesOwn(op.type)) op.link = Link::kInserted;
   const std::string_view digits = event.node_index;
   if (std::uint32_t index = 0;
       std::from_chars(digits.data(), digits.data() + digits.size(), index).ec == std::errc()) {
@@ -118,13 +124,13 @@ void Collector::DecodeNames() {
 }
 
 Result<Profile> Collector::Finish(bool lost_events) && {
-  if (profile_.spans.empty()) {
+  if (profile_.spans.empty() && profile_.runs.empty()) {
     return BadInput("it has no operator events; run the model before profiling ends");
   }
   profile_.source.format = "onnxruntime";
   profile_.is_sample = !saw_load_ && profile_.runs.size() == 1;
   DecodeNames();
-  if (events_ - kernels_ == kEventCap || events_ == kEventCap) {
+  if (IsAtCap(events_) || IsAtCap(events_ - kernels_)) {
     profile_.warnings.push_back({"event_cap",
                                  "the runtime stopped recording at its cap of 1,000,000 events, so "
                                  "later runs are missing"});
@@ -138,7 +144,9 @@ Result<Profile> Collector::Finish(bool lost_events) && {
         {"unfinished_run", "no run ends in this file, so its operators may be only part of one"});
   }
   ArrangeTimeline(profile_);
-  if (profile_.spans.empty()) return BadInput("none of its operator events lies inside a run");
+  if (profile_.spans.empty()) {
+    profile_.warnings.push_back({"no_operators", "no operator ran in any finished run"});
+  }
   SeparateSubgraphs(profile_);
   MarkFailedRuns(profile_, calls_without_output_, lost_events);
   return std::move(profile_);

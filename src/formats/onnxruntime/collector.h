@@ -18,7 +18,7 @@ namespace opmeter::onnxruntime {
 class Collector {
  public:
   Status Add(const Event& event);
-  // An error if no operator ran.
+  // An error if nothing ran.
   Result<Profile> Finish(bool lost_events) &&;
 
   // How many events named no operator type, and were left out.

@@ -82,8 +82,8 @@ void MarkFailedRuns(Profile& profile, const std::set<std::pair<TrackId, Nanos>>&
   for (const RunId id : runs.ids()) {
     const Span* last = runs[id].last;
     profile.runs[id].failed =
-        runs[id].calls != whole || last == nullptr ||
-        (without_output.contains({last->track, last->start}) &&
+        runs[id].calls != whole ||
+        (last != nullptr && without_output.contains({last->track, last->start}) &&
          (gives_tensor[last->op] != 0 || !MayGiveNoTensor(profile.operators[last->op].type)));
   }
 }

@@ -54,6 +54,7 @@ Source Load(const stored::Source& from) {
     source.inputs.push_back(
         {row.name(), row.type(), {row.shape().begin(), row.shape().end()}, row.values()});
   }
+  for (const stored::Dimension& row : from.dimensions()) source.dimensions[row.name()] = row.size();
   return source;
 }
 
@@ -155,6 +156,7 @@ Result<std::vector<Profile>> Read(Input& input) {
   std::vector<Profile> profiles;
   while (true) {
     OPMETER_ASSIGN(const stored::Chunk chunk, TakeChunk(input));
+    // A kind of chunk that a later release added is passed over.
     if (chunk.has_header()) {
       profiles.push_back(Load(chunk.header()));
     } else if (profiles.empty()) {
@@ -163,8 +165,6 @@ Result<std::vector<Profile>> Read(Input& input) {
       OPMETER_TRY(AddRows(chunk.rows(), profiles.back()));
     } else if (chunk.has_end()) {
       break;
-    } else {
-      return Damaged("a chunk is empty");
     }
   }
   // Reading to the end checks the zstd frame's checksum.

@@ -80,6 +80,11 @@ void Store(const Source& source, stored::Source& to) {
     row.set_values(input.values);
   }
   for (const std::string& flag : source.guessed) to.add_guessed(flag);
+  for (const auto& [name, size] : source.dimensions) {
+    stored::Dimension& row = *to.add_dimensions();
+    row.set_name(name);
+    row.set_size(size);
+  }
 }
 
 void Store(const Measurement& measurement, stored::Measurement& to) {

@@ -28,13 +28,15 @@ class Linker {
     for (const Position op : all) {
       const Node& node = executed_[op];
       for (const std::string& output : node.outputs) {
-        if (source_.Producer(output)) SetValue(output, output);
+        const std::string_view name = WithoutCastPrefix(output);
+        if (source_.Producer(name)) SetValue(output, name);
       }
       Claim(op, CoreByName(source_, node.name, node.type));
     }
     // Backwards, so that a name reaches an operator through the reorders that follow it.
     for (const Position op : std::views::reverse(all)) {
-      if (!cores_[op]) Claim(op, CoreAboveOutput(op));
+      if (!cores_[op]) AnchorByBlockedName(executed_[op]);
+      if (!cores_[op] && !IsCertainlyInserted(op)) Claim(op, CoreAboveOutput(op));
       if (IsInserted(op)) PassValueUp(executed_[op]);
     }
     for (const Position op : all) Resolve(op);
@@ -63,10 +65,29 @@ class Linker {
     return executed_.Producer(tensor) ? std::nullopt : std::optional(tensor);
   }
 
+  // A generated name can also be that of a node which replaces one of the model's.
+  bool IsCertainlyInserted(Position op) const {
+    const Node& node = executed_[op];
+    return LooksInserted(node.name, node.type) && node.type != "Reshape" &&
+           node.type != "Transpose";
+  }
+
   bool IsInserted(Position op) const {
     const Node& node = executed_[op];
-    return !cores_[op] && MayBeInserted(node.type) && !node.inputs.empty() &&
-           node.outputs.size() == 1;
+    if (cores_[op] || !MayBeInserted(node.type) || node.inputs.empty() || node.outputs.size() != 1)
+      return false;
+    return LooksInserted(node.name, node.type) ||
+           !(IsFromExpansion(node.name) || IsFromExpansion(WithoutCastPrefix(node.inputs[0])) ||
+             IsFromExpansion(WithoutCastPrefix(node.outputs[0])));
+  }
+
+  // The last operator of an expansion has no core, but its name still gives its output.
+  void AnchorByBlockedName(const Node& node) {
+    constexpr std::string_view kSuffix = "_nchwc";
+    if (!node.name.ends_with(kSuffix) || node.outputs.empty()) return;
+    const auto tensor =
+        WithoutCastPrefix(std::string_view(node.name).substr(0, node.name.size() - kSuffix.size()));
+    if (source_.Producer(tensor)) SetValue(node.outputs[0], tensor);
   }
 
   // Whether an operator may take this node as its own: no other has it as a core, or gives its
@@ -236,16 +257,38 @@ class Linker {
       return;
     }
 
-    const Region region = Between(start.inputs, ends, core);
+    Region region = Between(start.inputs, ends, core);
     owned_.insert(region.begin(), region.end());
-    links_[op] = source_.LinkTo(core.value_or(LastWorker(region)), region);
-    // One node may expand to several operators: a function, or an If with a constant condition.
-    if (links_[op].nodes.size() == 1 && !core) {
-      for (const Position earlier : start.operators) {
-        if (links_[earlier].link == Link::kUnknown) links_[earlier] = links_[op];
-      }
+    if (start.operators.empty()) {
+      links_[op] = source_.LinkTo(core.value_or(LastWorker(region)), region);
+    } else {
+      ShareWithUnplaced(op, start.operators, std::move(region));
     }
     if (LooksInserted(node.name, node.type) && !core) links_[op] = {Link::kInserted};
+  }
+
+  // The region covers this operator and some before it. One node may expand to several operators,
+  // as a function does. If they are more than one node, which is which is not known.
+  void ShareWithUnplaced(Position op, Region sharers, Region region) {
+    if (const std::optional<Position> core = cores_[op]) {
+      Region own = {*core};
+      for (const Position position : region) {
+        const auto is_own = [&](const std::string& input) {
+          const std::optional<Position> producer = source_.Producer(input);
+          return producer && own.contains(*producer);
+        };
+        if (std::ranges::any_of(source_[position].inputs, is_own)) own.insert(position);
+      }
+      links_[op] = source_.LinkTo(*core, own);
+      std::erase_if(region, [&](Position position) { return own.contains(position); });
+    } else {
+      sharers.insert(op);
+    }
+    if (region.empty()) return;
+    const NodeLink link = source_.LinkTo(LastWorker(region), region);
+    for (const Position sharer : sharers) {
+      if (link.nodes.size() == 1 && links_[sharer].link == Link::kUnknown) links_[sharer] = link;
+    }
   }
 
   Position LastWorker(const Region& region) const {

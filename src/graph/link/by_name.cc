@@ -31,8 +31,14 @@ bool Anywhere(Position /*position*/) { return true; }
 // A blocked-layout operator is named "<its output tensor>_nchwc".
 std::optional<Position> CoreOfBlocked(const SourceGraph& source, std::string_view tensor,
                                       const Fusion& fusion) {
+  tensor = WithoutCastPrefix(tensor);
   if (const std::optional<Position> producer = source.Producer(tensor)) {
     return CoreAbove(source, *producer, fusion, Anywhere);
+  }
+  // Where the runtime has moved a Transpose past a node, it has named the new tensor after the
+  // node.
+  if (const std::optional<Position> named = source.Named(tensor)) {
+    return CoreAbove(source, *named, fusion, Anywhere);
   }
   // These two run as depthwise convolutions.
   if (RemoveSuffix(tensor, "_bn") || RemoveSuffix(tensor, "_mul")) return source.Producer(tensor);
@@ -170,6 +176,13 @@ class Linker {
       const std::string_view original = source_.Original(tensor);
       if (!fusion.MayAddResidual()) return inputs.contains(original);
       const std::optional<Position> producer = source_.Producer(original);
+      // A Gemm has one addend, so it takes only an Add that directly follows its MatMul.
+      const Node& main = source_[core];
+      if (main.type == "Gemm" ||
+          (main.type == "MatMul" &&
+           std::ranges::find_first_of(node.inputs, main.outputs) == node.inputs.end())) {
+        return false;
+      }
       return (node.type == "Add" || node.type == "Sum") &&
              (!producer || owners_[*producer].value_or(op) < op);
     });
@@ -204,6 +217,11 @@ std::optional<Position> CoreByName(const SourceGraph& source, std::string_view n
     return CoreByName(source, name.substr(kFused.size()), type);
   }
   return CoreOfFused(source, name, fusion);
+}
+
+std::string_view WithoutCastPrefix(std::string_view tensor) {
+  constexpr std::string_view kPrefix = "InsertedPrecisionFreeCast_";
+  return tensor.starts_with(kPrefix) ? tensor.substr(kPrefix.size()) : tensor;
 }
 
 bool IsUnnamed(const Operator& op) {

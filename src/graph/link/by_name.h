@@ -15,6 +15,9 @@ namespace opmeter::link {
 std::optional<Position> CoreByName(const SourceGraph& source, std::string_view name,
                                    std::string_view type);
 
+// A float16 tensor's name, given that of the float32 copy which the CPU computes in its place.
+std::string_view WithoutCastPrefix(std::string_view tensor);
+
 // The core of an operator that the profile calls "<type>_<index>" because its node has no name.
 std::optional<Position> CoreByIndex(const SourceGraph& source, const Operator& op);
 bool IsUnnamed(const Operator& op);

@@ -22,6 +22,9 @@ std::vector<Rule> MakeRules() {
   const Types epilogue = {
       "Add", "BatchNormalization", "Cast", "Clip",    "HardSigmoid", "HardSwish", "LeakyRelu",
       "Mul", "QuantizeLinear",     "Relu", "Sigmoid", "Sum",         "Tanh"};
+  // Between two convolutions, a channels-last model's pair of Transposes cancels out.
+  Types conv_epilogue = epilogue;
+  conv_epilogue.emplace_back("Transpose");
   const Types prologue = {"Cast", "DequantizeLinear", "DynamicQuantizeLinear", "Pad", "Transpose"};
   const Types gelu = {"Add", "Cast", "Div", "Erf", "Mul", "Pow", "Sigmoid", "Tanh"};
   const Types norm = {"Add", "Cast", "Div", "Mul", "Pow", "ReduceMean", "Sqrt", "Sub"};
@@ -30,7 +33,7 @@ std::vector<Rule> MakeRules() {
       {{"Conv", "FusedConv", "NhwcConv", "NhwcFusedConv", "QLinearConv"},
        {"Conv"},
        prologue,
-       epilogue},
+       conv_epilogue},
       {{"Gemm", "FusedGemm", "QGemm", "QLinearMatMul"}, {"Gemm", "MatMul"}, prologue, epilogue},
       {{"FusedMatMul"}, {"MatMul"}, {"Cast", "Div", "Mul", "Transpose"}, {"Div", "Mul"}},
       {{"DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MatMulNBits"},
@@ -93,6 +96,14 @@ bool Fusion::MayAbsorbAfter(std::string_view type) const {
 
 bool DoesNothing(std::string_view type) { return type == "Identity" || type == "Dropout"; }
 
+bool IsProduct(std::string_view type) {
+  return type.starts_with("Conv") || type.starts_with("MatMul") || type == "Gemm";
+}
+
+bool IsFromExpansion(std::string_view name) {
+  return name.starts_with("_inlfunc_") || name.starts_with("_if_");
+}
+
 bool MayBeInserted(std::string_view type) {
   static const Types kTypes = {"Cast",    "DequantizeLinear", "QuantizeLinear", "Reshape",
                                "Squeeze", "Transpose",        "Unsqueeze"};
@@ -101,10 +112,12 @@ bool MayBeInserted(std::string_view type) {
 
 bool LooksInserted(std::string_view name, std::string_view type) {
   if (type == "Cast") return name.starts_with("Inserted");
-  if (type == "Reshape") {
-    return name.starts_with("gemm_input_reshape") || name.starts_with("gemm_output_reshape");
+  if (name.ends_with("_new_reshape")) return false;  // Merged with one of the model's own.
+  if (type == "Reshape" && name.starts_with("gemm_")) return true;
+  if (type == "Reshape" || type == "Transpose") {
+    return name.starts_with(type) &&
+           (name == type || name.substr(type.size()).starts_with("_token_"));
   }
-  if (type == "Transpose") return name == type || name.starts_with("Transpose_token_");
   return IsRuntimesOwn(type);
 }
 

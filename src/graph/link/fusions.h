@@ -35,6 +35,11 @@ class Fusion {
 
 // Identity, and Dropout at inference.
 bool DoesNothing(std::string_view type);
+// Convolutions and matrix products.
+bool IsProduct(std::string_view type);
+// Whether the runtime made this node's or tensor's name when it expanded a function, or an If with
+// a constant condition.
+bool IsFromExpansion(std::string_view name);
 // Layout changes, copies and casts: what a runtime adds of its own.
 bool MayBeInserted(std::string_view type);
 // The same, where the type or the generated name leaves no doubt.

@@ -1,10 +1,13 @@
 #include "graph/link/link.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
 #include "graph/link/by_graph.h"
 #include "graph/link/by_name.h"
+#include "graph/link/fusions.h"
 
 namespace opmeter {
 namespace {
@@ -72,12 +75,24 @@ Reading Read(std::span<const Operator* const> operators, const Graph& graph, con
   }
   const std::vector<NodeLink> links = link::LinkByGraph(source, *executed);
   const auto places = Locate(operators, source, *executed, links);
+  std::vector<bool> from_graph(operators.size());
   for (std::size_t i = 0; i < operators.size(); ++i) {
     const std::optional<Position> place = places[i];
     if (!place) continue;
     ++reading.score;
     reading.executed_nodes[i] = &executed->nodes[*place];
-    if (links[*place].link != Link::kUnknown) reading.links[i] = links[*place];
+    if (links[*place].link != Link::kUnknown) {
+      reading.links[i] = links[*place];
+      from_graph[i] = true;
+    }
+  }
+  // Where the graph gave no answer the name's stands, as far as it takes no node from another.
+  link::Region taken;
+  for (const NodeLink& found : links) taken.insert(found.nodes.begin(), found.nodes.end());
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    const auto is_taken = [&](Position node) { return taken.contains(node); };
+    if (!from_graph[i] && std::ranges::any_of(reading.links[i].nodes, is_taken))
+      reading.links[i] = {};
   }
   // Every node of a branch runs, so one with nodes to spare is not the branch that was taken.
   if (std::ssize(executed->nodes) == reading.score) ++reading.score;
@@ -123,6 +138,15 @@ class ProfileLinker {
     }
   }
 
+  // Convolutions and matrix products outside subgraphs that should have run, and have no operator.
+  std::size_t CountMissingProducts(const Graph& graph) const {
+    const SourceGraph source(graph, nullptr);
+    return std::ranges::count_if(graph.nodes, [&](const Node& node) {
+      return link::IsProduct(node.type) && !node.outputs.empty() &&
+             !source.IsConstant(node.outputs[0]) && !ids_.contains(&node);
+    });
+  }
+
  private:
   void Apply(const Reading& reading, const std::vector<OpId>& ids, const SourceGraph* outer,
              bool ambiguous) {
@@ -166,7 +190,18 @@ class ProfileLinker {
 }  // namespace
 
 void LinkOperators(Profile& profile, const Graph& source, const Graph* executed) {
-  ProfileLinker(profile).LinkChildren(kNo<OpId>, {{&source, executed}}, nullptr, false);
+  constexpr std::string_view kCode = "nodes_not_found";
+  std::erase_if(profile.warnings, [&](const Warning& warning) { return warning.code == kCode; });
+  ProfileLinker linker(profile);
+  linker.LinkChildren(kNo<OpId>, {{&source, executed}}, nullptr, false);
+  // Names like MatMul_0 fit any model, so every operator can be linked to the wrong one.
+  const std::size_t missing = profile.measurement ? 0 : linker.CountMissingProducts(source);
+  if (missing > 0) {
+    profile.warnings.push_back(
+        {std::string(kCode), fmt::format("{} of the model's convolutions and matrix products have "
+                                         "no operator; the profile may be of another model",
+                                         missing)});
+  }
 }
 
 }  // namespace opmeter

@@ -35,7 +35,10 @@ std::string ScopeOf(const stored::Node& node) {
 
 Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
   Graph graph;
-  for (const stored::Value& input : from.inputs()) graph.inputs.push_back(input.name());
+  for (const stored::Value& input : from.inputs()) {
+    graph.inputs.push_back(input.name());
+    if (!input.type().tensor().has_shape()) graph.inputs_without_rank.insert(input.name());
+  }
   for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
   for (const stored::Tensor& tensor : from.initializers()) {
     graph.constants[tensor.name()] = ReadConstant(tensor, files);

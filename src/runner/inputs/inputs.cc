@@ -69,6 +69,16 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& gra
   OPMETER_ASSIGN(const ChosenShapes chosen, ChooseShapes(specs, complete));
   OPMETER_TRY(CheckMemory(specs, chosen.shapes, room));
   inputs.guessed = chosen.guessed;
+  inputs.dimensions = chosen.dimensions;
+  for (const TensorSpec& spec : specs) {
+    if (!graph.inputs_without_rank.contains(spec.name) || complete.shapes.contains(spec.name))
+      continue;
+    inputs.guessed.push_back(FlagText("--shape", spec.name, "scalar"));
+    inputs.warnings.push_back(
+        {"unknown_rank", fmt::format("the model says nothing of the shape of {}, so it was given "
+                                     "one number; set it with --shape",
+                                     spec.name)});
+  }
 
   for (std::size_t i = 0; i < specs.size(); ++i) {
     const TensorSpec& spec = specs[i];

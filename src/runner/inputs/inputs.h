@@ -30,6 +30,7 @@ struct InputRequest {
 struct Inputs {
   std::vector<Tensor> tensors;
   std::vector<InputFacts> facts;
+  std::map<std::string, std::int64_t> dimensions;
   std::vector<std::string> guessed;    // Flags that would set the sizes that were guessed.
   std::vector<std::string> generated;  // Flags that would replace the values that were made up.
   std::vector<Warning> warnings;

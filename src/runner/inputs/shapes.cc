@@ -98,7 +98,8 @@ class Chooser {
     return shape;
   }
 
-  std::vector<std::string> guessed() && { return std::move(guessed_); }
+  const std::vector<std::string>& guessed() const { return guessed_; }
+  const std::map<std::string, std::int64_t>& named() const { return named_; }
 
  private:
   std::int64_t Given(AxisRole role, std::int64_t otherwise) const {
@@ -144,7 +145,8 @@ Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
   for (const TensorSpec& spec : specs) OPMETER_TRY(chooser.Learn(spec));
   ChosenShapes chosen;
   for (const TensorSpec& spec : specs) chosen.shapes.push_back(chooser.Choose(spec));
-  chosen.guessed = std::move(chooser).guessed();
+  chosen.guessed = chooser.guessed();
+  chosen.dimensions = chooser.named();
   return chosen;
 }
 

@@ -12,6 +12,7 @@ namespace opmeter {
 struct ChosenShapes {
   std::vector<Shape> shapes;  // One for each input.
   std::vector<std::string> guessed;
+  std::map<std::string, std::int64_t> dimensions;
 };
 
 // A size comes from the first of: the model, the input's given shape, --dim, the same dimension of
