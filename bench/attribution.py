@@ -5,6 +5,7 @@ latency of a model that has only it, and the tiny ones' is the latency that they
 times, and raw times under one scale factor, are the peers.
 """
 
+import math
 import statistics
 import sys
 import tempfile
@@ -61,7 +62,7 @@ def side_for_half_a_millisecond(folder: Path) -> int:
     first = 256
     model = save_model(folder / "alone.onnx", first, 0)
     (latency,) = bare_loop([model], make_inputs(folder, first), threads=1, runs=1000)
-    return int(round(first * (500_000 / latency) ** (1 / 3) / 16)) * 16
+    return round(math.cbrt(500_000 / latency) * first / 16) * 16
 
 
 def trial(alone: Path, both: Path, inputs: Inputs) -> dict[tuple[str, str], float]:

@@ -31,7 +31,7 @@ def fingerprint(entry: dict[str, str]) -> str:
     settings = [*ROOT.glob(".clang-tidy"), *ROOT.glob("*/.clang-tidy")]
     result = hashlib.sha256(entry["command"].replace(str(ROOT), "").encode())
     result.update(subprocess.check_output([TIDY, "--version"]))
-    for path in (*sorted(settings), *inputs):
+    for path in (*sorted(settings), *map(Path, inputs)):
         result.update(digest(Path(entry["directory"], path)))
     return result.hexdigest()
 

@@ -1,8 +1,8 @@
 """Checks links by value, with no knowledge of how opmeter finds them.
 
-It runs the model and the runtime's optimised graph with every tensor exposed. An operator is rightly
-linked if its source nodes take what it takes and give what it gives. Tensors are compared by sums,
-which no change of layout alters.
+It runs the model and the runtime's optimised graph with every tensor exposed. An operator is
+rightly linked if its source nodes take what it takes and give what it gives. Tensors are compared
+by sums, which no change of layout alters.
 """
 
 import numpy as np

@@ -10,7 +10,7 @@ from onnxruntime import quantization
 
 
 def parallel_convolutions(path, name=None):
-    """Two branches of one type and shape, whose tensors all lose their names in a blocked layout."""
+    """Two branches of one type and shape, whose tensors lose their names in a blocked layout."""
     nodes = [
         node("Conv", "x w0", "stem", name),
         node("Conv", "stem w1", "left", name),

@@ -48,8 +48,10 @@ def test_every_table_fits_one_screen(profile):
 def test_a_run_fits_one_screen_and_has_every_part():
     output = text("run", real("minilm_int8"), "--runs", 100, "--dim", "sequence_length=8")
     assert_fits_one_screen(output)
-    parts = "batch_size=1|median|p90|p99|first|runs/s|CPU|peak|load|█|MatMul|unattributed|backend|overhead"
-    assert [part for part in parts.split("|") if part not in output] == []
+    for part in ("batch_size=1", "median", "p90", "p99", "first", "runs/s", "CPU", "peak", "load"):
+        assert part in output
+    for part in ("█", "MatMul", "unattributed", "backend", "overhead"):
+        assert part in output
 
 
 def test_top_sets_the_rows():
