@@ -105,7 +105,7 @@ template <typename Message>
 Status SendMessage(int socket, const Message& message) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive{stream}(message);
-  const std::string_view bytes = stream.view();
+  const std::string bytes = std::move(stream).str();
   const std::size_t size = bytes.size();
   const auto step = [&](const char* from, std::size_t count) {
     return send(socket, from, count, MSG_NOSIGNAL);
