@@ -1,3 +1,3 @@
 opmeter_library(analysis
-  SOURCES correction.cc groups.cc latency.cc operator_times.cc statistics.cc summary.cc
+  SOURCES correction.cc family.cc groups.cc latency.cc operator_times.cc statistics.cc summary.cc
   USES opmeter_profile Boost::headers)

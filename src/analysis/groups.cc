@@ -12,20 +12,29 @@ namespace {
 
 using Groups = std::map<std::string, Group>;
 
-void Add(Group& group, Nanos time, double share, std::size_t operators = 1) {
-  group.time += time;
-  group.share += share;
-  group.operators += operators;
+Group GroupOf(const OperatorSummary& op, double part = 1) {
+  using std::chrono::round;
+  return {"", round<Nanos>(op.self * part), op.share * part, 1,
+          round<Nanos>(op.device.value_or(Nanos(0)) * part)};
 }
 
+void Add(Group& group, const Group& more) {
+  group.time += more.time;
+  group.share += more.share;
+  group.operators += more.operators;
+  group.device += more.device;
+}
+
+Nanos Weight(const Group& group) { return group.time + group.device; }
+
 Breakdown Largest(Grouping by, std::vector<Group> rows, std::size_t top) {
-  std::ranges::stable_sort(rows, std::greater(), &Group::time);
+  std::ranges::stable_sort(rows, std::greater(), Weight);
   Breakdown table{by};
   for (Group& row : rows) {
     if (table.rows.size() < top) {
       table.rows.push_back(std::move(row));
     } else {
-      Add(table.others, row.time, row.share, row.operators);
+      Add(table.others, row);
     }
   }
   return table;
@@ -40,6 +49,12 @@ std::vector<Group> Labelled(const Groups& groups) {
 std::string BackendLabel(const OperatorSummary& op) {
   if (op.backend.empty()) return "(unknown)";
   return op.queues_only ? op.backend + " (queueing only)" : op.backend;
+}
+
+std::string LabelOf(const OperatorSummary& op, Grouping by) {
+  if (by == Grouping::kFamily) return std::string(op.family);
+  if (by == Grouping::kBackend) return BackendLabel(op);
+  return op.type.empty() ? "(unknown)" : op.type;
 }
 
 // Without the model, an operator's own name is the best guide to its module.
@@ -61,7 +76,7 @@ class ScopeTree {
     // Deeper paths are cut, so that a name of nothing but slashes cannot make the tree huge.
     constexpr int kDeepest = 32;
     for (const OperatorSummary& op : summary.operators) {
-      const std::string scope = ScopeOf(op, !summary.source.model.empty());
+      const std::string scope = ScopeOf(op, summary.linked_share.has_value());
       std::size_t branch = 0;
       std::size_t end = 0;
       for (int depth = 0; end != std::string::npos && depth < kDeepest; ++depth) {
@@ -70,7 +85,7 @@ class ScopeTree {
             branches_[branch].children.try_emplace(scope.substr(0, end), branches_.size());
         branch = child->second;
         if (is_new) branches_.push_back({.group = {child->first}});
-        Add(branches_[branch].group, op.self, op.share);
+        Add(branches_[branch].group, GroupOf(op));
       }
     }
   }
@@ -80,7 +95,7 @@ class ScopeTree {
     std::multimap<Nanos, std::size_t, std::greater<>> open;
     const auto offer_children = [&](std::size_t branch) {
       for (const std::size_t child : Children(branch))
-        open.emplace(branches_[child].group.time, child);
+        open.emplace(Weight(branches_[child].group), child);
     };
     offer_children(0);
     for (std::size_t count = 0; count < top && !open.empty(); ++count) {
@@ -112,7 +127,7 @@ class ScopeTree {
       children.push_back(child);
     }
     std::ranges::stable_sort(children, std::greater(),
-                             [&](std::size_t child) { return branches_[child].group.time; });
+                             [&](std::size_t child) { return Weight(branches_[child].group); });
     return children;
   }
 
@@ -123,7 +138,7 @@ class ScopeTree {
         table.rows.emplace_back(group).depth = depth;
         List(child, depth + 1, table);
       } else if (depth == 0) {
-        Add(table.others, group.time, group.share, group.operators);
+        Add(table.others, group);
       }
     }
   }
@@ -139,9 +154,9 @@ Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
   Groups groups;
   for (const OperatorSummary& op : summary.operators) {
     if (request.by == Grouping::kOperator) {
-      rows.push_back({op.name, op.self, op.share, 1});
+      rows.emplace_back(GroupOf(op)).label = op.name;
     } else {
-      Add(groups[request.by == Grouping::kType ? op.type : BackendLabel(op)], op.self, op.share);
+      Add(groups[LabelOf(op, request.by)], GroupOf(op));
     }
   }
   return Largest(request.by, rows.empty() ? Labelled(groups) : std::move(rows), request.top);
@@ -153,10 +168,10 @@ Breakdown GroupByShape(const Summary& summary, const std::vector<OpId>& ids, con
   Groups groups;
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const OperatorSummary& op = summary.operators[i];
+    if (shares[ids[i]].empty()) Add(groups[op.type + " (unknown)"], GroupOf(op));
     for (const auto& [shape, part] : shares[ids[i]]) {
       const std::string inputs = shape == kNo<ShapeId> ? "(unknown)" : profile.shapes[shape];
-      Add(groups[op.type + " " + inputs], std::chrono::round<Nanos>(op.self * part),
-          op.share * part);
+      Add(groups[op.type + " " + inputs], GroupOf(op, part));
     }
   }
   return Largest(Grouping::kShape, Labelled(groups), top);

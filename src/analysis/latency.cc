@@ -22,19 +22,19 @@ Histogram MakeHistogram(std::span<const Nanos> sorted) {
 
 }  // namespace
 
-Latency DescribeLatency(Nanos first, std::span<const Nanos> series) {
+void DescribeLatency(Nanos first, std::span<const Nanos> series, Summary& summary) {
   std::vector<Nanos> sorted(series.begin(), series.end());
   std::ranges::sort(sorted);
-  return {.first = first,
-          .mean = std::chrono::round<Nanos>(Mean(series)),
-          .median = Quantile(sorted, 0.5),
-          .p90 = Quantile(sorted, 0.9),
-          .p99 = Quantile(sorted, 0.99),
-          .max = sorted.back(),
-          .uncertainty = MedianUncertainty(series),
-          .histogram = MakeHistogram(sorted),
-          .p90_is_sure = series.size() >= 10,
-          .p99_is_sure = series.size() >= 100};
+  summary.latency = {.first = first,
+                     .mean = std::chrono::round<Nanos>(Mean(series)),
+                     .median = Quantile(sorted, 0.5),
+                     .p90 = Quantile(sorted, 0.9),
+                     .p99 = Quantile(sorted, 0.99),
+                     .max = sorted.back()};
+  summary.spread = {.uncertainty = MedianUncertainty(series),
+                    .histogram = MakeHistogram(sorted),
+                    .p90_is_sure = series.size() >= 10,
+                    .p99_is_sure = series.size() >= 100};
 }
 
 }  // namespace opmeter

@@ -7,6 +7,6 @@
 namespace opmeter {
 
 // `series` is in order of time, and not empty.
-Latency DescribeLatency(Nanos first, std::span<const Nanos> series);
+void DescribeLatency(Nanos first, std::span<const Nanos> series, Summary& summary);
 
 }  // namespace opmeter

@@ -58,8 +58,18 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) 
     time.total += span.duration;
   }
   const auto count = static_cast<double>(runs.size());
-  for (OperatorTime& time : times.operators) {
+  Table<OpId, OperatorTime> kernels(profile.operators.size());
+  for (const Kernel& kernel : profile.kernels) {
+    if (used[kernel.run] == 0) continue;
+    kernels[kernel.op].calls += 1;
+    kernels[kernel.op].self += kernel.duration;
+  }
+  for (const OpId id : profile.operators.ids()) {
+    OperatorTime& time = times.operators[id];
+    // An operator that is only a kernel is called as often as that.
+    if (time.calls == 0) time.calls = kernels[id].calls;
     time = {time.calls / count, time.self / count, time.total / count};
+    if (!profile.kernels.empty()) time.device = kernels[id].self / count;
   }
   times.busy = BusyTime(profile, used) / count;
   return times;

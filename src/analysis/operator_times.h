@@ -8,12 +8,6 @@
 
 namespace opmeter {
 
-struct OperatorTime {
-  double calls = 0;
-  MeanNanos self{};
-  MeanNanos total{};  // With the operators that it holds.
-};
-
 // Means per run.
 struct OperatorTimes {
   Table<OpId, OperatorTime> operators;

@@ -10,9 +10,6 @@
 // None of these takes an empty sample.
 namespace opmeter {
 
-// A mean of times, which keeps its fractions until it is reported.
-using MeanNanos = std::chrono::duration<double, std::nano>;
-
 // Interpolates between neighbours, as NumPy does. `sorted` is in rising order.
 Nanos Quantile(std::span<const Nanos> sorted, double fraction);
 Nanos Median(std::span<const Nanos> sample);

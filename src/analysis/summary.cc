@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/correction.h"
+#include "analysis/family.h"
 #include "analysis/groups.h"
 #include "analysis/latency.h"
 #include "analysis/operator_times.h"
@@ -48,23 +49,23 @@ void AddRecordedLatency(const Profile& profile, const std::vector<RunId>& runs, 
     if (const std::optional<Nanos> time = profile.runs[run].duration) latencies.push_back(*time);
   }
   const std::optional<Nanos> first = profile.runs.front().duration;
-  if (first && latencies.size() == runs.size())
-    summary.latency = DescribeLatency(*first, latencies);
+  if (first && latencies.size() == runs.size()) DescribeLatency(*first, latencies, summary);
 }
 
 void AddMeasuredLatency(const Measurement& measured, Summary& summary) {
   constexpr double kUnsteady = 0.05;
-  const Latency latency = DescribeLatency(measured.first_run, measured.latencies);
-  summary.latency = latency;
+  DescribeLatency(measured.first_run, measured.latencies, summary);
+  const double uncertainty = summary.spread.value_or(Spread()).uncertainty.value_or(0);
   summary.runs = {measured.warmup_runs + measured.latencies.size(), measured.latencies.size(), 0};
-  summary.resources = {measured.load, Share(std::chrono::seconds(1), latency.mean),
+  summary.resources = {measured.load,
+                       Share(std::chrono::seconds(1), summary.latency.mean.value_or(Nanos(0))),
                        measured.cpu_per_run, measured.peak_memory_bytes};
-  if (latency.uncertainty.value_or(0) > kUnsteady) {
+  if (uncertainty > kUnsteady) {
     summary.warnings.push_back(
         {"unsteady_latency",
          fmt::format("the latency drifted, so its median is only good to {:.0f}%; close other "
                      "programs, or measure for longer with --seconds",
-                     100 * latency.uncertainty.value_or(0))});
+                     100 * uncertainty)});
   }
 }
 
@@ -82,7 +83,8 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
 
 OperatorSummary Describe(const Profile& profile, OpId id) {
   const Operator& op = profile.operators[id];
-  OperatorSummary row{op.name, op.type, op.backend, op.queues_only};
+  OperatorSummary row{op.name,      op.type,       op.backend, FamilyOf(op.type, op.name),
+                      op.precision, op.queues_only};
   row.link = op.link;
   for (const SourceNodeId node : op.source_nodes) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
@@ -99,7 +101,9 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
   for (const OpId id : profile.operators.ids()) {
     if (raw.operators[id].calls > 0) order.push_back(id);
   }
-  std::ranges::stable_sort(order, std::greater(), [&](OpId id) { return times[id].self; });
+  std::ranges::stable_sort(order, std::greater(), [&](OpId id) {
+    return times[id].self + raw.operators[id].device.value_or(MeanNanos());
+  });
   // Corrected times are rounded down, so that their sum cannot pass the latency.
   const auto whole = [&](MeanNanos time) {
     return correction ? std::chrono::floor<Nanos>(time) : round<Nanos>(time);
@@ -109,14 +113,17 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
     row.calls = raw.operators[id].calls;
     row.self = whole(times[id].self);
     row.total = whole(times[id].total);
+    if (const std::optional<MeanNanos> device = raw.operators[id].device) {
+      row.device = round<Nanos>(*device);
+    }
     if (correction) row.raw = round<Nanos>(raw.operators[id].self);
   }
   return order;
 }
 
 void AddShares(Nanos operator_time, std::optional<Nanos> busy, Summary& summary) {
-  if (summary.latency) {
-    summary.unattributed = std::max(summary.latency->mean - busy.value_or(operator_time), Nanos(0));
+  if (summary.latency.mean) {
+    summary.unattributed = std::max(*summary.latency.mean - busy.value_or(operator_time), Nanos(0));
   }
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
@@ -166,6 +173,15 @@ void WarnOfShortOperators(const ProfilerCost& profiler, Nanos operator_time, Sum
            std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
 }
 
+void WarnOfMixedShapes(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
+  const std::size_t sets = profile.shapes.empty() ? 0 : CountShapeSets(profile, runs);
+  if (sets < 2) return;
+  summary.warnings.push_back(
+      {"mixed_shapes", fmt::format("the runs had {} different sets of shapes, and the figures mix "
+                                   "them; --by shape tells them apart",
+                                   sets)});
+}
+
 void WarnOfQueues(Summary& summary) {
   std::set<std::string_view> backends;
   for (const OperatorSummary& op : summary.operators) {
@@ -179,31 +195,56 @@ void WarnOfQueues(Summary& summary) {
                    fmt::join(backends, " and "))});
 }
 
+OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& options,
+                            Summary& summary) {
+  summary.runs = {aggregates.runs, aggregates.runs};
+  summary.latency = aggregates.latency;
+  if (options.warmup.value_or(0) > 0) {
+    summary.warnings.push_back(
+        {"warmup_ignored", "the file holds only averages, so --warmup can leave out no run"});
+  }
+  OperatorTimes times{aggregates.times};
+  for (const OperatorTime& op : times.operators) times.busy += op.self;
+  constexpr double kRounding = 1.02;
+  if (aggregates.latency.mean && times.busy > kRounding * *aggregates.latency.mean) {
+    summary.warnings.push_back({"exceeds_latency",
+                                "the tool's operator times add up to more than its latency; it may "
+                                "have timed them in other runs, or side by side"});
+  }
+  return times;
+}
+
 }  // namespace
 
 Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options) {
   Summary summary{.source = profile.source, .warnings = profile.warnings};
-  OPMETER_ASSIGN(const std::vector<RunId> runs, ChooseRuns(profile, options, summary));
-  const OperatorTimes raw = MeanTimes(profile, runs);
+  std::vector<RunId> runs;
+  if (!profile.aggregates) {
+    OPMETER_ASSIGN(runs, ChooseRuns(profile, options, summary));
+  }
+  const OperatorTimes raw = profile.aggregates
+                                ? AddAggregates(*profile.aggregates, options, summary)
+                                : MeanTimes(profile, runs);
   std::optional<Correction> correction;
   if (profile.measurement) {
     AddMeasuredLatency(*profile.measurement, summary);
     correction = CorrectForProfiler(profile, *profile.measurement, runs);
     if (correction) AddProfilerCost(*correction, runs.size(), summary);
-  } else {
+  } else if (!profile.aggregates) {
     AddRecordedLatency(profile, runs, summary);
-    if (const std::size_t sets = CountShapeSets(profile, runs); sets > 1) {
-      summary.warnings.push_back(
-          {"mixed_shapes", fmt::format("the runs had {} different sets of shapes, and the figures "
-                                       "mix them; --by shape tells them apart",
-                                       sets)});
-    }
+    WarnOfMixedShapes(profile, runs, summary);
   }
 
   const std::vector<OpId> order = AddOperators(profile, raw, correction, summary);
   MeanNanos sum{};
-  for (const OperatorSummary& op : summary.operators) sum += op.self;
-  if (sum > kMaxTimestamp) return TooLarge("its operator times add up to more than can be held");
+  std::optional<MeanNanos> device;
+  for (const OperatorSummary& op : summary.operators) {
+    sum += op.self;
+    if (op.device) device = device.value_or(MeanNanos()) + *op.device;
+  }
+  if (sum + device.value_or(MeanNanos()) > kMaxTimestamp)
+    return TooLarge("its operator times add up to more than can be held");
+  if (device) summary.device = round<Nanos>(*device);
   const Nanos operator_time = round<Nanos>(sum);
   constexpr double kOverlapping = 1.01;
   const bool overlap = !correction && sum > raw.busy * kOverlapping;
@@ -214,7 +255,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
          "operators ran at the same time, so they and the unattributed rest add up to more than "
          "the latency"});
   }
-  if (!profile.source.model.empty()) AddLinkedShare(operator_time, summary);
+  if (!profile.source.model_hash.empty()) AddLinkedShare(operator_time, summary);
   if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
   WarnOfQueues(summary);
 

@@ -10,10 +10,11 @@
 
 namespace opmeter {
 
+// Each is unknown for averages that do not say how many runs they are of.
 struct RunCounts {
-  std::uint64_t total = 0;
-  std::uint64_t used = 0;
-  std::uint64_t failed = 0;
+  std::optional<std::uint64_t> total;
+  std::optional<std::uint64_t> used;
+  std::optional<std::uint64_t> failed;
 };
 
 struct Histogram {
@@ -22,13 +23,8 @@ struct Histogram {
   std::vector<std::uint64_t> counts;
 };
 
-struct Latency {
-  Nanos first{};
-  Nanos mean{};
-  Nanos median{};
-  Nanos p90{};
-  Nanos p99{};
-  Nanos max{};
+// What only single runs can tell.
+struct Spread {
   std::optional<double> uncertainty;  // Of the median; see MedianUncertainty.
   Histogram histogram;
   // Whether there were enough runs for one of them to lie beyond the percentile.
@@ -54,10 +50,13 @@ struct OperatorSummary {
   std::string name;
   std::string type;
   std::string backend;
+  std::string_view family;
+  std::string precision;
   bool queues_only = false;
   double calls = 0;
   Nanos self{};
   Nanos total{};
+  std::optional<Nanos> device;
   std::optional<Nanos> raw;  // As the runtime reported it, where `self` is corrected.
   double share = 0;          // Of Summary::whole.
   Link link = Link::kUnknown;
@@ -71,10 +70,11 @@ struct Group {
   Nanos time{};
   double share = 0;
   std::size_t operators = 0;
+  Nanos device{};
   int depth = 0;  // In a tree of scopes. Only rows of depth 0 add up.
 };
 
-enum class Grouping : std::uint8_t { kOperator, kType, kBackend, kScope, kShape };
+enum class Grouping : std::uint8_t { kOperator, kType, kFamily, kBackend, kScope, kShape };
 
 // The largest rows, and one for all the others.
 struct Breakdown {
@@ -86,14 +86,16 @@ struct Breakdown {
 struct Summary {
   Source source;
   RunCounts runs;
-  std::optional<Latency> latency;
+  LatencyFigures latency;
+  std::optional<Spread> spread;
   std::optional<Resources> resources;
   std::optional<ProfilerCost> profiler;
 
-  std::vector<OperatorSummary> operators;  // By falling self time.
+  std::vector<OperatorSummary> operators;  // By falling self time, with device time added.
   std::optional<Nanos> unattributed;       // The part of a run in which no operator ran.
   double unattributed_share = 0;
   Nanos whole{};                       // Operators and unattributed together.
+  std::optional<Nanos> device;         // Of all operators.
   std::optional<double> linked_share;  // Of operator time: linked, or inserted.
 
   std::vector<Breakdown> tables;

@@ -14,11 +14,9 @@ namespace {
 
 const std::map<std::string, Grouping>& Groupings() {
   using enum Grouping;
-  static const std::map<std::string, Grouping> kNames = {{"op", kOperator},
-                                                         {"type", kType},
-                                                         {"backend", kBackend},
-                                                         {"scope", kScope},
-                                                         {"shape", kShape}};
+  static const std::map<std::string, Grouping> kNames = {{"op", kOperator},   {"type", kType},
+                                                         {"family", kFamily}, {"backend", kBackend},
+                                                         {"scope", kScope},   {"shape", kShape}};
   return kNames;
 }
 
@@ -26,7 +24,7 @@ const std::map<std::string, Grouping>& Groupings() {
 
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
-  group.add_option("--by", by_, "One table: op, type, backend, scope or shape")
+  group.add_option("--by", by_, "One table: op, type, family, backend, scope, shape")
       ->check(CLI::IsMember(Groupings()).description(""))
       ->type_name("WHAT");
   group.add_option("--top", top_, "Rows in the table")

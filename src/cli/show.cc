@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/output.h"
-#include "formats/formats.h"
+#include "formats/files.h"
 #include "graph/link/link.h"
 #include "graph/model_file.h"
 
@@ -23,6 +23,10 @@ Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
   for (Profile& profile : profiles) {
     // Links that came from the graph that ran are better than any from names.
     if (profile.source.model_hash == model.hash) continue;
+    if (profile.source.format != "onnxruntime") {
+      return BadInput("--model links only ONNX Runtime's profiles")
+          .WithContext(profile.source.file);
+    }
     if (profile.measurement) {
       return BadInput(
                  "it was measured on another model, and has that one's links; leave out --model")

@@ -1,5 +1,7 @@
 opmeter_library(formats
   SOURCES
+    content.cc
+    files.cc
     formats.cc
     numpy/npy.cc
     numpy/npz.cc
@@ -10,8 +12,12 @@ opmeter_library(formats
     onnxruntime/structure.cc
     opm/reader.cc
     opm/writer.cc
-    trace_json/event_array.cc
   USES
     opmeter_io opmeter_profile opmeter_tensor
-    Boost::headers PkgConfig::libzip protobuf::libprotobuf-lite simdjson::simdjson)
+    Boost::headers PkgConfig::libzip PkgConfig::flatbuffers protobuf::libprotobuf
+    simdjson::simdjson)
 opmeter_schemas(opmeter_formats opm/opm.proto)
+
+foreach(format openvino tensorflow tensorrt tflite trace_json)
+  include(${format}/sources.cmake)
+endforeach()

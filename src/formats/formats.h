@@ -1,7 +1,7 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -10,10 +10,20 @@
 
 namespace opmeter {
 
-// The profiles in one stream, whose format is recognised by its content.
-Result<std::vector<Profile>> ReadProfiles(Input& input);
+struct Format {
+  std::string_view name;
+  // It may look at the whole content, and consumes none.
+  bool (*recognises)(Input& input);
+  Result<std::vector<Profile>> (*read)(Input& input);
+  // For formats whose files can be companions, which have the format's name as theirs.
+  bool (*join)(Profile& profile, const Profile& companion) = nullptr;
+};
 
-// The profiles in these files. Files that each hold one run of the same graph become one profile.
-Result<std::vector<Profile>> ReadProfileFiles(std::span<const std::filesystem::path> paths);
+// The first that recognises a stream reads it.
+std::span<const Format> Formats();
+
+// The profiles in one stream. Content that no format recognises is an error
+// which says what it seems to be.
+Result<std::vector<Profile>> ReadProfiles(Input& input);
 
 }  // namespace opmeter

@@ -14,5 +14,5 @@ opmeter_library(graph
     ort/reader.cc
   USES
     opmeter_io opmeter_profile opmeter_tensor
-    PkgConfig::flatbuffers PkgConfig::xxhash protobuf::libprotobuf-lite)
+    PkgConfig::flatbuffers PkgConfig::xxhash protobuf::libprotobuf)
 opmeter_schemas(opmeter_graph onnx/onnx.proto ort/ort.fbs)

@@ -10,6 +10,7 @@ namespace opmeter {
 
 // Positions in a profile's tables. Names are neither unique nor stable, so these are the
 // identities.
+enum class KernelNameId : std::uint32_t {};
 enum class OpId : std::uint32_t {};
 enum class RunId : std::uint32_t {};
 enum class ShapeId : std::uint32_t {};

@@ -82,6 +82,18 @@ void AppendRuns(Profile& profile, const Profile& more) {
     if (span.shape != kNo<ShapeId>) span.shape = shapes[span.shape];
     profile.spans.Add(span);
   }
+  const auto names = Join(
+      profile.kernel_names, more.kernel_names, [](std::string name) { return name; }, as_it_is);
+  for (const Kernel& kernel : more.kernels) {
+    profile.kernels.push_back({kernel.start + shift, kernel.duration, names[kernel.name],
+                               ops[kernel.op], tracks[kernel.track],
+                               after(kernel.run, profile.runs.size()),
+                               after(kernel.launcher, old_spans)});
+  }
+  for (StepStat row : more.step_stats) {
+    row.run = after(row.run, profile.runs.size());
+    profile.step_stats.push_back(std::move(row));
+  }
   for (Run run : more.runs) {
     run.start += shift;
     run.track = tracks[run.track];

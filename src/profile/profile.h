@@ -66,6 +66,7 @@ struct Operator {
   std::string name;
   std::string type;
   std::string backend;
+  std::string precision;     // Such as "fp16", where the source says.
   bool queues_only = false;  // Its times are the time to queue the work, not to do it.
 
   OpId parent = kNo<OpId>;             // The If or Loop that holds it. It comes earlier.
@@ -96,8 +97,61 @@ struct Span {
   Nanos end() const { return start + duration; }
 };
 
+// Work on an accelerator: a kernel, a copy or a memset.
+struct Kernel {
+  Nanos start{};
+  Nanos duration{};
+  KernelNameId name{};
+  OpId op{};  // The innermost operator that launched it, or else one that stands for it alone.
+  TrackId track{};
+  RunId run{};
+  SpanId launcher = kNo<SpanId>;
+};
+
+// A thread, or an accelerator's stream.
 struct Track {
   std::string name;
+};
+
+// Means per run.
+struct OperatorTime {
+  double calls = 0;  // 0 for an operator that did not run.
+  MeanNanos self{};
+  MeanNanos total{};                // With the operators that it holds.
+  std::optional<MeanNanos> device;  // Where the source times the accelerator apart.
+};
+
+struct LatencyFigures {
+  std::optional<Nanos> first;
+  std::optional<Nanos> mean;
+  std::optional<Nanos> median;
+  std::optional<Nanos> p90;
+  std::optional<Nanos> p99;
+  std::optional<Nanos> max;
+};
+
+// All that some tools give: a table that they have already averaged.
+struct Aggregates {
+  std::optional<std::uint64_t> runs;
+  Table<OpId, OperatorTime> times;  // One row for each operator.
+  LatencyFigures latency;           // Of whole runs, as the tool timed them.
+};
+
+// One row of a TensorFlow step, as TensorFlow's own summary counts it.
+struct StepStat {
+  RunId run{};
+  std::string name;
+  std::string type;
+  Nanos start{};  // From the start of the step.
+  Nanos duration{};
+  std::int64_t memory_bytes = 0;
+};
+
+// What a file is to the others that are read with it.
+enum class Part : std::uint8_t {
+  kWhole,
+  kSample,     // One run out of a session; other files may hold more of them.
+  kCompanion,  // Facts about the profile in another file, and no times of operators.
 };
 
 // What a model of operators that do next to nothing costs on the same runtime and machine.
@@ -132,9 +186,16 @@ struct Profile {
   // Each track's spans are in order of time, and a parent comes before its children.
   Table<SpanId, Span> spans;
 
+  Table<KernelNameId, std::string> kernel_names;
+  std::vector<Kernel> kernels;
+  std::vector<StepStat> step_stats;
+
+  // A profile has either runs, with the spans and kernels in them, or this.
+  std::optional<Aggregates> aggregates;
+
   std::optional<Measurement> measurement;
   std::vector<Warning> warnings;  // What was repaired, dropped or doubted.
-  bool is_sample = false;         // One run out of a session; other files may hold more of them.
+  Part part = Part::kWhole;
 };
 
 }  // namespace opmeter

@@ -44,11 +44,44 @@ bool IsValid(const Profile& profile, SpanId id) {
          (span.shape == kNo<ShapeId> || profile.shapes.Has(span.shape));
 }
 
+bool IsValid(const Profile& profile, const Kernel& kernel) {
+  return IsTimestamp(kernel.start) && IsDuration(kernel.duration) &&
+         profile.kernel_names.Has(kernel.name) && profile.operators.Has(kernel.op) &&
+         profile.tracks.Has(kernel.track) && profile.runs.Has(kernel.run) &&
+         (kernel.launcher == kNo<SpanId> || profile.spans.Has(kernel.launcher));
+}
+
+bool IsValid(const Profile& profile, const StepStat& row) {
+  constexpr std::int64_t kMostMemory = std::int64_t{1} << 48;
+  return profile.runs.Has(row.run) && row.start >= -kMaxDuration && row.start <= kMaxDuration &&
+         IsDuration(row.duration) && row.memory_bytes >= -kMostMemory &&
+         row.memory_bytes <= kMostMemory;
+}
+
+bool IsValid(const Profile& profile, const Aggregates& aggregates) {
+  // Written so that a NaN fails.
+  const auto is_mean = [](MeanNanos time) { return time.count() >= 0 && time <= kMaxDuration; };
+  const auto is_time = [&](const OperatorTime& op) {
+    return op.calls >= 0 && op.calls <= kMaxSpans && is_mean(op.self) && is_mean(op.total) &&
+           is_mean(op.device.value_or(MeanNanos()));
+  };
+  const auto& [first, mean, median, p90, p99, max] = aggregates.latency;
+  const auto figures = {first, mean, median, p90, p99, max};
+  return profile.runs.empty() && !profile.measurement &&
+         aggregates.times.size() == profile.operators.size() &&
+         std::ranges::all_of(aggregates.times, is_time) &&
+         std::ranges::all_of(figures,
+                             [](auto time) { return IsDuration(time.value_or(Nanos(0))); });
+}
+
 }  // namespace
 
 Status Validate(const Profile& profile) {
-  const auto valid = [&](auto id) { return IsValid(profile, id); };
-  if (profile.runs.empty()) return BadInput("it has no runs");
+  const auto valid = [&](const auto& row) { return IsValid(profile, row); };
+  if (profile.aggregates ? !valid(*profile.aggregates) : profile.runs.empty())
+    return BadInput("its runs or their times are invalid");
+  if (!std::ranges::all_of(profile.kernels, valid)) return BadInput("a kernel is invalid");
+  if (!std::ranges::all_of(profile.step_stats, valid)) return BadInput("a step's row is invalid");
   if (!std::ranges::all_of(profile.operators.ids(), valid))
     return BadInput("an operator is invalid");
   if (!std::ranges::all_of(profile.runs.ids(), valid)) return BadInput("a run is invalid");

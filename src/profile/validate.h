@@ -6,7 +6,7 @@
 namespace opmeter {
 
 // Checks what analyses take for granted: every id is in its table, parents come first, and times
-// are within the limits. For a profile whose ids came from a file.
+// are within the limits. Every profile that is read goes through this.
 Status Validate(const Profile& profile);
 
 }  // namespace opmeter

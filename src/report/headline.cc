@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 
 #include "report/text.h"
 #include "report/units.h"
@@ -23,9 +24,14 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
 
 std::string Title(const Source& source, const Style& style) {
   const std::filesystem::path file =
-      source.model.empty() || source.runtime_version.empty() ? source.file : source.model;
-  std::vector<std::string> parts = {source.format == "onnxruntime" ? "ONNX Runtime"
-                                                                   : source.format};
+      source.machine.empty() || source.model.empty() ? source.file : source.model;
+  static const std::map<std::string_view, std::string> kTitles = {{"onnxruntime", "ONNX Runtime"},
+                                                                  {"openvino", "OpenVINO"},
+                                                                  {"tensorflow", "TensorFlow"},
+                                                                  {"tensorrt", "TensorRT"},
+                                                                  {"tflite", "LiteRT"}};
+  const auto title = kTitles.find(source.format);
+  std::vector<std::string> parts = {title == kTitles.end() ? source.format : title->second};
   if (!source.runtime_version.empty()) parts[0] += " " + source.runtime_version;
   for (const auto& [name, value] : source.settings) {
     parts.push_back(name == "backend" ? value : name + " " + value);
@@ -59,31 +65,49 @@ std::string Sparkline(const Histogram& histogram) {
   return fmt::format("{} {} {}", FormatTime(histogram.low), line, FormatTime(histogram.high));
 }
 
-std::string LatencyRows(const Summary& summary, const Latency& latency, const Style& style) {
-  std::vector<std::string> figures = {FormatTime(latency.median)};
-  if (summary.runs.used > 1) {
-    figures[0] = "median " + figures[0];
-    if (latency.uncertainty) figures[0] += fmt::format(" ±{:.1f}%", 100 * *latency.uncertainty);
-    figures.push_back("mean " + FormatTime(latency.mean));
-    if (latency.p90_is_sure) figures.push_back("p90 " + FormatTime(latency.p90));
+std::string LatencyRow(const Summary& summary, const Style& style) {
+  const LatencyFigures& latency = summary.latency;
+  const std::optional<Spread>& spread = summary.spread;
+  std::vector<std::string> figures;
+  const auto add = [&](std::string_view label, std::optional<Nanos> time) {
+    if (time) figures.push_back(fmt::format("{}{}", label, FormatTime(*time)));
+  };
+  if (spread && summary.runs.used == 1U) {
+    add("", latency.median);
+  } else {
+    add("median ", latency.median);
+    if (spread && spread->uncertainty)
+      figures[0] += fmt::format(" ±{:.1f}%", 100 * *spread->uncertainty);
+    add("mean ", latency.mean);
+    if (!spread || spread->p90_is_sure) add("p90 ", latency.p90);
     // With too few runs for a tail, the slowest run is all that is known of it.
-    figures.push_back(latency.p99_is_sure ? "p99 " + FormatTime(latency.p99)
-                                          : "max " + FormatTime(latency.max));
+    const bool has_tail = latency.p99 && (!spread || spread->p99_is_sure);
+    add(has_tail ? "p99 " : "max ", has_tail ? latency.p99 : latency.max);
   }
-  std::vector<std::string> runs = {
-      fmt::format("{} of {} used", summary.runs.used, summary.runs.total)};
-  if (summary.runs.failed > 0) runs.push_back(fmt::format("{} failed", summary.runs.failed));
-  if (summary.runs.total > 1) runs.push_back("first " + FormatTime(latency.first));
-  if (latency.p90_is_sure) runs.push_back(Sparkline(latency.histogram));
-  return style.Bold(Row("latency", figures, style, 2)) + Row("runs", runs, style, 2);
+  if (figures.empty()) return Row("latency", {"unknown: the file does not time whole runs"}, style);
+  return style.Bold(Row("latency", figures, style, 2));
+}
+
+std::string RunsRow(const Summary& summary, const Style& style) {
+  const RunCounts& runs = summary.runs;
+  const std::optional<Spread>& spread = summary.spread;
+  std::vector<std::string> items;
+  if (runs.used && runs.total)
+    items.push_back(fmt::format("{} of {} used", *runs.used, *runs.total));
+  if (runs.failed.value_or(0) > 0)
+    items.push_back(fmt::format("{} failed", runs.failed.value_or(0)));
+  if (summary.latency.first && runs.total != 1U)
+    items.push_back("first " + FormatTime(*summary.latency.first));
+  if (spread && spread->p90_is_sure) items.push_back(Sparkline(spread->histogram));
+  if (summary.device) items.push_back("device time " + FormatTime(*summary.device) + "/run");
+  return items.empty() ? "" : Row("runs", items, style, 2);
 }
 
 }  // namespace
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
-  std::string text = Title(summary.source, style) + InputRows(summary.source, style);
-  text += summary.latency ? LatencyRows(summary, *summary.latency, style)
-                          : Row("latency", {"unknown: the file does not mark its runs"}, style);
+  std::string text = Title(summary.source, style) + InputRows(summary.source, style) +
+                     LatencyRow(summary, style) + RunsRow(summary, style);
   if (const std::optional<Resources>& cost = summary.resources) {
     text += Row("cost",
                 {FormatNumber(cost->runs_per_second) + " runs/s",
@@ -101,8 +125,11 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
   } else {
     notes.emplace_back("times include the profiler's cost");
   }
-  notes.push_back(summary.linked_share ? FormatShare(*summary.linked_share) + " linked or inserted"
-                                       : "--model adds your model's names");
+  if (summary.linked_share) {
+    notes.push_back(FormatShare(*summary.linked_share) + " linked or inserted");
+  } else if (summary.source.format == "onnxruntime") {
+    notes.emplace_back("--model adds your model's names");
+  }
   return style.Dim(Row("note", notes, style, 2));
 }
 

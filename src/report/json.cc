@@ -17,7 +17,10 @@ std::string Dump(const Json& json) {
 
 Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json OrNull(const std::optional<Nanos>& time) { return time ? Json(time->count()) : Json(); }
-Json OrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+template <typename Number>
+Json OrNull(const std::optional<Number>& number) {
+  return number ? Json(*number) : Json();
+}
 
 Json ToJson(const Source& source) {
   Json settings = Json::object();
@@ -41,13 +44,10 @@ Json ToJson(const Source& source) {
           {"guessed", source.guessed}};
 }
 
-Json ToJson(const std::optional<Latency>& latency) {
-  const auto figure = [&](Nanos Latency::* field) {
-    return latency ? Json(((*latency).*field).count()) : Json();
-  };
-  return {{"first", figure(&Latency::first)},   {"mean", figure(&Latency::mean)},
-          {"median", figure(&Latency::median)}, {"p90", figure(&Latency::p90)},
-          {"p99", figure(&Latency::p99)},       {"max", figure(&Latency::max)}};
+Json ToJson(const LatencyFigures& latency) {
+  return {{"first", OrNull(latency.first)},   {"mean", OrNull(latency.mean)},
+          {"median", OrNull(latency.median)}, {"p90", OrNull(latency.p90)},
+          {"p99", OrNull(latency.p99)},       {"max", OrNull(latency.max)}};
 }
 
 Json ToJson(const OperatorSummary& op) {
@@ -55,13 +55,15 @@ Json ToJson(const OperatorSummary& op) {
   constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};
   return {
       {"name", op.name},
-      {"type", op.type},
+      {"type", OrNull(op.type)},
+      {"family", op.family},
       {"backend", OrNull(op.backend)},
+      {"precision", OrNull(op.precision)},
       {"calls", op.calls == std::floor(op.calls) ? Json(std::llround(op.calls)) : Json(op.calls)},
       {"self_ns", op.self.count()},
       {"total_ns", op.total.count()},
       {"raw_ns", OrNull(op.raw)},
-      {"device_ns", nullptr},
+      {"device_ns", OrNull(op.device)},
       {"source_nodes", op.source_nodes},
       {"inserted", op.link == Link::kInserted},
       {"link", kLinks[static_cast<std::size_t>(op.link)]},
@@ -70,16 +72,16 @@ Json ToJson(const OperatorSummary& op) {
 }
 
 Json ToJson(const Summary& summary) {
-  const std::optional<Latency>& latency = summary.latency;
+  const std::optional<Spread>& spread = summary.spread;
   const std::optional<Resources>& cost = summary.resources;
   Json json = {{"schema", kSchema},
                {"source", ToJson(summary.source)},
                {"runs",
-                {{"total", summary.runs.total},
-                 {"used", summary.runs.used},
-                 {"failed", summary.runs.failed}}},
-               {"latency_ns", ToJson(latency)},
-               {"median_uncertainty", latency ? OrNull(latency->uncertainty) : Json()},
+                {{"total", OrNull(summary.runs.total)},
+                 {"used", OrNull(summary.runs.used)},
+                 {"failed", OrNull(summary.runs.failed)}}},
+               {"latency_ns", ToJson(summary.latency)},
+               {"median_uncertainty", spread ? OrNull(spread->uncertainty) : Json()},
                {"histogram", nullptr},
                {"load_ns", cost ? Json(cost->load.count()) : Json()},
                {"runs_per_second", cost ? Json(cost->runs_per_second) : Json()},
@@ -91,10 +93,10 @@ Json ToJson(const Summary& summary) {
                {"unattributed_ns", OrNull(summary.unattributed)},
                {"findings", Json::array()},
                {"warnings", Json::array()}};
-  if (latency) {
-    json["histogram"] = {{"low_ns", latency->histogram.low.count()},
-                         {"high_ns", latency->histogram.high.count()},
-                         {"counts", latency->histogram.counts}};
+  if (spread) {
+    json["histogram"] = {{"low_ns", spread->histogram.low.count()},
+                         {"high_ns", spread->histogram.high.count()},
+                         {"counts", spread->histogram.counts}};
   }
   if (const std::optional<ProfilerCost>& profiler = summary.profiler) {
     json["profiler"] = {{"runs", profiler->runs},

@@ -17,7 +17,8 @@ constexpr std::size_t kBarWidth = 6;
 constexpr std::size_t kFiguresWidth = 7 + 1 + 5 + 1 + kBarWidth + 1;
 
 // Indexed by Grouping.
-constexpr std::array kHeadings = {"operator", "type", "backend", "scope", "type and input shapes"};
+constexpr std::array kHeadings = {"operator", "type",  "family",
+                                  "backend",  "scope", "type and input shapes"};
 
 std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
 
@@ -98,25 +99,38 @@ std::string DistinctShapes(std::span<const Summary> summaries, const Summary& su
 }  // namespace
 
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style) {
-  const std::size_t width = style.width - kFiguresWidth;
+  const auto device = [&](const std::string& text) {
+    return summary.device ? fmt::format("{:>7} ", text) : "";
+  };
+  const std::size_t width = style.width - kFiguresWidth - device("").size();
   const std::vector<std::string> labels = table.by == Grouping::kOperator
                                               ? OperatorLabels(summary, table.rows.size(), width)
                                               : GroupLabels(table, width);
-  std::string text = style.Dim(Padded("   time share", kFiguresWidth) + labels[0]) + "\n";
+  std::string text = style.Dim(fmt::format("{:>7} share {}{} {}", summary.device ? "host" : "time",
+                                           device("device"), Bar(0), labels[0])) +
+                     "\n";
+  // A bar is the host's time and the device's together.
+  const auto length = [](const Group& row) {
+    return static_cast<double>((row.time + row.device).count());
+  };
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Group& row = table.rows[i];
-    const double longest = table.rows.front().share;
-    text += Figures(row.time, row.share) +
-            style.Accent(Bar(longest > 0 ? row.share / longest : 0)) + " " + labels[i + 1] + "\n";
+    text += Figures(row.time, row.share) + device(FormatTime(row.device)) +
+            style.Accent(Bar(length(row) / std::max(length(table.rows.front()), 1.0))) + " " +
+            labels[i + 1] + "\n";
   }
-  const auto add_rest = [&](Nanos time, double share, std::string_view label) {
-    text += style.Dim(Figures(time, share) + Bar(0) + " " + std::string(label)) + "\n";
+  const auto add_rest = [&](Nanos time, double share, const std::string& on_device,
+                            std::string_view label) {
+    text +=
+        style.Dim(Figures(time, share) + device(on_device) + Bar(0) + " " + std::string(label)) +
+        "\n";
   };
   if (const Group& others = table.others; others.operators > 0) {
-    add_rest(others.time, others.share, FormatCount(others.operators, "more operator"));
+    add_rest(others.time, others.share, FormatTime(others.device),
+             FormatCount(others.operators, "more operator"));
   }
   if (summary.unattributed)
-    add_rest(*summary.unattributed, summary.unattributed_share, "unattributed");
+    add_rest(*summary.unattributed, summary.unattributed_share, "", "unattributed");
   return text;
 }
 
@@ -135,13 +149,14 @@ std::string RenderSweep(std::span<const Summary> summaries, const Style& style) 
   };
   std::string text = style.Dim(line("median", "p90", "runs/s", "peak", "inputs")) + "\n";
   for (const Summary& summary : summaries) {
-    if (!summary.latency || !summary.resources) continue;
-    text += line(FormatTime(summary.latency->median),
-                 summary.latency->p90_is_sure ? FormatTime(summary.latency->p90) : "-",
-                 FormatNumber(summary.resources->runs_per_second),
-                 FormatBytes(summary.resources->peak_memory_bytes),
-                 DistinctShapes(summaries, summary)) +
-            "\n";
+    if (!summary.spread || !summary.resources) continue;
+    text +=
+        line(FormatTime(summary.latency.median.value_or(Nanos(0))),
+             summary.spread->p90_is_sure ? FormatTime(summary.latency.p90.value_or(Nanos(0))) : "-",
+             FormatNumber(summary.resources->runs_per_second),
+             FormatBytes(summary.resources->peak_memory_bytes),
+             DistinctShapes(summaries, summary)) +
+        "\n";
   }
   return text;
 }

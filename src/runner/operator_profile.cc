@@ -58,7 +58,7 @@ Result<Profile> ProfileOperators(const SessionConfig& config, const Model& model
       Calibrate(session.worker, config).WithContext("cannot measure the profiler's cost"));
   measurement.reference_latencies = std::move(sample.reference);
   sample.profile.measurement = std::move(measurement);
-  sample.profile.is_sample = false;
+  sample.profile.part = Part::kWhole;
   LinkOperators(sample.profile, model.graph, session.executed ? &session.executed->graph : nullptr);
   return std::move(sample.profile);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/statistics.h"
-#include "formats/formats.h"
+#include "formats/files.h"
 #include "profile/merge.h"
 #include "profile/timeline.h"
 

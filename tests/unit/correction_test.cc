@@ -87,7 +87,7 @@ TEST(CorrectionProperty, TimesAndTheRestEqualTheLatencyAndKeepTheirOrder) {
       RC_ASSERT(op.self == summary.operators[0].self || *op.raw <= *summary.operators[0].raw);
       sum += op.self;
     }
-    RC_ASSERT(sum.count() == summary.latency->mean.count());
+    RC_ASSERT(sum.count() == summary.latency.mean->count());
   }));
 }
 

@@ -156,7 +156,7 @@ TEST(OrtReaderProperty, TheScannerAgreesWithTheJsonParser) {
     RC_ASSERT(Times(scanned) == Times(parsed));
     RC_ASSERT(Codes(scanned.warnings) == Codes(parsed.warnings));
     RC_ASSERT(scanned.whole.count() <=
-              scanned.latency->mean.count() + std::ssize(scanned.operators));
+              scanned.latency.mean->count() + std::ssize(scanned.operators));
   }));
 }
 

@@ -24,8 +24,8 @@ TEST(Summary, TheFirstOfSeveralRunsIsWarmUp) {
                                            NodeEvent("a", "Sin", 101, 10), RunEvent(100, 20)};
   const Summary summary = SummaryOf(events, {});
   EXPECT_EQ(Times(summary), "a=10/10");
-  EXPECT_EQ(summary.latency->first.count(), 99'000);
-  EXPECT_EQ(summary.latency->mean.count(), 20'000);
+  EXPECT_EQ(summary.latency.first->count(), 99'000);
+  EXPECT_EQ(summary.latency.mean->count(), 20'000);
   EXPECT_EQ(Times(SummaryOf(events, {0})), "a=50/50");
   EXPECT_EQ(Summarise(*Parse(FileOf(events)), {2}).status().message(),
             "--warmup 2 leaves none of its 2 runs");
@@ -42,7 +42,7 @@ TEST(Summary, TheOnlyWholeRunIsNotSpentOnWarmUp) {
 TEST(Summary, WithNoRunMarksTheLatencyIsUnknown) {
   const Summary summary = SummaryOf({NodeEvent("a", "Sin", 1, 5)});
   EXPECT_EQ(summary.runs.used, 1);
-  EXPECT_FALSE(summary.latency);
+  EXPECT_FALSE(summary.latency.mean);
   EXPECT_FALSE(summary.unattributed);
 }
 

@@ -128,7 +128,7 @@ Result<Profile> Collector::Finish(bool lost_events) && {
     return BadInput("it has no operator events; run the model before profiling ends");
   }
   profile_.source.format = "onnxruntime";
-  profile_.is_sample = !saw_load_ && profile_.runs.size() == 1;
+  if (!saw_load_ && profile_.runs.size() == 1) profile_.part = Part::kSample;
   DecodeNames();
   if (IsAtCap(events_) || IsAtCap(events_ - kernels_)) {
     profile_.warnings.push_back({"event_cap",

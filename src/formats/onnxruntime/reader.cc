@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/content.h"
 #include "formats/onnxruntime/any_layout.h"
 #include "formats/onnxruntime/collector.h"
 #include "formats/onnxruntime/native_layout.h"
@@ -41,7 +42,8 @@ Result<bool> ReadEvent(Input& input, EventArray& array, JsonParser& json, Event&
 
 }  // namespace
 
-bool Recognises(std::string_view head) {
+bool Recognises(Input& input) {
+  const std::string_view head = Head(input);
   const auto has = [&](std::string_view text) { return head.find(text) != std::string_view::npos; };
   const std::size_t first = head.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos || (head[first] != '[' && head[first] != '{')) return false;

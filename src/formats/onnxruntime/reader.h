@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "base/result.h"
 #include "io/input.h"
 #include "profile/profile.h"
@@ -9,7 +7,7 @@
 // The JSON profile that ONNX Runtime writes, for a session or for one run.
 namespace opmeter::onnxruntime {
 
-bool Recognises(std::string_view head);
+bool Recognises(Input& input);
 Result<Profile> Read(Input& input);
 
 }  // namespace opmeter::onnxruntime

@@ -19,7 +19,7 @@ inline constexpr std::string_view kMagic = "opmeter profile\n";
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::uint32_t kMaxChunkSize = std::uint32_t{256} << 20;
 
-bool Recognises(std::string_view head);
+bool Recognises(Input& input);
 Result<std::vector<Profile>> Read(Input& input);
 
 using Sink = std::function<Status(std::string_view bytes)>;

@@ -2,9 +2,9 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include "formats/content.h"
 #include "formats/opm/opm.h"
 #include "formats/opm/opm.pb.h"
-#include "profile/validate.h"
 
 namespace opmeter::opm {
 namespace {
@@ -73,8 +73,19 @@ Measurement Load(const stored::Measurement& from) {
                           Nanos(from.idle_op_as_profiled()), Nanos(from.first_op_extra())}};
 }
 
+Aggregates Load(const stored::Aggregates& from) {
+  const auto time = [](bool known, std::int64_t count) {
+    return known ? std::optional(Nanos(count)) : std::nullopt;
+  };
+  return {.runs = from.has_runs() ? std::optional(from.runs()) : std::nullopt,
+          .latency = {time(from.has_first(), from.first()), time(from.has_mean(), from.mean()),
+                      time(from.has_median(), from.median()), time(from.has_p90(), from.p90()),
+                      time(from.has_p99(), from.p99()), time(from.has_max(), from.max())}};
+}
+
 Profile Load(const stored::Header& from) {
   Profile profile{Load(from.source())};
+  if (from.has_aggregates()) profile.aggregates = Load(from.aggregates());
   if (from.has_measurement()) profile.measurement = Load(from.measurement());
   for (const stored::Pair& row : from.warnings()) {
     profile.warnings.push_back({row.name(), row.value()});
@@ -99,6 +110,7 @@ Operator Load(const stored::Operator& from) {
   Operator op{.name = from.name(),
               .type = from.type(),
               .backend = from.backend(),
+              .precision = from.precision(),
               .queues_only = from.queues_only(),
               .parent = IdOrNone<OpId>(from.parent()),
               .branch = from.branch(),
@@ -138,12 +150,28 @@ Status AddRows(const stored::Rows& from, Profile& profile) {
     profile.runs.Add({Nanos(row.start()), std::nullopt, TrackId{row.track()}, row.failed()});
     if (row.has_duration()) profile.runs.back().duration = Nanos(row.duration());
   }
+  for (const std::string& row : from.kernel_names()) profile.kernel_names.Add(row);
+  for (const stored::Kernel& row : from.kernels()) {
+    profile.kernels.push_back({Nanos(row.start()), Nanos(row.duration()), KernelNameId{row.name()},
+                               OpId{row.op()}, TrackId{row.track()}, RunId{row.run()},
+                               IdOrNone<SpanId>(row.launcher())});
+  }
+  for (const stored::StepStat& row : from.step_stats()) {
+    profile.step_stats.push_back({RunId{row.run()}, row.name(), row.type(), Nanos(row.start()),
+                                  Nanos(row.duration()), row.memory_bytes()});
+  }
+  for (const stored::OperatorTime& row : from.aggregate_times()) {
+    if (!profile.aggregates) return Damaged("it has averages and runs");
+    profile.aggregates->times.Add(
+        {row.calls(), MeanNanos(row.self()), MeanNanos(row.total()),
+         row.has_device() ? std::optional(MeanNanos(row.device())) : std::nullopt});
+  }
   return AddSpans(from.spans(), profile);
 }
 
 }  // namespace
 
-bool Recognises(std::string_view head) { return head.starts_with(kMagic); }
+bool Recognises(Input& input) { return Head(input).starts_with(kMagic); }
 
 Result<std::vector<Profile>> Read(Input& input) {
   OPMETER_TRY(TakeBytes(input, kMagic.size()).status());
@@ -171,9 +199,6 @@ Result<std::vector<Profile>> Read(Input& input) {
   OPMETER_ASSIGN(const std::string_view rest, input.Peek(1));
   if (!rest.empty()) return Damaged("more data follows its end");
   if (input.cut_short()) return Damaged("it is cut short");
-  for (const Profile& profile : profiles) {
-    if (const Status status = Validate(profile); !status.ok()) return Damaged(status.message());
-  }
   return profiles;
 }
 

@@ -130,6 +130,7 @@ void Store(std::span<const Operator> operators, stored::Rows& to) {
     row.set_name(op.name);
     row.set_type(op.type);
     row.set_backend(op.backend);
+    row.set_precision(op.precision);
     row.set_queues_only(op.queues_only);
     row.set_parent(PositionOrNone(op.parent));
     row.set_branch(op.branch);
@@ -139,8 +140,50 @@ void Store(std::span<const Operator> operators, stored::Rows& to) {
   }
 }
 
-void Store(std::span<const std::string> shapes, stored::Rows& to) {
-  for (const std::string& shape : shapes) to.add_shapes(shape);
+void Store(std::span<const Kernel> kernels, stored::Rows& to) {
+  for (const Kernel& kernel : kernels) {
+    stored::Kernel& row = *to.add_kernels();
+    row.set_start(kernel.start.count());
+    row.set_duration(kernel.duration.count());
+    row.set_name(Position(kernel.name));
+    row.set_op(Position(kernel.op));
+    row.set_track(Position(kernel.track));
+    row.set_run(Position(kernel.run));
+    row.set_launcher(PositionOrNone(kernel.launcher));
+  }
+}
+
+void Store(std::span<const OperatorTime> times, stored::Rows& to) {
+  for (const OperatorTime& time : times) {
+    stored::OperatorTime& row = *to.add_aggregate_times();
+    row.set_calls(time.calls);
+    row.set_self(time.self.count());
+    row.set_total(time.total.count());
+    if (time.device) row.set_device(time.device->count());
+  }
+}
+
+void Store(std::span<const StepStat> stats, stored::Rows& to) {
+  for (const StepStat& stat : stats) {
+    stored::StepStat& row = *to.add_step_stats();
+    row.set_run(Position(stat.run));
+    row.set_name(stat.name);
+    row.set_type(stat.type);
+    row.set_start(stat.start.count());
+    row.set_duration(stat.duration.count());
+    row.set_memory_bytes(stat.memory_bytes);
+  }
+}
+
+void Store(const Aggregates& aggregates, stored::Aggregates& to) {
+  const LatencyFigures& latency = aggregates.latency;
+  if (aggregates.runs) to.set_runs(*aggregates.runs);
+  if (latency.first) to.set_first(latency.first->count());
+  if (latency.mean) to.set_mean(latency.mean->count());
+  if (latency.median) to.set_median(latency.median->count());
+  if (latency.p90) to.set_p90(latency.p90->count());
+  if (latency.p99) to.set_p99(latency.p99->count());
+  if (latency.max) to.set_max(latency.max->count());
 }
 
 void Store(std::span<const Track> tracks, stored::Rows& to) {
@@ -172,15 +215,21 @@ void Store(std::span<const Span> spans, stored::Rows& to) {
 }
 
 template <typename Row>
-Status PutTable(const std::vector<Row>& table, Stream& stream) {
+Status PutTable(const std::vector<Row>& table, Stream& stream, auto store) {
   for (std::span<const Row> rest = table; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), kRowsPerChunk);
     stored::Chunk chunk;
-    Store(rest.first(count), *chunk.mutable_rows());
+    store(rest.first(count), *chunk.mutable_rows());
     OPMETER_TRY(stream.PutChunk(chunk));
     rest = rest.subspan(count);
   }
   return {};
+}
+
+template <typename Row>
+Status PutTable(const std::vector<Row>& table, Stream& stream) {
+  return PutTable(table, stream,
+                  [](std::span<const Row> rows, stored::Rows& to) { Store(rows, to); });
 }
 
 Status PutProfile(const Profile& profile, Stream& stream) {
@@ -188,11 +237,20 @@ Status PutProfile(const Profile& profile, Stream& stream) {
   stored::Header& header = *chunk.mutable_header();
   Store(profile.source, *header.mutable_source());
   if (profile.measurement) Store(*profile.measurement, *header.mutable_measurement());
+  if (profile.aggregates) Store(*profile.aggregates, *header.mutable_aggregates());
   for (const auto& [code, text] : profile.warnings) StorePair(code, text, *header.add_warnings());
   OPMETER_TRY(stream.PutChunk(chunk));
   OPMETER_TRY(PutTable(profile.source_nodes, stream));
   OPMETER_TRY(PutTable(profile.operators, stream));
-  OPMETER_TRY(PutTable(profile.shapes, stream));
+  OPMETER_TRY(PutTable(profile.shapes, stream, [](auto shapes, stored::Rows& to) {
+    to.mutable_shapes()->Add(shapes.begin(), shapes.end());
+  }));
+  OPMETER_TRY(PutTable(profile.kernel_names, stream, [](auto names, stored::Rows& to) {
+    to.mutable_kernel_names()->Add(names.begin(), names.end());
+  }));
+  OPMETER_TRY(PutTable(profile.kernels, stream));
+  OPMETER_TRY(PutTable(profile.step_stats, stream));
+  if (profile.aggregates) OPMETER_TRY(PutTable(profile.aggregates->times, stream));
   OPMETER_TRY(PutTable(profile.tracks, stream));
   OPMETER_TRY(PutTable(profile.runs, stream));
   return PutTable(profile.spans, stream);

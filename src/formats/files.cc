@@ -1,0 +1,146 @@
+#include "formats/files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "formats/formats.h"
+#include "profile/merge.h"
+#include "profile/validate.h"
+
+namespace opmeter {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxFilesInFolder = 100'000;
+
+Result<std::vector<Profile>> ReadFile(const fs::path& path) {
+  OPMETER_ASSIGN(Input input, Input::Open(path));
+  return ReadProfiles(input);
+}
+
+// At any depth, leaving out what is hidden. "step2" comes before "step10".
+Result<std::vector<fs::path>> FilesIn(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code dangling;
+    if (entry->path().filename().native().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(dangling)) {
+      files.push_back(entry->path());
+    }
+    if (files.size() > kMaxFilesInFolder) {
+      return TooLarge(fmt::format("it holds more files than the limit of {}", kMaxFilesInFolder));
+    }
+  }
+  if (error) return SystemError(error.value(), "cannot list it");
+  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return files;
+}
+
+class Collection {
+ public:
+  void Add(const fs::path& path, std::vector<Profile> profiles) {
+    for (Profile& profile : profiles) {
+      profile.source.file = path;
+      const auto session = std::ranges::find_if(all_, [&](const Profile& other) {
+        return profile.part == Part::kSample && other.part == Part::kSample &&
+               SameGraph(other, profile);
+      });
+      if (session != all_.end()) {
+        AppendRuns(*session, profile);
+        ++joined_[session - all_.begin()];
+      } else {
+        (profile.part == Part::kCompanion ? companions_ : all_).push_back(std::move(profile));
+      }
+    }
+  }
+
+  Status AddFolder(const fs::path& folder) {
+    OPMETER_ASSIGN(const std::vector<fs::path> files, FilesIn(folder).WithContext(folder.native()));
+    std::vector<std::string> skipped;
+    for (const fs::path& file : files) {
+      Result<std::vector<Profile>> profiles = ReadFile(file).WithContext(file.native());
+      if (profiles.ok()) {
+        Add(file, *std::move(profiles));
+      } else {
+        skipped.emplace_back(profiles.status().message());
+      }
+    }
+    if (skipped.size() == files.size()) {
+      return BadInput(fmt::format("{}: it holds no profile{}", folder.native(),
+                                  skipped.empty() ? "" : "; " + skipped[0]));
+    }
+    constexpr std::size_t kMostNamed = 5;
+    if (skipped.size() > kMostNamed) {
+      const std::size_t others = skipped.size() - kMostNamed;
+      skipped.resize(kMostNamed);
+      skipped.push_back(fmt::format("{} more in {}", others, folder.native()));
+    }
+    for (const std::string& why : skipped) notes_.push_back({"file_skipped", "skipped " + why});
+    return {};
+  }
+
+  Result<std::vector<Profile>> Finish() && {
+    for (const Profile& companion : companions_)
+      OPMETER_TRY(Join(companion).WithContext(companion.source.file));
+    OPMETER_CHECK(!all_.empty());
+    for (const auto& [first, more] : joined_) {
+      all_[first].warnings.push_back(
+          {"files_joined", fmt::format("{} files that hold runs of one graph are shown as one "
+                                       "profile; to see them apart, show each alone",
+                                       more + 1)});
+    }
+    all_[0].warnings.insert(all_[0].warnings.end(), notes_.begin(), notes_.end());
+    return std::move(all_);
+  }
+
+ private:
+  // It goes to the profile that it fits whose path is most like its own.
+  Status Join(const Profile& companion) {
+    const auto format = std::ranges::find(Formats(), companion.source.format, &Format::name);
+    OPMETER_CHECK(format != Formats().end() && format->join != nullptr);
+    std::multimap<std::ptrdiff_t, Profile*, std::greater<>> nearest;
+    for (Profile& profile : all_) {
+      const std::string& path = profile.source.file;
+      if (profile.source.format != companion.source.format) continue;
+      nearest.emplace(std::ranges::mismatch(path, companion.source.file).in1 - path.begin(),
+                      &profile);
+    }
+    for (const auto& [likeness, profile] : nearest) {
+      if (format->join(*profile, companion)) return Validate(*profile).WithContext("it is damaged");
+    }
+    return BadInput(nearest.empty()
+                        ? "it has no operator times; give it together with the file that has them"
+                        : "it describes another model than the profile that was given with it");
+  }
+
+  std::vector<Profile> all_;
+  std::vector<Profile> companions_;
+  std::map<std::size_t, std::size_t> joined_;
+  std::vector<Warning> notes_;
+};
+
+}  // namespace
+
+Result<std::vector<Profile>> ReadProfileFiles(std::span<const fs::path> paths) {
+  Collection collection;
+  for (const fs::path& path : paths) {
+    if (std::error_code absent; fs::is_directory(path, absent)) {
+      OPMETER_TRY(collection.AddFolder(path));
+    } else {
+      OPMETER_ASSIGN(std::vector<Profile> profiles, ReadFile(path).WithContext(path.native()));
+      collection.Add(path, std::move(profiles));
+    }
+  }
+  return std::move(collection).Finish();
+}
+
+}  // namespace opmeter

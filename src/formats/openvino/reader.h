@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "io/input.h"
+#include "profile/profile.h"
+
+namespace opmeter::openvino {
+
+bool Recognises(Input& input);
+Result<std::vector<Profile>> Read(Input& input);
+
+// Adds what the companion says to the profile. False if it is about another one.
+bool Join(Profile& profile, const Profile& companion);
+
+}  // namespace opmeter::openvino
