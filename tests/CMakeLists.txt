@@ -9,7 +9,9 @@ include(GoogleTest)
 
 add_executable(unit_tests
   unit/correction_test.cc
+  unit/family_test.cc
   unit/inputs_test.cc
+  unit/kernels_test.cc
   unit/io_test.cc
   unit/numpy_test.cc
   unit/onnxruntime_reader_test.cc

@@ -4,8 +4,8 @@
 
 namespace opmeter {
 
-// What an operator does, in words that are the same for every runtime. It goes by the type, and by
-// the name where the type says nothing. The words are a contract, listed in docs/families.md.
-std::string_view FamilyOf(std::string_view type, std::string_view name);
+// What an operator of this type does, in words that are the same for every runtime. The words are a
+// contract, listed in docs/json.md.
+std::string_view FamilyOf(std::string_view type);
 
 }  // namespace opmeter

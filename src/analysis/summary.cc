@@ -83,8 +83,8 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
 
 OperatorSummary Describe(const Profile& profile, OpId id) {
   const Operator& op = profile.operators[id];
-  OperatorSummary row{op.name,      op.type,       op.backend, FamilyOf(op.type, op.name),
-                      op.precision, op.queues_only};
+  OperatorSummary row{op.name,           op.type,      op.backend,
+                      FamilyOf(op.type), op.precision, op.queues_only};
   row.link = op.link;
   for (const SourceNodeId node : op.source_nodes) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
@@ -190,9 +190,10 @@ void WarnOfQueues(Summary& summary) {
   if (backends.empty()) return;
   summary.warnings.push_back(
       {"async_backend",
-       fmt::format("times on {} are only the time to queue the work; the wait for the device is "
-                   "unattributed, or falls on the next copy",
-                   fmt::join(backends, " and "))});
+       fmt::format(
+           "times on {} are only the time to queue the work; {}", fmt::join(backends, " and "),
+           summary.device ? "the device's own time is given apart"
+                          : "the wait for the device is unattributed, or falls on the next copy")});
 }
 
 OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& options,

@@ -52,7 +52,7 @@ Status Execute(ShowFlags& flags) {
 Action DeclareShow(CLI::App& command) {
   const auto flags = std::make_shared<ShowFlags>();
   command.description("Show where the time goes in profile files");
-  command.add_option("FILE", flags->files, "ONNX Runtime JSON or .opm; - is stdin")
+  command.add_option("FILE", flags->files, "Profile files or folders; - is stdin")
       ->required()
       ->type_name("");
   command.add_option("--model", flags->model, "Link operators to this model's nodes")
@@ -63,7 +63,15 @@ Action DeclareShow(CLI::App& command) {
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   flags->output.Declare(command);
-  command.footer(R"(Examples:
+  command.footer(R"(Formats, known by content, plain or in gzip or zstd:
+  ONNX Runtime   profile JSON, of a session or of single runs
+  TensorFlow     RunMetadata, timeline JSON, StatSummarizer text
+  LiteRT/TFLite  benchmark_model's log, CSV or proto
+  TensorRT       trtexec --exportProfile, with --exportLayerInfo
+  OpenVINO       benchmark_app's counter reports, with its summary
+  opmeter        .opm
+
+Examples:
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter show phone.json.gz --by type --warmup 5
   opmeter show before.opm --json)");

@@ -7,6 +7,7 @@ opmeter_library(formats
     numpy/npz.cc
     onnxruntime/any_layout.cc
     onnxruntime/collector.cc
+    onnxruntime/kernel_events.cc
     onnxruntime/native_layout.cc
     onnxruntime/reader.cc
     onnxruntime/structure.cc

@@ -55,6 +55,8 @@ JsonParser::Outcome JsonParser::ParseEvent(std::string_view text, Event& event) 
   const Value arguments = root["args"];
   Get(arguments["op_name"], event.type);
   Get(arguments["provider"], event.provider);
+  Get(arguments["parent_name"], event.parent_name);
+  Get(arguments["stream"], event.stream);
   if (std::int64_t index = 0; GetId(arguments["node_index"], index)) {
     event.node_index = node_index_ = std::to_string(index);
   } else {

@@ -40,7 +40,7 @@ Status Collector::Add(const Event& event) {
       ++incomplete_;
       return {};
     }
-    const Call call = CallOf(event, name);
+    const Call& call = CallOf(event, name);
     const TrackId track = TrackOf(event);
     profile_.spans.Add({.start = event.start,
                         .duration = event.duration,
@@ -52,7 +52,7 @@ Status Collector::Add(const Event& event) {
     if (event.name == "model_run") profile_.runs.Add({event.start, event.duration, TrackOf(event)});
     if (event.name == "session_initialization") saw_load_ = true;
   } else if (event.category == "Kernel") {
-    ++kernels_;
+    kernels_.Add(event, json_, profile_);
   }
   if (events_ > kMaxSpans) {
     return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
@@ -61,23 +61,46 @@ Status Collector::Add(const Event& event) {
 }
 
 TrackId Collector::TrackOf(const Event& event) {
-  const auto [place, is_new] = tracks_.try_emplace({event.process, event.thread});
-  if (is_new) place->second = profile_.tracks.Add({fmt::format("thread {}", event.thread)});
-  return place->second;
+  const std::pair thread(event.process, event.thread);
+  if (last_track_ == tracks_.end() || last_track_->first != thread) {
+    const auto [place, is_new] = tracks_.try_emplace(thread);
+    if (is_new) place->second = profile_.tracks.Add({fmt::format("thread {}", event.thread)});
+    last_track_ = place;
+  }
+  return last_track_->second;
 }
 
-Collector::Call Collector::CallOf(const Event& event, std::string_view name) {
-  key_.clear();
-  for (const std::string_view part : {name, event.type, event.provider, event.node_index}) {
-    key_.append(part).push_back('\0');
+const Collector::Call& Collector::CallOf(const Event& event, std::string_view name) {
+  Call* call = last_call_ == nullptr ? nullptr : last_call_->next;
+  if (call == nullptr || call->name != name || call->input_shapes != event.input_shapes ||
+      call->node_index != event.node_index || call->type != event.type ||
+      call->provider != event.provider) {
+    call = &LookUpCall(event, name);
+    if (last_call_ != nullptr) last_call_->next = call;
   }
-  const std::size_t operator_key_size = key_.size();
-  key_.append(event.input_shapes);
-  if (const auto known = calls_.find(key_); known != calls_.end()) return known->second;
+  last_call_ = call;
+  return *call;
+}
 
-  const auto [op, is_new] = operators_.try_emplace(key_.substr(0, operator_key_size));
-  if (is_new) op->second = OperatorOf(event, name);
-  return calls_[key_] = {op->second, ShapeOf(event.input_shapes)};
+Collector::Call& Collector::LookUpCall(const Event& event, std::string_view name) {
+  std::string key;
+  for (const std::string_view part : {name, event.type, event.provider, event.node_index}) {
+    key.append(part).push_back('\0');
+  }
+  const auto [call, is_new_call] = calls_.try_emplace(std::string(key).append(event.input_shapes));
+  if (is_new_call) {
+    const auto [op, is_new] = operators_.try_emplace(key);
+    if (is_new) op->second = OperatorOf(event, name);
+    using std::string;
+    call->second = {string(name),
+                    string(event.type),
+                    string(event.provider),
+                    string(event.node_index),
+                    string(event.input_shapes),
+                    op->second,
+                    ShapeOf(event.input_shapes)};
+  }
+  return call->second;
 }
 
 OpId Collector::OperatorOf(const Event& event, std::string_view name) {
@@ -130,14 +153,10 @@ Result<Profile> Collector::Finish(bool lost_events) && {
   profile_.source.format = "onnxruntime";
   if (!saw_load_ && profile_.runs.size() == 1) profile_.part = Part::kSample;
   DecodeNames();
-  if (IsAtCap(events_) || IsAtCap(events_ - kernels_)) {
+  if (IsAtCap(events_) || IsAtCap(events_ - kernels_.size())) {
     profile_.warnings.push_back({"event_cap",
                                  "the runtime stopped recording at its cap of 1,000,000 events, so "
                                  "later runs are missing"});
-  }
-  if (kernels_ > 0) {
-    profile_.warnings.push_back(
-        {"kernels_not_read", fmt::format("{} GPU kernel events were not read", kernels_)});
   }
   if (profile_.runs.empty()) {
     profile_.warnings.push_back(
@@ -149,6 +168,7 @@ Result<Profile> Collector::Finish(bool lost_events) && {
   }
   SeparateSubgraphs(profile_);
   MarkFailedRuns(profile_, calls_without_output_, lost_events);
+  std::move(kernels_).Attach(json_, profile_);
   return std::move(profile_);
 }
 

@@ -10,6 +10,7 @@
 #include "base/result.h"
 #include "formats/onnxruntime/any_layout.h"
 #include "formats/onnxruntime/event.h"
+#include "formats/onnxruntime/kernel_events.h"
 #include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
@@ -25,13 +26,21 @@ class Collector {
   std::size_t incomplete() const { return incomplete_; }
 
  private:
+  // An operator with one set of input shapes.
   struct Call {
-    OpId op;
-    ShapeId shape;
+    std::string name;
+    std::string type;
+    std::string provider;
+    std::string node_index;
+    std::string input_shapes;
+    OpId op{};
+    ShapeId shape{};
+    Call* next = nullptr;  // The one that followed it last time, as it nearly always will again.
   };
 
   TrackId TrackOf(const Event& event);
-  Call CallOf(const Event& event, std::string_view name);
+  const Call& CallOf(const Event& event, std::string_view name);
+  Call& LookUpCall(const Event& event, std::string_view name);
   OpId OperatorOf(const Event& event, std::string_view name);
   ShapeId ShapeOf(std::string_view json);
   void DecodeNames();
@@ -39,7 +48,9 @@ class Collector {
   Profile profile_;
   JsonParser json_;
   std::map<std::pair<std::int64_t, std::int64_t>, TrackId> tracks_;
-  std::string key_;
+  decltype(tracks_)::iterator last_track_ = tracks_.end();
+  Call* last_call_ = nullptr;
+  KernelEvents kernels_;
   std::unordered_map<std::string, Call> calls_;
   std::unordered_map<std::string, OpId> operators_;
   std::unordered_map<std::string, ShapeId> shapes_;
@@ -47,7 +58,6 @@ class Collector {
   std::set<std::pair<TrackId, Nanos>> calls_without_output_;
   std::size_t events_ = 0;
   std::size_t incomplete_ = 0;
-  std::size_t kernels_ = 0;
   bool saw_load_ = false;
 };
 

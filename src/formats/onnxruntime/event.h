@@ -22,6 +22,10 @@ struct Event {
   std::string_view node_index;
   std::string_view input_shapes;  // JSON, such as [{"float":[1,3]}].
   bool has_no_output = false;
+
+  // Of a GPU kernel.
+  std::string_view parent_name;
+  std::string_view stream;
 };
 
 }  // namespace opmeter::onnxruntime

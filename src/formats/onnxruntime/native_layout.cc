@@ -1,6 +1,9 @@
 #include "formats/onnxruntime/native_layout.h"
 
+#include <array>
+#include <bit>
 #include <charconv>
+#include <cstring>
 
 #include "profile/profile.h"
 
@@ -83,10 +86,60 @@ bool ScanArguments(Cursor& cursor, Event& event) {
     }
     if (key == "op_name") event.type = value;
     if (key == "provider") event.provider = value;
+    if (key == "parent_name") event.parent_name = value;
+    if (key == "stream") event.stream = value;
     if (key == "node_index") event.node_index = value;
     if (key == "input_type_shape") event.input_shapes = value;
     if (key == "output_type_shape") event.has_no_output = value == "[]";
     cursor.Literal(",");
+  }
+  return true;
+}
+
+using Block = unsigned char __attribute__((vector_size(16)));
+
+// One bit for each of 16 places, set where a key that we want may end: me", pe", er" or ex".
+unsigned KeyEnds(const char* at) {
+  Block first;
+  Block second;
+  Block third;
+  std::memcpy(&first, at, sizeof(Block));
+  std::memcpy(&second, at + 1, sizeof(Block));
+  std::memcpy(&third, at + 2, sizeof(Block));
+  const auto hits = (third == '"') & ((((first == 'm') | (first == 'p')) & (second == 'e')) |
+                                      ((first == 'e') & ((second == 'r') | (second == 'x'))));
+  // Multiplying gathers one bit of each byte into the top byte.
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
+  if ((halves[0] | halves[1]) == 0) return 0;
+  const auto gather = [](std::uint64_t half) {
+    return static_cast<unsigned>(((half & 0x8040201008040201) * 0x0101010101010101) >> 56);
+  };
+  return gather(halves[0]) | gather(halves[1]) << 8;
+}
+
+// `key` runs up to the closing quote of what may be a key, and `rest` starts there.
+bool TakeIfWanted(std::string_view key, std::string_view rest, Event& event) {
+  Cursor value(rest);
+  // Another event starts on this line.
+  if (key.ends_with("\"name")) return false;
+  if (!value.Literal("\" : ")) return true;
+  if (key.ends_with("\"input_type_shape")) return value.Nested(event.input_shapes);
+  if (key.ends_with("\"output_type_shape")) event.has_no_output = value.Literal("[]");
+  if (key.ends_with("\"op_name")) return value.Literal("\"") && value.Text(event.type);
+  if (key.ends_with("\"provider")) return value.Literal("\"") && value.Text(event.provider);
+  if (key.ends_with("\"node_index")) return value.Literal("\"") && value.Text(event.node_index);
+  return true;
+}
+
+// Nine tenths of a node's line are arguments that we do not use, in no fixed order. This picks out
+// the others without stepping through them. It reads up to 18 bytes past the line.
+bool SkimArguments(std::string_view line, Event& event) {
+  for (std::size_t block = 0; block < line.size(); block += sizeof(Block)) {
+    for (unsigned ends = KeyEnds(line.data() + block); ends != 0; ends &= ends - 1) {
+      const std::size_t quote = block + std::countr_zero(ends) + 2;
+      if (quote >= line.size()) break;
+      if (!TakeIfWanted(line.substr(0, quote), line.substr(quote), event)) return false;
+    }
   }
   return true;
 }
@@ -116,7 +169,16 @@ Scan ScanNativeEvent(std::string_view text, bool is_last, Event& event) {
 
   const std::string_view arguments = rest.substr(name_length + kAfterName.size());
   const std::size_t line_end = arguments.find('\n');
-  Cursor cursor(arguments.substr(0, line_end));
+  std::string_view line = arguments.substr(0, line_end);
+  while (line.ends_with(',') || line.ends_with('\r')) line.remove_suffix(1);
+  if (event.category == "Node" && line_end != kNotFound && line.ends_with("}}")) {
+    const Event header_only = event;
+    if (SkimArguments(line, event)) {
+      return {kEvent, static_cast<std::size_t>(line.data() + line.size() - text.data())};
+    }
+    event = header_only;
+  }
+  Cursor cursor(line);
   if (!ScanArguments(cursor, event)) {
     return {line_end == kNotFound && !is_last ? kNeedsMore : kDamaged};
   }

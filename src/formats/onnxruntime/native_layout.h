@@ -17,6 +17,7 @@ struct Scan {
 };
 
 // Scans the event at the front of `text`. `is_last` says that the stream ends where `text` does.
+// `text` is an Input's window, whose padding may be read.
 Scan ScanNativeEvent(std::string_view text, bool is_last, Event& event);
 
 }  // namespace opmeter::onnxruntime

@@ -1,0 +1,76 @@
+"""How fast, and in how much memory, does `opmeter show` read a million events?
+
+The file is the runtime's own profile of the PP-OCR classifier, run until its event cap. The peer is
+one DuckDB query over it, timed without Python's start or DuckDB's import.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import describe_machine, opmeter_command
+
+TRIALS = 7
+LEAST_RATIO = 4
+MOST_MEMORY = 150e6
+RECORD = """
+import os, sys, numpy, onnxruntime
+options = onnxruntime.SessionOptions()
+options.enable_profiling, options.intra_op_num_threads = True, 1
+options.profile_file_prefix = sys.argv[2]
+onnxruntime.set_default_logger_severity(4)
+session = onnxruntime.InferenceSession(sys.argv[1], options)
+for _ in range(6000):
+    session.run(None, {"x": numpy.zeros((1, 3, 48, 192), numpy.float32)})
+os.rename(session.end_profiling(), sys.argv[2])
+"""
+QUERY = """
+import sys, time, duckdb
+start = time.perf_counter()
+duckdb.execute(
+    "select name, sum(dur), median(dur) from read_json(?, format='array',"
+    " columns={name:'VARCHAR', cat:'VARCHAR', dur:'BIGINT'}) where cat='Node' group by 1",
+    [sys.argv[1]],
+).fetchall()
+print(time.perf_counter() - start)
+"""
+
+
+def python(program: str, *arguments: Path) -> bytes:
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    settings = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    return subprocess.check_output([sys.executable, "-c", program, *arguments], env=settings)
+
+
+def show(profile: Path) -> tuple[float, int]:
+    """Seconds for the whole command, and its peak resident bytes."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(opmeter_command("show", profile), stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit("opmeter show failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def main(models: Path) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile.json")
+        python(RECORD, models / "ppocr_cls.onnx", profile)
+        size = profile.stat().st_size
+        trials = [(*show(profile), float(python(QUERY, profile))) for _ in range(TRIALS)]
+    ours, memory, theirs = (statistics.median(column) for column in zip(*trials, strict=True))
+    ratios = [peer / seconds for seconds, _, peer in trials]
+    ratio = statistics.median(ratios)
+    print(f"A million events, {size / 1e6:.0f} MB: median of {TRIALS}; {describe_machine()}")
+    print(f"  opmeter show {ours:.2f} s in {memory / 1e6:.0f} MB; DuckDB's query {theirs:.2f} s")
+    print(f"  {ratio:.1f} times as fast ({min(ratios):.1f} to {max(ratios):.1f})")
+    return 0 if ratio >= LEAST_RATIO and memory < MOST_MEMORY else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
