@@ -10,6 +10,7 @@ include(GoogleTest)
 add_executable(unit_tests
   unit/correction_test.cc
   unit/family_test.cc
+  unit/formats_test.cc
   unit/inputs_test.cc
   unit/kernels_test.cc
   unit/io_test.cc
@@ -32,3 +33,11 @@ target_link_libraries(abi_test PRIVATE opmeter_runtimes GTest::gmock GTest::gtes
 
 add_library(custom_ops MODULE runtime/custom_ops.cc)
 target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+# Compiled in every build, so that it is linted; linked only where there is libFuzzer.
+add_library(fuzz_entry OBJECT fuzz/fuzz_reader.cc)
+target_link_libraries(fuzz_entry PUBLIC opmeter_formats opmeter_report)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz_reader)
+  target_link_libraries(fuzz_reader PRIVATE fuzz_entry -fsanitize=fuzzer)
+endif()

@@ -156,3 +156,29 @@ def test_what_is_no_profile_says_so(content, cause, tmp_path):
 
 def test_a_missing_file(tmp_path):
     assert "absent.json: cannot open it: No such file" in error("show", tmp_path / "absent.json")
+
+
+def test_a_folder_joins_its_runs_in_order_and_names_what_it_skips(tmp_path):
+    (tmp_path / "logs").mkdir()
+    for name, kind in (("run10.gz", "stale_threadstats_"), ("run9.gz", "")):
+        (tmp_path / "logs" / name).write_bytes(
+            (PROFILES / f"runlevel_{kind}magika_1.26.json.gz").read_bytes()
+        )
+    (tmp_path / ".hidden").write_text("unseen")
+    (tmp_path / "notes.txt").write_text("hello")
+    result = report("show", tmp_path)
+    assert self_time(result, "Conv") == 1_624_000
+    assert [warning["code"] for warning in result["warnings"]] == ["files_joined", "file_skipped"]
+    assert "notes.txt" in result["warnings"][1]["message"]
+    (tmp_path / "empty").mkdir()
+    assert "holds no profile" in error("show", tmp_path / "empty")
+
+
+def test_families():
+    result = report("show", PROFILES / "quant_magika_int8_1.26.json.gz")
+    families = {op["type"]: op["family"] for op in result["operators"]}
+    assert (families["ConvInteger"], families["DynamicQuantizeLinear"]) == (
+        "convolution",
+        "quantisation",
+    )
+    assert "other" not in families.values()

@@ -41,7 +41,7 @@ def on_a_terminal(*arguments, **environment):
 @pytest.mark.parametrize("profile", PROFILES, ids=lambda path: path.name)
 def test_every_table_fits_one_screen(profile):
     assert_fits_one_screen(text("show", profile))
-    for by in ("op", "type", "backend", "scope", "shape"):
+    for by in ("op", "type", "family", "backend", "scope", "shape"):
         assert_fits_one_screen(text("show", profile, "--by", by))
 
 

@@ -1,0 +1,51 @@
+"""Fuzzes each reader, starting from its fixtures: fuzz.py SECONDS_EACH [FORMAT...]
+
+The corpus, and any input that fails, are kept under build/fuzz.
+"""
+
+import gzip
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "fuzz"
+FIXTURES = ROOT / "tests" / "fixtures"
+LONGEST_INPUT = 16384
+
+
+def unpacked(path: Path) -> bytes:
+    """Changes to compressed bytes would seldom get past the checksum."""
+    if path.suffix == ".opm":
+        return subprocess.check_output(["zstd", "-dc", path])
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+
+def fuzz(name: str, seconds: int) -> bool:
+    corpus = BUILD / "corpus" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    if name == "numpy":
+        np.save(corpus / "numbers", np.ones((2, 3), ">f4", order="F"))
+        np.save(corpus / "text", np.array(["a", "bc"]))
+    for path in filter(Path.is_file, (FIXTURES / name).rglob("*")):
+        (corpus / path.name).write_bytes(unpacked(path)[:LONGEST_INPUT])
+    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=10"]
+    done = subprocess.run(
+        [BUILD / "tests" / "fuzz_reader", *flags, corpus],
+        cwd=BUILD,
+        env=os.environ | {"OPMETER_FUZZ_FORMAT": name},
+        capture_output=True,
+        check=False,
+    )
+    lines = done.stderr.decode(errors="replace").splitlines()
+    print(f"{name}:", *lines[-1 if done.returncode == 0 else -40 :], sep="\n  ", flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    every = ["numpy", *sorted(folder.name for folder in FIXTURES.iterdir() if folder.is_dir())]
+    results = [fuzz(name, int(sys.argv[1])) for name in sys.argv[2:] or every]
+    sys.exit(0 if all(results) else 1)

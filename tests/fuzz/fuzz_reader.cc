@@ -1,0 +1,45 @@
+// libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files.
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "analysis/summary.h"
+#include "formats/formats.h"
+#include "formats/numpy/numpy.h"
+#include "profile/validate.h"
+#include "report/terminal.h"
+
+namespace opmeter {
+namespace {
+
+void Show(const Profile& profile) {
+  if (profile.part == Part::kCompanion || !Validate(profile).ok()) return;
+  const Result<Summary> summary = Summarise(
+      profile, {0, {{Grouping::kOperator, 5}, {Grouping::kScope, 5}, {Grouping::kShape, 5}}});
+  if (summary.ok()) OPMETER_INVARIANT(!RenderText({&*summary, 1}, {}).empty());
+}
+
+void Fuzz(std::string_view name, const std::string& bytes) {
+  if (name == "numpy") {
+    const Result<Tensor> tensor = numpy::ReadNpy(bytes);
+    OPMETER_INVARIANT(!tensor.ok() || tensor->bytes.size() <= bytes.size());
+    return;
+  }
+  const auto format = std::ranges::find(Formats(), name, &Format::name);
+  OPMETER_INVARIANT(format != Formats().end());
+  Result<Input> input = Input::FromBytes(bytes);
+  if (!input.ok() || !input->Peek(bytes.size()).ok() || !format->recognises(*input)) return;
+  const Result<std::vector<Profile>> profiles = format->read(*input);
+  OPMETER_INVARIANT(profiles.status().code() != Code::kInternal);
+  if (profiles.ok()) std::ranges::for_each(*profiles, Show);
+}
+
+}  // namespace
+}  // namespace opmeter
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  static const char* const kFormat = std::getenv("OPMETER_FUZZ_FORMAT");
+  OPMETER_INVARIANT(kFormat != nullptr);
+  opmeter::Fuzz(kFormat, std::string(data, size));
+  return 0;
+}
