@@ -14,7 +14,7 @@ ALLOWED = {
     "formats": {"io", "profile", "tensor"},
     "graph": {"io", "profile", "tensor"},
     "analysis": {"profile"},
-    "report": {"analysis/summary.h", "profile", "tensor"},
+    "report": {"analysis/stat_summary.h", "analysis/summary.h", "profile", "tensor"},
     "runtimes": {"tensor"},
     "worker": {"runtimes"},
     "runner": {

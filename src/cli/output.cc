@@ -3,10 +3,12 @@
 #include <limits>
 #include <map>
 
+#include "analysis/stat_summary.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "formats/opm/opm.h"
 #include "report/json.h"
+#include "report/tensorflow_style.h"
 #include "report/terminal.h"
 
 namespace opmeter::cli {
@@ -31,6 +33,13 @@ void Output::Declare(CLI::App& command) {
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
   group.add_flag("--json", json_, "Print JSON, with every operator");
+  // Only files hold TensorFlow's steps.
+  if (command.get_name() == "show") {
+    group.add_option("--style", style_, "tensorflow or tensorflow-full")
+        ->check(CLI::IsMember({"tensorflow", "tensorflow-full"}).description(""))
+        ->excludes("--json", "--by", "--top")
+        ->type_name("NAME");
+  }
   group.add_option("-o,--output", path_, "Save the profile")
       ->check(NotEmpty())
       ->type_name("FILE.opm");
@@ -70,7 +79,21 @@ Status Output::Save(std::span<const Profile> profiles) {
   return file.Commit();
 }
 
+Status Output::WriteStyled(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
+  OPMETER_ASSIGN(const StatSummary summary, SummariseSteps(profiles));
+  Status saved = Save(profiles).WithContext("-o " + path_);
+  file_.reset();
+  OPMETER_TRY(Print(style_ == "tensorflow" ? RenderTensorFlowSummary(summary)
+                                           : RenderTensorFlowFull(summary)));
+  for (const Warning& warning : summary.warnings) PrintNotice("warning", warning.message);
+  if (warmup.value_or(0) > 0) {
+    PrintNotice("warning", "--style uses every run, as TensorFlow does, so --warmup was ignored");
+  }
+  return saved;
+}
+
 Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
+  if (!style_.empty()) return WriteStyled(profiles, warmup);
   std::vector<Summary> summaries;
   for (const Profile& profile : profiles) {
     OPMETER_ASSIGN(summaries.emplace_back(),

@@ -26,11 +26,13 @@ class Output {
  private:
   std::vector<TableRequest> Tables() const;
   Status Save(std::span<const Profile> profiles);
+  Status WriteStyled(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup);
 
   bool json_ = false;
   bool always_array_ = false;
   std::string path_;
   std::string by_;
+  std::string style_;
   std::size_t top_ = 0;
   std::optional<AtomicFile> file_;
 };

@@ -1,3 +1,5 @@
 opmeter_library(report
-  SOURCES doctor.cc headline.cc json.cc progress.cc tables.cc terminal.cc text.cc units.cc
+  SOURCES
+    doctor.cc headline.cc json.cc progress.cc tables.cc tensorflow_style.cc terminal.cc text.cc
+    units.cc
   USES opmeter_analysis opmeter_tensor nlohmann_json::nlohmann_json PkgConfig::utf8proc)

@@ -1,0 +1,226 @@
+#include "formats/tensorflow/run_metadata.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "formats/tensorflow/field_start.h"
+#include "formats/tensorflow/run_metadata.pb.h"
+#include "formats/tensorflow/step.h"
+
+namespace opmeter::tensorflow {
+namespace {
+
+using std::chrono::microseconds;
+
+constexpr auto kNotFound = std::string_view::npos;
+
+// Whether this is the start of a StepStats, which is its first device's name.
+bool StartsWithDevice(std::string_view bytes) {
+  const std::string_view name = LeadingField(LeadingField(bytes, 1).value, 1).value;
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"/job:", "/device:", "/host:", "/cpu:", "/gpu:"},
+      [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// What stands between " = " and "(" in "name = Type(inputs)".
+std::optional<std::string> TypeInLabel(const std::string& label) {
+  const std::size_t equals = label.find(" = ");
+  const std::size_t end = label.find('(', equals);
+  if (end == kNotFound) return std::nullopt;
+  return label.substr(equals + 3, end - equals - 3);
+}
+
+// A kernel is named "node:Type", and a copy "node:MEMCPYHtoD" or "node:Type:MEMCPYHtoD". Later
+// versions put that in the label, between "@@" and "#".
+Call KernelCall(const stored::NodeStats& node) {
+  std::string_view name = node.node_name();
+  const std::string_view label = node.timeline_label();
+  if (const std::size_t mark = label.find("@@"); mark != kNotFound && mark + 2 < label.size()) {
+    name = label.substr(mark + 2);
+  }
+  name = name.substr(0, name.find('#'));
+  const std::size_t colon = name.find(':');
+  const bool is_cpp_name = name.find("::") != kNotFound;
+  if (colon == kNotFound || is_cpp_name) return {std::string(name)};
+  return {std::string(name.substr(0, colon)), std::string(name.substr(name.rfind(':') + 1))};
+}
+
+bool IsWithin(std::int64_t micros, Nanos limit) {
+  return micros >= 0 && micros < std::chrono::floor<microseconds>(limit).count();
+}
+
+Call CallOf(const stored::NodeStats& node, View view) {
+  Call call = view == View::kExecutor
+                  ? Call{node.node_name(), TypeInLabel(node.timeline_label()).value_or("")}
+                  : KernelCall(node);
+  call.start = microseconds(node.all_start_micros());
+  call.duration = microseconds(node.all_end_rel_micros());
+  // Only newer executors fill in the nanoseconds. Each microsecond figure is a truncated clock.
+  const auto refines = [](std::int64_t fine, Nanos coarse) {
+    return fine > 0 && Nanos(fine) > coarse - microseconds(1) &&
+           Nanos(fine) < coarse + microseconds(1);
+  };
+  if (refines(node.all_start_nanos(), call.start) &&
+      refines(node.all_end_rel_nanos(), call.duration)) {
+    call.start = Nanos(node.all_start_nanos());
+    call.duration = Nanos(node.all_end_rel_nanos());
+  }
+  return call;
+}
+
+// Nothing if the figures are impossible.
+std::optional<std::int64_t> MemoryOf(const stored::NodeStats& node) {
+  constexpr std::int64_t kMost = std::int64_t{1} << 48;
+  const auto possible = [](std::int64_t bytes) { return bytes >= -kMost && bytes <= kMost; };
+  std::int64_t sum = 0;
+  for (const stored::MemoryUsed& used : node.memory()) {
+    if (!possible(used.total_bytes())) return std::nullopt;
+    sum += used.total_bytes();
+    if (!possible(sum)) return std::nullopt;
+  }
+  return sum;
+}
+
+// With StatSummarizer's names and whole microseconds.
+StepStat StatOf(const stored::NodeStats& node, View view, std::int64_t memory) {
+  const std::string& name = node.node_name();
+  StepStat row{RunId{0},
+               name,
+               "<>",
+               microseconds(node.all_start_micros()),
+               microseconds(node.all_end_rel_micros()),
+               memory};
+  const auto colons = std::ranges::count(name, ':');
+  const bool is_copy = view == View::kCopies;
+  if (!is_copy && view != View::kAllStreams) {
+    row.type = TypeInLabel(node.timeline_label()).value_or(row.type);
+  } else if (colons == 1 || (colons == 2 && is_copy)) {
+    row.name = name.substr(0, name.find(':')) + (is_copy ? " [MemCpy]" : " [Kernel]");
+    row.type = "gpu:" + name.substr(name.rfind(':') + 1);
+  }
+  return row;
+}
+
+Result<Profile> ProfileOf(const stored::StepStats& step) {
+  std::vector<Device> devices;
+  std::vector<StepStat> stats;
+  std::size_t damaged = 0;
+  for (const stored::DeviceStats& device : step.dev_stats()) {
+    const View view = ViewOf(device.device());
+    if (view == View::kHostTrace) continue;
+    std::vector<Call>& calls = devices.emplace_back(Device{device.device()}).calls;
+    for (const stored::NodeStats& node : device.node_stats()) {
+      const std::optional<std::int64_t> memory = MemoryOf(node);
+      if (!memory || !IsWithin(node.all_start_micros(), kMaxTimestamp) ||
+          !IsWithin(node.all_end_rel_micros(), kMaxDuration)) {
+        ++damaged;
+        continue;
+      }
+      calls.push_back(CallOf(node, view));
+      if (view != View::kStream) stats.push_back(StatOf(node, view, *memory));
+    }
+  }
+  OPMETER_ASSIGN(Profile profile, ProfileOfStep(std::move(devices), damaged));
+  const Nanos origin = std::chrono::floor<microseconds>(profile.runs.front().start);
+  for (StepStat& row : stats) {
+    row.start = std::clamp(row.start - origin, -kMaxDuration, kMaxDuration);
+  }
+  profile.step_stats = std::move(stats);
+  return profile;
+}
+
+// Where the next "field {" or "field: {" starts.
+std::size_t FindBlock(std::string_view text, std::string_view field, std::size_t from = 0) {
+  for (from = text.find(field, from); from != kNotFound; from = text.find(field, from + 1)) {
+    const std::size_t next = text.find_first_not_of(": ", from + field.size());
+    if (next != kNotFound && text[next] == '{') break;
+  }
+  return from;
+}
+
+// Just past the brace that closes the block at `start`.
+std::size_t BlockEnd(std::string_view text, std::size_t start) {
+  std::size_t depth = 0;
+  for (std::size_t i = start; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i) {
+        if (text[i] == '\\') ++i;
+      }
+    } else if (text[i] == '{') {
+      ++depth;
+    } else if (text[i] == '}' && --depth == 0) {
+      return i + 1;
+    }
+  }
+  return kNotFound;
+}
+
+// Without one, protobuf logs each unknown field on stderr.
+struct FirstError : google::protobuf::io::ErrorCollector {
+  void AddError(int at, int /*column*/, const std::string& /*message*/) override {
+    if (!line) line = at;
+  }
+  std::optional<int> line;
+};
+
+// Adds the block at `start` to the message, and gives its end.
+Result<std::size_t> MergeBlock(std::string_view text, std::size_t start,
+                               google::protobuf::Message& message) {
+  constexpr int kMostDepth = 100;
+  const std::size_t end = BlockEnd(text, start);
+  if (end == kNotFound) return BadInput("it is a TensorFlow RunMetadata that is cut short");
+  FirstError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(kMostDepth);
+  parser.RecordErrorsTo(&error);
+  if (parser.MergeFromString(std::string(text.substr(start, end - start)), &message)) return end;
+  return BadInput(fmt::format(
+      "it is a TensorFlow RunMetadata, but line {} is not in protobuf's text format; remove "
+      "log prefixes and other lines from it, or save it with SerializeToString()",
+      std::ranges::count(text.substr(0, start), '\n') + error.line.value_or(0) + 1));
+}
+
+}  // namespace
+
+bool IsBinaryStep(std::string_view head) {
+  return StartsWithDevice(head) || StartsWithDevice(LeadingField(head, 1).value);
+}
+
+Result<Profile> ReadBinaryStep(std::string_view content) {
+  stored::RunMetadata metadata;
+  const auto size = static_cast<int>(content.size());
+  if (StartsWithDevice(content)
+          ? metadata.mutable_step_stats()->ParseFromArray(content.data(), size)
+          : metadata.ParseFromArray(content.data(), size)) {
+    return ProfileOf(metadata.step_stats());
+  }
+  return BadInput(
+      "it is a TensorFlow RunMetadata that is cut short or damaged; write and copy it as binary");
+}
+
+bool IsTextStep(std::string_view head) {
+  return FindBlock(head, "dev_stats") != kNotFound || FindBlock(head, "step_stats") != kNotFound;
+}
+
+Result<std::vector<Profile>> ReadTextSteps(std::string_view content) {
+  std::vector<Profile> steps;
+  for (std::size_t at = 0; (at = FindBlock(content, "step_stats", at)) != kNotFound;) {
+    stored::RunMetadata metadata;
+    OPMETER_ASSIGN(at, MergeBlock(content, at, metadata));
+    OPMETER_ASSIGN(steps.emplace_back(), ProfileOf(metadata.step_stats()));
+  }
+  if (!steps.empty()) return steps;
+  stored::StepStats bare;
+  for (std::size_t at = 0; (at = FindBlock(content, "dev_stats", at)) != kNotFound;) {
+    OPMETER_ASSIGN(at, MergeBlock(content, at, bare));
+  }
+  OPMETER_ASSIGN(steps.emplace_back(), ProfileOf(bare));
+  return steps;
+}
+
+}  // namespace opmeter::tensorflow

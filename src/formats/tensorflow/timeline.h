@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+#include "io/input.h"
+#include "profile/profile.h"
+
+// The Chrome trace that tensorflow.python.client.timeline makes of one step.
+namespace opmeter::tensorflow {
+
+// Unlike a log whose lines start with a bracket.
+bool StartsAsJson(std::string_view head);
+
+bool IsTimeline(std::string_view head);
+Result<Profile> ReadTimeline(Input& input);
+
+}  // namespace opmeter::tensorflow
