@@ -211,6 +211,8 @@ SUMMARY_FORMS = {
     "table": FULL,
     "csv": CSV,
     "crlf": CSV.replace("\n", "\r\n"),
+    "cr": FULL.replace("\n", "\r"),
+    "added column": CSV.replace("\n", ",checked\n"),
     "spaces": FULL.expandtabs(),
     "logcat": prefixed("01-02 03:04:05.678  123  456 I native  : stat_summarizer.cc:85 ", FULL),
     "noise": "[INFO] 50% loaded\n" * 9000 + FULL + "done\n",
@@ -273,8 +275,9 @@ GRAPH = b"\x0a\x10\x0a\x01x\x12\x0bPlaceholder"
         (step(), "FULL_TRACE"),
         ("step_stats {" + "a {" * 50_000 + "}" * 50_001, "text format"),
         (CSV.replace(",", ";").replace(".", ","), "decimal points"),
+        (TOP.replace(" 29.989%", " 89.989%"), "add up to 159%"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_read_says_why(content, cause, saved):
     assert cause in error("show", saved(content))

@@ -51,12 +51,20 @@ void AddNodes(const PrintedSummary& summary, Profile& profile, Table<OpId, Opera
   }
 }
 
-void WarnOfGaps(const PrintedSummary& summary, std::vector<Warning>& warnings) {
+// It is an error if the rows cannot all be of one summary.
+Status CheckCoverage(const PrintedSummary& summary, std::vector<Warning>& warnings) {
   double share = 0;
   double rounding = 0;
   for (const PrintedNode& node : summary.nodes) {
     share += node.share;
     rounding += node.share_rounding;
+  }
+  constexpr double kWhole = 1.001;
+  if (share - rounding > kWhole) {
+    return BadInput(
+        fmt::format("its rows add up to {:.0f}% of the time; give one StatSummarizer "
+                    "summary, with its columns in their first order",
+                    100 * share));
   }
   const auto rows = static_cast<double>(summary.nodes.size());
   if (summary.node_count ? rows < *summary.node_count : share + rounding < 1) {
@@ -77,6 +85,7 @@ void WarnOfGaps(const PrintedSummary& summary, std::vector<Warning>& warnings) {
     warnings.push_back(
         {"bad_records", fmt::format("{} damaged rows were left out", summary.damaged)});
   }
+  return {};
 }
 
 }  // namespace
@@ -85,7 +94,7 @@ Result<Profile> ProfileOfSummaries(const std::vector<PrintedSummary>& summaries)
   if (summaries.empty()) {
     return BadInput(
         "it has StatSummarizer's table but no row that can be read; keep the rows as TensorFlow "
-        "printed them, with decimal points and percent signs");
+        "printed them, with the same columns, decimal points and percent signs");
   }
   const PrintedSummary& summary = summaries.back();
   Profile profile{.source = {.format = "tensorflow"}};
@@ -93,7 +102,7 @@ Result<Profile> ProfileOfSummaries(const std::vector<PrintedSummary>& summaries)
   Aggregates& aggregates = profile.aggregates.emplace();
   if (summary.runs) aggregates.runs = static_cast<std::uint64_t>(*summary.runs);
   AddNodes(summary, profile, aggregates.times);
-  WarnOfGaps(summary, profile.warnings);
+  OPMETER_TRY(CheckCoverage(summary, profile.warnings));
   if (summaries.size() > 1) {
     profile.warnings.push_back(
         {"several_summaries",

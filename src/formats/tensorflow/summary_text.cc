@@ -18,7 +18,7 @@ constexpr double kMostMicros = std::chrono::duration<double, std::micro>(kMaxDur
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != kNotFound; }
 
 std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return line;
 }
@@ -61,6 +61,7 @@ double ShareRounding(std::string_view percentage) {
 struct Columns {
   bool start = false;
   bool calls = false;
+  bool is_csv = false;
 };
 
 // A row is read outwards from its two percentages, at `share`, so a log's prefix does not matter.
@@ -78,7 +79,10 @@ std::optional<PrintedNode> ParseRow(const std::vector<std::string_view>& words, 
       !Number(words[share - 2], kMostMicros / 1000)) {
     return std::nullopt;
   }
-  return PrintedNode{{words[name].begin(), words.back().end()},
+  std::string_view rest(words[name].begin(), words.back().end());
+  // The CSV form writes no comma in a name, so what follows one is a column that someone added.
+  if (columns.is_csv) rest = rest.substr(0, rest.find_first_of(",;\""));
+  return PrintedNode{std::string(rest),
                      std::string(words[share - before]),
                      std::chrono::duration<double, std::milli>(*millis),
                      *percentage / 100,
@@ -92,7 +96,8 @@ class SummaryParser {
   void Add(std::string_view line, bool is_whole) {
     if (IsNodeHeader(line)) {
       if (ended_) Flush();
-      columns_ = {Has(line, "[start]") || Has(line, "start,"), Has(line, "times called")};
+      columns_ = {Has(line, "[start]") || Has(line, "start,"), Has(line, "times called"),
+                  !Has(line, "[cdf%]")};
     } else if (Has(line, "=====") || Has(line, "cdf %")) {
       columns_.reset();
       if (Has(line, "= Run Order =")) Flush();
@@ -164,7 +169,7 @@ bool HasNodeTable(std::string_view text) {
 }
 
 std::vector<PrintedSummary> ParseSummaries(std::string_view text) {
-  const bool ends_whole = text.ends_with('\n');
+  const bool ends_whole = text.ends_with('\n') || text.ends_with('\r');
   SummaryParser parser;
   while (!text.empty()) {
     const std::string_view line = TakeLine(text);
