@@ -1,8 +1,68 @@
 #include "formats/tflite/reader.h"
 
-namespace opmeter::tflite {
+#include "formats/content.h"
+#include "formats/tflite/log.h"
+#include "formats/tflite/operators.h"
+#include "formats/tflite/proto.h"
+#include "formats/tflite/text.h"
 
-bool Recognises(Input&) { return false; }
-Result<std::vector<Profile>> Read(Input&) { return Unsupported("unwritten"); }
+namespace opmeter::tflite {
+namespace {
+
+// An operator takes about 150 bytes. The limit keeps other tools' large protos from being parsed.
+constexpr std::size_t kMaxProtoSize = std::size_t{16} << 20;
+
+bool HoldsBinaryProto(Input& input) {
+  constexpr char kModelNameTag = '\x0a';
+  constexpr char kInitTag = '\x12';
+  constexpr char kRunsTag = '\x1a';
+  const std::string_view head = Head(input);
+  // This also holds for one that is cut short, which then gets its own message.
+  if (head.starts_with(kInitTag) && Has(head,
+                                        "\x2a\x11"
+                                        "AllocateTensors/0"))
+    return true;
+  if (!head.starts_with(kModelNameTag) && !head.starts_with(kInitTag) &&
+      !head.starts_with(kRunsTag)) {
+    return false;
+  }
+  const Result<std::string_view> bytes = input.Peek(kMaxProtoSize + 1);
+  return bytes.ok() && bytes->size() <= kMaxProtoSize && IsBinaryProto(*bytes);
+}
+
+// JSON traces are streamed, and must not be read whole here. A log may start with "[INFO]".
+bool IsJson(std::string_view head) {
+  const std::size_t at = head.find_first_not_of("[ \t\r\n");
+  if (at == std::string_view::npos || head[at] != '{') return false;
+  const std::size_t key = head.find_first_not_of(" \t\r\n", at + 1);
+  return key == std::string_view::npos || head[key] == '"' || head[key] == '}';
+}
+
+}  // namespace
+
+bool Recognises(Input& input) {
+  if (HoldsBinaryProto(input)) return true;
+  constexpr std::size_t kSample = 512;
+  if (Head(input).substr(0, kSample).find('\0') != std::string_view::npos) return false;
+  if (IsJson(Head(input))) return false;
+  if (IsLog(Head(input))) return true;
+  // A device's log may have any amount of other lines first.
+  const Result<std::string_view> text = Whole(input);
+  return text.ok() && text->size() > kHeadSize && IsLog(*text);
+}
+
+Result<std::vector<Profile>> Read(Input& input) {
+  const bool binary = HoldsBinaryProto(input);
+  OPMETER_ASSIGN(const std::string_view content, Whole(input));
+  std::vector<Benchmark> benchmarks(1);
+  if (binary) {
+    OPMETER_ASSIGN(benchmarks[0], ReadBinaryProto(content));
+  } else {
+    OPMETER_ASSIGN(benchmarks, ReadLog(content));
+  }
+  std::vector<Profile> profiles;
+  for (Benchmark& benchmark : benchmarks) profiles.push_back(ToProfile(std::move(benchmark)));
+  return profiles;
+}
 
 }  // namespace opmeter::tflite

@@ -1,1 +1,7 @@
-target_sources(opmeter_formats PRIVATE tflite/reader.cc)
+target_sources(opmeter_formats PRIVATE
+  tflite/log.cc
+  tflite/operators.cc
+  tflite/proto.cc
+  tflite/reader.cc
+  tflite/table.cc)
+opmeter_schemas(opmeter_formats tflite/profiling.proto)
