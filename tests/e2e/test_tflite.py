@@ -145,6 +145,11 @@ def test_csv_that_a_spreadsheet_saved_again(tmp_path, style):
     assert figures(shown(tmp_path, as_spreadsheet(*style))) == figures(shown(tmp_path, LOOP_CSV))
 
 
+def test_a_column_of_notes_is_no_part_of_the_name(tmp_path):
+    noted = LOOP_CSV.replace(", name\n", ", name,notes\n").replace("]:0\n", "]:0,slow\n")
+    assert figures(shown(tmp_path, noted)) == figures(shown(tmp_path, LOOP_CSV))
+
+
 def test_moved_columns_are_refused(tmp_path):
     moved = LOOP_CSV.replace("first, avg_ms", "avg_ms, first")
     assert "other columns" in error("show", saved(tmp_path, moved))
@@ -206,10 +211,11 @@ def test_nested_control_flow_is_right_in_sum(tmp_path):
     assert codes(result) == {"nesting_unsure"}
 
 
-def test_subgraphs_with_no_known_caller_are_left_out(tmp_path):
-    inner = table(("MUL", "[c]:0", 15, 4), heading="Subgraph (index: 1) profile:")
+@pytest.mark.parametrize("heading", ["Subgraph (index: 1) profile:", "Delegate internal: "])
+def test_operators_with_no_known_container_are_left_out(tmp_path, heading):
+    inner = table(("MUL", "[c]:0", 15, 4), heading=heading)
     result = shown(tmp_path, table(("MyLoop", "[a]:0", 100, 1)) + inner)
-    assert (self_time(result), codes(result)) == (100_000, {"subgraphs_left_out"})
+    assert (self_time(result), codes(result)) == (100_000, {"operators_left_out"})
 
 
 def test_a_signature_that_starts_in_a_subgraph(tmp_path):

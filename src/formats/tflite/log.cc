@@ -206,7 +206,8 @@ class LogReader {
           "its table holds totals over an unknown number of runs; profile the model with "
           "benchmark_model");
     }
-    now_.graphs.back().totals = totals;
+    // Without its mean the line was cut, perhaps in the middle of the count.
+    if (totals.times.mean || totals.count == 0) now_.graphs.back().totals = totals;
     return {};
   }
 

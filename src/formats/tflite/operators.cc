@@ -121,7 +121,7 @@ class Builder {
     }
     left_out_ = callers_.empty();
     if (left_out_) {
-      Warn("subgraphs_left_out",
+      Warn("operators_left_out",
            "no WHILE or IF is listed that ran the subgraphs, so their operators were left out, "
            "lest they count twice");
     }
@@ -136,7 +136,7 @@ class Builder {
         const std::string_view tag = After(op.name, kDelegatePrefix);
         op.type = tag.substr(0, tag.rfind(':'));
       }
-      (IsXnnpackType(op.type) ? of_xnnpack_ : internal ? internal_ : profiled_).push_back(id);
+      (internal ? internal_ : IsXnnpackType(op.type) ? of_xnnpack_ : profiled_).push_back(id);
     } else if (const std::optional<std::string_view> delegate = DelegateOf(op.type)) {
       op.backend = *delegate;
       (op.backend == kXnnpack ? xnnpack_nodes_ : other_nodes_).push_back(id);
@@ -148,7 +148,13 @@ class Builder {
   // A delegate whose operators are in the main table has no node there; one whose operators are in
   // the internal table has. XNNPACK has done both.
   void NestDelegated() {
-    if (other_nodes_.empty() && !xnnpack_nodes_.empty()) Move(internal_, of_xnnpack_);
+    std::erase_if(internal_, [&](OpId id) {
+      const bool is_xnnpack = !xnnpack_nodes_.empty() &&
+                              (other_nodes_.empty() || IsXnnpackType(profile_.operators[id].type));
+      if (is_xnnpack) of_xnnpack_.push_back(id);
+      return is_xnnpack;
+    });
+    if (other_nodes_.empty()) LeaveOutInternal();
     SetBackend(of_xnnpack_, kXnnpack);
     Nest(of_xnnpack_, xnnpack_nodes_, "XNNPACK");
 
@@ -163,6 +169,15 @@ class Builder {
         backends.contains(ProfilingDelegate())) {
       Nest(profiled_, other_nodes_, "delegate");
     }
+  }
+
+  // Some node holds their time already, though its type does not say that it is a delegate's.
+  void LeaveOutInternal() {
+    if (internal_.empty() || internal_.size() == times_.size()) return;
+    for (const OpId id : internal_) times_[id] = {};
+    Warn("operators_left_out",
+         "no delegate's node is listed, so the operators inside delegates were left out, lest they "
+         "count twice");
   }
 
   // The one that timed operators which are not plainly XNNPACK's.
@@ -215,11 +230,6 @@ class Builder {
 
   void SetBackend(std::span<const OpId> ids, std::string_view backend) {
     for (const OpId id : ids) profile_.operators[id].backend = backend;
-  }
-
-  static void Move(std::vector<OpId>& from, std::vector<OpId>& to) {
-    to.insert(to.end(), from.begin(), from.end());
-    from.clear();
   }
 
   void Warn(std::string code, std::string message) {

@@ -118,11 +118,10 @@ std::optional<Row> ParseAligned(std::string_view line, const Layout& layout) {
 std::string Rejoin(std::span<const std::string_view> cells, char separator) {
   std::string text;
   for (const std::string_view cell : cells) {
-    if (!text.empty()) text += cell.starts_with(' ') ? ',' : separator;
-    text += cell;
+    if (!text.empty()) text += cell.starts_with(' ') ? ", " : std::string(1, separator);
+    text += Trim(cell);
   }
   // benchmark_model writes the commas of a name as tabs.
-  text = std::string(Trim(text));
   std::ranges::replace(text, '\t', ',');
   return text;
 }
@@ -141,7 +140,8 @@ std::optional<Row> ParseSeparated(std::string_view line, const Layout& layout) {
   std::size_t first = 0;
   while (first < *at && Trim(cells[first]).empty()) ++first;
   row->type = Rejoin(cells.subspan(first, *at - first), layout.separator);
-  row->name = Rejoin(cells.subspan(end), layout.separator);
+  row->name =
+      Rejoin(cells.subspan(end, layout.has_more ? 1 : std::dynamic_extent), layout.separator);
   // It has six digits, of which a spreadsheet keeps two decimals of a percentage.
   row->average_error = row->average * 0.000005;
   row->share_error = 0.00005;
@@ -172,8 +172,10 @@ Result<std::optional<Layout>> ParseHeader(std::string_view line) {
   const std::string_view rest = line.substr(at + kFirstColumn.size());
   const std::string columns = Letters(rest);
   Layout layout{.has_start = columns.starts_with("start")};
-  if (!columns.starts_with(layout.has_start ? "startfirstavgms%cdf%memkbtimescalledname"
-                                            : "firstavgms%cdf%memkbtimescalledname")) {
+  const std::string_view known = layout.has_start ? "startfirstavgms%cdf%memkbtimescalledname"
+                                                  : "firstavgms%cdf%memkbtimescalledname";
+  layout.has_more = columns.size() > known.size();
+  if (!columns.starts_with(known)) {
     return BadInput(
         "its table has other columns than benchmark_model writes; give the file as it was "
         "written, with no column moved and no line wrapped");

@@ -13,6 +13,7 @@ namespace opmeter::tflite {
 struct Layout {
   char separator = 0;            // 0 for aligned text.
   bool has_start = false;        // Old versions have a column for it.
+  bool has_more = false;         // Someone has added columns after the name.
   std::size_t prefix_words = 0;  // What a logger put before each line.
 };
 
