@@ -1,9 +1,47 @@
 #include "formats/openvino/reader.h"
 
-namespace opmeter::openvino {
+#include "formats/content.h"
+#include "formats/openvino/cells.h"
+#include "formats/openvino/reports.h"
 
-bool Recognises(Input&) { return false; }
-Result<std::vector<Profile>> Read(Input&) { return Unsupported("unwritten"); }
-bool Join(Profile&, const Profile&) { return false; }
+namespace opmeter::openvino {
+namespace {
+
+Result<Profile> RefuseLog(std::string_view /*text*/) {
+  return BadInput(
+      "it is benchmark_app's log, which shortens layer names; add -report_type average_counters, "
+      "and give the reports that it writes");
+}
+
+using Reader = Result<Profile> (*)(std::string_view text);
+
+Reader ReaderFor(std::string_view head) {
+  if (head.find('\0') != std::string_view::npos) return nullptr;
+  const std::string lower = Lower(head);
+  const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
+  if (has(R"("avg_performance")") || has(R"("detailed_performance")") ||
+      (has(R"("execution_results")") && has(R"("cmd_options")"))) {
+    return ReadJsonReport;
+  }
+  if (has("layername") && has("execstatus")) return ReadCsvCounters;
+  if (has("command line parameters") && (has("configuration setup") || has("execution results"))) {
+    return ReadCsvSummary;
+  }
+  return has("[step 1/11] parsing and validating") ? RefuseLog : nullptr;
+}
+
+}  // namespace
+
+bool Recognises(Input& input) { return ReaderFor(Head(input)) != nullptr; }
+
+Result<std::vector<Profile>> Read(Input& input) {
+  const Reader read = ReaderFor(Head(input));
+  OPMETER_CHECK(read != nullptr);
+  OPMETER_ASSIGN(const std::string_view text, Whole(input));
+  std::vector<Profile> profiles(1);
+  OPMETER_ASSIGN(profiles[0], read(text));
+  profiles[0].source.format = "openvino";
+  return profiles;
+}
 
 }  // namespace opmeter::openvino

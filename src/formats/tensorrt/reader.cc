@@ -1,9 +1,54 @@
 #include "formats/tensorrt/reader.h"
 
-namespace opmeter::tensorrt {
+#include "formats/content.h"
+#include "formats/tensorrt/layer_info.h"
+#include "formats/tensorrt/layer_times.h"
 
-bool Recognises(Input&) { return false; }
-Result<std::vector<Profile>> Read(Input&) { return Unsupported("unwritten"); }
-bool Join(Profile&, const Profile&) { return false; }
+namespace opmeter::tensorrt {
+namespace {
+
+enum class Kind : std::uint8_t { kOther, kLayerTimes, kLayerInfo, kRunTimes };
+
+// Without its white space, and no more than `size` characters of it.
+std::string Squeezed(std::string_view text, std::size_t size) {
+  std::string kept;
+  for (const char c : text) {
+    if (kept.size() == size) break;
+    if (c != ' ' && c != '\t' && c != '\r' && c != '\n') kept += c;
+  }
+  return kept;
+}
+
+Kind KindOf(std::string_view head) {
+  const auto has = [&](std::string_view mark) { return head.find(mark) != std::string_view::npos; };
+  if (has(std::string_view("\0", 1))) return Kind::kOther;
+  if (has(R"("timeMs")") && has(R"("averageMs")")) return Kind::kLayerTimes;
+  if (has(R"("computeMs")") && has(R"("latencyMs")")) return Kind::kRunTimes;
+  if (has(R"("Layers")") && (has(R"("LayerType")") || has(R"("Bindings")"))) {
+    return Kind::kLayerInfo;
+  }
+  // A long list of bare names, and a profile of nothing.
+  const std::string opening = Squeezed(head, 16);
+  if (opening.starts_with(R"({"Layers":[")")) return Kind::kLayerInfo;
+  return opening == R"([{"count":0}])" ? Kind::kLayerTimes : Kind::kOther;
+}
+
+}  // namespace
+
+bool Recognises(Input& input) { return KindOf(Head(input)) != Kind::kOther; }
+
+Result<std::vector<Profile>> Read(Input& input) {
+  const Kind kind = KindOf(Head(input));
+  if (kind == Kind::kRunTimes) {
+    return BadInput(
+        "it is from `trtexec --exportTimes`, and has no layer times; use --exportProfile");
+  }
+  OPMETER_ASSIGN(const std::string_view text, Whole(input));
+  std::vector<Profile> profiles(1);
+  OPMETER_ASSIGN(profiles[0],
+                 kind == Kind::kLayerInfo ? ReadLayerInfo(text) : ReadLayerTimes(text));
+  profiles[0].source.format = "tensorrt";
+  return profiles;
+}
 
 }  // namespace opmeter::tensorrt

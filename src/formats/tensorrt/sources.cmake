@@ -1,1 +1,6 @@
-target_sources(opmeter_formats PRIVATE tensorrt/reader.cc)
+target_sources(opmeter_formats PRIVATE
+  tensorrt/join.cc
+  tensorrt/layer_info.cc
+  tensorrt/layer_times.cc
+  tensorrt/names.cc
+  tensorrt/reader.cc)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The text of a report, as benchmark_app or a spreadsheet wrote it.
+namespace opmeter::openvino {
+
+std::string Lower(std::string_view text);
+
+// Consumes a line, however it ends.
+std::string_view TakeLine(std::string_view& text);
+
+// Whichever of semicolon, comma, tab and bar the line has most of.
+char SeparatorOf(std::string_view line);
+
+// Unquoted and trimmed, less the empty ones at the end.
+std::vector<std::string> SplitCells(std::string_view line, char separator);
+
+// A finite number that is not negative, with a decimal point or a decimal comma.
+std::optional<double> ParseNumber(std::string_view text);
+
+}  // namespace opmeter::openvino
