@@ -56,7 +56,8 @@ bool IsStatus(std::string_view word) {
 }
 
 Status Counters::Add(const Counter& counter) {
-  if (!IsStatus(counter.status) || !counter.real_ms || Millis(*counter.real_ms) > kMaxDuration) {
+  if (counter.name.empty() || !IsStatus(counter.status) || !counter.real_ms ||
+      Millis(*counter.real_ms) > kMaxDuration) {
     AddBadRow();
     return {};
   }
@@ -98,11 +99,11 @@ void Counters::EndTable(std::optional<double> total_ms) {
 
 Result<Profile> Counters::Finish() && {
   if (tables_ == 0) {
-    return BadInput(bad_rows_ > 0
-                        ? "none of its OpenVINO layers has a status and a time that can be read; "
-                          "give the report as benchmark_app wrote it"
-                        : "it is an OpenVINO report in which no layer ran; run benchmark_app "
-                          "again with -report_type average_counters");
+    return BadInput(
+        bad_rows_ > 0 ? "none of its OpenVINO layers has a name, status and time that can be read; "
+                        "give the report as benchmark_app wrote it"
+                      : "it is an OpenVINO report in which no layer ran; run benchmark_app "
+                        "again with -report_type average_counters");
   }
   for (OperatorTime& time : sums_.times) {
     time.calls /= static_cast<double>(tables_);

@@ -156,7 +156,9 @@ Result<Profile> ReadCsvSummary(std::string_view text) {
     Cells cells = SplitCells(line, separator);
     if (cells.size() == 1 && Lower(cells[0]) == "execution results") section = &results;
     // A decimal comma that was not quoted.
-    if (cells.size() == 3 && separator == ',') cells = {cells[0], cells[1] + "," + cells[2]};
+    if (cells.size() == 3 && separator == ',' && ParseNumber(cells[1] + "," + cells[2])) {
+      cells[1] += "," + cells[2];
+    }
     // The first of a key is of all runs, and later ones are of groups of shapes.
     if (cells.size() >= 2) section->emplace(Lower(cells[0]), cells[1]);
   }

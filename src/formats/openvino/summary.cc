@@ -41,7 +41,7 @@ std::optional<Nanos> Percentile(const Facts& results, int percent) {
 std::optional<std::uint64_t> RunCount(const Facts& results) {
   constexpr std::size_t kMostDigits = 12;
   // "16,506" from a spreadsheet must not pass for sixteen and a half.
-  std::string count(Find(results, {"total number of iterations", "iterations_num"}));
+  const std::string_view count = Find(results, {"total number of iterations", "iterations_num"});
   if (count.size() > kMostDigits || count.find_first_not_of("0123456789") != std::string::npos) {
     return std::nullopt;
   }
@@ -90,7 +90,7 @@ Result<Profile> SummaryOf(const Facts& setup, const Facts& results) {
   if (!figures.runs && !figures.latency.mean && !figures.latency.median) {
     return BadInput(
         "it is a benchmark_app summary with no results that can be read; the benchmark failed, or "
-        "the file is cut short or has log prefixes");
+        "the file is cut short, or its rows no longer start with their keys");
   }
   Profile summary;
   summary.part = Part::kCompanion;

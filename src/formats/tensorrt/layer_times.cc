@@ -74,7 +74,7 @@ Record ParseOwnLine(std::string_view line) {
   if (!line.starts_with(kOpening)) return {};
   line.remove_prefix(kOpening.size());
   const std::size_t end = line.find(R"(", "timeMs" : )");
-  if (end == kNone || !simdjson::validate_utf8(line.data(), end)) return {};
+  if (end == kNone) return {};
   return {std::nullopt, line.substr(0, end), NumberAfter(line.substr(end), R"("timeMs" : )"),
           NumberAfter(line.substr(end), R"("averageMs" : )")};
 }
