@@ -117,9 +117,11 @@ class Collection {
     for (const auto& [likeness, profile] : nearest) {
       if (format->join(*profile, companion)) return Validate(*profile).WithContext("it is damaged");
     }
-    return BadInput(nearest.empty()
-                        ? "it has no operator times; give it together with the file that has them"
-                        : "it describes another model than the profile that was given with it");
+    if (!nearest.empty())
+      return BadInput("it describes another model than the profile that was given with it");
+    // The file that has them may be the one that was skipped.
+    return BadInput("it has no operator times; give it together with the file that has them" +
+                    (notes_.empty() ? "" : " (" + notes_[0].message + ")"));
   }
 
   std::vector<Profile> all_;

@@ -46,6 +46,10 @@ Status ExplainUnknown(std::string_view head) {
       (head.size() > 8 && (head.substr(4, 4) == "ORTM" || head.substr(4, 4) == "TFL3"))) {
     return BadInput("it looks like a model, not a profile; use `opmeter run` on it");
   }
+  if (head.find("_kernel_time\"") != std::string_view::npos) {
+    return BadInput(
+        "other text, such as a Markdown fence, comes before the profile's JSON; remove it");
+  }
   return BadInput("it is not a profile that opmeter reads (`opmeter show --help` lists them)");
 }
 

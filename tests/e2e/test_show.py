@@ -145,9 +145,10 @@ def test_several_files(tmp_path):
         ((PROFILES / "loop.onnx").read_bytes(), "opmeter run"),
         (b"\n".join(LOOP.split(b"\n")[:3]) + b"]", "no operator events"),
         (LOOP[:300], "cut short"),
+        (b"```json\n" + LOOP + b"```\n", "Markdown fence"),
         (gzip.compress(LOOP)[:-8] + bytes(8), "gzip data is damaged"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_no_profile_says_so(content, cause, tmp_path):
     (tmp_path / "file").write_bytes(content)
