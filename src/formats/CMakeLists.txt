@@ -19,6 +19,6 @@ opmeter_library(formats
     simdjson::simdjson)
 opmeter_schemas(opmeter_formats opm/opm.proto)
 
-foreach(format openvino tensorflow tensorrt tflite trace_json)
+foreach(format chrome executorch kineto openvino tensorflow tensorrt tflite trace_json xspace)
   include(${format}/sources.cmake)
 endforeach()

@@ -2,13 +2,17 @@
 
 #include <array>
 
+#include "formats/chrome/reader.h"
 #include "formats/content.h"
+#include "formats/executorch/reader.h"
+#include "formats/kineto/reader.h"
 #include "formats/onnxruntime/reader.h"
 #include "formats/openvino/reader.h"
 #include "formats/opm/opm.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorrt/reader.h"
 #include "formats/tflite/reader.h"
+#include "formats/xspace/reader.h"
 #include "io/file.h"
 #include "profile/validate.h"
 
@@ -25,11 +29,15 @@ Result<std::vector<Profile>> One(Input& input) {
 // Those with a sure mark come first, and those that must look at all of the content last.
 constexpr auto kFormats = std::to_array<Format>({
     {"opm", opm::Recognises, opm::Read},
+    {"executorch", executorch::Recognises, executorch::Read},
     {"onnxruntime", onnxruntime::Recognises, One<onnxruntime::Read>},
+    {"kineto", kineto::Recognises, kineto::Read},
     {"tensorrt", tensorrt::Recognises, tensorrt::Read, tensorrt::Join},
     {"openvino", openvino::Recognises, openvino::Read, openvino::Join},
     {"tflite", tflite::Recognises, tflite::Read},
+    {"xspace", xspace::Recognises, xspace::Read},
     {"tensorflow", tensorflow::Recognises, tensorflow::Read},
+    {"chrome", chrome::Recognises, chrome::Read},
 });
 
 Status ExplainUnknown(std::string_view head) {

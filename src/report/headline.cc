@@ -25,11 +25,10 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
 std::string Title(const Source& source, const Style& style) {
   const std::filesystem::path file =
       source.machine.empty() || source.model.empty() ? source.file : source.model;
-  static const std::map<std::string_view, std::string> kTitles = {{"onnxruntime", "ONNX Runtime"},
-                                                                  {"openvino", "OpenVINO"},
-                                                                  {"tensorflow", "TensorFlow"},
-                                                                  {"tensorrt", "TensorRT"},
-                                                                  {"tflite", "LiteRT"}};
+  static const std::map<std::string_view, std::string> kTitles = {
+      {"chrome", "Chrome trace"},   {"executorch", "ExecuTorch"},    {"kineto", "PyTorch"},
+      {"xspace", "XSpace"},         {"onnxruntime", "ONNX Runtime"}, {"openvino", "OpenVINO"},
+      {"tensorflow", "TensorFlow"}, {"tensorrt", "TensorRT"},        {"tflite", "LiteRT"}};
   const auto title = kTitles.find(source.format);
   std::vector<std::string> parts = {title == kTitles.end() ? source.format : title->second};
   if (!source.runtime_version.empty()) parts[0] += " " + source.runtime_version;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "io/input.h"
+#include "profile/profile.h"
+
+namespace opmeter::chrome {
+
+bool Recognises(Input& input);
+Result<std::vector<Profile>> Read(Input& input);
+
+}  // namespace opmeter::chrome

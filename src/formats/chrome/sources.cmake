@@ -1,0 +1,1 @@
+target_sources(opmeter_formats PRIVATE chrome/reader.cc)

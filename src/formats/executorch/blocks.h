@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.h"
+#include "formats/executorch/etdump_generated.h"
+#include "profile/profile.h"
+
+namespace opmeter::executorch {
+
+// Makes a run of each Execute block. The dump must have been verified.
+Result<Profile> ProfileOf(const stored::Dump& dump);
+
+}  // namespace opmeter::executorch

@@ -1,0 +1,74 @@
+#include "formats/kineto/launches.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+
+namespace opmeter::kineto {
+namespace {
+
+// Zero, as Kineto itself writes, where there is none.
+std::uint64_t CorrelationOf(const trace_json::Event& event) {
+  const std::string_view text = event.correlation;
+  std::uint64_t id = 0;
+  std::from_chars(text.data(), text.data() + text.size(), id);
+  return id;
+}
+
+}  // namespace
+
+void Launches::AddCall(const trace_json::Event& event, trace_json::Interval time, TrackId track) {
+  // ROCm's events have CUDA's categories.
+  if (event.name.starts_with("hip")) backend_ = "ROCm";
+  if (event.name.starts_with("cu")) backend_ = "CUDA";
+  // In whole microseconds a call can start in the tick in which another operator ends, so its
+  // middle says better who made it.
+  if (const std::uint64_t id = CorrelationOf(event); id != 0)
+    calls_.push_back({id, time.start + time.duration / 2, track});
+}
+
+void Launches::AddWork(const trace_json::Event& event, trace_json::Interval time, TrackId track) {
+  const KernelNameId name =
+      name_index_.Find(event.name, [&] { return names_.Add(trace_json::Unescape(event.name)); });
+  kernels_.push_back({time.start, time.duration, name, track});
+  correlations_.push_back(CorrelationOf(event));
+}
+
+void Launches::FindLaunches() {
+  std::ranges::sort(calls_, {}, [](const Call& call) {
+    return std::tuple(call.correlation, call.track, call.time);
+  });
+  for (std::size_t i = 0; i < kernels_.size(); ++i) {
+    const auto calls = std::ranges::equal_range(calls_, correlations_[i], {}, &Call::correlation);
+    // The ids repeat where the traces of several processes were merged.
+    if (calls.empty() || calls.front().track != calls.back().track) continue;
+    kernels_[i].launch_track = calls.front().track;
+    kernels_[i].launch_time = calls.front().time;
+  }
+}
+
+void Launches::Attach(Profile& profile) && {
+  FindLaunches();
+  profile.kernel_names = std::move(names_);
+  AttachKernels(profile, kernels_, std::string(backend_));
+  std::size_t unlinked = 0;
+  for (const Kernel& kernel : profile.kernels) {
+    if (kernel.launcher == kNo<SpanId>) {
+      ++unlinked;
+    } else if (Operator& op = profile.operators[kernel.op]; !op.queues_only) {
+      op.queues_only = true;
+      op.backend = backend_;
+    }
+  }
+  if (unlinked == 0) return;
+  profile.warnings.push_back(
+      {"unlinked_kernels",
+       fmt::format("{} of {} kernels and copies were launched outside every operator or step, or "
+                   "before the trace began; they are listed by their own names, in the last run "
+                   "that had begun",
+                   unlinked, profile.kernels.size())});
+}
+
+}  // namespace opmeter::kineto
