@@ -33,10 +33,11 @@ constexpr auto kRules = std::to_array<Rule>({
      "embeddinglookup depthtospace "
      "spacetodepth spacetobatch batchtospace readvariable "},
     {"convolution", " conv ",
-     " convolution conv1d conv2d conv3d convtranspose transposeconv convinteger fusedconv "
+     " convolution convgeneral conv1d conv2d conv3d convtranspose transposeconv convinteger "
+     "fusedconv "
      "qlinearconv nhwcconv "},
     {"matmul", " mm bmm addmm linear dot einsum ",
-     " matmul gemm fullyconnected matrixmultiply innerproduct "},
+     " matmul dotgeneral gemm fullyconnected matrixmultiply innerproduct "},
     {"recurrent", " rnn gru ", " lstm grucell grusequence rnncell rnnsequence "},
     {"normalisation", " lrn mvn rms ",
      " layernorm batchnorm groupnorm instancenorm rmsnorm normaliz "},

@@ -69,6 +69,10 @@ Action DeclareShow(CLI::App& command) {
   LiteRT/TFLite  benchmark_model's log, CSV or proto
   TensorRT       trtexec --exportProfile, with --exportLayerInfo
   OpenVINO       benchmark_app's counter reports, with its summary
+  PyTorch        Kineto traces
+  TF and JAX     XSpace (.xplane.pb)
+  ExecuTorch     ETDump
+  Anything else  Chrome trace JSON
   opmeter        .opm
 
 Examples:

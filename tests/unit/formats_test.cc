@@ -84,8 +84,8 @@ TEST_P(EveryFormat, SavingLosesNothing) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, EveryFormat,
-                         testing::Values("onnxruntime", "openvino", "tensorflow", "tensorrt",
-                                         "tflite"),
+                         testing::Values("chrome", "executorch", "kineto", "onnxruntime",
+                                         "openvino", "tensorflow", "tensorrt", "tflite", "xspace"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

@@ -47,8 +47,10 @@ bool Recognises(Input& input) {
   const auto has = [&](std::string_view text) { return head.find(text) != std::string_view::npos; };
   const std::size_t first = head.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos || (head[first] != '[' && head[first] != '{')) return false;
-  return has("_kernel_time\"") || has("\"model_run\"") || has("\"session_initialization\"") ||
-         has("\"model_loading_");
+  // Users give their own spans in other traces names like "model_run".
+  return has("_kernel_time\"") ||
+         (has("\"Session\"") &&
+          (has("\"model_run\"") || has("\"session_initialization\"") || has("\"model_loading_")));
 }
 
 Result<Profile> Read(Input& input) {
