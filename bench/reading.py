@@ -1,10 +1,14 @@
 """How fast, and in how much memory, does `opmeter show` read a million events?
 
 The file is the runtime's own profile of the PP-OCR classifier, run until its event cap. The peer is
-one DuckDB query over it, timed without Python's start or DuckDB's import.
+one DuckDB query over it, timed without Python's start or DuckDB's import. Ten copies of the
+file, each on its own thread, show how it scales, and a PyTorch trace repeated to the same size
+shows the general JSON reader's rate.
 """
 
+import gzip
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +21,7 @@ from harness import describe_machine, opmeter_command
 TRIALS = 7
 LEAST_RATIO = 4
 MOST_MEMORY = 150e6
+KINETO = Path(__file__).resolve().parent.parent / "tests/fixtures/kineto/cpu.json.gz"
 RECORD = """
 import os, sys, numpy, onnxruntime
 options = onnxruntime.SessionOptions()
@@ -57,19 +62,56 @@ def show(profile: Path) -> tuple[float, int]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 
+def write_ten_times(profile: Path, path: Path) -> None:
+    with path.open("wb") as out:
+        out.write(b"[\n")
+        for copy in range(10):
+            with profile.open("rb") as source:
+                while lines := source.readlines(1 << 20):
+                    block = b"".join(line for line in lines if line.startswith(b"{"))
+                    out.write(block.replace(b'"tid" :', b'"tid" :%d' % (copy + 1)))
+        out.write(b"]\n")
+
+
+def write_kineto(path: Path, size: int) -> None:
+    """The recording again and again, each time on another thread."""
+    head, rest = gzip.decompress(KINETO.read_bytes()).split(b'"traceEvents": [')
+    events, tail = rest.rsplit(b"]", 1)
+    pieces = re.split(rb'(?<="tid": )\d+', events)
+    with path.open("wb") as out:
+        out.write(head + b'"traceEvents": [' + events)
+        for copy in range(size // len(events)):
+            out.write(b"," + (b"%d" % (copy + 1)).join(pieces))
+        out.write(b"]" + tail)
+
+
+def typical(profile: Path) -> tuple[float, int]:
+    os.sync()
+    return sorted(show(profile) for _ in range(3))[1]
+
+
 def main(models: Path) -> int:
     with tempfile.TemporaryDirectory() as folder:
-        profile = Path(folder, "profile.json")
+        profile, other = Path(folder, "profile.json"), Path(folder, "other.json")
         python(RECORD, models / "ppocr_cls.onnx", profile)
         size = profile.stat().st_size
+        os.sync()
         trials = [(*show(profile), float(python(QUERY, profile))) for _ in range(TRIALS)]
+        write_kineto(other, size)
+        kineto_seconds, _ = typical(other)
+        write_ten_times(profile, other)
+        long_seconds, long_memory = typical(other)
     ours, memory, theirs = (statistics.median(column) for column in zip(*trials, strict=True))
     ratios = [peer / seconds for seconds, _, peer in trials]
-    ratio = statistics.median(ratios)
+    ratio, kineto_rate = statistics.median(ratios), ours / kineto_seconds
+    growth = (long_seconds / ours, long_memory / memory)
     print(f"A million events, {size / 1e6:.0f} MB: median of {TRIALS}; {describe_machine()}")
     print(f"  opmeter show {ours:.2f} s in {memory / 1e6:.0f} MB; DuckDB's query {theirs:.2f} s")
     print(f"  {ratio:.1f} times as fast ({min(ratios):.1f} to {max(ratios):.1f})")
-    return 0 if ratio >= LEAST_RATIO and memory < MOST_MEMORY else 1
+    print(f"  ten times the events: {growth[0]:.1f} times the time, {growth[1]:.1f} the memory")
+    print(f"  a PyTorch trace: {kineto_rate:.2f} times the byte rate")
+    met = ratio >= LEAST_RATIO and memory < MOST_MEMORY and max(growth) <= 10 and kineto_rate >= 0.5
+    return 0 if met else 1
 
 
 if __name__ == "__main__":
