@@ -12,7 +12,8 @@
 namespace opmeter {
 
 // A child process, in a process group of its own so that Ctrl-C reaches only the parent. It is
-// killed when this object is destroyed.
+// killed when this object is destroyed. It starts with the signals that CleanUpOnSignals takes
+// blocked, since one can reach it before it has left our group.
 class Subprocess {
  public:
   // `command[0]` is looked for on the PATH. `descriptors` maps numbers in the child to ours; its

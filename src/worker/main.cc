@@ -20,11 +20,24 @@ void BecomeExpendable() {
   setrlimit(RLIMIT_CORE, &none);
 }
 
+// A signal that is waiting was sent to opmeter's process group, and is opmeter's to act on. Dying
+// of it would be reported as a crash.
+void DiscardInheritedSignals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    std::signal(number, SIG_IGN);
+    std::signal(number, SIG_DFL);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape): opmeter reports the abort, and its last words.
   namespace worker = opmeter::worker;
   BecomeExpendable();
+  DiscardInheritedSignals();
   worker::Service service;
   while (true) {
     opmeter::Result<worker::Request> request = worker::ReceiveRequest(worker::kSocket);
