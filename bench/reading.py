@@ -35,6 +35,7 @@ os.rename(session.end_profiling(), sys.argv[2])
 """
 QUERY = """
 import sys, time, duckdb
+duckdb.execute("set enable_progress_bar = false")
 start = time.perf_counter()
 duckdb.execute(
     "select name, sum(dur), median(dur) from read_json(?, format='array',"
