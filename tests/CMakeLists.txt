@@ -21,7 +21,8 @@ add_executable(unit_tests
   unit/statistics_test.cc
   unit/status_test.cc
   unit/summary_test.cc
-  unit/text_test.cc)
+  unit/text_test.cc
+  unit/trace_json_test.cc)
 target_link_libraries(unit_tests PRIVATE
   opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

@@ -6,6 +6,7 @@ opmeter_library(formats
     numpy/npy.cc
     numpy/npz.cc
     onnxruntime/any_layout.cc
+    onnxruntime/json_text.cc
     onnxruntime/collector.cc
     onnxruntime/kernel_events.cc
     onnxruntime/native_layout.cc
@@ -16,7 +17,7 @@ opmeter_library(formats
   USES
     opmeter_io opmeter_profile opmeter_tensor
     Boost::headers PkgConfig::libzip PkgConfig::flatbuffers protobuf::libprotobuf
-    simdjson::simdjson)
+    simdjson::simdjson TBB::tbb)
 opmeter_schemas(opmeter_formats opm/opm.proto)
 
 foreach(format chrome executorch kineto openvino tensorflow tensorrt tflite trace_json xspace)

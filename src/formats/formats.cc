@@ -44,7 +44,7 @@ Status ExplainUnknown(std::string_view head) {
   OPMETER_TRY(RefuseLfsPointer(head));
   if (head.find_first_not_of(" \t\r\n") == std::string_view::npos) {
     return BadInput(
-        "it is empty; ONNX Runtime writes its profile only when profiling ends, so a process that "
+        "it is empty; most runtimes write a profile only when profiling ends, so a process that "
         "was killed leaves none");
   }
   if (head.find_first_not_of("[] \t\r\n") == std::string_view::npos) {
@@ -54,9 +54,11 @@ Status ExplainUnknown(std::string_view head) {
       (head.size() > 8 && (head.substr(4, 4) == "ORTM" || head.substr(4, 4) == "TFL3"))) {
     return BadInput("it looks like a model, not a profile; use `opmeter run` on it");
   }
-  if (head.find("_kernel_time\"") != std::string_view::npos) {
+  if (head.find("\"ph\"") != std::string_view::npos &&
+      head.find("\"ts\"") != std::string_view::npos) {
     return BadInput(
-        "other text, such as a Markdown fence, comes before the profile's JSON; remove it");
+        "it has a trace's events, but not as one JSON array; if a log has added text to its "
+        "lines, remove that");
   }
   return BadInput("it is not a profile that opmeter reads (`opmeter show --help` lists them)");
 }

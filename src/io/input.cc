@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,8 +13,7 @@
 namespace opmeter {
 namespace {
 
-// Small enough to stay in the second-level cache between the read and the scan.
-constexpr std::size_t kReadSize = std::size_t{128} << 10;
+constexpr std::size_t kReadSize = 2 * Input::kLeastRoom;
 
 class FileSource : public ByteSource {
  public:
@@ -25,6 +25,11 @@ class FileSource : public ByteSource {
       if (size >= 0) return static_cast<std::size_t>(size);
       if (errno != EINTR) return SystemError(errno, "cannot read it");
     }
+  }
+
+  std::uint64_t size_hint() const override {
+    struct stat facts{};
+    return fstat(file_.get(), &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : 0;
   }
 
  private:
@@ -85,12 +90,27 @@ Result<bool> Input::Extend() {
   // Doubling keeps the work linear for callers that scan the window again after each extension.
   const std::size_t wanted = kept + std::max(kept, kReadSize);
   if (buffer_.size() < wanted + kPadding) buffer_.resize(wanted + kPadding);
-  while (!ended_ && wanted - end_ >= kReadSize / 2) {
-    OPMETER_ASSIGN(const std::size_t size, source_->Read({buffer_.data() + end_, wanted - end_}));
-    end_ += size;
+  OPMETER_ASSIGN(const std::size_t size, Fill({buffer_.data() + kept, wanted - kept}));
+  end_ += size;
+  return size > 0;
+}
+
+Result<std::size_t> Input::Take(std::span<char> into) {
+  const std::size_t kept = window().copy(into.data(), into.size());
+  Consume(kept);
+  OPMETER_ASSIGN(const std::size_t size, Fill(into.subspan(kept)));
+  offset_ += size;
+  return kept + size;
+}
+
+Result<std::size_t> Input::Fill(std::span<char> into) {
+  std::size_t filled = 0;
+  while (!ended_ && into.size() - filled >= kLeastRoom) {
+    OPMETER_ASSIGN(const std::size_t size, source_->Read(into.subspan(filled)));
+    filled += size;
     ended_ = size == 0;
   }
-  return end_ > kept;
+  return filled;
 }
 
 Result<std::string_view> Input::Peek(std::size_t size) {

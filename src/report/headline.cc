@@ -14,14 +14,6 @@
 namespace opmeter {
 namespace {
 
-constexpr std::string_view kDot = " · ";
-
-std::string Row(std::string_view label, const std::vector<std::string>& items, const Style& style,
-                std::size_t most_lines = 1, std::string_view separator = kDot) {
-  constexpr std::size_t kLabelWidth = 9;
-  return Wrap(Padded(label, kLabelWidth), items, separator, style.width, most_lines);
-}
-
 std::string Title(const Source& source, const Style& style) {
   const std::filesystem::path file =
       source.machine.empty() || source.model.empty() ? source.file : source.model;
@@ -103,6 +95,12 @@ std::string RunsRow(const Summary& summary, const Style& style) {
 }
 
 }  // namespace
+
+std::string Row(std::string_view label, const std::vector<std::string>& items, const Style& style,
+                std::size_t most_lines, std::string_view separator) {
+  constexpr std::size_t kLabelWidth = 9;
+  return Wrap(Padded(label, kLabelWidth), items, separator, style.width, most_lines);
+}
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
   std::string text = Title(summary.source, style) + InputRows(summary.source, style) +

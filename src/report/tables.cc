@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "report/headline.h"
 #include "report/text.h"
 #include "report/units.h"
 #include "tensor/tensor.h"
@@ -54,19 +55,21 @@ std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t 
 std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
                                         std::size_t width) {
   constexpr std::size_t kWidestType = 21;
-  std::size_t type_width = Width("type");
-  for (std::size_t i = 0; i < rows; ++i) {
-    type_width = std::max(type_width, Width(Printable(summary.operators[i].type)));
+  const auto shown = std::span(summary.operators).first(rows);
+  // PyTorch's operators have no names but their types.
+  std::size_t type_width = 0;
+  if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
+    type_width = Width("type");
+    for (const OperatorSummary& op : shown)
+      type_width = std::clamp(Width(Printable(op.type)), type_width, kWidestType);
   }
-  type_width = std::min(type_width, kWidestType);
+  const auto type = [&](const std::string& text) {
+    return type_width == 0 ? "" : Padded(Printable(text), type_width) + " ";
+  };
   const bool has_model = summary.linked_share.has_value();
-  std::vector<std::string> labels = {Padded("type", type_width) +
-                                     (has_model ? " model node" : " operator")};
-  for (std::size_t i = 0; i < rows; ++i) {
-    const OperatorSummary& op = summary.operators[i];
-    labels.push_back(Padded(Printable(op.type), type_width) + " " +
-                     OperatorName(op, has_model, width - type_width - 1));
-  }
+  std::vector<std::string> labels = {type("type") + (has_model ? "model node" : "operator")};
+  for (const OperatorSummary& op : shown)
+    labels.push_back(type(op.type) + OperatorName(op, has_model, width - type("").size()));
   return labels;
 }
 
@@ -135,11 +138,10 @@ std::string RenderTable(const Summary& summary, const Breakdown& table, const St
 }
 
 std::string RenderBrief(const Breakdown& table, const Style& style) {
-  constexpr std::size_t kLabelWidth = 9;
   std::vector<std::string> items;
   for (const Group& row : table.rows)
     items.push_back(Printable(row.label) + " " + FormatShare(row.share));
-  return Wrap(Padded(Heading(table.by), kLabelWidth), items, " · ", style.width, 2);
+  return Row(Heading(table.by), items, style, 2);
 }
 
 std::string RenderSweep(std::span<const Summary> summaries, const Style& style) {

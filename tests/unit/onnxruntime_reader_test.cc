@@ -89,6 +89,16 @@ TEST(OrtReader, ALastOperatorThatGivesASequenceIsNoFailure) {
   EXPECT_EQ(failed("Reshape"), 1);
 }
 
+TEST(OrtReader, ACompiledPartitionIsOneOperatorOfItsProvider) {
+  const std::string partition = boost::replace_first_copy(
+      NodeEvent("CoreMLExecutionProvider_71_CoreML_71_0_0", "71_CoreML_71_0", 1, 40),
+      "CPUExecution", "CoreMLExecution");
+  const Summary summary = SummaryOf({partition, NodeEvent("a", "Sin", 42, 2), RunEvent(0, 50)});
+  EXPECT_EQ(Times(summary), "CoreMLExecutionProvider_71_CoreML_71_0_0=40/40 a=2/2");
+  EXPECT_EQ(summary.operators[0].backend, "CoreML");
+  EXPECT_THAT(Codes(summary.warnings), ElementsAre("opaque_partition"));
+}
+
 TEST(OrtReader, AnEventPastTheLimitIsRefused) {
   const auto profile = Parse(
       FileOf({RunEvent(0, 9), NodeEvent(std::string(std::size_t{40} << 20, 'x'), "Sin", 1, 2)}));

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "formats/trace_json/event_stream.h"
+#include "formats/trace_json/flat_event.h"
 #include "formats/trace_json/names.h"
+#include "formats/trace_json/opening.h"
 #include "profile/timeline.h"
 
 namespace opmeter::chrome {
@@ -119,16 +121,13 @@ class Collector {
 
 }  // namespace
 
-bool Recognises(Input& input) {
-  const std::string_view opening = trace_json::Opening(input);
-  // An ONNX Runtime profile that its own reader refused would lose its runs here.
-  return !opening.empty() && opening.find("_kernel_time\"") == std::string_view::npos;
-}
+bool Recognises(Input& input) { return !trace_json::Opening(input).empty(); }
 
 Result<std::vector<Profile>> Read(Input& input) {
   Collector collector;
   const auto add = [&](const Event& event) { return collector.Add(event); };
-  OPMETER_ASSIGN(const trace_json::Losses losses, trace_json::ReadEvents(input, add));
+  OPMETER_ASSIGN(const trace_json::Losses losses,
+                 trace_json::ReadEvents(input, trace_json::SkimEvent, add));
   std::vector<Profile> profiles;
   Profile& profile = profiles.emplace_back(std::move(collector).Finish());
   if (profile.spans.empty()) {

@@ -12,6 +12,8 @@ namespace opmeter::kineto {
 // Makes a profile of Kineto's events, which may come in any order.
 class Collector {
  public:
+  explicit Collector(std::size_t spans) { profile_.spans.reserve(spans); }
+
   // False if the event is damaged.
   bool Add(const trace_json::Event& event);
   Profile Finish() &&;

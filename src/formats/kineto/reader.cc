@@ -4,6 +4,8 @@
 
 #include "formats/kineto/collector.h"
 #include "formats/trace_json/event_stream.h"
+#include "formats/trace_json/flat_event.h"
+#include "formats/trace_json/opening.h"
 
 namespace opmeter::kineto {
 
@@ -17,9 +19,10 @@ bool Recognises(Input& input) {
 }
 
 Result<std::vector<Profile>> Read(Input& input) {
-  Collector collector;
+  Collector collector(trace_json::SpansToReserve(input));
   const auto add = [&](const trace_json::Event& event) { return collector.Add(event); };
-  OPMETER_ASSIGN(const trace_json::Losses losses, trace_json::ReadEvents(input, add));
+  OPMETER_ASSIGN(const trace_json::Losses losses,
+                 trace_json::ReadEvents(input, trace_json::SkimEvent, add));
   std::vector<Profile> profiles;
   Profile& profile = profiles.emplace_back(std::move(collector).Finish());
   if (profile.spans.empty() && profile.kernels.empty()) {

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "formats/onnxruntime/structure.h"
+#include "profile/inserted.h"
 #include "profile/timeline.h"
 
 namespace opmeter::onnxruntime {
@@ -19,27 +20,31 @@ bool IsAtCap(std::size_t events) { return events == 1'000'000 || events == 1'000
 constexpr auto kQueueingBackends = std::to_array<std::string_view>(
     {"CANN", "CUDA", "Dml", "Js", "MIGraphX", "NvTensorRTRTX", "ROCM", "Tensorrt", "WebGpu"});
 
-// No exporter writes these, so they are known to be inserted without the model.
-bool IsRuntimesOwn(std::string_view type) {
-  return type == "ReorderInput" || type == "ReorderOutput" || type.starts_with("Memcpy");
-}
-
 std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
 
+// The runtime names a node that a provider compiled for that provider.
+void WarnOfPartitions(Profile& profile) {
+  const auto count = std::ranges::count_if(profile.operators, [](const Operator& op) {
+    return op.name.starts_with(op.backend + "ExecutionProvider_");
+  });
+  if (count == 0) return;
+  profile.warnings.push_back(
+      {"opaque_partition", fmt::format("{} of the operators are whole parts of the model that a "
+                                       "provider compiled; its own profiler can time their layers",
+                                       count)});
+}
+
 }  // namespace
 
-Status Collector::Add(const Event& event) {
-  ++events_;
+bool Collector::Add(const Event& event) {
+  if (!event.category.empty()) ++events_;
   if (event.category == "Node") {
     // Up to 1.19 each node also has "_fence_before" and "_fence_after" events, which do no work.
     const std::string_view name = WithoutSuffix(event.name, "_kernel_time");
-    if (name.size() == event.name.size()) return {};
-    if (event.type.empty()) {
-      ++incomplete_;
-      return {};
-    }
+    if (name.size() == event.name.size()) return true;
+    if (event.type.empty()) return false;
     const Call& call = CallOf(event, name);
     const TrackId track = TrackOf(event);
     profile_.spans.Add({.start = event.start,
@@ -54,16 +59,14 @@ Status Collector::Add(const Event& event) {
   } else if (event.category == "Kernel") {
     kernels_.Add(event, json_, profile_);
   }
-  if (events_ > kMaxSpans) {
-    return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
-  }
-  return {};
+  return true;
 }
 
 TrackId Collector::TrackOf(const Event& event) {
-  const std::pair thread(event.process, event.thread);
-  if (last_track_ == tracks_.end() || last_track_->first != thread) {
-    const auto [place, is_new] = tracks_.try_emplace(thread);
+  if (last_track_ == tracks_.end() || last_track_->first.second != event.thread ||
+      last_track_->first.first != event.process) {
+    const auto [place, is_new] =
+        tracks_.try_emplace({std::string(event.process), std::string(event.thread)});
     if (is_new) place->second = profile_.tracks.Add({fmt::format("thread {}", event.thread)});
     last_track_ = place;
   }
@@ -113,9 +116,7 @@ OpId Collector::OperatorOf(const Event& event, std::string_view name) {
       std::from_chars(digits.data(), digits.data() + digits.size(), index).ec == std::errc()) {
     op.index = index;
   }
-  const OpId id = profile_.operators.Add(std::move(op));
-  if (event.name_is_verbatim) verbatim_names_.push_back(id);
-  return id;
+  return profile_.operators.Add(std::move(op));
 }
 
 ShapeId Collector::ShapeOf(std::string_view json) {
@@ -129,9 +130,9 @@ ShapeId Collector::ShapeOf(std::string_view json) {
 // Newer runtimes escape names and older ones do not, and the file does not give its version. One
 // name that is not valid JSON shows that none is escaped.
 void Collector::DecodeNames() {
-  std::vector<std::string> decoded;
-  for (const OpId id : verbatim_names_) {
-    std::optional<std::string> name = json_.Unescape(profile_.operators[id].name);
+  Table<OpId, std::string> decoded;
+  for (const Operator& op : profile_.operators) {
+    std::optional<std::string> name = json_.Unescape(op.name);
     if (!name) {
       profile_.warnings.push_back(
           {"unescaped_names",
@@ -141,15 +142,10 @@ void Collector::DecodeNames() {
     }
     decoded.push_back(std::move(*name));
   }
-  for (std::size_t i = 0; i < decoded.size(); ++i) {
-    profile_.operators[verbatim_names_[i]].name = std::move(decoded[i]);
-  }
+  for (const OpId id : decoded.ids()) profile_.operators[id].name = std::move(decoded[id]);
 }
 
-Result<Profile> Collector::Finish(bool lost_events) && {
-  if (profile_.spans.empty() && profile_.runs.empty()) {
-    return BadInput("it has no operator events; run the model before profiling ends");
-  }
+Profile Collector::Finish(bool lost_events) && {
   profile_.source.format = "onnxruntime";
   if (!saw_load_ && profile_.runs.size() == 1) profile_.part = Part::kSample;
   DecodeNames();
@@ -168,6 +164,7 @@ Result<Profile> Collector::Finish(bool lost_events) && {
   }
   SeparateSubgraphs(profile_);
   MarkFailedRuns(profile_, calls_without_output_, lost_events);
+  WarnOfPartitions(profile_);
   std::move(kernels_).Attach(json_, profile_);
   return std::move(profile_);
 }

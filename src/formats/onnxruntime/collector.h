@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
-#include "base/result.h"
-#include "formats/onnxruntime/any_layout.h"
 #include "formats/onnxruntime/event.h"
+#include "formats/onnxruntime/json_text.h"
 #include "formats/onnxruntime/kernel_events.h"
 #include "profile/profile.h"
 
@@ -18,12 +16,13 @@ namespace opmeter::onnxruntime {
 // Turns events, in any order, into a profile.
 class Collector {
  public:
-  Status Add(const Event& event);
-  // An error if nothing ran.
-  Result<Profile> Finish(bool lost_events) &&;
+  explicit Collector(std::size_t spans) { profile_.spans.reserve(spans); }
 
-  // How many events named no operator type, and were left out.
-  std::size_t incomplete() const { return incomplete_; }
+  // False if the event is damaged.
+  bool Add(const Event& event);
+  bool empty() const { return profile_.spans.empty() && profile_.runs.empty(); }
+  // It must not be empty.
+  Profile Finish(bool lost_events) &&;
 
  private:
   // An operator with one set of input shapes.
@@ -47,17 +46,15 @@ class Collector {
 
   Profile profile_;
   JsonParser json_;
-  std::map<std::pair<std::int64_t, std::int64_t>, TrackId> tracks_;
+  std::map<std::pair<std::string, std::string>, TrackId> tracks_;
   decltype(tracks_)::iterator last_track_ = tracks_.end();
   Call* last_call_ = nullptr;
   KernelEvents kernels_;
   std::unordered_map<std::string, Call> calls_;
   std::unordered_map<std::string, OpId> operators_;
   std::unordered_map<std::string, ShapeId> shapes_;
-  std::vector<OpId> verbatim_names_;
   std::set<std::pair<TrackId, Nanos>> calls_without_output_;
   std::size_t events_ = 0;
-  std::size_t incomplete_ = 0;
   bool saw_load_ = false;
 };
 

@@ -1,19 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "base/clock.h"
 
 namespace opmeter::onnxruntime {
 
-// One event of the profile. The views last until the next event is read.
+// One event of the profile, as it stands in the file. Names may or may not be escaped.
 struct Event {
-  std::string_view category;
+  std::string_view category;  // Empty for an event that has no duration.
   std::string_view name;
-  bool name_is_verbatim = false;  // As it stands between the quotes, which may or may not be JSON.
-  std::int64_t process = 0;
-  std::int64_t thread = 0;
+  std::string_view process;
+  std::string_view thread;
   Nanos start{};
   Nanos duration{};
 
@@ -26,6 +24,16 @@ struct Event {
   // Of a GPU kernel.
   std::string_view parent_name;
   std::string_view stream;
+
+  void TakeArgument(std::string_view key, std::string_view value) {
+    if (key == "op_name") type = value;
+    if (key == "provider") provider = value;
+    if (key == "parent_name") parent_name = value;
+    if (key == "stream") stream = value;
+    if (key == "node_index") node_index = value;
+    if (key == "input_type_shape") input_shapes = value;
+    if (key == "output_type_shape") has_no_output = value.find('{') == std::string_view::npos;
+  }
 };
 
 }  // namespace opmeter::onnxruntime

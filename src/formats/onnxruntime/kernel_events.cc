@@ -7,8 +7,7 @@ namespace opmeter::onnxruntime {
 void KernelEvents::Add(const Event& event, JsonParser& json, Profile& profile) {
   const auto [name, is_new_name] = names_.try_emplace(std::string(event.name));
   if (is_new_name) {
-    name->second = profile.kernel_names.Add(
-        event.name_is_verbatim ? json.Unescape(name->first).value_or(name->first) : name->first);
+    name->second = profile.kernel_names.Add(json.Unescape(name->first).value_or(name->first));
   }
   const auto [stream, is_new_stream] = streams_.try_emplace(std::string(event.stream));
   if (is_new_stream) stream->second = profile.tracks.Add({"stream " + stream->first});

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/onnxruntime/any_layout.h"
 #include "formats/onnxruntime/event.h"
+#include "formats/onnxruntime/json_text.h"
 #include "profile/kernels.h"
 
 namespace opmeter::onnxruntime {

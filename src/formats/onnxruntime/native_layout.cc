@@ -1,10 +1,10 @@
 #include "formats/onnxruntime/native_layout.h"
 
-#include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
+#include "formats/onnxruntime/any_layout.h"
+#include "formats/trace_json/byte_masks.h"
 #include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
@@ -21,21 +21,28 @@ class Cursor {
 
   std::string_view rest() const { return rest_; }
 
-  bool Literal(std::string_view expected) {
-    if (!rest_.starts_with(expected)) return false;
+  [[gnu::always_inline]] bool Literal(std::string_view expected) {
+    if (rest_.size() < expected.size() ||
+        std::memcmp(rest_.data(), expected.data(), expected.size()) != 0) {
+      return false;
+    }
     rest_.remove_prefix(expected.size());
     return true;
   }
 
-  bool Integer(std::int64_t& value) {
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    rest_.remove_prefix(end - rest_.data());
-    return error == std::errc();
+  bool Digits(std::string_view& value) {
+    std::size_t length = 0;
+    while (length < rest_.size() && rest_[length] >= '0' && rest_[length] <= '9') ++length;
+    return length > 0 && Front(length, value);
   }
 
   bool Microseconds(Nanos limit, Nanos& value) {
+    constexpr std::size_t kMostDigits = 18;
+    std::string_view digits;
+    if (!Digits(digits) || digits.size() > kMostDigits) return false;
     std::int64_t count = 0;
-    if (!Integer(count) || count < 0 || count > limit.count() / 1000) return false;
+    for (const char digit : digits) count = count * 10 + (digit - '0');
+    if (count > limit.count() / 1000) return false;
     value = std::chrono::microseconds(count);
     return true;
   }
@@ -46,10 +53,23 @@ class Cursor {
   // An array or object whose strings hold no brackets, as in shapes and thread statistics.
   bool Nested(std::string_view& value) {
     int depth = 0;
-    for (std::size_t i = 0; i < rest_.size(); ++i) {
+    for (std::size_t i = 0; i < rest_.size() && rest_[i] != '\n'; ++i) {
       const char c = rest_[i];
       depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
       if (depth <= 0) return i > 0 && Front(i + 1, value);
+    }
+    return false;
+  }
+
+  // Such as [{"float":[1,3]}], or [].
+  bool Shapes(std::string_view& value) {
+    if (rest_.starts_with("[]")) return Front(2, value);
+    for (std::size_t block = 0; block < rest_.size(); block += trace_json::kMaskWidth) {
+      const std::uint64_t ends = trace_json::MaskOf(rest_.data() + block, [](const char* at) {
+        return (trace_json::BytesAt(at) == '}') & (trace_json::BytesAt(at + 1) == ']');
+      });
+      const std::size_t length = block + std::countr_zero(ends) + 2;
+      if (ends != 0) return length <= rest_.size() && Front(length, value);
     }
     return false;
   }
@@ -67,8 +87,8 @@ class Cursor {
 
 bool ScanHeader(Cursor& cursor, Event& event) {
   return cursor.Literal(kEventStart) && cursor.Text(event.category) &&
-         cursor.Literal(R"(","pid" :)") && cursor.Integer(event.process) &&
-         cursor.Literal(R"(,"tid" :)") && cursor.Integer(event.thread) &&
+         cursor.Literal(R"(","pid" :)") && cursor.Digits(event.process) &&
+         cursor.Literal(R"(,"tid" :)") && cursor.Digits(event.thread) &&
          cursor.Literal(R"(,"dur" :)") && cursor.Microseconds(kMaxDuration, event.duration) &&
          cursor.Literal(R"(,"ts" :)") && cursor.Microseconds(kMaxTimestamp, event.start) &&
          cursor.Literal(R"(,"ph" : "X","name" :")");
@@ -84,37 +104,21 @@ bool ScanArguments(Cursor& cursor, Event& event) {
                              : !cursor.Nested(value)) {
       return false;
     }
-    if (key == "op_name") event.type = value;
-    if (key == "provider") event.provider = value;
-    if (key == "parent_name") event.parent_name = value;
-    if (key == "stream") event.stream = value;
-    if (key == "node_index") event.node_index = value;
-    if (key == "input_type_shape") event.input_shapes = value;
-    if (key == "output_type_shape") event.has_no_output = value == "[]";
+    event.TakeArgument(key, value);
     cursor.Literal(",");
   }
   return true;
 }
 
-using Block = unsigned char __attribute__((vector_size(16)));
-
-// One bit for each of 16 places, set where a key that we want may end: me", pe", er" or ex".
-unsigned KeyEnds(const char* at) {
-  Block first;
-  Block second;
-  Block third;
-  std::memcpy(&first, at, sizeof(Block));
-  std::memcpy(&second, at + 1, sizeof(Block));
-  std::memcpy(&third, at + 2, sizeof(Block));
-  const auto hits = (third == '"') & ((((first == 'm') | (first == 'p')) & (second == 'e')) |
-                                      ((first == 'e') & ((second == 'r') | (second == 'x'))));
-  // Multiplying gathers one bit of each byte into the top byte.
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-  if ((halves[0] | halves[1]) == 0) return 0;
-  const auto gather = [](std::uint64_t half) {
-    return static_cast<unsigned>(((half & 0x8040201008040201) * 0x0101010101010101) >> 56);
-  };
-  return gather(halves[0]) | gather(halves[1]) << 8;
+// One bit for each place at which a key that we want may end: me", pe", er" or ex".
+std::uint64_t KeyEnds(const char* at) {
+  return trace_json::MaskOf(at, [](const char* place) {
+    const trace_json::Bytes first = trace_json::BytesAt(place);
+    const trace_json::Bytes second = trace_json::BytesAt(place + 1);
+    return (trace_json::BytesAt(place + 2) == '"') &
+           ((((first == 'm') | (first == 'p')) & (second == 'e')) |
+            ((first == 'e') & ((second == 'r') | (second == 'x'))));
+  });
 }
 
 // `key` runs up to the closing quote of what may be a key, and `rest` starts there.
@@ -123,7 +127,7 @@ bool TakeIfWanted(std::string_view key, std::string_view rest, Event& event) {
   // Another event starts on this line.
   if (key.ends_with("\"name")) return false;
   if (!value.Literal("\" : ")) return true;
-  if (key.ends_with("\"input_type_shape")) return value.Nested(event.input_shapes);
+  if (key.ends_with("\"input_type_shape")) return value.Shapes(event.input_shapes);
   if (key.ends_with("\"output_type_shape")) event.has_no_output = value.Literal("[]");
   if (key.ends_with("\"op_name")) return value.Literal("\"") && value.Text(event.type);
   if (key.ends_with("\"provider")) return value.Literal("\"") && value.Text(event.provider);
@@ -132,10 +136,10 @@ bool TakeIfWanted(std::string_view key, std::string_view rest, Event& event) {
 }
 
 // Nine tenths of a node's line are arguments that we do not use, in no fixed order. This picks out
-// the others without stepping through them. It reads up to 18 bytes past the line.
+// the others without stepping through them.
 bool SkimArguments(std::string_view line, Event& event) {
-  for (std::size_t block = 0; block < line.size(); block += sizeof(Block)) {
-    for (unsigned ends = KeyEnds(line.data() + block); ends != 0; ends &= ends - 1) {
+  for (std::size_t block = 0; block < line.size(); block += trace_json::kMaskWidth) {
+    for (std::uint64_t ends = KeyEnds(line.data() + block); ends != 0; ends &= ends - 1) {
       const std::size_t quote = block + std::countr_zero(ends) + 2;
       if (quote >= line.size()) break;
       if (!TakeIfWanted(line.substr(0, quote), line.substr(quote), event)) return false;
@@ -146,43 +150,44 @@ bool SkimArguments(std::string_view line, Event& event) {
 
 }  // namespace
 
-Scan ScanNativeEvent(std::string_view text, bool is_last, Event& event) {
-  using enum Scan::Outcome;
-  constexpr std::size_t kLongestHeader = 256;
-  if (!is_last && text.size() < kLongestHeader) return {kNeedsMore};
-  if (!text.starts_with(kEventStart)) return {kOtherLayout};
-
-  event = {.name_is_verbatim = true};
+trace_json::Scan ScanEvent(std::string_view text, Event& event) {
+  using enum trace_json::Scan::Outcome;
+  static constexpr Event kEmpty;
+  event = kEmpty;
   Cursor header(text);
-  if (!ScanHeader(header, event)) {
-    // A line that was cut off would swallow the next one if it were taken for JSON.
-    const bool next_is_near = text.substr(1, kLongestHeader).find(kEventStart) != kNotFound;
-    const std::string_view line = text.substr(0, text.find('\n'));
-    return {next_is_near && line.find('}') == kNotFound ? kDamaged : kOtherLayout};
-  }
+  if (!ScanHeader(header, event)) return ScanAnyLayout(text, event);
 
   const std::string_view rest = header.rest();
   const std::size_t name_length = rest.find(kAfterName);
-  if (name_length == kNotFound) return {is_last ? kDamaged : kNeedsMore};
   event.name = rest.substr(0, name_length);
-  if (event.name.find(kEventStart) != kNotFound) return {kDamaged};
+  if (event.name.find(kEventStart) != kNotFound) return ScanAnyLayout(text, event);
+  if (name_length == kNotFound) {
+    const trace_json::Scan scan = ScanAnyLayout(text, event);
+    return scan.outcome == kEvent ? scan : trace_json::Scan{kNeedsMore};
+  }
 
   const std::string_view arguments = rest.substr(name_length + kAfterName.size());
-  const std::size_t line_end = arguments.find('\n');
-  std::string_view line = arguments.substr(0, line_end);
-  while (line.ends_with(',') || line.ends_with('\r')) line.remove_suffix(1);
-  if (event.category == "Node" && line_end != kNotFound && line.ends_with("}}")) {
-    const Event header_only = event;
-    if (SkimArguments(line, event)) {
-      return {kEvent, static_cast<std::size_t>(line.data() + line.size() - text.data())};
-    }
-    event = header_only;
+  const auto up_to = [&](const char* end) { return static_cast<std::size_t>(end - text.data()); };
+  // Bounded, as a file may have lost its line ends.
+  constexpr std::size_t kLongestSkim = 4096;
+  if (const std::size_t end = arguments.substr(0, kLongestSkim).find('\n');
+      end != kNotFound && event.category == "Node") {
+    std::string_view line = arguments.substr(0, end);
+    while (line.ends_with(',') || line.ends_with('\r')) line.remove_suffix(1);
+    if (line.ends_with("}}") && SkimArguments(line, event))
+      return {kEvent, up_to(line.data() + line.size())};
+    event = {event.category, event.name, event.process, event.thread, event.start, event.duration};
   }
-  Cursor cursor(line);
-  if (!ScanArguments(cursor, event)) {
-    return {line_end == kNotFound && !is_last ? kNeedsMore : kDamaged};
-  }
-  return {kEvent, static_cast<std::size_t>(cursor.rest().data() - text.data())};
+  Cursor cursor(arguments);
+  if (ScanArguments(cursor, event)) return {kEvent, up_to(cursor.rest().data())};
+
+  // Taken for JSON, a line that was cut off inside an array would swallow all that follow.
+  const std::size_t end = arguments.find('\n');
+  const std::string_view line = end == kNotFound ? text : text.substr(0, up_to(&arguments[end]));
+  const trace_json::Scan scan = ScanAnyLayout(line, event);
+  if (scan.outcome == kEvent) return scan;
+  if (end != kNotFound) return {kDamaged, line.size()};
+  return arguments.size() < kLongestSkim ? trace_json::Scan{kNeedsMore} : scan;
 }
 
 }  // namespace opmeter::onnxruntime

@@ -1,62 +1,36 @@
 #include "formats/tensorflow/timeline.h"
 
-#include <fmt/format.h>
-#include <simdjson.h>
-
-#include <cmath>
 #include <map>
 #include <optional>
 
-#include "formats/content.h"
 #include "formats/tensorflow/step.h"
-#include "formats/trace_json/event_array.h"
+#include "formats/trace_json/event_stream.h"
+#include "formats/trace_json/names.h"
 
 namespace opmeter::tensorflow {
 namespace {
 
-using Value = simdjson::simdjson_result<simdjson::dom::element>;
-
 constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
-
-std::string_view TextOf(const Value& value) {
-  std::string_view text;
-  return value.get(text) == simdjson::SUCCESS ? text : "";
-}
-
-std::optional<Nanos> TimeOf(const Value& value, Nanos limit) {
-  double micros = 0;
-  if (value.get(micros) != simdjson::SUCCESS || micros < 0 ||
-      micros >= static_cast<double>(limit.count()) / 1000) {
-    return std::nullopt;
-  }
-  // TensorFlow writes whole microseconds.
-  return std::chrono::microseconds(std::llround(micros));
-}
 
 class Events {
  public:
   // False if the event is damaged.
-  bool Add(std::string_view text) {
-    const Value event = parser_.parse(text.data(), text.size());
-    if (event.error() != simdjson::SUCCESS) return false;
-    const std::string_view phase = TextOf(event["ph"]);
-    const bool is_name = phase == "M" && TextOf(event["name"]) == "process_name";
-    if (!is_name && phase != "X") return true;
-    double process = 0;
-    std::string_view name = TextOf(event["args"]["name"]);
-    if (event["pid"].get(process) != simdjson::SUCCESS || name.empty()) return false;
+  bool Add(const trace_json::Event& event) {
+    const bool is_name = event.phase == "M" && event.name == "process_name";
+    if (!is_name && event.phase != "X") return true;
+    std::string name = trace_json::Unescape(event.given_name);
+    if (event.process.empty() || name.empty()) return false;
+    Device& device = devices_[{event.process.size(), std::string(event.process)}];
     if (is_name) {
-      if (name.ends_with(" Compute")) name = name.substr(0, name.rfind(' '));
-      devices_[process].name = name;
+      device.name = name.substr(0, name.ends_with(" Compute") ? name.rfind(' ') : kNotFound);
       return true;
     }
-    const std::optional<Nanos> start = TimeOf(event["ts"], kMaxTimestamp);
-    const std::optional<Nanos> duration = TimeOf(event["dur"], kMaxDuration);
-    if (!start || !duration) return false;
-    const std::string_view type = TextOf(event["name"]);
-    devices_[process].calls.push_back(
-        {std::string(name), std::string(type == "unknown" ? "" : type), *start, *duration});
+    const std::optional<trace_json::Interval> time = IntervalOf(event);
+    if (!time || time->start < Nanos(0)) return false;
+    device.calls.push_back({std::move(name),
+                            event.name == "unknown" ? "" : trace_json::Unescape(event.name),
+                            time->start, time->duration});
     ++calls_;
     return true;
   }
@@ -77,18 +51,10 @@ class Events {
   }
 
  private:
-  simdjson::dom::parser parser_;
-  std::map<double, Device> devices_;
+  // In the order of their numbers.
+  std::map<std::pair<std::size_t, std::string>, Device> devices_;
   std::size_t calls_ = 0;
 };
-
-// Such as a Markdown fence.
-void SkipLeadingText(Input& input) {
-  const std::string_view head = Head(input);
-  const std::size_t events = head.find("\"traceEvents\"");
-  if (StartsAsJson(head) || events == kNotFound) return;
-  if (const std::size_t brace = head.rfind('{', events); brace != kNotFound) input.Consume(brace);
-}
 
 }  // namespace
 
@@ -104,30 +70,14 @@ bool IsTimeline(std::string_view head) {
 }
 
 Result<Profile> ReadTimeline(Input& input) {
-  SkipLeadingText(input);
-  OPMETER_ASSIGN(trace_json::EventArray array, trace_json::EventArray::Open(input));
   Events events;
-  while (true) {
-    OPMETER_ASSIGN(const bool found, array.Seek());
-    if (!found) break;
-    OPMETER_ASSIGN(const std::string_view text, array.Take());
-    if (!text.empty() && !events.Add(text)) array.CountDamaged();
-    if (events.calls() > kMaxSpans) {
-      return TooLarge(fmt::format("it has more operator calls than the limit of {}", kMaxSpans));
-    }
-  }
-  const bool cut_short = array.cut_short() || input.cut_short();
-  std::size_t damaged = array.damaged();
-  if (cut_short && events.calls() == 0 && damaged == 0) {
-    return BadInput("it is cut short before its first operator event");
-  }
-  std::vector<Device> devices = events.TakeDevices(damaged);
-  OPMETER_ASSIGN(Profile profile, ProfileOfStep(std::move(devices), damaged));
-  if (cut_short) {
-    profile.warnings.push_back(
-        {"truncated", fmt::format("the file is cut short at byte {}, so operators may be missing",
-                                  input.offset())});
-  }
+  const auto add = [&](const trace_json::Event& event) { return events.Add(event); };
+  OPMETER_ASSIGN(trace_json::Losses losses,
+                 trace_json::ReadEvents(input, trace_json::ScanEvent, add));
+  if (events.calls() == 0)
+    return ExplainEmpty(losses, "it is a TensorFlow timeline with no operator in it");
+  OPMETER_ASSIGN(Profile profile, ProfileOfStep(events.TakeDevices(losses.damaged), 0));
+  WarnOfLosses(losses, profile.warnings);
   return profile;
 }
 

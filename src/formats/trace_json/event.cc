@@ -1,5 +1,6 @@
 #include "formats/trace_json/event.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -125,8 +126,13 @@ bool ScanArgument(Cursor& cursor, std::string_view key, Event& event) {
 }
 
 bool ScanField(Cursor& cursor, std::string_view key, Event& event) {
-  if (key == "args" && cursor.Next() == '{')
-    return cursor.Object([&](std::string_view name) { return ScanArgument(cursor, name, event); });
+  if (key == "args" && cursor.Next() == '{') {
+    const char* const start = cursor.at();
+    const bool whole =
+        cursor.Object([&](std::string_view name) { return ScanArgument(cursor, name, event); });
+    event.arguments = {start, cursor.at()};
+    return whole;
+  }
   std::string_view value;
   if (!cursor.Value(value)) return false;
   if (key == "ph") event.phase = value;
@@ -142,10 +148,12 @@ bool ScanField(Cursor& cursor, std::string_view key, Event& event) {
 // In integers, since a double cannot hold an epoch time in nanoseconds.
 std::optional<Nanos> ParsePlainDecimal(std::string_view text) {
   const char* const end = text.data() + text.size();
-  std::uint64_t whole = 0;
-  auto [at, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
-  if (error != std::errc() || whole >= std::uint64_t{kMaxTimestamp.count() / 1000})
-    return std::nullopt;
+  constexpr std::size_t kMostDigits = 18;
+  const char* const limit = text.data() + std::min(text.size(), kMostDigits);
+  const char* at = text.data();
+  std::int64_t whole = 0;
+  for (; at != limit && *at >= '0' && *at <= '9'; ++at) whole = whole * 10 + (*at - '0');
+  if (at == text.data() || whole >= kMaxTimestamp.count() / 1000) return std::nullopt;
   std::int64_t tenths = 0;  // Of a nanosecond.
   if (at != end && *at != '.') return std::nullopt;
   if (at != end) ++at;
@@ -153,17 +161,32 @@ std::optional<Nanos> ParsePlainDecimal(std::string_view text) {
     if (*at < '0' || *at > '9') return std::nullopt;
     tenths += weight * (*at - '0');
   }
-  return Nanos(static_cast<std::int64_t>(whole) * 1000 + (tenths + 5) / 10);
+  return Nanos(whole * 1000 + (tenths + 5) / 10);
 }
 
 }  // namespace
 
 Scan ScanEvent(std::string_view text, Event& event) {
+  using enum Scan::Outcome;
   event = {};
   Cursor cursor(text);
-  if (cursor.Object([&](std::string_view key) { return ScanField(cursor, key, event); }))
-    return {Scan::Outcome::kEvent, static_cast<std::size_t>(cursor.at() - text.data())};
-  return {cursor.at_end() ? Scan::Outcome::kNeedsMore : Scan::Outcome::kDamaged};
+  if (!cursor.Object([&](std::string_view key) { return ScanField(cursor, key, event); }))
+    return {cursor.at_end() ? kNeedsMore : kDamaged, 1};
+  const auto length = static_cast<std::size_t>(cursor.at() - text.data());
+  if (!event.phase.empty()) return {kEvent, length};
+  // Some writers end the array with an empty object, to take up the last comma.
+  return {event.name.empty() && event.start.empty() ? kFiller : kDamaged, length};
+}
+
+void ForEachArgument(const Event& event,
+                     const std::function<void(std::string_view, std::string_view)>& visit) {
+  Cursor cursor(event.arguments);
+  cursor.Object([&](std::string_view key) {
+    std::string_view value;
+    const bool whole = cursor.Value(value);
+    visit(key, value);
+    return whole;
+  });
 }
 
 std::optional<Nanos> ParseMicroseconds(std::string_view text) {

@@ -1,177 +1,222 @@
+// The stream is cut into blocks where an event seems to start, and each is scanned on the
+// assumption that one does. The walker, which sees the blocks in order, knows whether that was so,
+// and scans the block again if not. So the result is that of one pass from the front.
 #include "formats/trace_json/event_stream.h"
 
 #include <fmt/format.h>
+#include <tbb/parallel_pipeline.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <string>
 #include <utility>
 
 #include "formats/content.h"
-#include "formats/trace_json/event_array.h"
+#include "formats/trace_json/opening.h"
 
 namespace opmeter::trace_json {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
-constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::string_view kPhaseKey = "\"ph\"";
+using enum Scan::Outcome;
 
-// Where the first object, or array of objects, begins. A Markdown fence or a log may come first.
-std::size_t FindJson(std::string_view head) {
-  for (std::size_t at = head.find('{'); at != kNotFound; at = head.find('{', at + 1)) {
-    const std::size_t next = head.find_first_not_of(kSpace, at + 1);
-    if (next == kNotFound || head[next] != '"') continue;
-    // This is an inner object, so something hides the outer one.
-    if (head.substr(0, at).find("\"traceEvents\":") != kNotFound) break;
-    const std::size_t before = head.substr(0, at).find_last_not_of(kSpace);
-    return before != kNotFound && head[before] == '[' ? before : at;
-  }
-  return kNotFound;
+constexpr auto kNotFound = std::string_view::npos;
+// Small enough to stay in the second-level cache from the read to the use.
+constexpr std::size_t kBlockSize = std::size_t{256} << 10;
+// Reading and collecting take one thread at a time, so more would only wait.
+constexpr std::size_t kBlocksInFlight = 6;
+
+std::size_t SkipSeparators(std::string_view text, std::size_t at) {
+  while (at < text.size() && (text[at] == ',' || static_cast<unsigned char>(text[at]) <= ' ')) ++at;
+  return at;
 }
 
-class Stream {
- public:
-  explicit Stream(Input& input) : input_(input) {}
+struct Block {
+  std::vector<char> buffer;
+  std::string_view text;
+  Status error;  // Of reading it.
 
-  // False after the last event.
-  Result<bool> Next(Event& event) {
-    while (true) {
-      OPMETER_ASSIGN(const bool found, SkipToToken());
-      if (!found) return End(!lost_);
-      if (input_.window().front() == ']') return End(false);
-      const Scan scan = ScanEvent(input_.window(), event);
-      if (scan.outcome == Scan::Outcome::kNeedsMore) {
-        OPMETER_ASSIGN(const bool more, ExtendEvent(input_));
-        if (more) continue;
-        input_.Consume(input_.window().size());
-        return End(true);
-      }
-      const bool whole = scan.outcome == Scan::Outcome::kEvent;
-      input_.Consume(whole ? scan.length : 1);
-      if (whole && !event.phase.empty()) {
-        lost_ = false;
-        last_event_ = input_.offset();
-        return true;
-      }
-      // Some writers end the array with an empty object, to take up the last comma.
-      if (whole && event.name.empty() && event.start.empty()) continue;
-      if (!std::exchange(lost_, true)) ++losses_.damaged;
+  std::unique_ptr<Batch> batch;
+  std::size_t events = 0;
+  std::size_t scanned = 0;  // The length of text that the batch stands for.
+
+  // As far as the first thing that is not a whole event.
+  void ScanAhead() {
+    batch->Clear();
+    events = scanned = 0;
+    for (std::size_t at = 0; (at = SkipSeparators(text, at)) < text.size(); ++events) {
+      const Scan scan = batch->Take(text.substr(at));
+      if (scan.outcome != kEvent) break;
+      scanned = at += scan.length;
     }
   }
+};
 
-  // Reads to the end of the stream, which also has its compression checked.
-  Result<Losses> Finish() {
-    for (bool more = true; more && input_.offset() - losses_.end <= kMaxWholeSize;) {
-      const std::string_view rest = input_.window();
-      losses_.more_events = rest.find(kPhaseKey) != kNotFound;
-      if (losses_.more_events) break;
-      input_.Consume(rest.size() - std::min(rest.size(), kPhaseKey.size()));
-      OPMETER_ASSIGN(more, input_.Extend());
+class Cutter {
+ public:
+  explicit Cutter(Input& input) : input_(input) {}
+
+  // False at the end of the stream.
+  bool Fill(Block& block) {
+    block.buffer.resize(kBlockSize + Input::kPadding);
+    const std::size_t kept = carried_.copy(block.buffer.data(), kBlockSize);
+    Result<std::size_t> size = input_.Take(std::span(block.buffer).first(kBlockSize).subspan(kept));
+    const std::string_view text(block.buffer.data(), kept + (size.ok() ? *size : 0));
+    block.error = std::move(size).status();
+    block.text = text.substr(0, LastEvent(text, *block.batch));
+    carried_ = text.substr(block.text.size());
+    return !text.empty() || !block.error.ok();
+  }
+
+ private:
+  // Where a whole event near the end of a full block starts, if one is soon found.
+  static std::size_t LastEvent(std::string_view text, Batch& batch) {
+    constexpr int kTries = 64;
+    std::size_t at = text.size();
+    for (int tries = 0; tries < kTries; ++tries) {
+      at = text.rfind('{', at - 1);
+      if (at == kNotFound || at < kBlockSize / 2) break;
+      if (batch.Take(text.substr(at)).outcome == kEvent) return at;
     }
-    losses_.cut_short |= input_.cut_short();
+    return kNotFound;
+  }
+
+  Input& input_;
+  std::string carried_;
+};
+
+class Walker {
+ public:
+  explicit Walker(std::uint64_t offset) : offset_(offset), last_event_(offset) {}
+
+  Status Add(Block& block) {
+    OPMETER_TRY(std::move(block.error));
+    std::string_view text = block.text;
+    if (!rest_.empty() || ended_ || lost_) {
+      block.batch->Clear();
+      const std::size_t size = rest_.append(text).size();
+      text = std::string_view(rest_.append(Input::kPadding, ' ')).substr(0, size);
+    } else if (block.events > 0) {
+      events_ += block.events;
+      Pass(text, block.scanned);
+      last_event_ = offset_;
+    }
+    if (!ended_) Walk(text, *block.batch);
+    if (ended_) LookForMoreEvents(text);
+    losses_.damaged += block.batch->Deliver();
+    rest_ = std::string(text);
+    return CheckLimits();
+  }
+
+  // Reading on after the array also has the compression checked.
+  bool wants_more() const {
+    return !ended_ || (!losses_.more_events && offset_ - losses_.end <= kMaxWholeSize);
+  }
+
+  Losses Finish() {
+    if (!ended_) {
+      losses_.cut_short = !lost_ || !rest_.empty();
+      losses_.end = offset_ + rest_.size();
+    }
     return losses_;
   }
 
  private:
-  bool End(bool cut_short) {
-    losses_.cut_short = cut_short;
-    losses_.end = input_.offset();
-    return false;
+  void Pass(std::string_view& text, std::size_t length) {
+    length = std::min(length, text.size());
+    text.remove_prefix(length);
+    offset_ += length;
   }
 
-  // After damage the nesting is unknown, so only an opening brace can be trusted.
-  Result<bool> SkipToToken() {
+  void Walk(std::string_view& text, Batch& batch) {
     while (true) {
-      if (input_.offset() - last_event_ > 2 * kMaxEventSize) {
-        return TooLarge(fmt::format("there is no event in the {} MiB from byte {}",
-                                    2 * kMaxEventSize >> 20, last_event_));
+      // After damage the nesting is unknown, so only an opening brace can be trusted.
+      Pass(text, lost_ ? text.find('{') : SkipSeparators(text, 0));
+      if (text.empty()) return;
+      if (text.front() == ']') {
+        ended_ = true;
+        losses_.end = offset_;
+        return;
       }
-      const std::string_view window = input_.window();
-      const auto token = std::ranges::find_if(window, [&](char c) {
-        return lost_ ? c == '{' : c != ',' && static_cast<unsigned char>(c) > ' ';
-      });
-      input_.Consume(token - window.begin());
-      if (token != window.end()) return true;
-      OPMETER_ASSIGN(const bool more, input_.Extend());
-      if (!more) return false;
+      const Scan scan = batch.Take(text);
+      if (scan.outcome == kNeedsMore) return;
+      Pass(text, scan.length);
+      if (scan.outcome == kEvent) {
+        ++events_;
+        lost_ = false;
+        last_event_ = offset_;
+      } else if (scan.outcome == kDamaged && !std::exchange(lost_, true)) {
+        ++losses_.damaged;
+      }
     }
   }
 
-  Input& input_;
-  std::uint64_t last_event_ = input_.offset();
+  void LookForMoreEvents(std::string_view& text) {
+    losses_.more_events = text.find(kPhaseKey) != kNotFound;
+    Pass(text, text.size() - std::min(text.size(), kPhaseKey.size()));
+  }
+
+  Status CheckLimits() const {
+    if (events_ > kMaxSpans)
+      return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
+    if (ended_ || offset_ + rest_.size() - last_event_ <= kMaxEventSize) return {};
+    return TooLarge(fmt::format("no event ends within the limit of {} MiB from byte {}",
+                                kMaxEventSize >> 20, last_event_));
+  }
+
+  std::string rest_;  // What is not yet passed: the start of an event.
+  std::uint64_t offset_;
+  std::uint64_t last_event_;
+  std::size_t events_ = 0;
   bool lost_ = false;
+  bool ended_ = false;
   Losses losses_;
 };
 
 }  // namespace
 
-std::string_view Opening(Input& input) {
-  std::string_view text = Head(input);
-  const std::size_t json = FindJson(text);
-  if (text.substr(0, json).find('\0') != kNotFound) return {};
-  // A trace whose lines have a prefix is claimed, so that reading it can name the cause.
-  if (json == kNotFound) return text.find("\"ph\": \"") != kNotFound ? text : "";
-  // A distributed job's metadata can be longer than the head.
-  if (text[json] == '{' && text.find_first_not_of(kSpace) == json &&
-      text.find(kPhaseKey) == kNotFound) {
-    const Result<std::string_view> more = input.Peek(kMaxEventSize);
-    if (!more.ok()) return {};
-    text = more->substr(0, kMaxEventSize);
-  }
-  const std::size_t phase = text.find(kPhaseKey, json);
-  const bool is_wrapped = text.find("\"traceEvents\"", json) != kNotFound;
-  if (phase == kNotFound) return is_wrapped ? text : "";
-  if (!is_wrapped && text[json] != '[') return {};
-  return text.substr(0, phase + kHeadSize);
-}
+Result<Losses> ReadBatches(Input& input, const std::function<std::unique_ptr<Batch>()>& new_batch) {
+  OPMETER_ASSIGN(const bool found, SkipToEvents(input));
+  if (!found) return Losses{.damaged = 1};
+  // Blocks leave the pipeline in order, so the oldest is free when a new one may enter.
+  std::array<Block, kBlocksInFlight> blocks;
+  for (Block& block : blocks) block.batch = new_batch();
+  std::size_t next = 0;
+  Cutter cutter(input);
+  Walker walker(input.offset());
+  Status status;
+  std::atomic<bool> stop = false;
+  bool failed = false;
 
-Result<Losses> ReadEvents(Input& input, const std::function<bool(const Event&)>& add) {
-  const std::size_t json = FindJson(Head(input));
-  if (json == kNotFound) return Losses{.damaged = 1};
-  input.Consume(json);
-  OPMETER_TRY(EventArray::Open(input).status());
-  Stream stream(input);
-  Event event;
-  std::size_t refused = 0;
-  for (std::size_t count = 0;; ++count) {
-    OPMETER_ASSIGN(const bool found, stream.Next(event));
-    if (!found) break;
-    if (count == kMaxSpans)
-      return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
-    if (!add(event)) ++refused;
-  }
-  OPMETER_ASSIGN(Losses losses, stream.Finish());
-  losses.damaged += refused;
+  const auto read = [&](tbb::flow_control& control) {
+    Block& block = blocks[next++ % blocks.size()];
+    if (stop || failed || !cutter.Fill(block)) control.stop();
+    failed = !block.error.ok();
+    return &block;
+  };
+  const auto scan = [](Block* block) {
+    block->ScanAhead();
+    return block;
+  };
+  const auto collect = [&](Block* block) {
+    if (stop) return;
+    status = walker.Add(*block);
+    stop = !status.ok() || !walker.wants_more();
+  };
+  using enum tbb::filter_mode;
+  tbb::parallel_pipeline(blocks.size(),
+                         tbb::make_filter<void, Block*>(serial_in_order, read) &
+                             tbb::make_filter<Block*, Block*>(parallel, scan) &
+                             tbb::make_filter<Block*, void>(serial_in_order, collect));
+  OPMETER_TRY(std::move(status));
+  Losses losses = walker.Finish();
+  losses.cut_short |= !stop && input.cut_short();
   return losses;
 }
 
-void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings) {
-  if (losses.cut_short) {
-    warnings.push_back({"truncated", fmt::format("the file is cut short at byte {}; the events "
-                                                 "before that were read",
-                                                 losses.end)});
-  }
-  if (losses.damaged > 0) {
-    warnings.push_back({"bad_records", fmt::format("{} damaged events, or stretches of other text, "
-                                                   "were left out",
-                                                   losses.damaged)});
-  }
-  if (losses.more_events) {
-    warnings.push_back(
-        {"trailing_data", fmt::format("what follows the trace, from byte {}, was not read; give "
-                                      "each trace as a file of its own",
-                                      losses.end)});
-  }
-}
-
-Status ExplainEmpty(const Losses& losses, std::string_view otherwise) {
-  if (losses.damaged > 0) {
-    return BadInput(
-        "its events are damaged, and no timed one is left; if a log has added text to its lines, "
-        "remove that");
-  }
-  if (losses.cut_short)
-    return BadInput("it is cut short before its first timed event; copy or record it again");
-  return BadInput(otherwise);
+std::size_t SpansToReserve(const Input& input) {
+  constexpr std::uint64_t kShortestEvent = 200;
+  return std::min<std::uint64_t>(input.size_hint() / kShortestEvent, kMaxSpans);
 }
 
 }  // namespace opmeter::trace_json

@@ -1,34 +1,64 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <functional>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
 #include "formats/trace_json/event.h"
+#include "formats/trace_json/losses.h"
 #include "io/input.h"
-#include "profile/profile.h"
 
 namespace opmeter::trace_json {
 
-// The start of the input, as far as its first events. Empty if it is no Chrome trace.
-std::string_view Opening(Input& input);
-
-// What could not be read.
-struct Losses {
-  std::size_t damaged = 0;
-  bool cut_short = false;
-  bool more_events = false;  // After the end of the array.
-  std::uint64_t end = 0;     // The offset at which the array ended.
+// Events that are scanned and not yet used. They point into their text.
+class Batch {
+ public:
+  virtual ~Batch() = default;
+  // Keeps what is at the front of the text, if it is an event.
+  virtual Scan Take(std::string_view text) = 0;
+  virtual void Clear() = 0;
+  // Hands the events on. Gives how many were refused as damaged.
+  virtual std::size_t Deliver() = 0;
 };
 
-// Gives `add` each event that has a phase. It answers false for one that is damaged.
-Result<Losses> ReadEvents(Input& input, const std::function<bool(const Event&)>& add);
+Result<Losses> ReadBatches(Input& input, const std::function<std::unique_ptr<Batch>()>& new_batch);
 
-void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings);
+// Reads a trace of any length in fixed memory. `scan` runs on several threads at once. `add` gets
+// the events one at a time, in the file's order, and answers false for one that is damaged.
+template <typename Record, typename Add>
+Result<Losses> ReadEvents(Input& input, Scan (*scan)(std::string_view, Record&), Add add) {
+  class Records final : public Batch {
+   public:
+    Records(decltype(scan) scanner, Add& adder) : scan_(scanner), add_(adder) {}
 
-// The error for a trace that gave nothing to show: its losses, or else `otherwise`.
-Status ExplainEmpty(const Losses& losses, std::string_view otherwise);
+    Scan Take(std::string_view text) override {
+      if (count_ == records_.size()) records_.emplace_back();
+      const Scan found = scan_(text, records_[count_]);
+      if (found.outcome == Scan::Outcome::kEvent) ++count_;
+      return found;
+    }
+    void Clear() override { count_ = 0; }
+    std::size_t Deliver() override {
+      std::size_t refused = 0;
+      for (std::size_t i = 0; i < count_; ++i) refused += add_(records_[i]) ? 0 : 1;
+      Clear();
+      return refused;
+    }
+
+   private:
+    decltype(scan) scan_;
+    Add& add_;
+    std::vector<Record> records_;
+    std::size_t count_ = 0;
+  };
+  return ReadBatches(input, [&] { return std::make_unique<Records>(scan, add); });
+}
+
+// Room for the spans of a runtime's trace. Pages that stay untouched cost nothing, while a table
+// that grows holds its rows twice as it moves.
+std::size_t SpansToReserve(const Input& input);
 
 }  // namespace opmeter::trace_json

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/inserted.h"
+
 namespace opmeter::link {
 namespace {
 
@@ -66,10 +68,6 @@ const Rule& RuleFor(std::string_view type) {
     if (Has(rule.executed, type)) return rule;
   }
   return type.starts_with("QLinear") ? kQuantised : kPlain;
-}
-
-bool IsRuntimesOwn(std::string_view type) {
-  return type == "ReorderInput" || type == "ReorderOutput" || type.starts_with("Memcpy");
 }
 
 }  // namespace

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace opmeter::onnxruntime {
+
+// Reads the parts of an event that the scanners leave as they are written.
+class JsonParser {
+ public:
+  // The text that a JSON string stands for, given what is between its quotes.
+  std::optional<std::string> Unescape(std::string_view body);
+
+  // "1x3, scalar" for [{"float":[1,3]},{"bool":[]}]. Nothing if it is not of that form.
+  std::optional<std::string> DescribeShapes(std::string_view json);
+
+ private:
+  simdjson::dom::parser parser_;
+};
+
+}  // namespace opmeter::onnxruntime

@@ -1,0 +1,39 @@
+#include "formats/trace_json/losses.h"
+
+#include <fmt/format.h>
+
+namespace opmeter::trace_json {
+
+void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings) {
+  std::vector<Warning> found;
+  if (losses.cut_short) {
+    found.push_back({"truncated", fmt::format("the file is cut short at byte {}; the events "
+                                              "before that were read",
+                                              losses.end)});
+  }
+  if (losses.damaged > 0) {
+    found.push_back({"bad_records", fmt::format("{} damaged events, or stretches of other text, "
+                                                "were left out",
+                                                losses.damaged)});
+  }
+  if (losses.more_events) {
+    found.push_back(
+        {"trailing_data", fmt::format("what follows the trace, from byte {}, was not read; give "
+                                      "each trace as a file of its own",
+                                      losses.end)});
+  }
+  warnings.insert(warnings.begin(), found.begin(), found.end());
+}
+
+Status ExplainEmpty(const Losses& losses, std::string_view otherwise) {
+  if (losses.damaged > 0) {
+    return BadInput(
+        "its events are damaged, and no timed one is left; if a log has added text to its lines, "
+        "remove that");
+  }
+  if (losses.cut_short)
+    return BadInput("it is cut short before its first timed event; copy or record it again");
+  return BadInput(otherwise);
+}
+
+}  // namespace opmeter::trace_json

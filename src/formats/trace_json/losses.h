@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "profile/profile.h"
+
+namespace opmeter::trace_json {
+
+// What could not be read.
+struct Losses {
+  std::size_t damaged = 0;
+  bool cut_short = false;
+  bool more_events = false;  // After the end of the array.
+  std::uint64_t end = 0;     // The offset at which the array ended.
+};
+
+// These go before other warnings, which they may explain.
+void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings);
+
+// The error for a trace that gave nothing to show: its losses, or else `otherwise`.
+Status ExplainEmpty(const Losses& losses, std::string_view otherwise);
+
+}  // namespace opmeter::trace_json
