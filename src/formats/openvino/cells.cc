@@ -4,16 +4,12 @@
 #include <charconv>
 #include <cmath>
 
+#include "formats/text.h"
+
 namespace opmeter::openvino {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
-
-std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 // Consumes a quoted string, in which a quote is written twice. (Boost.Tokenizer drops those, and
 // takes a quote inside an unquoted name for the start of a string.)
@@ -29,18 +25,6 @@ std::string TakeQuoted(std::string_view& line) {
 }
 
 }  // namespace
-
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
-std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
 
 char SeparatorOf(std::string_view line) {
   return std::ranges::max({';', ',', '\t', '|'}, {},

@@ -8,11 +8,6 @@
 // The text of a report, as benchmark_app or a spreadsheet wrote it.
 namespace opmeter::openvino {
 
-std::string Lower(std::string_view text);
-
-// Consumes a line, however it ends.
-std::string_view TakeLine(std::string_view& text);
-
 // Whichever of semicolon, comma, tab and bar the line has most of.
 char SeparatorOf(std::string_view line);
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "formats/openvino/cells.h"
+#include "formats/text.h"
 
 namespace opmeter::openvino {
 namespace {

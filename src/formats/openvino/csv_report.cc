@@ -6,6 +6,7 @@
 #include "formats/openvino/counters.h"
 #include "formats/openvino/reports.h"
 #include "formats/openvino/summary.h"
+#include "formats/text.h"
 
 namespace opmeter::openvino {
 namespace {

@@ -1,26 +1,23 @@
 #include <simdjson.h>
 
-#include <algorithm>
-
+#include "formats/json_document.h"
 #include "formats/openvino/cells.h"
 #include "formats/openvino/counters.h"
 #include "formats/openvino/reports.h"
 #include "formats/openvino/summary.h"
+#include "formats/text.h"
 
 namespace opmeter::openvino {
 namespace {
 
-using Element = simdjson::dom::element;
-using Value = simdjson::simdjson_result<Element>;
+using json_document::Element;
+using json_document::Items;
+using json_document::Text;
+using json_document::Value;
 
 template <typename T>
 bool Get(const Value& value, T& into) {
   return value.get(into) == simdjson::SUCCESS;
-}
-
-std::string_view Text(const Value& value) {
-  std::string_view text;
-  return Get(value, text) ? text : "";
 }
 
 // The Python tool writes its numbers as strings.
@@ -30,11 +27,9 @@ std::optional<double> Number(const Value& value) {
 }
 
 Status AddTable(Element table, Counters& counters) {
-  if (simdjson::dom::array nodes; Get(table["nodes"], nodes)) {
-    for (const Element node : nodes) {
-      OPMETER_TRY(counters.Add({Text(node["name"]), Text(node["status"]), Text(node["node_type"]),
-                                Text(node["exec_type"]), Number(node["real_time"])}));
-    }
+  for (const Element node : Items(table["nodes"])) {
+    OPMETER_TRY(counters.Add({Text(node["name"]), Text(node["status"]), Text(node["node_type"]),
+                              Text(node["exec_type"]), Number(node["real_time"])}));
   }
   counters.EndTable(Number(table["total_real_time"]));
   return {};
@@ -42,9 +37,9 @@ Status AddTable(Element table, Counters& counters) {
 
 // The Python tool drops every layer but the first from this report, and totals only that one.
 bool LostItsLayers(Element root) {
-  simdjson::dom::array nodes;
-  return Text(root["report_type"]) == "average" && Get(root["avg_performance"]["nodes"], nodes) &&
-         nodes.size() == 1 && root["avg_performance"]["total_real_time"].is_string();
+  return Text(root["report_type"]) == "average" &&
+         Items(root["avg_performance"]["nodes"]).size() == 1 &&
+         root["avg_performance"]["total_real_time"].is_string();
 }
 
 Result<Profile> ReadCounters(Element root) {
@@ -56,8 +51,10 @@ Result<Profile> ReadCounters(Element root) {
   Counters counters;
   if (Element table; Get(root["avg_performance"], table)) {
     OPMETER_TRY(AddTable(table, counters));
-  } else if (simdjson::dom::array tables; Get(root["detailed_performance"], tables)) {
-    for (const Element request : tables) OPMETER_TRY(AddTable(request, counters));
+  } else {
+    for (const Element request : Items(root["detailed_performance"])) {
+      OPMETER_TRY(AddTable(request, counters));
+    }
   }
   return std::move(counters).Finish();
 }
@@ -88,17 +85,14 @@ Result<Profile> ReadSummary(Element root) {
 }  // namespace
 
 Result<Profile> ReadJsonReport(std::string_view text) {
-  // What is outside the braces is a Markdown fence, or a log.
-  text.remove_prefix(std::min(text.find('{'), text.size()));
-  text = text.substr(0, text.rfind('}') + 1);
   simdjson::dom::parser parser;
-  Element root;
-  if (!Get(parser.parse(text.data(), text.size()), root)) {
+  const std::optional<Element> root = json_document::ParseObject(parser, text);
+  if (!root) {
     return BadInput(
         "its OpenVINO report is cut short or is not valid JSON; give the file as benchmark_app "
         "wrote it, with no log prefixes");
   }
-  return root["execution_results"].is_object() ? ReadSummary(root) : ReadCounters(root);
+  return (*root)["execution_results"].is_object() ? ReadSummary(*root) : ReadCounters(*root);
 }
 
 }  // namespace opmeter::openvino

@@ -1,8 +1,8 @@
 #include "formats/openvino/reader.h"
 
 #include "formats/content.h"
-#include "formats/openvino/cells.h"
 #include "formats/openvino/reports.h"
+#include "formats/text.h"
 
 namespace opmeter::openvino {
 namespace {
@@ -18,7 +18,7 @@ using Reader = Result<Profile> (*)(std::string_view text);
 Reader ReaderFor(std::string_view head) {
   if (head.find('\0') != std::string_view::npos) return nullptr;
   const std::string lower = Lower(head);
-  const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
+  const auto has = [&](std::string_view mark) { return Has(lower, mark); };
   if (has(R"("avg_performance")") || has(R"("detailed_performance")") ||
       (has(R"("execution_results")") && has(R"("cmd_options")"))) {
     return ReadJsonReport;

@@ -7,13 +7,13 @@
 #include <map>
 #include <tuple>
 
+#include "formats/text.h"
 #include "profile/kernels.h"
 #include "profile/timeline.h"
 
 namespace opmeter::tensorflow {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
 constexpr const char* kGpu = "GPU";
 
 // "/job:a/replica:0/task:0/device:CPU:0" and the older "/job:a/replica:0/task:0/cpu:0" are "CPU".
@@ -173,10 +173,10 @@ class StepBuilder {
 }  // namespace
 
 View ViewOf(std::string_view device) {
-  if (device.find("/host:CPU") != kNotFound) return View::kHostTrace;
-  if (device.find("/stream:all") != kNotFound) return View::kAllStreams;
-  if (device.find("/stream") != kNotFound) return View::kStream;
-  if (device.find("/memcpy") != kNotFound) return View::kCopies;
+  if (Has(device, "/host:CPU")) return View::kHostTrace;
+  if (Has(device, "/stream:all")) return View::kAllStreams;
+  if (Has(device, "/stream")) return View::kStream;
+  if (Has(device, "/memcpy")) return View::kCopies;
   return device.ends_with("/sync") ? View::kWaits : View::kExecutor;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "formats/text.h"
 #include "profile/profile.h"
 
 namespace opmeter::tensorflow {
@@ -15,25 +16,8 @@ constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kSeparators = " \t\r,;\"|";
 constexpr double kMostMicros = std::chrono::duration<double, std::micro>(kMaxDuration).count();
 
-bool Has(std::string_view text, std::string_view part) { return text.find(part) != kNotFound; }
-
-std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 bool IsNodeHeader(std::string_view line) {
   return Has(line, "cdf%") && Has(line, "node type") && Has(line, "mem KB");
-}
-
-std::vector<std::string_view> Words(std::string_view line) {
-  std::vector<std::string_view> words;
-  for (std::size_t at = 0; (at = line.find_first_not_of(kSeparators, at)) != kNotFound;) {
-    words.push_back(line.substr(at, line.find_first_of(kSeparators, at) - at));
-    at += words.back().size();
-  }
-  return words;
 }
 
 std::optional<double> Number(std::string_view word, double most) {
@@ -42,13 +26,6 @@ std::optional<double> Number(std::string_view word, double most) {
   const auto [stop, error] = std::from_chars(std::to_address(word.begin()), end, number);
   if (error != std::errc() || stop != end || !(number >= 0 && number <= most)) return std::nullopt;
   return number;
-}
-
-std::optional<double> NumberAfter(std::string_view line, std::string_view key, double most) {
-  const std::size_t at = line.find(key);
-  if (at == kNotFound) return std::nullopt;
-  line.remove_prefix(at + key.size());
-  return Number(line.substr(0, line.find_first_of(" \t\r,;\"|(")), most);
 }
 
 // The CSV form drops trailing zeros, and a spreadsheet keeps two places.
@@ -107,7 +84,7 @@ class SummaryParser {
     } else if (Has(line, "Timings (microseconds): ")) {
       AddTimings(line, is_whole);
     } else if (columns_) {
-      AddRow(Words(line), *columns_, is_whole);
+      AddRow(Words(line, kSeparators), *columns_, is_whole);
     }
   }
 

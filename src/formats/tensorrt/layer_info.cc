@@ -7,28 +7,18 @@
 #include <map>
 #include <set>
 
+#include "formats/json_document.h"
 #include "formats/tensorrt/names.h"
+#include "formats/text.h"
 
 namespace opmeter::tensorrt {
 namespace {
 
-using Element = simdjson::dom::element;
-using Value = simdjson::simdjson_result<Element>;
+using json_document::Element;
+using json_document::Items;
+using json_document::Text;
 using Names = std::vector<std::string_view>;
 constexpr std::size_t kNone = std::string_view::npos;
-
-std::string_view Text(const Value& value) {
-  std::string_view text;
-  return value.get(text) == simdjson::SUCCESS ? text : "";
-}
-
-std::vector<Element> Items(const Value& value) {
-  std::vector<Element> items;
-  if (simdjson::dom::array array; value.get(array) == simdjson::SUCCESS) {
-    for (const Element item : array) items.push_back(item);
-  }
-  return items;
-}
 
 struct DataType {
   std::string_view word;
@@ -55,11 +45,10 @@ DataType TypeOf(Element tensor) {
       {"int64", "int64", "int64"},
       {"bool", "bool", "bool"},
   });
-  std::string format(Text(tensor["Format/Datatype"]));
-  if (format.empty()) format = Text(tensor["Datatype"]);
-  for (char& c : format) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  std::string format = Lower(Text(tensor["Format/Datatype"]));
+  if (format.empty()) format = Lower(Text(tensor["Datatype"]));
   for (const DataType& type : kTypes) {
-    if (format.find(type.word) != kNone) return type;
+    if (Has(format, type.word)) return type;
   }
   return {};
 }
@@ -186,19 +175,16 @@ class Builder {
 }  // namespace
 
 Result<Profile> ReadLayerInfo(std::string_view text) {
-  // What is outside the braces is a Markdown fence, or a log.
-  text.remove_prefix(std::min(text.find('{'), text.size()));
-  text = text.substr(0, text.rfind('}') + 1);
   simdjson::dom::parser parser;
-  Element root;
-  if (parser.parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
+  const std::optional<Element> root = json_document::ParseObject(parser, text);
+  if (!root) {
     return BadInput(
         "its TensorRT layer info is cut short or is not valid JSON; give the file as `trtexec "
         "--exportLayerInfo` wrote it, with no log prefixes");
   }
   Builder builder;
-  for (const Element layer : Items(root["Layers"])) builder.AddLayer(layer);
-  for (Element binding : Items(root["Bindings"])) builder.AddBinding(Text(Element(binding)));
+  for (const Element layer : Items((*root)["Layers"])) builder.AddLayer(layer);
+  for (Element binding : Items((*root)["Bindings"])) builder.AddBinding(Text(Element(binding)));
   return std::move(builder).Finish();
 }
 

@@ -58,7 +58,8 @@ std::optional<Record> ParseJson(simdjson::dom::parser& parser, std::string_view 
   return record;
 }
 
-std::optional<double> NumberAfter(std::string_view text, std::string_view key) {
+// Without the comma after it, the number may be cut short.
+std::optional<double> FieldAfter(std::string_view text, std::string_view key) {
   const std::size_t at = text.find(key);
   if (at == kNone) return std::nullopt;
   const char* const end = text.data() + text.size();
@@ -75,8 +76,8 @@ Record ParseOwnLine(std::string_view line) {
   line.remove_prefix(kOpening.size());
   const std::size_t end = line.find(R"(", "timeMs" : )");
   if (end == kNone) return {};
-  return {std::nullopt, line.substr(0, end), NumberAfter(line.substr(end), R"("timeMs" : )"),
-          NumberAfter(line.substr(end), R"("averageMs" : )")};
+  return {std::nullopt, line.substr(0, end), FieldAfter(line.substr(end), R"("timeMs" : )"),
+          FieldAfter(line.substr(end), R"("averageMs" : )")};
 }
 
 // Consumes the record that the text starts with.

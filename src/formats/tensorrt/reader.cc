@@ -3,6 +3,7 @@
 #include "formats/content.h"
 #include "formats/tensorrt/layer_info.h"
 #include "formats/tensorrt/layer_times.h"
+#include "formats/text.h"
 
 namespace opmeter::tensorrt {
 namespace {
@@ -20,7 +21,7 @@ std::string Squeezed(std::string_view text, std::size_t size) {
 }
 
 Kind KindOf(std::string_view head) {
-  const auto has = [&](std::string_view mark) { return head.find(mark) != std::string_view::npos; };
+  const auto has = [&](std::string_view mark) { return Has(head, mark); };
   if (has(std::string_view("\0", 1))) return Kind::kOther;
   if (has(R"("timeMs")") && has(R"("averageMs")")) return Kind::kLayerTimes;
   if (has(R"("computeMs")") && has(R"("latencyMs")")) return Kind::kRunTimes;

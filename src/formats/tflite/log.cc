@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
+#include "formats/text.h"
 #include "formats/tflite/proto.h"
 #include "formats/tflite/table.h"
-#include "formats/tflite/text.h"
 
 namespace opmeter::tflite {
 namespace {
@@ -47,19 +47,18 @@ Statistics ParseStatistics(std::string_view line) {
            .max = MicrosAfter(line, "max=")}};
 }
 
-// Takes the next line off `text`, and leaves out a terminal's colour codes.
-std::string TakeLine(std::string_view& text) {
-  std::string line;
-  std::size_t i = 0;
-  for (bool in_code = false; i < text.size() && text[i] != '\n' && text[i] != '\r'; ++i) {
-    if (text[i] == '\x1b' || in_code) {
-      in_code = text[i] < '@' || text[i] == '[';
+// Leaves out a terminal's colour codes.
+std::string Uncoloured(std::string_view line) {
+  std::string plain;
+  bool in_code = false;
+  for (const char c : line) {
+    if (c == '\x1b' || in_code) {
+      in_code = c < '@' || c == '[';
     } else {
-      line += text[i];
+      plain += c;
     }
   }
-  text.remove_prefix(std::min(i + 1, text.size()));
-  return line;
+  return plain;
 }
 
 // A graph's tables, of which the first lists all of its operators.
@@ -142,7 +141,7 @@ class LogReader {
   Result<std::vector<Benchmark>> Read(std::string_view text) && {
     while (!text.empty()) {
       const std::string_view from_here = text;
-      const std::string line = TakeLine(text);
+      const std::string line = Uncoloured(TakeLine(text));
       const std::size_t proto =
           from_here.substr(0, from_here.size() - text.size()).find(kTextProto);
       if (proto != std::string_view::npos) {
@@ -337,7 +336,7 @@ bool HasRowOfTflite(std::string_view text) {
   text = text.substr(header - std::min(header, kReach), 2 * kReach);
   std::optional<Layout> layout;
   while (!text.empty()) {
-    const std::string line = TakeLine(text);
+    const std::string line = Uncoloured(TakeLine(text));
     if (!layout) {
       if (const auto parsed = ParseHeader(line); parsed.ok()) layout = *parsed;
     } else if (const std::optional<Row> row = ParseRow(line, *layout)) {

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "formats/tflite/text.h"
+#include "formats/text.h"
 
 namespace opmeter::tflite {
 namespace {

@@ -1,10 +1,10 @@
 #include "formats/tflite/reader.h"
 
 #include "formats/content.h"
+#include "formats/text.h"
 #include "formats/tflite/log.h"
 #include "formats/tflite/operators.h"
 #include "formats/tflite/proto.h"
-#include "formats/tflite/text.h"
 
 namespace opmeter::tflite {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "formats/tflite/text.h"
+#include "formats/text.h"
 
 namespace opmeter::tflite {
 namespace {
@@ -16,24 +16,6 @@ using Millis = std::chrono::duration<double, std::milli>;
 enum Column : std::uint8_t { kFirst, kAverage, kShare, kCumulative, kMemory, kCalls, kColumns };
 
 std::size_t CountFigures(const Layout& layout) { return kColumns + (layout.has_start ? 1 : 0); }
-
-std::vector<std::string_view> Words(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (std::size_t at = text.find_first_not_of(" \t"); at != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(" \t", at);
-    words.push_back(text.substr(at, end - at));
-    at = text.find_first_not_of(" \t", end);
-  }
-  return words;
-}
-
-std::string_view DropWords(std::string_view text, std::size_t count) {
-  for (; count > 0 && !text.empty(); --count) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    text.remove_prefix(std::min(text.find_first_of(" \t"), text.size()));
-  }
-  return text;
-}
 
 // benchmark_model quotes nothing, but a spreadsheet does, and pads its rows with empty cells.
 std::vector<std::string> Cells(std::string_view line, char separator) {
