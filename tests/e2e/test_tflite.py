@@ -184,6 +184,18 @@ def test_an_old_log_with_no_banner(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("runs", "expected"), [(10, set()), (13, {"includes_warmup"})])
+def test_operator_times_over_more_runs_than_the_latency(tmp_path, runs, expected):
+    result = shown(
+        tmp_path,
+        "count=3 first=900 curr=700 min=700 max=900 avg=800 std=9\n"
+        "count=10 first=510 curr=500 min=490 max=530 avg=505 std=9\n"
+        + table(("CONV_2D", "[a]:0", 400, 1), runs=runs),
+    )
+    assert (codes(result), result["runs"]["used"]) == (expected, runs)
+    assert (self_time(result), result["latency_ns"]["mean"]) == (400_000, 505_000)
+
+
 def test_calls_that_were_rounded_down(tmp_path):
     result = shown(tmp_path, table(("ADD", "[a]:0", 100, 1.5), ("MUL", "[b]:1", 100, 0.5)))
     assert by_type(result, "calls", "self_ns") == {"ADD": (1.5, 150_000), "MUL": (0.5, 50_000)}

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/text.h"
+#include "formats/tflite/printed.h"
 #include "formats/tflite/proto.h"
 #include "formats/tflite/table.h"
 
@@ -16,36 +17,6 @@ namespace {
 constexpr std::string_view kInitBanner = "Profiling Info for Benchmark Initialization:";
 constexpr std::string_view kRunsBanner = "Profiling Info for Regular Benchmark Runs:";
 constexpr std::string_view kTextProto = "runtime_profile {";
-
-std::optional<std::uint64_t> CountAfter(std::string_view line, std::string_view label) {
-  constexpr double kMost = 4e9;
-  const std::optional<double> count = NumberAfter(line, label, kMost);
-  return count ? std::optional(static_cast<std::uint64_t>(*count)) : std::nullopt;
-}
-
-std::optional<Nanos> MicrosAfter(std::string_view line, std::string_view label) {
-  const std::optional<double> time = NumberAfter(line, label, Micros(kMaxDuration).count());
-  return time ? std::optional(std::chrono::round<Nanos>(Micros(*time))) : std::nullopt;
-}
-
-// A line such as "count=20 first=107 curr=96 min=94 max=134 avg=98.3 std=8".
-struct Statistics {
-  std::optional<std::uint64_t> count;
-  LatencyFigures times;
-};
-
-Statistics ParseStatistics(std::string_view line) {
-  const std::optional<std::uint64_t> count = CountAfter(line, "count=");
-  if (count == 1 || Has(line, "(all same)")) {
-    const std::optional<Nanos> only = MicrosAfter(line, "curr=");
-    return {count, {.first = only, .mean = only, .median = only, .max = only}};
-  }
-  return {count,
-          {.first = MicrosAfter(line, "first="),
-           .mean = MicrosAfter(line, "avg="),
-           .median = MicrosAfter(line, "median="),
-           .max = MicrosAfter(line, "max=")}};
-}
 
 // Leaves out a terminal's colour codes.
 std::string Uncoloured(std::string_view line) {
@@ -61,80 +32,17 @@ std::string Uncoloured(std::string_view line) {
   return plain;
 }
 
-// A graph's tables, of which the first lists all of its operators.
-struct GraphText {
-  std::uint32_t index = 0;
-  std::vector<Row> rows;
-  std::optional<std::uint64_t> declared_rows;
-  std::optional<Statistics> totals;  // Its last line.
-};
-
 // The parts of one benchmark's output, in their order. Going back starts another benchmark.
 enum class Stage : std::uint8_t { kSetUp, kTiming, kInitTables, kRunTables };
 
-struct BenchmarkText {
+// A benchmark that is being read, and where its log has got to.
+struct OpenBenchmark : PrintedBenchmark {
   Stage stage = Stage::kSetUp;
-  Benchmark benchmark;
-  std::vector<Statistics> timings;  // Of the warm-up, and then of the regular runs.
-  std::optional<Nanos> first;
-  std::optional<Nanos> mean;
-  std::vector<GraphText> graphs;
   std::set<std::uint32_t> indices;
-
   std::uint32_t next_index = 0;
   bool graph_open = false;
   std::optional<Layout> layout;  // While rows are being read.
 };
-
-void AddLatency(BenchmarkText& text) {
-  LatencyFigures& latency = text.benchmark.latency;
-  if (!text.timings.empty()) {
-    latency = text.timings.back().times;
-    text.benchmark.timed_runs = text.timings.back().count;
-  }
-  if (!latency.mean) latency.mean = text.mean;
-  // With no warm-up the tool prints 0 for it.
-  latency.first = text.first == Nanos(0) ? latency.first : text.first;
-  if (!text.first && text.timings.size() == 2) latency.first = text.timings[0].times.first;
-}
-
-void AddGraphs(BenchmarkText& text) {
-  std::size_t read = 0;
-  std::size_t declared = 0;
-  std::size_t disagreeing = 0;
-  bool cut = false;
-  for (const GraphText& from : text.graphs) {
-    const Statistics totals = from.totals.value_or(Statistics());
-    const std::optional<MeanNanos> time = totals.times.mean;
-    Graph graph{from.index, totals.count == 0 ? std::nullopt : totals.count};
-    for (const Row& row : from.rows) {
-      graph.nodes.push_back(ToNode(row, time));
-      if (time && !Agrees(row, *time)) ++disagreeing;
-    }
-    read += from.rows.size();
-    declared += from.declared_rows.value_or(from.rows.size());
-    cut |= !from.totals;
-    if (!graph.nodes.empty()) text.benchmark.graphs.push_back(std::move(graph));
-  }
-  std::vector<Warning>& warnings = text.benchmark.warnings;
-  if (read != declared) {
-    warnings.push_back(
-        {"rows_missing", fmt::format("it lists {} operators, but {} rows could be read; lines were "
-                                     "lost, repeated or damaged",
-                                     declared, read)});
-  }
-  if (cut) {
-    warnings.push_back(
-        {"truncated", "a table lacks its closing Timings line, so operators may be missing"});
-  }
-  if (disagreeing > 0) {
-    warnings.push_back(
-        {"times_disagree",
-         fmt::format("the averages of {} operators do not fit their percentages, so their times "
-                     "are unsure; give the file as benchmark_model wrote it",
-                     disagreeing)});
-  }
-}
 
 class LogReader {
  public:
@@ -285,13 +193,11 @@ class LogReader {
   }
 
   void Finish() {
-    BenchmarkText text = std::exchange(now_, {});
-    has_tables_ |= text.stage >= Stage::kInitTables;
-    AddLatency(text);
-    AddGraphs(text);
-    if (HasOperators(text.benchmark)) {
-      done_.push_back(std::move(text.benchmark));
-    } else if (text.benchmark.latency.mean) {
+    has_tables_ |= now_.stage >= Stage::kInitTables;
+    Benchmark benchmark = BenchmarkOf(std::exchange(now_, {}));
+    if (HasOperators(benchmark)) {
+      done_.push_back(std::move(benchmark));
+    } else if (benchmark.latency.mean) {
       ++unprofiled_;
     }
   }
@@ -321,7 +227,7 @@ class LogReader {
         "--enable_op_profiling=true (--use_profiler=true for LiteRT's own tool)");
   }
 
-  BenchmarkText now_;
+  OpenBenchmark now_;
   std::vector<Benchmark> done_;
   std::size_t unprofiled_ = 0;
   bool asked_for_operators_ = false;

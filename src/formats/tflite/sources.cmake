@@ -1,6 +1,7 @@
 target_sources(opmeter_formats PRIVATE
   tflite/log.cc
   tflite/operators.cc
+  tflite/printed.cc
   tflite/proto.cc
   tflite/reader.cc
   tflite/table.cc)
