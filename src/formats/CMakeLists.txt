@@ -14,6 +14,7 @@ opmeter_library(formats
     onnxruntime/structure.cc
     opm/reader.cc
     opm/writer.cc
+    text_proto.cc
   USES
     opmeter_io opmeter_profile opmeter_tensor
     Boost::headers PkgConfig::libzip PkgConfig::flatbuffers protobuf::libprotobuf

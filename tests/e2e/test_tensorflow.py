@@ -32,6 +32,10 @@ def figures(result, key="self_ns"):
     return {op["name"]: op[key] for op in result["operators"]}
 
 
+def prefixed(prefix, content):
+    return "".join(prefix + line for line in content.splitlines(keepends=True))
+
+
 def step(*nodes, device=CPU):
     """A step in the text format, from (name, type, start, duration) in microseconds."""
     rows = "".join(
@@ -66,6 +70,8 @@ STEP_FORMS = {
     "text": STEP_TEXT,
     "crlf": STEP_TEXT.replace("\n", "\r\n"),
     "markdown": f"Here it is:\n```\n{STEP_TEXT}```\nThanks }}\n",
+    "logged": "I0102 12:00 run.py:7] " + STEP_TEXT,
+    "prefixed": prefixed("I0102 12:00 run.py:7] ", STEP_TEXT),
     "text of step stats": "\n".join(STEP_TEXT.strip().splitlines()[1:-1]),
     "binary step stats": STEPS[4].read_bytes()[3:],
 }
@@ -203,10 +209,6 @@ def test_a_timeline_cut_short(saved):
     assert codes(report("show", saved(TIMELINE[:-2000]))) == {"truncated"}
 
 
-def prefixed(prefix, content):
-    return "".join(prefix + line for line in content.splitlines(keepends=True))
-
-
 SUMMARY_FORMS = {
     "table": FULL,
     "csv": CSV,
@@ -271,7 +273,7 @@ GRAPH = b"\x0a\x10\x0a\x01x\x12\x0bPlaceholder"
         (b"\x08\x01\x12\x14\x12\x12" + GRAPH, "SavedModel, a model"),
         (STEPS[0].read_bytes()[:-9], "cut short"),
         (STEP_TEXT[:-9], "cut short"),
-        (prefixed("I0102 12:00] ", STEP_TEXT), "line 2 is not"),
+        (STEP_TEXT.replace("\n", "\n[INFO] 50% done\n", 1), "line 2 is not"),
         (step(), "FULL_TRACE"),
         ("step_stats {" + "a {" * 50_000 + "}" * 50_001, "text format"),
         (CSV.replace(",", ";").replace(".", ","), "decimal points"),

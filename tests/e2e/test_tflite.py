@@ -13,6 +13,7 @@ EXPECTED = list(csv.reader((PROFILES / "expected.tsv").read_text().splitlines()[
 LOG = (PROFILES / "bench_conv_f32_xnnpack.stdout.txt").read_text()
 LOOP_LOG = (PROFILES / "bench_while_f32.stdout.txt").read_text()
 LOOP_CSV = (PROFILES / "bench_while_f32.csv").read_text()
+TEXT_PROTO = (PROFILES / "bench_conv_f32_xnnpack.pbtxt").read_text()
 RUNS = "Operator-wise Profiling Info for Regular Benchmark Runs:\n"
 UNPROFILED = LOG[: LOG.index("INFO: Profiling Info")].replace(
     "INFO: Enable op profiling: [1]\n", ""
@@ -155,10 +156,18 @@ def test_moved_columns_are_refused(tmp_path):
     assert "other columns" in error("show", saved(tmp_path, moved))
 
 
-def test_a_text_proto_in_the_log(tmp_path):
-    result = shown(
-        tmp_path, UNPROFILED + "INFO: " + (PROFILES / "bench_conv_f32_xnnpack.pbtxt").read_text()
-    )
+@pytest.mark.parametrize(
+    "proto",
+    [
+        "INFO: " + TEXT_PROTO,
+        prefixed("INFO: ", TEXT_PROTO),
+        prefixed(LOGCAT, TEXT_PROTO).replace(".131", ".132", 150).replace("\n", "\r\n"),
+        prefixed("> ", TEXT_PROTO),
+    ],
+    ids=["first_line", "every_line", "logcat", "quoted"],
+)
+def test_a_text_proto_in_the_log(tmp_path, proto):
+    result = shown(tmp_path, UNPROFILED + proto)
     assert (
         result["operators"] == report("show", PROFILES / "bench_conv_f32_xnnpack.pb")["operators"]
     )
@@ -282,9 +291,10 @@ def test_several_benchmarks_are_several_profiles(tmp_path):
         (LOG[: LOG.index("INFO: Profiling Info")], "--op_profiling_output_file"),
         (LOG[: LOG.index("INFO: Operator-wise")], "no operator of the regular runs"),
         ((PROFILES / "bench_while_f32.pb").read_bytes()[:-9], "cut short"),
-        ((PROFILES / "bench_conv_f32_xnnpack.pbtxt").read_text()[:-9], "cut short"),
+        (TEXT_PROTO[:-9], "cut short"),
+        (prefixed(LOGCAT, TEXT_PROTO).replace("\n", "\n" + NOISE), "is not part of its text proto"),
     ],
-    ids=["unprofiled", "elsewhere", "initialisation", "proto", "text_proto"],
+    ids=["unprofiled", "elsewhere", "initialisation", "proto", "text_proto", "interleaved"],
 )
 def test_output_with_no_operator_times_says_why(tmp_path, content, message):
     assert message in error("show", saved(tmp_path, content))

@@ -1,8 +1,6 @@
 #include "formats/tensorflow/run_metadata.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 
 #include <algorithm>
 #include <optional>
@@ -10,11 +8,13 @@
 #include "formats/tensorflow/field_start.h"
 #include "formats/tensorflow/run_metadata.pb.h"
 #include "formats/tensorflow/step.h"
+#include "formats/text_proto.h"
 
 namespace opmeter::tensorflow {
 namespace {
 
 using std::chrono::microseconds;
+using text_proto::FindBlock;
 
 constexpr auto kNotFound = std::string_view::npos;
 
@@ -133,56 +133,17 @@ Result<Profile> ProfileOf(const stored::StepStats& step) {
   return profile;
 }
 
-// Where the next "field {" or "field: {" starts.
-std::size_t FindBlock(std::string_view text, std::string_view field, std::size_t from = 0) {
-  for (from = text.find(field, from); from != kNotFound; from = text.find(field, from + 1)) {
-    const std::size_t next = text.find_first_not_of(": ", from + field.size());
-    if (next != kNotFound && text[next] == '{') break;
-  }
-  return from;
-}
-
-// Just past the brace that closes the block at `start`.
-std::size_t BlockEnd(std::string_view text, std::size_t start) {
-  std::size_t depth = 0;
-  for (std::size_t i = start; i < text.size(); ++i) {
-    if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"'; ++i) {
-        if (text[i] == '\\') ++i;
-      }
-    } else if (text[i] == '{') {
-      ++depth;
-    } else if (text[i] == '}' && --depth == 0) {
-      return i + 1;
-    }
-  }
-  return kNotFound;
-}
-
-// Without one, protobuf logs each unknown field on stderr.
-struct FirstError : google::protobuf::io::ErrorCollector {
-  void AddError(int at, int /*column*/, const std::string& /*message*/) override {
-    if (!line) line = at;
-  }
-  std::optional<int> line;
-};
-
 // Adds the block at `start` to the message, and gives its end.
 Result<std::size_t> MergeBlock(std::string_view text, std::size_t start,
                                google::protobuf::Message& message) {
-  constexpr int kMostDepth = 100;
-  const std::size_t end = BlockEnd(text, start);
-  if (end == kNotFound) return BadInput("it is a TensorFlow RunMetadata that is cut short");
-  FirstError error;
-  google::protobuf::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMostDepth);
-  parser.RecordErrorsTo(&error);
-  if (parser.MergeFromString(std::string(text.substr(start, end - start)), &message)) return end;
+  const std::optional<text_proto::Block> block = text_proto::BlockAt(text, start);
+  if (!block) return BadInput("it is a TensorFlow RunMetadata that is cut short");
+  const std::optional<int> bad_line = text_proto::Merge(block->text, message);
+  if (!bad_line) return block->end;
   return BadInput(fmt::format(
       "it is a TensorFlow RunMetadata, but line {} is not in protobuf's text format; remove "
       "log prefixes and other lines from it, or save it with SerializeToString()",
-      std::ranges::count(text.substr(0, start), '\n') + error.line.value_or(0) + 1));
+      std::ranges::count(text.substr(0, start), '\n') + *bad_line));
 }
 
 }  // namespace

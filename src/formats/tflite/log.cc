@@ -47,18 +47,15 @@ struct OpenBenchmark : PrintedBenchmark {
 class LogReader {
  public:
   Result<std::vector<Benchmark>> Read(std::string_view text) && {
-    while (!text.empty()) {
-      const std::string_view from_here = text;
-      const std::string line = Uncoloured(TakeLine(text));
-      const std::size_t proto =
-          from_here.substr(0, from_here.size() - text.size()).find(kTextProto);
-      if (proto != std::string_view::npos) {
-        text = from_here.substr(proto);
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::size_t start = text.size() - rest.size();
+      const std::string_view line = TakeLine(rest);
+      if (const std::size_t proto = line.find(kTextProto); proto != std::string_view::npos) {
         EnterRunTables();
-        OPMETER_ASSIGN(const std::size_t length, ReadTextProto(text, now_.benchmark));
-        text.remove_prefix(length);
+        OPMETER_ASSIGN(const std::size_t end, ReadTextProto(text, start + proto, now_.benchmark));
+        rest = text.substr(end);
       } else {
-        OPMETER_TRY(ReadLine(line));
+        OPMETER_TRY(ReadLine(Uncoloured(line)));
       }
     }
     Finish();

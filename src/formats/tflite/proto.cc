@@ -1,22 +1,16 @@
 #include "formats/tflite/proto.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 
 #include <algorithm>
 
+#include "formats/text_proto.h"
 #include "formats/tflite/profiling.pb.h"
 
 namespace opmeter::tflite {
 namespace {
 
 using Operators = google::protobuf::RepeatedPtrField<stored::Operator>;
-
-// Without one, protobuf prints to stderr.
-class Silence : public google::protobuf::io::ErrorCollector {
-  void AddError(int, google::protobuf::io::ColumnNumber, const std::string&) override {}
-};
 
 bool IsTimed(const stored::Operator& op) {
   const stored::Stat& stat = op.inference_microseconds();
@@ -79,24 +73,6 @@ Status AddRuns(const stored::Phase& phase, Benchmark& benchmark) {
   return {};
 }
 
-// Up to the brace that closes the first one, or all of it.
-std::string_view FirstBlock(std::string_view text) {
-  std::size_t depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      quoted = !quoted;
-    } else if (!quoted && text[i] == '{') {
-      ++depth;
-    } else if (!quoted && text[i] == '}' && depth-- <= 1) {
-      return text.substr(0, i + 1);
-    }
-  }
-  return text;
-}
-
 }  // namespace
 
 bool IsBinaryProto(std::string_view bytes) {
@@ -117,22 +93,20 @@ Result<Benchmark> ReadBinaryProto(std::string_view bytes) {
   return benchmark;
 }
 
-Result<std::size_t> ReadTextProto(std::string_view text, Benchmark& benchmark) {
-  constexpr int kMaxDepth = 16;
-  const std::string block(FirstBlock(text));
-  Silence silence;
-  google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&silence);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxDepth);
+Result<std::size_t> ReadTextProto(std::string_view text, std::size_t start, Benchmark& benchmark) {
+  constexpr std::string_view kRemedy =
+      "have benchmark_model write a file with --op_profiling_output_file";
+  const std::optional<text_proto::Block> block = text_proto::BlockAt(text, start);
+  if (!block) return BadInput(fmt::format("its text proto is cut short; {}", kRemedy));
   stored::Benchmark data;
-  if (!parser.ParseFromString(block, &data)) {
+  if (const std::optional<int> bad_line = text_proto::Merge(block->text, data)) {
     return BadInput(
-        "its text proto is cut short, or has log prefixes or other lines in it; have "
-        "benchmark_model write a file with --op_profiling_output_file");
+        fmt::format("line {} is not part of its text proto; remove log prefixes and other "
+                    "programs' lines, or {}",
+                    std::ranges::count(text.substr(0, start), '\n') + *bad_line, kRemedy));
   }
   OPMETER_TRY(AddRuns(data.runtime_profile(), benchmark));
-  return block.size();
+  return block->end;
 }
 
 }  // namespace opmeter::tflite

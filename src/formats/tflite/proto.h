@@ -13,7 +13,7 @@ bool IsBinaryProto(std::string_view bytes);
 
 Result<Benchmark> ReadBinaryProto(std::string_view bytes);
 
-// Reads the `runtime_profile { ... }` that `text` starts with, and gives its length.
-Result<std::size_t> ReadTextProto(std::string_view text, Benchmark& benchmark);
+// Reads the `runtime_profile { ... }` at `start`, and gives its end.
+Result<std::size_t> ReadTextProto(std::string_view text, std::size_t start, Benchmark& benchmark);
 
 }  // namespace opmeter::tflite

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 
 #include <algorithm>
 
 #include "formats/content.h"
+#include "formats/text_proto.h"
 #include "formats/xspace/space.h"
 
 namespace opmeter::xspace {
@@ -34,25 +33,12 @@ bool IsText(std::string_view head) {
   return head.starts_with("planes {") || head.starts_with("planes: {");
 }
 
-// Without one, protobuf logs each unknown field on stderr.
-struct FirstError : google::protobuf::io::ErrorCollector {
-  void AddError(int at, int /*column*/, const std::string& /*message*/) override {
-    if (line == 0) line = at + 1;
-  }
-  int line = 0;
-};
-
 Status ParseText(std::string_view content, stored::Space& space) {
-  constexpr int kMostDepth = 100;
-  FirstError error;
-  google::protobuf::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMostDepth);
-  parser.RecordErrorsTo(&error);
-  if (parser.ParseFromString(std::string(content), &space)) return {};
+  const std::optional<int> bad_line = text_proto::Merge(std::string(content), space);
+  if (!bad_line) return {};
   return BadInput(fmt::format(
       "it is an XSpace as text, but is cut short or damaged at line {}; show the .xplane.pb file",
-      error.line));
+      *bad_line));
 }
 
 Status ParseBinary(std::string_view content, stored::Space& space) {
