@@ -119,8 +119,17 @@ def test_a_summary_from_another_folder():
         lambda text: resaved(text, "\t", quoting=csv.QUOTE_ALL),
         lambda text: f"Our results\n```\n{text}```\n",
         lambda text: text.replace("Status.", ""),
+        lambda text: text.replace("layerName", "Layer Name").replace("execS", "exec_s"),
     ],
-    ids=["commas", "quoted_decimals", "decimal_commas", "tabs", "markdown", "old_statuses"],
+    ids=[
+        "commas",
+        "quoted_decimals",
+        "decimal_commas",
+        "tabs",
+        "markdown",
+        "old_statuses",
+        "titles",
+    ],
 )
 def test_files_as_people_keep_them(change, tmp_path):
     for path in (COUNTERS, SUMMARY):
@@ -132,7 +141,14 @@ def test_files_as_people_keep_them(change, tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "name"),
-    [("a;b", "a;b"), ('"a;""b"""', 'a;"b"'), ("Total", "Total"), ("conv2", "conv2")],
+    [
+        ("a;b", "a;b"),
+        ('"a;""b"""', 'a;"b"'),
+        ("Total", "Total"),
+        ("conv2", "conv2"),
+        ('"a\nb;""\n"" c"', 'a\nb;"\n" c'),
+        ('"a', '"a'),
+    ],
 )
 def test_awkward_names(cell, name):
     result = shown(TEXT.replace("\nconv1;", f"\n{cell};"))
@@ -160,6 +176,7 @@ def test_a_time_that_is_cut_short_is_not_used():
         (TEXT.replace("0.112", "0,112"), "decimal points and commas"),
         (TEXT.replace(";", ",").replace("0.", "0,"), "semicolons"),
         (TEXT.replace("realTime", "time"), 'no column "realTime (ms)"'),
+        (TEXT.replace("layerName", "node"), 'no column "layerName"'),
         (TEXT.splitlines()[0], "no layer ran"),
         ("[Step 1/11] Parsing and validating input arguments\n", "-report_type"),
     ],

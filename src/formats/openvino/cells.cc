@@ -1,6 +1,7 @@
 #include "formats/openvino/cells.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -11,20 +12,58 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 
+// Just past the quote that closes the one at `start`, or kNone.
+std::size_t QuotedEnd(std::string_view text, std::size_t start) {
+  std::size_t quote = text.find('"', start + 1);
+  while (quote != kNone && text.substr(quote, 2) == "\"\"") quote = text.find('"', quote + 2);
+  return quote == kNone ? kNone : quote + 1;
+}
+
 // Consumes a quoted string, in which a quote is written twice. (Boost.Tokenizer drops those, and
 // takes a quote inside an unquoted name for the start of a string.)
 std::string TakeQuoted(std::string_view& line) {
+  const std::size_t end = line.starts_with('"') ? QuotedEnd(line, 0) : kNone;
+  if (end == kNone) return "";
   std::string cell;
-  while (line.starts_with('"')) {
-    const std::size_t end = std::min(line.find('"', 1), line.size());
-    cell += line.substr(1, end - 1);
-    line.remove_prefix(std::min(end + 1, line.size()));
-    if (line.starts_with('"')) cell += '"';
-  }
+  for (std::size_t at = 1; at + 1 < end; at += line[at] == '"' ? 2 : 1) cell += line[at];
+  line.remove_prefix(end);
   return cell;
 }
 
 }  // namespace
+
+std::string_view TakeRow(std::string_view& text, char separator) {
+  const std::string ends = {separator, '\r', '\n'};
+  std::size_t at = 0;
+  for (;; ++at) {
+    at = std::min(text.find_first_not_of(' ', at), text.size());
+    if (text.substr(at).starts_with('"')) {
+      // benchmark_app quotes nothing, so a quote that closes no cell is part of a name.
+      const std::size_t end = QuotedEnd(text, at);
+      if (end != kNone && (end == text.size() || Has(ends, text.substr(end, 1)))) at = end;
+    }
+    at = std::min(text.find_first_of(ends, at), text.size());
+    if (at == text.size() || text[at] != separator) break;
+  }
+  const std::string_view row = text.substr(0, at);
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return row;
+}
+
+bool HasTitles(std::string_view line) {
+  // JSON can have the same words among its keys.
+  if (Has(line, "{")) return false;
+  const std::string key = TitleKey(line);
+  const auto found = std::ranges::count_if(std::array{"layername", "execstatus", "realtime"},
+                                           [&](const char* title) { return Has(key, title); });
+  return found >= 2;
+}
+
+std::string TitleKey(std::string_view title) {
+  std::string key = Lower(title);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_'; });
+  return key;
+}
 
 char SeparatorOf(std::string_view line) {
   return std::ranges::max({';', ',', '\t', '|'}, {},

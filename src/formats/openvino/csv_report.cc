@@ -24,17 +24,12 @@ struct Header {
   std::size_t real_time = 0;
 };
 
-bool IsHeader(std::string_view line) {
-  const std::string lower = Lower(line);
-  return lower.find("layername") != kNone && lower.find("execstatus") != kNone;
-}
-
 Result<Header> ParseHeader(std::string_view line) {
   Header header{.separator = SeparatorOf(line)};
-  const Cells titles = SplitCells(Lower(line), header.separator);
+  const Cells titles = SplitCells(TitleKey(line), header.separator);
   header.width = titles.size();
   const auto column = [&](std::string_view title) -> Result<std::size_t> {
-    const auto found = std::ranges::find(titles, Lower(title));
+    const auto found = std::ranges::find(titles, TitleKey(title));
     if (found != titles.end()) return static_cast<std::size_t>(found - titles.begin());
     return BadInput(fmt::format(
         "its OpenVINO table has no column \"{}\"; give it with benchmark_app's own titles, each in "
@@ -60,8 +55,11 @@ void MendName(const Header& header, Cells& cells) {
 
 class CounterTables {
  public:
-  Status AddLine(std::string_view line) {
-    if (IsHeader(line)) {
+  // Consumes the row that the text starts with.
+  Status AddRow(std::string_view& text) {
+    const std::string_view line =
+        header_.width == 0 ? TakeLine(text) : TakeRow(text, header_.separator);
+    if (HasTitles(line)) {
       counters_.EndTable(std::exchange(total_ms_, std::nullopt));
       OPMETER_ASSIGN(header_, ParseHeader(line));
       return {};
@@ -143,7 +141,7 @@ char SeparatorAfterKey(std::string_view line) {
 
 Result<Profile> ReadCsvCounters(std::string_view text) {
   CounterTables tables;
-  while (!text.empty()) OPMETER_TRY(tables.AddLine(TakeLine(text)));
+  while (!text.empty()) OPMETER_TRY(tables.AddRow(text));
   return std::move(tables).Finish();
 }
 

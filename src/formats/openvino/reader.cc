@@ -1,6 +1,7 @@
 #include "formats/openvino/reader.h"
 
 #include "formats/content.h"
+#include "formats/openvino/cells.h"
 #include "formats/openvino/reports.h"
 #include "formats/text.h"
 
@@ -13,6 +14,13 @@ Result<Profile> RefuseLog(std::string_view /*text*/) {
       "and give the reports that it writes");
 }
 
+bool HasTable(std::string_view head) {
+  while (!head.empty()) {
+    if (HasTitles(TakeLine(head))) return true;
+  }
+  return false;
+}
+
 using Reader = Result<Profile> (*)(std::string_view text);
 
 Reader ReaderFor(std::string_view head) {
@@ -23,7 +31,7 @@ Reader ReaderFor(std::string_view head) {
       (has(R"("execution_results")") && has(R"("cmd_options")"))) {
     return ReadJsonReport;
   }
-  if (has("layername") && has("execstatus")) return ReadCsvCounters;
+  if (HasTable(head)) return ReadCsvCounters;
   if (has("command line parameters") && (has("configuration setup") || has("execution results"))) {
     return ReadCsvSummary;
   }
