@@ -2,19 +2,35 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
 #include <tuple>
+
+#include "profile/branches.h"
 
 namespace opmeter {
 namespace {
 
-auto TopLevel(const Profile& profile) {
-  std::vector<std::tuple<std::string_view, std::string_view, std::string_view>> operators;
-  for (const Operator& op : profile.operators) {
-    if (op.parent == kNo<OpId>) operators.emplace_back(op.name, op.type, op.backend);
+// The operators of `profile`, outside its subgraphs, that `other` lacks.
+std::vector<OpId> OnlyIn(const Profile& profile, const Profile& other) {
+  std::multiset<std::tuple<std::string_view, std::string_view, std::string_view>> theirs;
+  for (const Operator& op : other.operators) {
+    if (op.parent == kNo<OpId>) theirs.emplace(op.name, op.type, op.backend);
   }
-  std::ranges::sort(operators);
-  return operators;
+  std::vector<OpId> extra;
+  for (const OpId id : profile.operators.ids()) {
+    const Operator& op = profile.operators[id];
+    if (op.parent == kNo<OpId> && theirs.extract({op.name, op.type, op.backend}).empty()) {
+      extra.push_back(id);
+    }
+  }
+  return extra;
+}
+
+bool IsCoveredBy(const Profile& profile, const Profile& other) {
+  const std::vector<OpId> extra = OnlyIn(profile, other);
+  return extra.empty() ||
+         (profile.source.format == "tensorflow" && SkippedByControlFlow(profile, extra, other));
 }
 
 // It stands for the model's input shapes. Later operators' can also depend on values.
@@ -42,7 +58,7 @@ Table<Id, Id> Join(Table<Id, Row>& rows, const Table<Id, Row>& more, auto key, a
 
 bool SameGraph(const Profile& a, const Profile& b) {
   return a.source.format == b.source.format && FirstShape(a) == FirstShape(b) &&
-         TopLevel(a) == TopLevel(b);
+         IsCoveredBy(a, b) && IsCoveredBy(b, a);
 }
 
 void AppendRuns(Profile& profile, const Profile& more) {

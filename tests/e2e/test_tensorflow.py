@@ -89,6 +89,38 @@ def test_a_log_of_several_steps(saved):
     assert (result["runs"]["total"], self_time(result)) == (2, 30_000)
 
 
+@pytest.mark.parametrize("form", ["v1", "lowered", "functions"])
+@pytest.mark.parametrize("order", [(0, 1, 3), (3, 0, 1)])
+def test_steps_that_took_other_branches_and_turns_are_joined(form, order):
+    files = [FILES / f"branches.{form}.{turns}.pb.gz" for turns in order]
+    result = report("show", *files, "--warmup", 0)
+    calls = {op["type"]: op["calls"] for op in result["operators"]}
+    assert result["runs"]["used"] == 3
+    assert [3 * calls[kind] for kind in ("Tanh", "Sin", "Relu")] == pytest.approx([3, 2, 1], 0.01)
+    alone = [self_time(report("show", file)) for file in files]
+    assert self_time(result) == pytest.approx(sum(alone) / 3, abs=len(result["operators"]))
+
+
+COND = [("cond/Switch", "Switch"), ("cond/Merge", "Merge")]
+LOOP = [("while/Merge", "Merge"), ("while/NextIteration", "NextIteration")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([*COND, ("head", "Tanh")], [*COND, ("head", "Relu")]),
+        ([*COND, ("head", "Tanh")], [("head", "Tanh")]),
+        ([*COND, ("cond_1/a", "Add")], COND),
+        ([*LOOP, ("while/lstm", "MatMul")], [*LOOP, ("while/gru", "MatMul")]),
+        ([("if", "If"), ("after", "Add")], [("if", "If")]),
+    ],
+    ids=["outside", "no cond", "like name", "loop body", "after a function"],
+)
+def test_steps_of_other_models_stay_apart(first, second, saved):
+    steps = (step(*((*node, 10 * i + 1, 5) for i, node in enumerate(m))) for m in (first, second))
+    assert [result["runs"]["total"] for result in report("show", saved("".join(steps)))] == [1, 1]
+
+
 def test_device_time_counts_once():
     result = report("show", GPU)
     device = {"conv": 100_000, "nolabel": 0, "a": 7000, "x": 20_000, "y": 30_000}
@@ -144,8 +176,8 @@ def test_the_style_ranks_by_call_and_the_table_by_run(saved):
     assert report("show", path)["operators"][0]["name"] == "body"
 
 
-def test_the_style_uses_every_run_of_every_branch(saved):
-    paths = [saved(step((name, "Add", 1, 10)), name) for name in ("then", "else")]
+def test_the_style_uses_every_run_of_every_graph(saved):
+    paths = [saved(step((name, "Add", 1, 10)), name) for name in ("one", "other")]
     done = call("show", *paths, "--style", "tensorflow", "--warmup", 1)
     assert "count=2 curr=10(all same)" in done.stdout
     assert "2 different sets" in done.stderr
