@@ -8,6 +8,11 @@
 namespace opmeter {
 namespace {
 
+constexpr std::string_view kControlFlow = "control flow";
+constexpr std::string_view kDataMovement = "data movement";
+constexpr std::string_view kOther = "other";
+constexpr auto kNone = std::string_view::npos;
+
 // Lists are of words with a space on each side, in lower case and with nothing but letters and
 // digits.
 struct Rule {
@@ -17,83 +22,139 @@ struct Rule {
 };
 
 // A whole type is looked for first. Among parts the first rule wins, so QuantizedConv2D is a
-// convolution and not a quantisation.
+// convolution and not a quantisation. From attention to elementwise, heavier work comes first.
 constexpr auto kRules = std::to_array<Rule>({
-    {"control flow",
-     " if loop scan while statelessif statelesswhile call callonce switch merge enter exit "
-     "nextiteration loopcond noop arg retval partitionedcall statefulpartitionedcall ",
+    {kControlFlow,
+     " if loop scan while statelessif statelesswhile case statelesscase cond conditional call "
+     "callonce remotecall switch merge enter exit nextiteration loopcond noop arg retval "
+     "devicearg deviceretval partitionedcall statefulpartitionedcall tensoriterator ",
      " beamsearch greedysearch "},
-    {"attention", " mha sdpa ", " attention "},
-    {"data movement",
-     " cast convert identity const constant parameter result input output variable variablev2 "
-     "shape size rank range fill pack unpack flatten "
-     "expand expanddims tile repeat view permute cat stack copy clone contiguous to noopreformat "
-     "shuffle onehot constantofshape ",
+    {kDataMovement,
+     " cast convert bitcast identity identityn const constant parameter result input output "
+     "variable variablev2 readvalue assign shape shapeof size rank range arange iota fill full "
+     "zero zeros zeroslike ones oneslike empty emptylike emptystrided pack unpack flatten "
+     "unflatten expand expanddims tile repeat view unsafeview asstrided t permute cat stack unbind "
+     "chunk narrow crop reverse reversev2 index indexselect embedding copy clone contiguous to "
+     "detach noopreformat shuffle onehot constantofshape send recv hostsend hostrecv ",
      " reshape reorder reformat memcpy memset concat split slice gather scatter squeeze broadcast "
-     "embeddinglookup depthtospace "
-     "spacetodepth spacetobatch batchtospace readvariable "},
-    {"convolution", " conv ",
+     "embeddinglookup depthtospace spacetodepth spacetobatch batchtospace readvariable "},
+    {"attention", " mha sdpa ", " attention "},
+    {"convolution", " conv deconv ",
      " convolution convgeneral conv1d conv2d conv3d convtranspose transposeconv convinteger "
-     "fusedconv "
-     "qlinearconv nhwcconv "},
-    {"matmul", " mm bmm addmm linear dot einsum ",
+     "fusedconv qlinearconv nhwcconv "},
+    {"matmul", " mm bmm addmm baddbmm linear dot einsum ",
      " matmul dotgeneral gemm fullyconnected matrixmultiply innerproduct "},
     {"recurrent", " rnn gru ", " lstm grucell grusequence rnncell rnnsequence "},
     {"normalisation", " lrn mvn rms ",
      " layernorm batchnorm groupnorm instancenorm rmsnorm normaliz "},
     {"softmax", " ", " softmax "},
-    {"pooling", " ", " pool "},
+    {"pooling", " pool ", " pooling maxpool avgpool averagepool lppool l2pool roipool "},
     {"resize", " interpolate ", " resize upsample gridsample roialign "},
-    {"reduction", " mean sum prod all any argmax argmin topk topkv2 cumsum ",
+    {"reduction", " mean sum prod all any amax amin argmax argmin topk topkv2 cumsum ",
      " reduce nonmaxsuppression "},
     {"quantisation", " ", " quantiz fakequant "},
     {"activation",
-     " elu selu celu tanh clip clamp logistic mish silu softplus softsign activation ",
+     " elu selu celu tanh hardtanh clip clamp clampmin clampmax threshold logistic mish silu "
+     "softplus softsign activation ",
      " relu gelu sigmoid swish "},
     {"elementwise",
-     " add addv2 addn biasadd sub subtract mul multiply div divide realdiv floordiv mod floormod "
-     "pow power sqrt rsqrt square exp log erf neg "
-     "negative abs sign sin cos floor ceil round reciprocal max min maximum minimum equal notequal "
-     "less lessequal lessorequal greater "
-     "greaterequal greaterorequal not and or xor where select selectv2 scale squareddifference "
-     "qlinearadd qlinearmul ",
+     " add addv2 addn biasadd sub rsub subtract mul multiply div divide realdiv floordiv mod "
+     "floormod pow power sqrt rsqrt squareroot reciprocalsquareroot square exp exponential log erf "
+     "neg negate negative abs sign sin sine cos cosine floor ceil ceiling round reciprocal max min "
+     "maximum minimum compare eq ne lt le gt ge equal notequal less lessequal lessorequal greater "
+     "greaterequal greaterorequal not and or xor where maskedfill select selectv2 scale "
+     "squareddifference qlinearadd qlinearmul ",
      " elementwise eltwise pointwise logical "},
-    {"data movement", " ", " transpose pad copy "},
+    {kDataMovement, " ", " transpose pad copy "},
 });
 
-// "Convolution (NHWC, F32) IGEMM" and "aten::_convolution" both give "convolution".
+// Words that mean something else in some formats.
+struct Exception {
+  std::string_view formats;
+  std::string_view types;
+  std::string_view family;
+};
+
+constexpr auto kExceptions = std::to_array<Exception>({
+    // A reshape or reformat that needs no copy.
+    {" tensorrt ", " noop ", kDataMovement},
+    // These combine several tensors, element by element.
+    {" onnxruntime ", " sum mean ", "elementwise"},
+    // These run along an axis; Maximum and Minimum take two tensors.
+    {" tensorflow xspace kineto executorch ", " max min ", "reduction"},
+    // One index of an axis, and a change of a tensor's storage.
+    {" kineto executorch ", " select resize resizeas ", kDataMovement},
+    // The time goes to talking to other devices.
+    {" tensorflow xspace kineto ",
+     " allreduce allreducestart allreducedone collectivereduce collectivereducev2 ncclallreduce ",
+     kOther},
+});
+
+// "Convolution (NHWC, F32) IGEMM", "aten::_convolution", "ConvolutionBackward0" and XLA's
+// "wrapped_convolution" all give "convolution".
 std::string Simplify(std::string_view type) {
   type = type.substr(0, type.find('('));
-  if (const std::size_t colon = type.rfind(':'); colon != std::string_view::npos)
-    type.remove_prefix(colon + 1);
+  type.remove_prefix(type.rfind(':') + 1);
+  if (type.starts_with("wrapped_")) type.remove_prefix(type.find('_'));
   std::string word;
   for (const unsigned char c : type) {
     if (std::isalnum(c) != 0) word += static_cast<char>(std::tolower(c));
   }
-  return word;
+  return word.substr(0, word.find("backward", 1));
+}
+
+bool IsListed(std::string_view word, std::string_view list) {
+  return list.find(" " + std::string(word) + " ") != kNone;
 }
 
 bool HasPartOf(std::string_view word, std::string_view parts) {
   for (std::size_t at = 1; at < parts.size();) {
     const std::size_t end = parts.find(' ', at);
-    if (word.find(parts.substr(at, end - at)) != std::string_view::npos) return true;
+    if (word.find(parts.substr(at, end - at)) != kNone) return true;
     at = end + 1;
   }
   return false;
 }
 
-}  // namespace
-
-std::string_view FamilyOf(std::string_view type) {
-  const std::string word = Simplify(type);
-  if (word.empty()) return "unknown";
-  const std::string whole = " " + word + " ";
-  auto rule = std::ranges::find_if(
-      kRules, [&](const Rule& r) { return r.types.find(whole) != std::string_view::npos; });
+const Rule* RuleFor(std::string_view word) {
+  auto rule = std::ranges::find_if(kRules, [&](const Rule& r) { return IsListed(word, r.types); });
   if (rule == kRules.end()) {
     rule = std::ranges::find_if(kRules, [&](const Rule& r) { return HasPartOf(word, r.parts); });
   }
-  return rule == kRules.end() ? "other" : rule->family;
+  return rule == kRules.end() ? nullptr : &*rule;
+}
+
+// XLA names a fusion after some of its instructions, as in "broadcast_add_fusion". The heaviest
+// decides. The "loop" or "input" that a GPU's starts with is the kind of fusion.
+std::string_view FamilyOfFusion(std::string_view type) {
+  if (type.starts_with("loop_") || type.starts_with("input_")) type.remove_prefix(type.find('_'));
+  const Rule* heaviest = nullptr;
+  while (!type.empty()) {
+    const std::string_view word = type.substr(0, type.find('_'));
+    type.remove_prefix(std::min(word.size() + 1, type.size()));
+    const Rule* rule = RuleFor(Simplify(word));
+    if (rule == nullptr || rule->family == kControlFlow) continue;
+    if (rule->family == kDataMovement) rule = &kRules.back();
+    if (heaviest == nullptr || rule < heaviest) heaviest = rule;
+  }
+  return heaviest == nullptr ? kOther : heaviest->family;
+}
+
+}  // namespace
+
+std::string_view FamilyOf(std::string_view format, std::string_view type) {
+  const std::string word = Simplify(type);
+  if (word.empty()) return "unknown";
+  for (const Exception& exception : kExceptions) {
+    if (IsListed(format, exception.formats) && IsListed(word, exception.types)) {
+      return exception.family;
+    }
+  }
+  // XNNPACK quantises with its cast, as in "Convert (NC, F32, QD8)".
+  if (word == "convert" && type.find(", Q") != kNone) return "quantisation";
+  if (type.find("_fusion") != kNone) return FamilyOfFusion(type);
+  const Rule* rule = RuleFor(word);
+  return rule == nullptr ? kOther : rule->family;
 }
 
 }  // namespace opmeter

@@ -83,8 +83,9 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
 
 OperatorSummary Describe(const Profile& profile, OpId id) {
   const Operator& op = profile.operators[id];
-  OperatorSummary row{op.name,           op.type,      op.backend,
-                      FamilyOf(op.type), op.precision, op.queues_only};
+  OperatorSummary row{op.name,      op.type,
+                      op.backend,   FamilyOf(profile.source.format, op.type),
+                      op.precision, op.queues_only};
   row.link = op.link;
   for (const SourceNodeId node : op.source_nodes) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
