@@ -1,8 +1,11 @@
-"""`opmeter show` on ETDump files. All are constructed here; none was written by ExecuTorch."""
+"""`opmeter show` on ETDump files. Those that `etdump` makes are constructed."""
+
+import json
+import statistics
 
 import flatbuffers
 import pytest
-from command import call, codes, error, report, self_time
+from command import FIXTURES, call, codes, error, report, self_time
 
 pytestmark = pytest.mark.sanitized
 ASSUMED = {"assumed_time_unit"}
@@ -85,6 +88,23 @@ def show(saved):
 
 def figures(result, key="self_ns"):
     return {op["name"]: op[key] for op in result["operators"]}
+
+
+@pytest.mark.parametrize("name", ["portable", "xnnpack"])
+def test_a_recording_has_the_inspectors_figures(name):
+    result = report("show", FIXTURES / "executorch" / f"{name}.etdp", "--warmup", 0)
+    *events, whole = json.loads((FIXTURES / "executorch" / f"{name}.inspector.json").read_text())
+    means = {(e["name"], e["instruction"]): statistics.mean(e["ns"]) for e in events}
+    totals = {
+        f"{kind.removeprefix('native_call_')}@{at}": means.get(("OPERATOR_CALL", at), mean)
+        for (kind, at), mean in means.items()
+        if kind != "OPERATOR_CALL"
+    }
+    assert figures(result, "total_ns") == pytest.approx(totals, abs=0.5)
+    calls = sum(mean for (kind, _), mean in means.items() if kind.endswith("_CALL"))
+    assert self_time(result) == pytest.approx(calls, abs=len(totals) / 2)
+    assert result["latency_ns"]["mean"] == round(statistics.mean(whole["ns"]))
+    assert (result["runs"]["used"], codes(result)) == (3, ASSUMED)
 
 
 def test_each_execute_block_is_a_run_and_each_instruction_counts_once(show):
