@@ -314,6 +314,13 @@ def test_damage_is_reported_and_the_rest_read(tmp_path, content, count, code):
     assert (len(result["operators"]), codes(result)) == (count, {code})
 
 
+def test_a_named_proto_is_known_at_any_size_and_when_cut(tmp_path):
+    proto = b"\x0a\x08m.tflite" + (PROFILES / "bench_while_f32.pb").read_bytes()
+    unknown_field = b"\x7a\x80\x80\x80\x08" + bytes(16 << 20)
+    assert self_time(shown(tmp_path, proto + unknown_field)) == pytest.approx(49_400, abs=4)
+    assert "proto that is cut short" in error("show", saved(tmp_path, proto[:-9]))
+
+
 def test_tensorflows_summary_is_not_taken_for_it():
     done = call("show", PROFILES / "not_tflite.txt", "--json")
     assert '"format": "tflite"' not in done.stdout

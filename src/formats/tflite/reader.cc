@@ -9,7 +9,8 @@
 namespace opmeter::tflite {
 namespace {
 
-// An operator takes about 150 bytes. The limit keeps other tools' large protos from being parsed.
+// For a proto with no initialisation, which only parsing can tell from other tools' large ones. An
+// operator takes about 150 bytes.
 constexpr std::size_t kMaxProtoSize = std::size_t{16} << 20;
 
 bool HoldsBinaryProto(Input& input) {
@@ -17,15 +18,13 @@ bool HoldsBinaryProto(Input& input) {
   constexpr char kInitTag = '\x12';
   constexpr char kRunsTag = '\x1a';
   const std::string_view head = Head(input);
-  // This also holds for one that is cut short, which then gets its own message.
-  if (head.starts_with(kInitTag) && Has(head,
-                                        "\x2a\x11"
-                                        "AllocateTensors/0"))
-    return true;
   if (!head.starts_with(kModelNameTag) && !head.starts_with(kInitTag) &&
       !head.starts_with(kRunsTag)) {
     return false;
   }
+  // An operator's name field, from the initialisation. It is there at any size, and in a file that
+  // is cut short, which then gets its own message.
+  if (Has(head, "\052\021AllocateTensors/0")) return true;
   const Result<std::string_view> bytes = input.Peek(kMaxProtoSize + 1);
   return bytes.ok() && bytes->size() <= kMaxProtoSize && IsBinaryProto(*bytes);
 }
