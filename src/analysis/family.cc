@@ -81,11 +81,11 @@ constexpr auto kExceptions = std::to_array<Exception>({
     // These combine several tensors, element by element.
     {" onnxruntime ", " sum mean ", "elementwise"},
     // These run along an axis; Maximum and Minimum take two tensors.
-    {" tensorflow xspace kineto executorch ", " max min ", "reduction"},
+    {" tensorflow kineto executorch ", " max min ", "reduction"},
     // One index of an axis, and a change of a tensor's storage.
     {" kineto executorch ", " select resize resizeas ", kDataMovement},
     // The time goes to talking to other devices.
-    {" tensorflow xspace kineto ",
+    {" tensorflow xla kineto ",
      " allreduce allreducestart allreducedone collectivereduce collectivereducev2 ncclallreduce ",
      kOther},
 });
@@ -145,6 +145,8 @@ std::string_view FamilyOfFusion(std::string_view type) {
 std::string_view FamilyOf(std::string_view format, std::string_view type) {
   const std::string word = Simplify(type);
   if (word.empty()) return "unknown";
+  // An XSpace holds both, and only XLA's types are in lower case.
+  if (format == "xspace") format = type[0] >= 'a' && type[0] <= 'z' ? "xla" : "tensorflow";
   for (const Exception& exception : kExceptions) {
     if (IsListed(format, exception.formats) && IsListed(word, exception.types)) {
       return exception.family;

@@ -42,6 +42,8 @@ TEST(Family, SomeTypesMeanWhatTheirRuntimeMeans) {
   EXPECT_EQ(FamilyOf("tensorflow", "Sum"), "reduction");
   EXPECT_EQ(FamilyOf("onnxruntime", "Max"), "elementwise");
   EXPECT_EQ(FamilyOf("tensorflow", "Max"), "reduction");
+  EXPECT_EQ(FamilyOf("xspace", "Max"), "reduction");
+  EXPECT_EQ(FamilyOf("xspace", "max"), "elementwise");
   EXPECT_EQ(FamilyOf("kineto", "aten::select"), "data movement");
   EXPECT_EQ(FamilyOf("tflite", "SELECT"), "elementwise");
   EXPECT_EQ(FamilyOf("kineto", "aten::resize_"), "data movement");
