@@ -294,6 +294,13 @@ def test_a_summarys_times_are_per_run(saved):
     assert figures(result, "calls") == {"body": 2, "rare": 0.5}
 
 
+def test_a_summarys_calls_were_rounded_down(saved):
+    loop = [("body", "Mul", 20, 10), ("body", "Mul", 30, 10)]
+    steps = saved(step(*loop) + step(loop[0]))
+    result = report("show", saved(text("show", steps, "--style", "tensorflow")))
+    assert (figures(result), figures(result, "calls")) == ({"body": 15_000}, {"body": 1.5})
+
+
 GRAPH = b"\x0a\x10\x0a\x01x\x12\x0bPlaceholder"
 
 

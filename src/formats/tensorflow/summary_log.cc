@@ -18,10 +18,16 @@ MeanNanos TimePerRun(const PrintedNode& node, std::optional<MeanNanos> total) {
                                                                                 : from_share;
 }
 
+// The printed calls are rounded down, which shows where the time is more than they can have taken.
 double CallsPerRun(const PrintedNode& node, MeanNanos time) {
-  if (node.calls.value_or(1) > 0) return node.calls.value_or(1);
-  // It ran in only some of the runs.
-  return time > MeanNanos() && node.per_call > time ? time / node.per_call : 1;
+  const double printed = node.calls.value_or(1);
+  if (!node.calls || time == MeanNanos() || node.per_call == MeanNanos())
+    return std::max(printed, 1.0);
+  const MeanNanos longest_call = node.per_call + std::chrono::nanoseconds(500);
+  const MeanNanos least =
+      node.share > 0 ? time * (1 - node.share_rounding / node.share) : MeanNanos();
+  if (printed > 0 && least <= longest_call * printed) return printed;
+  return std::min(time / node.per_call, printed + 1);
 }
 
 bool IsOnDevice(const PrintedNode& node) {
