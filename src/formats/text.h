@@ -35,6 +35,20 @@ inline std::string_view TakeLine(std::string_view& text) {
   return line;
 }
 
+// Leaves out a terminal's colour codes.
+inline std::string Uncoloured(std::string_view line) {
+  std::string plain;
+  bool in_code = false;
+  for (const char c : line) {
+    if (c == '\x1b' || in_code) {
+      in_code = c < '@' || c == '[';
+    } else {
+      plain += c;
+    }
+  }
+  return plain;
+}
+
 inline std::vector<std::string_view> Words(std::string_view text,
                                            std::string_view separators = " \t") {
   std::vector<std::string_view> words;

@@ -249,6 +249,7 @@ SUMMARY_FORMS = {
     "added column": CSV.replace("\n", ",checked\n"),
     "spaces": FULL.expandtabs(),
     "logcat": prefixed("01-02 03:04:05.678  123  456 I native  : stat_summarizer.cc:85 ", FULL),
+    "colours": prefixed("\x1b[32m", FULL.replace("\n", "\x1b[0m\n")),
     "noise": "[INFO] 50% loaded\n" * 9000 + FULL + "done\n",
     "start column": "".join(
         line.replace("[first]", "[start]\t[first]").replace("\t    0.", "\t   -1.000\t    0.", 1)

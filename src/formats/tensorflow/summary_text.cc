@@ -149,7 +149,7 @@ std::vector<PrintedSummary> ParseSummaries(std::string_view text) {
   const bool ends_whole = text.ends_with('\n') || text.ends_with('\r');
   SummaryParser parser;
   while (!text.empty()) {
-    const std::string_view line = TakeLine(text);
+    const std::string line = Uncoloured(TakeLine(text));
     parser.Add(line, ends_whole || !text.empty());
   }
   return std::move(parser).Finish();

@@ -18,20 +18,6 @@ constexpr std::string_view kInitBanner = "Profiling Info for Benchmark Initializ
 constexpr std::string_view kRunsBanner = "Profiling Info for Regular Benchmark Runs:";
 constexpr std::string_view kTextProto = "runtime_profile {";
 
-// Leaves out a terminal's colour codes.
-std::string Uncoloured(std::string_view line) {
-  std::string plain;
-  bool in_code = false;
-  for (const char c : line) {
-    if (c == '\x1b' || in_code) {
-      in_code = c < '@' || c == '[';
-    } else {
-      plain += c;
-    }
-  }
-  return plain;
-}
-
 // The parts of one benchmark's output, in their order. Going back starts another benchmark.
 enum class Stage : std::uint8_t { kSetUp, kTiming, kInitTables, kRunTables };
 
