@@ -177,6 +177,7 @@ def test_a_time_that_is_cut_short_is_not_used():
         (TEXT.replace(";", ",").replace("0.", "0,"), "semicolons"),
         (TEXT.replace("realTime", "time"), 'no column "realTime (ms)"'),
         (TEXT.replace("layerName", "node"), 'no column "layerName"'),
+        (SUMMARY.read_text()[:30], "summary with no results"),
         (TEXT.splitlines()[0], "no layer ran"),
         ("[Step 1/11] Parsing and validating input arguments\n", "-report_type"),
     ],

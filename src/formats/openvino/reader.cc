@@ -32,7 +32,9 @@ Reader ReaderFor(std::string_view head) {
     return ReadJsonReport;
   }
   if (HasTable(head)) return ReadCsvCounters;
-  if (has("command line parameters") && (has("configuration setup") || has("execution results"))) {
+  constexpr std::string_view kFirstSection = "command line parameters";
+  if (lower.starts_with(kFirstSection) ||
+      (has(kFirstSection) && (has("configuration setup") || has("execution results")))) {
     return ReadCsvSummary;
   }
   return has("[step 1/11] parsing and validating") ? RefuseLog : nullptr;
