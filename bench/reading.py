@@ -86,9 +86,16 @@ def write_kineto(path: Path, size: int) -> None:
         out.write(b"]" + tail)
 
 
-def typical(profile: Path) -> tuple[float, int]:
+def beside(profile: Path, other: Path, repeats: int) -> tuple[float, float]:
+    """The other file's time and memory over the profile's: the median of interleaved rounds."""
     os.sync()
-    return sorted(show(profile) for _ in range(3))[1]
+    rounds = []
+    for _ in range(TRIALS):
+        seconds, memory = zip(*(show(profile) for _ in range(repeats)), strict=True)
+        other_seconds, other_memory = show(other)
+        rounds.append((other_seconds / statistics.mean(seconds), other_memory / max(memory)))
+    time_ratio, memory_ratio = (statistics.median(column) for column in zip(*rounds, strict=True))
+    return time_ratio, memory_ratio
 
 
 def main(models: Path) -> int:
@@ -99,13 +106,12 @@ def main(models: Path) -> int:
         os.sync()
         trials = [(*show(profile), float(python(QUERY, profile))) for _ in range(TRIALS)]
         write_kineto(other, size)
-        kineto_seconds, _ = typical(other)
+        kineto_rate = 1 / beside(profile, other, repeats=2)[0]
         write_ten_times(profile, other)
-        long_seconds, long_memory = typical(other)
+        growth = beside(profile, other, repeats=10)
     ours, memory, theirs = (statistics.median(column) for column in zip(*trials, strict=True))
     ratios = [peer / seconds for seconds, _, peer in trials]
-    ratio, kineto_rate = statistics.median(ratios), ours / kineto_seconds
-    growth = (long_seconds / ours, long_memory / memory)
+    ratio = statistics.median(ratios)
     print(f"A million events, {size / 1e6:.0f} MB: median of {TRIALS}; {describe_machine()}")
     print(f"  opmeter show {ours:.2f} s in {memory / 1e6:.0f} MB; DuckDB's query {theirs:.2f} s")
     print(f"  {ratio:.1f} times as fast ({min(ratios):.1f} to {max(ratios):.1f})")

@@ -4,9 +4,18 @@
 
 namespace opmeter {
 
+bool StartsAsJson(std::string_view head) {
+  const std::size_t at = head.find_first_not_of("[ \t\r\n");
+  if (at == std::string_view::npos || head[at] != '{') return false;
+  const std::size_t key = head.find_first_not_of(" \t\r\n", at + 1);
+  return key == std::string_view::npos || head[key] == '"' || head[key] == '}';
+}
+
 Result<std::string_view> Whole(Input& input) {
-  OPMETER_ASSIGN(const std::string_view content, input.Peek(kMaxWholeSize + 1));
-  if (content.size() > kMaxWholeSize) {
+  const bool known_too_large = input.size_hint() > kMaxWholeSize;
+  OPMETER_ASSIGN(const std::string_view content,
+                 input.Peek(known_too_large ? 0 : kMaxWholeSize + 1));
+  if (known_too_large || content.size() > kMaxWholeSize) {
     return TooLarge(
         fmt::format("it is over {} MiB, the limit for all but JSON traces", kMaxWholeSize >> 20));
   }

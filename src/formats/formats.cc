@@ -80,7 +80,8 @@ Result<std::vector<Profile>> ReadProfiles(Input& input) {
     return profiles;
   }
   // A format that wanted all of the content has passed over the reason why it could not have it.
-  OPMETER_TRY(Whole(input).status());
+  if (input.size_hint() == 0 || input.size_hint() > kMaxWholeSize)
+    OPMETER_TRY(Whole(input).status());
   return ExplainUnknown(Head(input));
 }
 

@@ -82,15 +82,19 @@ Result<Input> Input::FromBytes(std::string bytes) {
 }
 
 Result<bool> Input::Extend() {
+  // Doubling keeps the work linear for callers that scan the window again after each extension.
+  return ExtendBy(window().size());
+}
+
+Result<bool> Input::ExtendBy(std::size_t more) {
   if (ended_) return false;
   const std::size_t kept = end_ - begin_;
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
   begin_ = 0;
   end_ = kept;
-  // Doubling keeps the work linear for callers that scan the window again after each extension.
-  const std::size_t wanted = kept + std::max(kept, kReadSize);
-  if (buffer_.size() < wanted + kPadding) buffer_.resize(wanted + kPadding);
-  OPMETER_ASSIGN(const std::size_t size, Fill({buffer_.data() + kept, wanted - kept}));
+  const std::size_t room = std::max(more, kReadSize);
+  if (buffer_.size() < kept + room + kPadding) buffer_.resize(kept + room + kPadding);
+  OPMETER_ASSIGN(const std::size_t size, Fill({buffer_.data() + kept, room}));
   end_ += size;
   return size > 0;
 }
@@ -115,7 +119,10 @@ Result<std::size_t> Input::Fill(std::span<char> into) {
 
 Result<std::string_view> Input::Peek(std::size_t size) {
   while (window().size() < size) {
-    OPMETER_ASSIGN(const bool more, Extend());
+    // Where the length is known, one step reaches the end, and the window is not copied again.
+    const std::uint64_t read = offset_ + window().size();
+    const std::size_t step = size_hint() > read ? size_hint() - read : window().size();
+    OPMETER_ASSIGN(const bool more, ExtendBy(std::min(step, size - window().size()) + kLeastRoom));
     if (!more) break;
   }
   return window();

@@ -58,6 +58,7 @@ class Input {
   std::uint64_t size_hint() const { return source_->size_hint(); }
 
  private:
+  Result<bool> ExtendBy(std::size_t more);
   Result<std::size_t> Fill(std::span<char> into);
 
   std::unique_ptr<ByteSource> source_;

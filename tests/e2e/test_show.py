@@ -184,3 +184,10 @@ def test_families():
         "quantisation",
     )
     assert "other" not in families.values()
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.log").open("wb") as file:
+        file.write(b"INFO: STARTING!\n" * 100)
+        file.truncate(1 << 40)
+    assert "over 2000 MiB" in error("show", tmp_path / "huge.log")

@@ -11,7 +11,6 @@ namespace opmeter::tensorflow {
 namespace {
 
 constexpr auto kNotFound = std::string_view::npos;
-constexpr std::string_view kSpace = " \t\r\n";
 
 class Events {
  public:
@@ -57,12 +56,6 @@ class Events {
 };
 
 }  // namespace
-
-bool StartsAsJson(std::string_view head) {
-  std::size_t first = head.find_first_not_of(kSpace);
-  if (first != kNotFound && head[first] == '[') first = head.find_first_not_of(kSpace, first + 1);
-  return first != kNotFound && head[first] == '{';
-}
 
 bool IsTimeline(std::string_view head) {
   const auto has = [&](std::string_view text) { return head.find(text) != kNotFound; };

@@ -9,9 +9,6 @@
 // The Chrome trace that tensorflow.python.client.timeline makes of one step.
 namespace opmeter::tensorflow {
 
-// Unlike a log whose lines start with a bracket.
-bool StartsAsJson(std::string_view head);
-
 bool IsTimeline(std::string_view head);
 Result<Profile> ReadTimeline(Input& input);
 

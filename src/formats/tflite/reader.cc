@@ -29,21 +29,14 @@ bool HoldsBinaryProto(Input& input) {
   return bytes.ok() && bytes->size() <= kMaxProtoSize && IsBinaryProto(*bytes);
 }
 
-// JSON traces are streamed, and must not be read whole here. A log may start with "[INFO]".
-bool IsJson(std::string_view head) {
-  const std::size_t at = head.find_first_not_of("[ \t\r\n");
-  if (at == std::string_view::npos || head[at] != '{') return false;
-  const std::size_t key = head.find_first_not_of(" \t\r\n", at + 1);
-  return key == std::string_view::npos || head[key] == '"' || head[key] == '}';
-}
-
 }  // namespace
 
 bool Recognises(Input& input) {
   if (HoldsBinaryProto(input)) return true;
   constexpr std::size_t kSample = 512;
   if (Head(input).substr(0, kSample).find('\0') != std::string_view::npos) return false;
-  if (IsJson(Head(input))) return false;
+  // JSON traces are streamed, and must not be read whole here.
+  if (StartsAsJson(Head(input))) return false;
   if (IsLog(Head(input))) return true;
   // A device's log may have any amount of other lines first.
   const Result<std::string_view> text = Whole(input);
