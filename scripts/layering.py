@@ -15,7 +15,7 @@ ALLOWED = {
     "graph": {"io", "profile", "tensor"},
     "analysis": {"profile"},
     "report": {"analysis/stat_summary.h", "analysis/summary.h", "profile", "tensor"},
-    "runtimes": {"tensor"},
+    "runtimes": {"profile/trace_event.h", "tensor"},
     "worker": {"runtimes"},
     "runner": {
         *("analysis", "formats", "graph", "io", "profile", "tensor"),

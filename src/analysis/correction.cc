@@ -95,7 +95,9 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   // Runs that the machine disturbed are left out on both sides.
   std::vector<RunId> calm;
   for (const std::size_t i : MiddleHalf(durations)) calm.push_back(runs[i]);
-  Table<OpId, OperatorTime> raw = MeanTimes(profile, calm).operators;
+  OperatorTimes times = MeanTimes(profile, calm);
+  const double concurrency = Concurrency(times);
+  Table<OpId, OperatorTime>& raw = times.operators;
   RemoveGapsInContainers(profile, calm, raw);
 
   const Calibration& idle = measurement.calibration;
@@ -103,16 +105,29 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   if (!raw.empty()) raw.front().self -= idle.first_op_extra;
   const Solver solver(raw, idle.idle_op);
   const MeanNanos idle_cost = std::max(idle.idle_op_as_profiled - idle.idle_op, Nanos(0));
-  const MeanNanos target = std::max(reference - idle.empty_run, MeanNanos(0));
+  const MeanNanos target = concurrency * std::max(reference - idle.empty_run, MeanNanos(0));
   const MeanNanos cost = solver.Cost(target, kLeastCost * idle_cost, kMostCost * idle_cost);
-  // What is still too much is the slowing of the work itself, which is in proportion to it.
+  // What is still too much comes first from containers, where the profiler does its own work, and
+  // is then the slowing of the work itself, which is in proportion to it.
+  Table<OpId, std::uint8_t> is_container(raw.size());
+  for (const Operator& op : profile.operators) {
+    if (op.parent != kNo<OpId>) is_container[op.parent] = 1;
+  }
+  MeanNanos in_containers{};
+  for (const OpId id : raw.ids())
+    in_containers += is_container[id] * solver.AboveFloor(raw[id], cost);
+  const MeanNanos work = solver.AboveFloors(cost) - in_containers;
   const double floor_scale = Fit(target, solver.Floors());
-  const double work_scale = Fit(target - solver.Floors(), solver.AboveFloors(cost));
+  const double work_scale = Fit(target - solver.Floors(), work);
+  const double container_scale = Fit(target - solver.Floors() - work, in_containers);
   const double to_mean = Mean(measurement.latencies) / reference;
 
-  Correction correction{raw, cost, MeanOfMiddleHalf(durations) / reference, reference / typical};
-  for (OperatorTime& op : correction.operators) {
-    op.self = (solver.Floor(op) * floor_scale + solver.AboveFloor(op, cost) * work_scale) * to_mean;
+  Correction correction{raw, cost, MeanOfMiddleHalf(durations) / reference, reference / typical,
+                        concurrency};
+  for (const OpId id : raw.ids()) {
+    OperatorTime& op = correction.operators[id];
+    const double scale = is_container[id] != 0 ? container_scale : work_scale;
+    op.self = (solver.Floor(op) * floor_scale + solver.AboveFloor(op, cost) * scale) * to_mean;
     op.total = op.self;
   }
   for (const OpId id : std::views::reverse(profile.operators.ids())) {

@@ -9,10 +9,12 @@
 namespace opmeter {
 
 struct Correction {
-  Table<OpId, OperatorTime> operators;  // Their self times sum to no more than the mean latency.
+  // Their self times sum to no more than the mean latency times `concurrency`.
+  Table<OpId, OperatorTime> operators;
   MeanNanos removed_per_call{};
   double overhead = 0;  // A profiled run's time over an unprofiled one's.
   double drift = 0;     // Typical latency in the profiled process over that in the timed one.
+  double concurrency = 1;
 };
 
 // Takes the profiler's own cost out of the operator times of these runs. docs/method.md gives the

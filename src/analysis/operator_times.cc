@@ -75,6 +75,13 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) 
   return times;
 }
 
+double Concurrency(const OperatorTimes& times) {
+  constexpr double kOverlapping = 1.01;
+  MeanNanos sum{};
+  for (const OperatorTime& op : times.operators) sum += op.self;
+  return times.busy > MeanNanos(0) && sum > times.busy * kOverlapping ? sum / times.busy : 1;
+}
+
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs) {
   const auto used = Membership(profile, runs);

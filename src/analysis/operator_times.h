@@ -18,6 +18,9 @@ struct OperatorTimes {
 // As the source reported them, over these runs, of which there is at least one.
 OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
 
+// How many operators ran at once, on average, while any did. It is 1 where they hardly overlap.
+double Concurrency(const OperatorTimes& times);
+
 // For each operator, the share of its self time that went to each shape of its inputs.
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs);

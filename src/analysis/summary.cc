@@ -10,6 +10,7 @@
 #include "analysis/groups.h"
 #include "analysis/latency.h"
 #include "analysis/operator_times.h"
+#include "analysis/partitions.h"
 
 namespace opmeter {
 namespace {
@@ -122,9 +123,9 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
   return order;
 }
 
-void AddShares(Nanos operator_time, std::optional<Nanos> busy, Summary& summary) {
+void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
   if (summary.latency.mean) {
-    summary.unattributed = std::max(*summary.latency.mean - busy.value_or(operator_time), Nanos(0));
+    summary.unattributed = std::max(*summary.latency.mean - busy, Nanos(0));
   }
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
@@ -152,9 +153,12 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
   if (ambiguous > Nanos(0)) {
     summary.warnings.push_back(
         {"ambiguous_links",
-         fmt::format("{:.1f}% of operator time is in branches that the profile cannot tell apart; "
-                     "give their nodes different names",
-                     100 * Share(ambiguous, operator_time))});
+         fmt::format(
+             "{:.1f}% of operator time is in branches that the profile cannot tell apart; {}",
+             100 * Share(ambiguous, operator_time),
+             summary.source.format == "tflite" ? "JSON lists the nodes that each may be, and "
+                                                 "--xnnpack off on the CPU leaves no doubt"
+                                               : "give their nodes different names")});
   }
 }
 
@@ -248,10 +252,9 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
     return TooLarge("its operator times add up to more than can be held");
   if (device) summary.device = round<Nanos>(*device);
   const Nanos operator_time = round<Nanos>(sum);
-  constexpr double kOverlapping = 1.01;
-  const bool overlap = !correction && sum > raw.busy * kOverlapping;
-  AddShares(operator_time, overlap ? std::optional(round<Nanos>(raw.busy)) : std::nullopt, summary);
-  if (overlap) {
+  const double concurrency = correction ? correction->concurrency : Concurrency(raw);
+  AddShares(operator_time, round<Nanos>(sum / concurrency), summary);
+  if (concurrency > 1) {
     summary.warnings.push_back(
         {"operators_overlap",
          "operators ran at the same time, so they and the unattributed rest add up to more than "
@@ -260,6 +263,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   if (!profile.source.model_hash.empty()) AddLinkedShare(operator_time, summary);
   if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
   WarnOfQueues(summary);
+  AddPartitions(profile, order, summary);
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape

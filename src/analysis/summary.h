@@ -83,6 +83,23 @@ struct Breakdown {
   Group others;
 };
 
+// Operators that ran one after another on one backend.
+struct Partition {
+  std::string backend;
+  std::size_t operators = 0;
+  Nanos time{};
+  std::string first;  // In the model's own words where they are known.
+  std::string last;
+};
+
+// What an accelerating backend left to others, and what moving data to and from it costs.
+struct Fallback {
+  std::string backend;
+  Group operators;
+  std::vector<std::string> types;  // By falling time.
+  Group copies;
+};
+
 struct Summary {
   Source source;
   RunCounts runs;
@@ -97,6 +114,9 @@ struct Summary {
   Nanos whole{};                       // Operators and unattributed together.
   std::optional<Nanos> device;         // Of all operators.
   std::optional<double> linked_share;  // Of operator time: linked, or inserted.
+
+  std::vector<Partition> partitions;  // In order of time. Empty if all is on the CPU.
+  std::optional<Fallback> fallback;
 
   std::vector<Breakdown> tables;
   std::vector<Warning> warnings;

@@ -17,7 +17,8 @@ Action DeclareDoctor(CLI::App& command) {
   };
   const auto flags = std::make_shared<Flags>();
   command.description("List the runtimes and backends that are found");
-  command.add_option("--runtime-lib", flags->library, "Examine this ONNX Runtime")
+  command
+      .add_option("--runtime-lib", flags->library, "Examine this runtime, or virtual environment")
       ->check(NotEmpty())
       ->type_name("PATH");
   command.add_flag("--json", flags->json, "Print JSON");

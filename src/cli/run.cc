@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "cli/output.h"
+#include "formats/numpy/numpy.h"
 #include "report/progress.h"
 #include "runner/run_model.h"
 
@@ -20,6 +21,7 @@ struct RunFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> backend_options;
   std::vector<std::string> entries;
+  std::string outputs_file;
   bool verbose = false;
   Output output;
 };
@@ -42,6 +44,14 @@ void DeclareInputs(CLI::App& group, RunFlags& flags) {
   group.add_option("--seed", flags.request.inputs.seed, "For generated values (0)")
       ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
       ->type_name("N");
+  SessionConfig& session = flags.request.session;
+  group.add_option("--signature", session.signature, "Of a .tflite file or a SavedModel")
+      ->check(NotEmpty())
+      ->type_name("NAME");
+  AddList(group, "--output-name", session.output_names, "NAME", "An output to compute");
+  group.add_option("--save-outputs", flags.outputs_file, "Save the outputs of a first run")
+      ->check(NotEmpty())
+      ->type_name("FILE.npz");
 }
 
 void DeclareBudget(CLI::App& group, RunRequest& request) {
@@ -80,22 +90,24 @@ void DeclareRuntime(CLI::App& group, RunFlags& flags) {
           "disable, basic, extended or all")
       ->check(CLI::IsMember(kLevels).description(""))
       ->type_name("LEVEL");
-  CLI::Option* backend =
-      group
-          .add_option("--backend", session.backend, "An execution provider, such as cuda or webgpu")
-          ->check(NotEmpty())
-          ->type_name("NAME");
+  group
+      .add_option_function<std::string>(
+          "--xnnpack", [&](const std::string& state) { session.xnnpack = state == "on"; },
+          "LiteRT's fast CPU kernels (on)")
+      ->check(CLI::IsMember({"on", "off"}).description(""))
+      ->type_name("on|off");
+  CLI::Option* backend = group.add_option("--backend", session.backend, "Such as webgpu or cuda")
+                             ->check(NotEmpty())
+                             ->type_name("NAME");
   AddList(group, "--backend-option", flags.backend_options, "KEY=VALUE",
-          "An option of that provider");
+          "An option of that backend");
   group.add_option("--backend-lib", session.backend_library, "The library of a plugin provider")
       ->needs(backend)
       ->check(NotEmpty())
       ->type_name("FILE");
   AddList(group, "--session-config", flags.entries, "KEY=VALUE", "A session config entry");
   AddList(group, "--custom-ops", session.custom_op_libraries, "FILE", "A custom operator library");
-  group
-      .add_option("--runtime-lib", session.library,
-                  "Another ONNX Runtime, or its virtual environment")
+  group.add_option("--runtime-lib", session.library, "Another runtime, or its virtual environment")
       ->check(NotEmpty())
       ->type_name("PATH");
   group.add_flag("--verbose", flags.verbose, "Show what the runtime prints");
@@ -144,14 +156,37 @@ Status RunWithProgress(RunRequest request, bool verbose, std::vector<Profile>& p
   return RunModel(request, profiles);
 }
 
+bool IsSweep(const RunRequest& request) {
+  return std::ranges::any_of(request.sweep, [](const auto& one) { return one.second.size() > 1; });
+}
+
+Status ArrangeToSaveOutputs(RunFlags& flags) {
+  const std::filesystem::path path = flags.outputs_file;
+  if (path.extension() != ".npz") return BadInput("the file's name must end in .npz");
+  if (IsSweep(flags.request)) return BadInput("it holds the outputs of one size; give --dim one");
+  for (const InputFile& input : flags.request.inputs.files) {
+    if (std::error_code absent; std::filesystem::equivalent(input.path, path, absent))
+      return BadInput("that would overwrite an input; choose another name");
+  }
+  OPMETER_ASSIGN(AtomicFile created, AtomicFile::Create(path));
+  const auto file = std::make_shared<AtomicFile>(std::move(created));
+  flags.request.on_outputs = [file](const std::vector<Tensor>& outputs) -> Status {
+    OPMETER_ASSIGN(const std::string bytes, numpy::WriteNpz(outputs).WithContext("--save-outputs"));
+    OPMETER_TRY(file->Write(bytes).WithContext("--save-outputs"));
+    return file->Commit().WithContext("--save-outputs");
+  };
+  return {};
+}
+
 Status Execute(RunFlags& flags) {
   OPMETER_TRY(ParseLists(flags));
   const std::filesystem::path model = flags.request.session.model;
   OPMETER_TRY(flags.output.Open({&model, 1}));
+  if (IsSweep(flags.request)) flags.output.AlwaysArray();
+  if (!flags.outputs_file.empty())
+    OPMETER_TRY(ArrangeToSaveOutputs(flags).WithContext("--save-outputs " + flags.outputs_file));
   std::vector<Profile> profiles;
   Status status = RunWithProgress(flags.request, flags.verbose, profiles);
-  const auto is_swept = [](const auto& dimension) { return dimension.second.size() > 1; };
-  if (std::ranges::any_of(flags.request.sweep, is_swept)) flags.output.AlwaysArray();
   if (!profiles.empty()) OPMETER_TRY(flags.output.Write(profiles, std::nullopt));
   return status;
 }
@@ -161,7 +196,9 @@ Status Execute(RunFlags& flags) {
 Action DeclareRun(CLI::App& command) {
   const auto flags = std::make_shared<RunFlags>();
   command.description("Measure a model, and show where its time goes");
-  command.add_option("MODEL", flags->request.session.model, "An .onnx or .ort file")
+  command
+      .add_option("MODEL", flags->request.session.model,
+                  "An .onnx, .ort or .tflite file, a SavedModel or a frozen graph")
       ->required()
       ->type_name("");
   DeclareInputs(StartSection(command, "Inputs"), *flags);
@@ -170,7 +207,8 @@ Action DeclareRun(CLI::App& command) {
   flags->output.Declare(command);
   command.footer(R"(Examples:
   opmeter run model.onnx
-  opmeter run model.onnx --by scope -o before.opm
+  opmeter run model.tflite --threads 2 --by scope -o before.opm
+  opmeter run saved_model/ --signature serving_default
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
   opmeter run model.onnx --input sample.npz --json)");

@@ -23,8 +23,8 @@ Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
   for (Profile& profile : profiles) {
     // Links that came from the graph that ran are better than any from names.
     if (profile.source.model_hash == model.hash) continue;
-    if (profile.source.format != "onnxruntime") {
-      return BadInput("--model links only ONNX Runtime's profiles")
+    if (profile.source.format != "onnxruntime" || model.format > ModelFormat::kOrt) {
+      return BadInput("--model links only ONNX Runtime's profiles, to ONNX models")
           .WithContext(profile.source.file);
     }
     if (profile.measurement) {

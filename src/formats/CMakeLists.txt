@@ -5,6 +5,7 @@ opmeter_library(formats
     formats.cc
     numpy/npy.cc
     numpy/npz.cc
+    numpy/writer.cc
     onnxruntime/any_layout.cc
     onnxruntime/json_text.cc
     onnxruntime/collector.cc

@@ -16,3 +16,6 @@ opmeter_library(graph
     opmeter_io opmeter_profile opmeter_tensor
     PkgConfig::flatbuffers PkgConfig::xxhash protobuf::libprotobuf)
 opmeter_schemas(opmeter_graph onnx/onnx.proto ort/ort.fbs)
+
+include(tensorflow/sources.cmake)
+include(tflite/sources.cmake)

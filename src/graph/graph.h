@@ -23,6 +23,7 @@ struct Node {
   std::vector<Graph> subgraphs;
   std::int64_t axis = 0;
   std::string scope;  // The module path, where the exporter recorded one apart from the name.
+  bool has_activation = false;  // Fused into it by the converter.
 };
 
 // A model's structure, without its weights.
@@ -35,11 +36,26 @@ struct Graph {
   std::unordered_map<std::string, Shape> constants;
 };
 
+// One way to call a model.
+struct Signature {
+  std::string name;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+};
+
+enum class ModelFormat : std::uint8_t { kOnnx, kOrt, kTflite, kSavedModel, kGraphDef };
+
 struct Model {
   Graph graph;
   std::vector<std::string> external_files;  // Weights, relative to the model's folder.
-  std::string hash;                         // Of the model file alone.
-  bool is_ort_format = false;
+  std::string hash;                         // Of the file that holds the graph.
+  ModelFormat format{};
+
+  // Graphs that are called by number, as all of a .tflite file's are, or by the name in `role`.
+  std::vector<Graph> functions;
+  // For TensorFlow, which leaves it to the caller to read these.
+  std::vector<Signature> signatures;
+  std::vector<std::string> tags;
 };
 
 // For readers: adds captured inputs and sorts the nodes, in subgraphs too. A cycle is an error.

@@ -14,8 +14,10 @@ struct Search {
 };
 
 bool KeepsValues(std::string_view type) {
-  const auto types = {"Cast",  "DequantizeLinear", "Expand",    "Flatten",  "Identity", "Reshape",
-                      "Slice", "Squeeze",          "Transpose", "Unsqueeze"};
+  const auto types = {
+      "Cast",        "DequantizeLinear", "Expand",    "Flatten",       "Identity",   "Reshape",
+      "Slice",       "Squeeze",          "Transpose", "Unsqueeze",     "ExpandDims", "CAST",
+      "EXPAND_DIMS", "RESHAPE",          "SQUEEZE",   "STRIDED_SLICE", "TRANSPOSE"};
   return std::ranges::find(types, type) != types.end();
 }
 
@@ -34,16 +36,19 @@ void Visit(const Graph& graph, Search& search) {
   for (const Node& node : graph.nodes) {
     for (const Graph& subgraph : node.subgraphs) Visit(subgraph, search);
     if (node.inputs.empty() || node.outputs.empty()) continue;
-    if (node.type == "Gather" || node.type == "GatherBlockQuantized") {
+    if (node.type == "Gather" || node.type == "GatherBlockQuantized" || node.type == "GATHER" ||
+        node.type == "GatherV2" || node.type == "ResourceGather") {
       NoteLookup(node, 1, 0, search);
+    } else if (node.type == "EMBEDDING_LOOKUP") {
+      NoteLookup(node, 0, 1, search);
     } else if (node.type.ends_with("EmbedLayerNormalization")) {
       NoteLookup(node, 0, 2, search);
       NoteLookup(node, 1, 4, search);
     } else if (KeepsValues(node.type) && search.carriers.contains(node.inputs[0])) {
       search.carriers.insert(node.outputs[0]);
     } else if (const auto table = search.tables.find(node.inputs[0]);
-               table != search.tables.end() &&
-               (node.type == "DequantizeLinear" || node.type == "Cast")) {
+               table != search.tables.end() && (node.type == "DequantizeLinear" ||
+                                                node.type == "DEQUANTIZE" || node.type == "Cast")) {
       search.tables.emplace(node.outputs[0], table->second);
     }
   }
@@ -51,9 +56,10 @@ void Visit(const Graph& graph, Search& search) {
 
 }  // namespace
 
-std::optional<std::int64_t> IndexLimit(const Graph& graph, const std::string& input) {
+std::optional<std::int64_t> IndexLimit(const Model& model, const std::string& input) {
   Search search{.carriers = {input}};
-  Visit(graph, search);
+  Visit(model.graph, search);
+  for (const Graph& function : model.functions) Visit(function, search);
   return search.limit;
 }
 

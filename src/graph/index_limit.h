@@ -9,6 +9,6 @@
 namespace opmeter {
 
 // The rows of the smallest constant table that this input's values index, such as a vocabulary.
-std::optional<std::int64_t> IndexLimit(const Graph& graph, const std::string& input);
+std::optional<std::int64_t> IndexLimit(const Model& model, const std::string& input);
 
 }  // namespace opmeter

@@ -5,6 +5,8 @@
 
 #include "graph/onnx/reader.h"
 #include "graph/ort/reader.h"
+#include "graph/tensorflow/reader.h"
+#include "graph/tflite/reader.h"
 #include "io/file.h"
 
 namespace opmeter {
@@ -18,19 +20,28 @@ Status RefuseOtherFiles(std::string_view bytes) {
   }
   if (bytes.starts_with('<')) return BadInput("it is a web page; download the model itself");
   if (bytes.starts_with("PK") || bytes.starts_with("\x1f\x8b")) {
-    return BadInput("it is an archive or a checkpoint; unpack it, or export the model to ONNX");
+    return BadInput("it is an archive or a checkpoint; unpack it, or export the model");
   }
   return {};
 }
 
-Result<Model> Read(const std::filesystem::path& path) {
+Result<Model> Parse(std::string_view bytes) {
+  if (ort::Recognises(bytes)) return ort::Read(bytes);
+  if (tflite::RecognisesModel(bytes)) return tflite::ReadModel(bytes);
+  OPMETER_TRY(RefuseOtherFiles(bytes));
+  if (tensorflow::RecognisesModel(bytes)) return tensorflow::ReadModel(bytes);
+  return onnx::Read(bytes);
+}
+
+Result<Model> Read(std::filesystem::path path) {
+  if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
+    path /= "saved_model.pb";
+    if (!std::filesystem::exists(path, absent))
+      return BadInput("it is a folder with no saved_model.pb; name a model's file");
+  }
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
   const std::string_view bytes = file.bytes();
-  const bool is_ort = ort::Recognises(bytes);
-  if (!is_ort) OPMETER_TRY(RefuseOtherFiles(bytes));
-  OPMETER_ASSIGN(Model model, is_ort ? ort::Read(bytes) : onnx::Read(bytes));
-  OPMETER_TRY(Normalise(model.graph));
-  model.is_ort_format = is_ort;
+  OPMETER_ASSIGN(Model model, Parse(bytes));
   model.hash = fmt::format("xxh3:{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
   return model;
 }

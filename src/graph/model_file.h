@@ -7,7 +7,8 @@
 
 namespace opmeter {
 
-// An ONNX or ORT-format model, recognised by its content. Errors name the file.
+// A model of any ModelFormat, recognised by its content. A folder stands for its saved_model.pb.
+// Errors name the file.
 Result<Model> ReadModelFile(const std::filesystem::path& path);
 
 // An error if a file that holds the model's weights is missing, or is a Git LFS pointer.

@@ -17,6 +17,8 @@ namespace {
 std::string Title(const Source& source, const Style& style) {
   const std::filesystem::path file =
       source.machine.empty() || source.model.empty() ? source.file : source.model;
+  // A SavedModel is a folder, whose name may end in a slash.
+  const std::filesystem::path own = file.has_filename() ? file : file.parent_path();
   static const std::map<std::string_view, std::string> kTitles = {
       {"chrome", "Chrome trace"},   {"executorch", "ExecuTorch"},    {"kineto", "PyTorch"},
       {"xspace", "XSpace"},         {"onnxruntime", "ONNX Runtime"}, {"openvino", "OpenVINO"},
@@ -30,7 +32,7 @@ std::string Title(const Source& source, const Style& style) {
   const std::string rest = Printable(fmt::format("{}{}", kDot, fmt::join(parts, kDot)));
   constexpr std::size_t kShortestName = 20;
   const std::string name =
-      KeepEnd(Printable(file.filename().native()),
+      KeepEnd(Printable(own.filename().native()),
               style.width - std::min(Width(rest), style.width - kShortestName));
   return style.Bold(name) + KeepStart(rest, style.width - Width(name)) + "\n";
 }
@@ -112,6 +114,30 @@ std::string RenderHeadline(const Summary& summary, const Style& style) {
                  "peak " + FormatBytes(cost->peak_memory_bytes), "load " + FormatTime(cost->load)},
                 style, 2);
   }
+  return text;
+}
+
+std::string RenderPartitions(const Summary& summary, const Style& style) {
+  std::string text;
+  std::vector<std::string> parts;
+  for (const Partition& part : summary.partitions)
+    parts.push_back(fmt::format("{} {}", part.operators, Printable(part.backend)));
+  if (parts.size() > 1) text += Row("order", parts, style, 1, " → ");
+  if (!summary.fallback) return text;
+  const auto figures = [](const Group& group) {
+    return FormatTime(group.time) + " " + FormatShare(group.share);
+  };
+  const auto& [backend, operators, types, copies] = *summary.fallback;
+  if (operators.operators > 0) {
+    std::vector<std::string> items = {fmt::format("{} in {} not on {}", figures(operators),
+                                                  FormatCount(operators.operators, "operator"),
+                                                  Printable(backend))};
+    std::ranges::transform(types, std::back_inserter(items), Printable);
+    text += Row("fallback", items, style);
+  }
+  if (copies.operators > 0)
+    text += Row("copies", {figures(copies) + " moving data and waiting for " + Printable(backend)},
+                style);
   return text;
 }
 

@@ -21,4 +21,7 @@ std::string RenderHeadline(const Summary& summary, const Style& style);
 // The lines below them: how far the operator times can be trusted.
 std::string RenderFootnotes(const Summary& summary, const Style& style);
 
+// What ran where, if a backend took part of the model.
+std::string RenderPartitions(const Summary& summary, const Style& style);
+
 }  // namespace opmeter

@@ -91,6 +91,8 @@ Json ToJson(const Summary& summary) {
                {"linked_share", OrNull(summary.linked_share)},
                {"operators", Json::array()},
                {"unattributed_ns", OrNull(summary.unattributed)},
+               {"partitions", Json::array()},
+               {"fallback", nullptr},
                {"findings", Json::array()},
                {"warnings", Json::array()}};
   if (spread) {
@@ -102,6 +104,20 @@ Json ToJson(const Summary& summary) {
     json["profiler"] = {{"runs", profiler->runs},
                         {"overhead", profiler->overhead},
                         {"removed_per_call_ns", profiler->removed_per_call.count()}};
+  }
+  for (const Partition& part : summary.partitions) {
+    json["partitions"].push_back({{"backend", part.backend},
+                                  {"operators", part.operators},
+                                  {"self_ns", part.time.count()},
+                                  {"first", part.first},
+                                  {"last", part.last}});
+  }
+  if (const std::optional<Fallback>& fallback = summary.fallback) {
+    json["fallback"] = {{"from", fallback->backend},
+                        {"operators", fallback->operators.operators},
+                        {"self_ns", fallback->operators.time.count()},
+                        {"types", fallback->types},
+                        {"copies_ns", fallback->copies.time.count()}};
   }
   for (const OperatorSummary& op : summary.operators) json["operators"].push_back(ToJson(op));
   for (const auto& [code, message] : summary.warnings) {

@@ -46,7 +46,11 @@ std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t 
     note = fmt::format(" +{}", op.source_nodes.size() - 1);
   if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
   if (op.queues_only) note += " (queueing)";
-  const std::string& name = op.source_nodes.empty() ? op.name : op.source_nodes.front();
+  std::string name = op.source_nodes.empty() ? op.name : op.source_nodes.front();
+  // TFLite's converter joins the names of all that it fused, the main one first.
+  if (const std::size_t more = name.find(';');
+      more != std::string::npos && Width(name + note) > width)
+    name = name.substr(0, more) + ";…";
   return KeepStart(KeepEnd(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
                    width);
 }

@@ -25,7 +25,7 @@ std::string RenderText(std::span<const Summary> summaries, const Style& style) {
       text += &table == summary.tables.data() ? RenderTable(summary, table, style) + "\n"
                                               : RenderBrief(table, style);
     }
-    text += RenderFootnotes(summary, style);
+    text += RenderPartitions(summary, style) + RenderFootnotes(summary, style);
   }
   if (IsSweep(summaries)) text += "\n" + RenderSweep(summaries, style);
   return text;

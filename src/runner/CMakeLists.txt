@@ -2,6 +2,10 @@ opmeter_library(runner
   SOURCES
     calibration.cc
     diagnosis.cc
+    drivers/driver.cc
+    drivers/litert.cc
+    drivers/onnxruntime.cc
+    drivers/tensorflow.cc
     inputs/files.cc
     inputs/inputs.cc
     inputs/roles.cc
@@ -11,6 +15,7 @@ opmeter_library(runner
     machine.cc
     operator_profile.cc
     run_model.cc
+    setup.cc
     sampling.cc
     schedule.cc
     worker_process.cc

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/statistics.h"
-#include "graph/onnx/idle_model.h"
 #include "io/atomic_file.h"
 #include "io/temp_dir.h"
 #include "runner/sampling.h"
@@ -20,21 +19,19 @@ struct IdleTimes {
   MeanNanos profiled_first;
 };
 
-Result<IdleTimes> TimeIdleModel(Worker& worker, const std::string& library,
-                                std::optional<int> threads, int operators) {
+Result<IdleTimes> TimeIdleModel(const Setup& setup, Worker& worker, int operators) {
   OPMETER_ASSIGN(const TempDir models, TempDir::Create());
   OPMETER_ASSIGN(const TempDir profiles, TempDir::Create());
-  const SessionConfig config{.library = library,
-                             .model = models.path() / "idle.onnx",
-                             .threads = threads,
-                             .optimisation = Optimisation::kDisable,
-                             .profile_folder = profiles.path()};
+  auto [bytes, config] = setup.driver->idle_model(setup.config, operators);
+  config.runtime = setup.config.runtime;
+  config.library = setup.config.library;
+  config.model = models.path() / "idle";
+  config.profile_folder = profiles.path();
   OPMETER_ASSIGN(AtomicFile file, AtomicFile::Create(config.model));
-  OPMETER_TRY(file.Write(onnx::IdleModel(operators)));
+  OPMETER_TRY(file.Write(bytes));
   OPMETER_TRY(file.Commit());
   OPMETER_ASSIGN(const worker::Loaded loaded, worker.Ask(worker::Load{config}));
-  const Tensor one{
-      std::string(onnx::kIdleModelInput), ElementType::kFloat32, {1}, std::string(4, '\0')};
+  const Tensor one{loaded.inputs.at(0).name, ElementType::kFloat32, {1}, std::string(4, '\0')};
   OPMETER_TRY(worker.Ask(worker::SetInputs{{one}}).status());
   OPMETER_ASSIGN(const Sample sample,
                  TakeSample(worker, loaded, profiles.path(), {100ms, 8, 24}, [](double) {}));
@@ -52,12 +49,12 @@ Result<IdleTimes> TimeIdleModel(Worker& worker, const std::string& library,
 
 }  // namespace
 
-Result<Calibration> Calibrate(Worker& worker, const SessionConfig& config) {
+Result<Calibration> Calibrate(const Setup& setup, Worker& worker) {
   constexpr int kFew = 2;
   constexpr int kMany = 202;
-  OPMETER_ASSIGN(const IdleTimes few, TimeIdleModel(worker, config.library, config.threads, kFew));
-  OPMETER_ASSIGN(const IdleTimes many,
-                 TimeIdleModel(worker, config.library, config.threads, kMany));
+  if (setup.driver->idle_model == nullptr) return Calibration();
+  OPMETER_ASSIGN(const IdleTimes few, TimeIdleModel(setup, worker, kFew));
+  OPMETER_ASSIGN(const IdleTimes many, TimeIdleModel(setup, worker, kMany));
   const auto whole = [](MeanNanos time) {
     return std::max(std::chrono::round<Nanos>(time), Nanos(0));
   };

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "runner/worker_process.h"
+#include "runner/setup.h"
 
 namespace opmeter {
 
-// Times idle operators, with the profiler and without, on the config's runtime and threads. It
+// Times idle operators, with the profiler and without, on the set-up's runtime and threads. It
 // replaces the model that the worker had.
-Result<Calibration> Calibrate(Worker& worker, const SessionConfig& config);
+Result<Calibration> Calibrate(const Setup& setup, Worker& worker);
 
 }  // namespace opmeter

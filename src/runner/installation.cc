@@ -44,9 +44,22 @@ std::vector<fs::path> PackageFoldersOfPython() {
   return folders;
 }
 
-std::optional<fs::path> LibraryIn(const fs::path& folder) {
-  const std::vector<fs::path> libraries = EntriesStartingWith(folder, "libonnxruntime.so");
+std::optional<fs::path> LibraryIn(const fs::path& folder, const Package& package) {
+  const std::vector<fs::path> libraries = EntriesStartingWith(folder, package.library);
   return libraries.empty() ? std::nullopt : std::optional(fs::absolute(libraries.front()));
+}
+
+// A wheel's folder NAME stands beside NAME-VERSION.dist-info.
+std::string WheelVersion(const fs::path& folder) {
+  const std::string start = folder.filename().native() + "-";
+  const std::vector<fs::path> records = EntriesStartingWith(folder.parent_path(), start);
+  return records.size() == 1 && records[0].extension() == ".dist-info"
+             ? records[0].stem().native().substr(start.size())
+             : "";
+}
+
+RuntimeLocation LocationOf(const fs::path& library, std::string place) {
+  return {library, std::move(place), WheelVersion(library.parent_path())};
 }
 
 // The wheel onnxruntime-ep-NAME holds libonnxruntime_providers_NAME.so.
@@ -65,11 +78,15 @@ std::map<std::string, fs::path> PluginsIn(const fs::path& packages) {
 
 class Search {
  public:
+  explicit Search(const Package& package) : package_(package) {}
+
   std::optional<RuntimeLocation> In(const std::vector<fs::path>& folders, std::string place) {
     for (const fs::path& packages : folders) {
-      const fs::path native = packages / "onnxruntime/capi";
-      if (const std::optional<fs::path> library = LibraryIn(native)) {
-        return RuntimeLocation{*library, std::move(place), PluginsIn(packages)};
+      const fs::path native = packages / package_.folder;
+      if (const std::optional<fs::path> library = LibraryIn(native, package_)) {
+        RuntimeLocation location = LocationOf(*library, std::move(place));
+        if (package_.name == "onnxruntime") location.plugins = PluginsIn(packages);
+        return location;
       }
       if (std::error_code ignored; fs::exists(native, ignored)) old_wheel_ = packages;
     }
@@ -78,37 +95,39 @@ class Search {
 
   Status Failure(std::string_view message) const {
     if (old_wheel_.empty()) return NotFound(message);
-    return NotFound(fmt::format(
-        "the onnxruntime in {} has no C library, which wheels hold from 1.19; run `pip install -U "
-        "onnxruntime`, or give a libonnxruntime.so with --runtime-lib",
-        old_wheel_.native()));
+    return NotFound(
+        fmt::format("the {0} in {1} has no C library, which wheels hold from {2}; run `pip install "
+                    "-U {0}`, or give a {3} with --runtime-lib",
+                    package_.wheel, old_wheel_.native(), package_.oldest_wheel, package_.library));
   }
 
  private:
+  const Package& package_;
   fs::path old_wheel_;
 };
 
-Result<RuntimeLocation> FindGiven(const fs::path& given) {
+Result<RuntimeLocation> FindGiven(const Package& package, const fs::path& given) {
   const std::string flag = "--runtime-lib";
   std::error_code error;
   const fs::file_status status = fs::status(given, error);
   if (error) return SystemError(error.value(), flag + " " + given.native());
-  if (!fs::is_directory(status)) return RuntimeLocation{fs::absolute(given), flag};
-  Search search;
+  if (!fs::is_directory(status)) return LocationOf(fs::absolute(given), flag);
+  Search search(package);
   if (auto found = search.In(PackageFolders(given), flag)) return *found;
   for (const fs::path& folder : {given, given / "lib"}) {
-    if (const auto library = LibraryIn(folder)) return RuntimeLocation{*library, flag};
+    if (const auto library = LibraryIn(folder, package)) return LocationOf(*library, flag);
   }
-  return search.Failure(fmt::format("{} {}: it holds no libonnxruntime.so", flag, given.native()));
+  return search.Failure(
+      fmt::format("{} {}: it holds no {}", flag, given.native(), package.library));
 }
 
 }  // namespace
 
 fs::path WorkerProgram() { return Prefix() / "libexec/opmeter/opmeter-worker"; }
 
-Result<RuntimeLocation> FindOnnxRuntime(const fs::path& given) {
-  if (!given.empty()) return FindGiven(given);
-  Search search;
+Result<RuntimeLocation> FindRuntime(const Package& package, const fs::path& given) {
+  if (!given.empty()) return FindGiven(package, given);
+  Search search(package);
   // A build folder is not inside an environment, and has a link to the one that serves it.
   for (const fs::path& own : {Prefix(), Prefix() / "python-env"}) {
     std::error_code ignored;
@@ -120,8 +139,8 @@ Result<RuntimeLocation> FindOnnxRuntime(const fs::path& given) {
   }
   if (auto found = search.In(PackageFoldersOfPython(), "python3 on the PATH")) return *found;
   return search.Failure(
-      "ONNX Runtime was not found; run `pip install onnxruntime`, or give a libonnxruntime.so with "
-      "--runtime-lib");
+      fmt::format("{} was not found; run `pip install {}`, or give a {} with --runtime-lib",
+                  package.title, package.wheel, package.library));
 }
 
 }  // namespace opmeter

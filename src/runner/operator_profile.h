@@ -1,18 +1,31 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "graph/graph.h"
+#include "io/temp_dir.h"
 #include "profile/profile.h"
 #include "runner/schedule.h"
-#include "runner/worker_process.h"
+#include "runner/setup.h"
 
 namespace opmeter {
 
-// Profiles the model in a fresh worker, and links its operators to the model's nodes. The result
-// holds `measurement`, completed with what the correction for the profiler's cost needs.
-Result<Profile> ProfileOperators(const SessionConfig& config, const Model& model,
-                                 std::vector<Tensor> inputs, Measurement measurement,
-                                 const WorkerOptions& options, const ProgressReport& progress);
+// A fresh worker whose session can be profiled.
+struct ProfiledWorker {
+  TempDir folder;
+  LoadedWorker side;
+  std::optional<Model> executed;  // The graph that it runs, where the runtime can save that.
+};
+
+Result<ProfiledWorker> LoadProfiled(const Setup& setup);
+
+// Links the operators of that worker's profile to the model's nodes. It is an error if none of them
+// ran on the backend that was asked for.
+Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& profile);
+
+// Profiles the model in a fresh worker, and links its operators. The result holds `measurement`,
+// completed with what the correction for the profiler's cost needs.
+Result<Profile> ProfileOperators(const Setup& setup, std::vector<Tensor> inputs,
+                                 Measurement measurement, const ProgressReport& progress);
 
 }  // namespace opmeter

@@ -16,12 +16,13 @@ namespace opmeter {
 inline constexpr std::size_t kMaxSweep = 256;
 
 struct RunRequest {
-  SessionConfig session;  // Its library may be empty, or a folder: see FindOnnxRuntime.
+  SessionConfig session;  // Its library may be empty, or a folder: see FindRuntime.
   InputRequest inputs;
   // Named dimensions, each with the sizes to try.
   std::vector<std::pair<std::string, std::vector<std::int64_t>>> sweep;
   Budget budget;
   WorkerOptions worker;
+  std::function<Status(const std::vector<Tensor>&)> on_outputs;  // May be empty.
   ProgressReport progress = [](std::string_view, double) {};
 };
 

@@ -4,6 +4,7 @@
 
 #include "analysis/statistics.h"
 #include "formats/files.h"
+#include "formats/tflite/events.h"
 #include "profile/merge.h"
 #include "profile/timeline.h"
 
@@ -82,11 +83,24 @@ Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded, const fs
     sample.reference.clear();
     OPMETER_TRY(Repeat(half, [&](double done) { progress((1 + done) / 2); }, run));
   }
-  OPMETER_ASSIGN(sample.profile, ReadFolder(folder));
-  if (!loaded.profiles_single_runs) DropFirstRun(sample.profile);
-  // The worker saw every run succeed.
-  for (Run& run : sample.profile.runs) run.failed = false;
+  OPMETER_ASSIGN(sample.profile, CollectProfile(worker, loaded, folder));
   return sample;
+}
+
+Result<Profile> CollectProfile(Worker& worker, const worker::Loaded& loaded,
+                               const fs::path& folder) {
+  worker::Trace trace;
+  if (loaded.profiles_single_runs) {
+    OPMETER_ASSIGN(trace, worker.Ask(worker::EndProfiling{}));
+  }
+  if (!trace.runs.empty()) return tflite::ProfileOfEvents(trace.runs);
+  OPMETER_ASSIGN(Profile profile, ReadFolder(folder));
+  if (!loaded.profiles_single_runs) DropFirstRun(profile);
+  // The worker saw every run succeed.
+  for (Run& run : profile.runs) run.failed = false;
+  profile.part = Part::kWhole;
+  profile.source.file.clear();
+  return profile;
 }
 
 }  // namespace opmeter

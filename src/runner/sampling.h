@@ -27,4 +27,9 @@ Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded,
                           const std::filesystem::path& folder, const Effort& effort,
                           const std::function<void(double)>& progress);
 
+// The runs that the worker has profiled. A session that cannot profile single runs must have ended
+// its profiling, and loses its first run.
+Result<Profile> CollectProfile(Worker& worker, const worker::Loaded& loaded,
+                               const std::filesystem::path& folder);
+
 }  // namespace opmeter

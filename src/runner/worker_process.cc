@@ -52,12 +52,16 @@ Result<Worker> Worker::Start(WorkerOptions options) {
 Result<worker::Reply> Worker::Exchange(const worker::Request& request) {
   OPMETER_CHECK(alive_);
   last_line_.clear();
+  errors_.clear();
   if (!worker::Send(socket_.get(), request).ok()) return ExplainDeath();
   OPMETER_TRY(AwaitReply());
   Result<worker::Reply> reply = worker::ReceiveReply(socket_.get());
   if (!reply.ok()) return ExplainDeath();
   if (const auto* failure = std::get_if<worker::Failure>(&*reply)) {
-    return Status(failure->code, failure->origin, failure->message);
+    if (failure->origin != Origin::kRuntime || errors_.empty())
+      return Status(failure->code, failure->origin, failure->message);
+    return Status(failure->code, failure->origin,
+                  fmt::format("{}: {}", failure->message, fmt::join(errors_, "; ")));
   }
   return reply;
 }
@@ -95,8 +99,21 @@ void Worker::DrainLog() {
     } else if (!unfinished_line_.empty()) {
       last_line_ = std::exchange(unfinished_line_, {});
       if (options_.on_log) options_.on_log(last_line_);
+      NoteError(last_line_);
     }
   }
+}
+
+// LiteRT's calls give only a number, and it prints the reason.
+void Worker::NoteError(std::string_view line) {
+  constexpr std::string_view kMark = "ERROR: ";
+  constexpr std::size_t kMost = 3;
+  // Those that start with a source file only say that an error was passed up.
+  if (!line.starts_with(kMark) || line.ends_with(']') || errors_.size() == kMost) return;
+  line.remove_prefix(kMark.size());
+  if (line.starts_with('['))
+    line.remove_prefix(line.find("] ") == line.npos ? 0 : line.find("] ") + 2);
+  errors_.emplace_back(line.substr(0, line.find_last_not_of(". ") + 1));
 }
 
 int Worker::Stop() {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -41,6 +42,7 @@ class Worker {
   Result<worker::Reply> Exchange(const worker::Request& request);
   Status AwaitReply();
   void DrainLog();
+  void NoteError(std::string_view line);
   int Stop();
   Status ExplainDeath();
 
@@ -52,6 +54,7 @@ class Worker {
   std::uint64_t memory_limit_;
   std::string unfinished_line_;
   std::string last_line_;
+  std::vector<std::string> errors_;  // Printed during this request.
 };
 
 }  // namespace opmeter

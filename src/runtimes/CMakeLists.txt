@@ -1,3 +1,10 @@
 opmeter_library(runtimes
-  SOURCES onnxruntime/backends.cc onnxruntime/library.cc onnxruntime/session.cc
+  SOURCES
+    onnxruntime/backends.cc
+    onnxruntime/library.cc
+    onnxruntime/session.cc
+    onnxruntime/values.cc
   USES opmeter_tensor)
+
+include(litert/sources.cmake)
+include(tensorflow/sources.cmake)

@@ -1,41 +1,68 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/result.h"
+#include "profile/trace_event.h"
 #include "tensor/tensor.h"
 
 namespace opmeter {
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
+enum class RuntimeKind : std::uint8_t { kOnnxRuntime, kLiteRt, kTensorFlow };
 enum class Optimisation : std::uint8_t { kDisable, kBasic, kExtended, kAll };
 
 // What is left empty is the runtime's own default.
 struct SessionConfig {
+  RuntimeKind runtime{};
   std::string library;
   std::string model;
-  bool is_ort_format = false;
+  std::string signature;
+  std::vector<std::string> output_names;
   std::optional<int> threads;
-  std::optional<Optimisation> optimisation;
-  std::string backend;
-  std::string backend_library;  // Of a plugin backend.
+  std::string backend;  // As BackendKey gives it.
   KeyValues backend_options;
-  KeyValues entries;
   std::vector<std::string> custom_op_libraries;
+  std::optional<Optimisation> optimisation;
 
-  std::string profile_folder;  // Where profiles go. Without one the session cannot be profiled.
-  std::string graph_file;      // Where to save the graph that will run.
+  // Without a folder the session cannot be profiled, whether or not it writes files.
+  std::string profile_folder;
+
+  // For ONNX Runtime.
+  bool is_ort_format = false;
+  std::string backend_library;  // Of a plugin.
+  KeyValues entries;
+  std::string graph_file;  // Where to save the graph that will run.
+
+  // For LiteRT.
+  std::optional<bool> xnnpack;
+
+  // For TensorFlow, whose C API speaks in protobuf, which the worker does not have.
+  std::vector<TensorSpec> feeds;
+  std::vector<TensorSpec> fetches;
+  std::vector<std::string> tags;  // Of a SavedModel's graph.
+  std::string config_proto;
 };
 
-struct RuntimeFacts {
-  std::string version;
-  std::vector<std::string> backends;
-};
+// The name that --backend takes: "webgpu" for "WebGpuExecutionProvider".
+inline std::string BackendKey(std::string name) {
+  constexpr std::string_view kSuffix = "executionprovider";
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
+  return name;
+}
+
+// A flag's value that the runtime refuses is the user's to correct, whatever code it gives.
+inline Status AsBadFlag(Status status, std::string_view flag) {
+  if (status.ok()) return status;
+  return Status(Code::kBadInput, status.origin(), status.message()).WithContext(flag);
+}
 
 // One model, loaded in one runtime.
 class Session {
@@ -43,16 +70,31 @@ class Session {
   virtual ~Session() = default;
 
   virtual const std::vector<TensorSpec>& inputs() const = 0;
+  // The one that was chosen, if the model has a choice.
+  virtual std::string signature() const { return ""; }
   virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
 
   // Returns when the outputs are in the host's memory, and drops them.
   virtual Status Run() = 0;
+  // An output that is no tensor of a type that opmeter knows has the type kUnknown, and no values.
+  virtual Result<std::vector<Tensor>> RunForOutputs() = 0;
 
   // If true, RunProfiled and Run may be mixed. If not, every run is profiled until EndProfiling.
-  virtual bool profiles_single_runs() const = 0;
+  virtual bool profiles_single_runs() const { return true; }
   virtual Status RunProfiled() = 0;
-  // After this the profile folder holds the files, whose names sort in order of time.
-  virtual Status EndProfiling() = 0;
+  // Gives the profiled runs since the last call. A runtime that writes them as files gives none,
+  // and leaves those in the profile folder, with names that sort in order of time.
+  virtual Result<std::vector<TracedRun>> EndProfiling() { return std::vector<TracedRun>(); }
+};
+
+// A loaded library. It stays loaded, and outlives its sessions.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  virtual std::string version() const = 0;  // Empty if the library does not say.
+  virtual Result<std::vector<std::string>> Backends() = 0;
+  virtual Result<std::unique_ptr<Session>> Open(const SessionConfig& config) = 0;
 };
 
 }  // namespace opmeter

@@ -54,11 +54,12 @@ struct Dimension {
   std::string name;                  // May be empty.
 };
 
-// What a model asks of one input.
+// What a model says of one input or output.
 struct TensorSpec {
   std::string name;
   ElementType type = ElementType::kUnknown;  // kUnknown for a sequence, a map or a rare type.
   std::vector<Dimension> dimensions;
+  std::string tensor;  // Its name in the graph, where `name` is that of a signature.
 };
 
 // "batchx3x?x?" would be hard to read, so: "[batch, 3, ?, ?]".

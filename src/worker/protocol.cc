@@ -22,21 +22,27 @@ void serialize(Archive& archive, Dimension& value) {
 }
 template <typename Archive>
 void serialize(Archive& archive, TensorSpec& value) {
-  archive(value.name, value.type, value.dimensions);
+  archive(value.name, value.type, value.dimensions, value.tensor);
 }
 template <typename Archive>
 void serialize(Archive& archive, Tensor& value) {
   archive(value.name, value.type, value.shape, value.bytes, value.strings);
 }
 template <typename Archive>
-void serialize(Archive& archive, RuntimeFacts& value) {
-  archive(value.version, value.backends);
+void serialize(Archive& archive, TraceEvent& value) {
+  archive(value.tag, value.type, value.start, value.duration, value.node, value.subgraph);
+}
+template <typename Archive>
+void serialize(Archive& archive, TracedRun& value) {
+  archive(value.duration, value.events, value.overflowed);
 }
 template <typename Archive>
 void serialize(Archive& archive, SessionConfig& value) {
-  archive(value.library, value.model, value.is_ort_format, value.threads, value.optimisation,
-          value.backend, value.backend_library, value.backend_options, value.entries,
-          value.custom_op_libraries, value.profile_folder, value.graph_file);
+  archive(value.runtime, value.library, value.model, value.signature, value.output_names,
+          value.threads, value.backend, value.backend_options, value.custom_op_libraries,
+          value.optimisation, value.profile_folder, value.is_ort_format, value.backend_library,
+          value.entries, value.graph_file, value.xnnpack, value.feeds, value.fetches, value.tags,
+          value.config_proto);
 }
 
 namespace worker {
@@ -50,13 +56,27 @@ void serialize(Archive& archive, Failure& value) {
   archive(value.code, value.origin, value.message);
 }
 template <typename Archive>
+void serialize(Archive& /*archive*/, GiveOutputs& /*value*/) {}
+template <typename Archive>
+void serialize(Archive& archive, Outputs& value) {
+  archive(value.tensors);
+}
+template <typename Archive>
+void serialize(Archive& archive, Trace& value) {
+  archive(value.runs);
+}
+template <typename Archive>
+void serialize(Archive& archive, RuntimeFacts& value) {
+  archive(value.version, value.backends);
+}
+template <typename Archive>
 void serialize(Archive& archive, Describe& value) {
-  archive(value.library);
+  archive(value.runtime, value.library);
 }
 template <typename Archive>
 void serialize(Archive& archive, Loaded& value) {
   archive(value.runtime_version, value.inputs, value.load_time, value.threads_started,
-          value.profiles_single_runs);
+          value.profiles_single_runs, value.signature);
 }
 template <typename Archive>
 void serialize(Archive& archive, Load& value) {

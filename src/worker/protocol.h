@@ -24,8 +24,14 @@ struct Failure {
   std::string message;
 };
 
+struct RuntimeFacts {
+  std::string version;
+  std::vector<std::string> backends;
+};
+
 struct Describe {
   using Reply = RuntimeFacts;
+  RuntimeKind runtime{};
   std::string library;
 };
 
@@ -35,6 +41,7 @@ struct Loaded {
   Nanos load_time{};
   int threads_started = 0;
   bool profiles_single_runs = false;
+  std::string signature;
 };
 
 // Replaces the model that is loaded.
@@ -68,12 +75,26 @@ struct ProfileMany {
   Nanos time = Nanos::max();
 };
 
-struct EndProfiling {
-  using Reply = Done;
+struct Trace {
+  std::vector<TracedRun> runs;
 };
 
-using Request = std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling>;
-using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings>;
+struct EndProfiling {
+  using Reply = Trace;
+};
+
+struct Outputs {
+  std::vector<Tensor> tensors;
+};
+
+// One run.
+struct GiveOutputs {
+  using Reply = Outputs;
+};
+
+using Request =
+    std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling, GiveOutputs>;
+using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Trace, Outputs>;
 
 // These block. An error means that the other side has gone.
 Status Send(int socket, const Request& request);

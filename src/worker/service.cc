@@ -1,10 +1,12 @@
 #include "worker/service.h"
 
+#include <array>
 #include <filesystem>
 #include <iterator>
 
-#include "runtimes/onnxruntime/backends.h"
+#include "runtimes/litert/session.h"
 #include "runtimes/onnxruntime/session.h"
+#include "runtimes/tensorflow/session.h"
 
 namespace opmeter::worker {
 namespace {
@@ -47,28 +49,34 @@ Reply Service::Answer(Request request) {
       request);
 }
 
-Result<const onnxruntime::Library*> Service::Runtime(const std::string& path) {
-  if (library_) return &*library_;
-  OPMETER_ASSIGN(onnxruntime::Library library, onnxruntime::Library::Open(path));
-  return &library_.emplace(std::move(library));
+Status Service::LoadRuntime(RuntimeKind kind, const std::string& path) {
+  // Indexed by RuntimeKind.
+  constexpr std::array kLoaders = {onnxruntime::Load, litert::Load, tensorflow::Load};
+  if (runtime_ != nullptr) return {};
+  OPMETER_ASSIGN(runtime_, kLoaders[static_cast<std::size_t>(kind)](path));
+  return {};
 }
 
 Result<RuntimeFacts> Service::Handle(const Describe& request) {
-  OPMETER_ASSIGN(const onnxruntime::Library* library, Runtime(request.library));
-  RuntimeFacts facts{library->version()};
-  OPMETER_ASSIGN(facts.backends, onnxruntime::BuiltInBackends(*library));
+  OPMETER_TRY(LoadRuntime(request.runtime, request.library));
+  RuntimeFacts facts{runtime_->version()};
+  OPMETER_ASSIGN(facts.backends, runtime_->Backends());
   return facts;
 }
 
 Result<Loaded> Service::Handle(const Load& request) {
-  OPMETER_ASSIGN(const onnxruntime::Library* library, Runtime(request.config.library));
+  OPMETER_TRY(LoadRuntime(request.config.runtime, request.config.library));
   session_.reset();
   const int threads = CountThreads();
   const Nanos start = Now();
-  OPMETER_ASSIGN(session_, onnxruntime::OpenSession(*library, request.config));
+  OPMETER_ASSIGN(session_, runtime_->Open(request.config));
   const Nanos load_time = Now() - start;
-  return Loaded{library->version(), session_->inputs(), load_time, CountThreads() - threads,
-                session_->profiles_single_runs()};
+  return Loaded{runtime_->version(),
+                session_->inputs(),
+                load_time,
+                CountThreads() - threads,
+                session_->profiles_single_runs(),
+                session_->signature()};
 }
 
 Result<Done> Service::Handle(SetInputs& request) {
@@ -93,10 +101,16 @@ Result<Timings> Service::Handle(const ProfileMany& request) {
   });
 }
 
-Result<Done> Service::Handle(const EndProfiling& /*request*/) {
+Result<Trace> Service::Handle(const EndProfiling& /*request*/) {
   OPMETER_CHECK(session_ != nullptr);
-  OPMETER_TRY(session_->EndProfiling());
-  return Done{};
+  OPMETER_ASSIGN(std::vector<TracedRun> runs, session_->EndProfiling());
+  return Trace{std::move(runs)};
+}
+
+Result<Outputs> Service::Handle(const GiveOutputs& /*request*/) {
+  OPMETER_CHECK(session_ != nullptr);
+  OPMETER_ASSIGN(std::vector<Tensor> tensors, session_->RunForOutputs());
+  return Outputs{std::move(tensors)};
 }
 
 }  // namespace opmeter::worker

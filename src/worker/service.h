@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "runtimes/onnxruntime/library.h"
 #include "runtimes/session.h"
 #include "worker/protocol.h"
 
@@ -15,16 +13,17 @@ class Service {
   Reply Answer(Request request);
 
  private:
-  Result<const onnxruntime::Library*> Runtime(const std::string& path);
+  Status LoadRuntime(RuntimeKind kind, const std::string& path);
 
   Result<RuntimeFacts> Handle(const Describe& request);
   Result<Loaded> Handle(const Load& request);
   Result<Done> Handle(SetInputs& request);
   Result<Timings> Handle(const RunMany& request);
   Result<Timings> Handle(const ProfileMany& request);
-  Result<Done> Handle(const EndProfiling& request);
+  Result<Trace> Handle(const EndProfiling& request);
+  Result<Outputs> Handle(const GiveOutputs& request);
 
-  std::optional<onnxruntime::Library> library_;
+  std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<Session> session_;
 };
 

@@ -9,7 +9,7 @@ from models import node, save
 @pytest.mark.sanitized
 @pytest.mark.parametrize("oldest", [False, True])
 def test_our_declaration_matches_the_real_library(oldest, tmp_path, software_gpu):
-    (installed,) = report("doctor")["runtimes"]
+    installed = report("doctor")["runtimes"][0]
     nodes = [node("Neg", "x", "y"), node("Abs", "x", "z")]
     settings = {
         "LIBRARY": str(OLDEST_RUNTIME) if oldest else installed["library"],

@@ -155,7 +155,7 @@ def test_a_missing_runtime_says_what_to_install(model, elsewhere):
 
 def test_the_order_in_which_a_runtime_is_looked_for(elsewhere, monkeypatch):
     def found(*flags):
-        (runtime,) = report("doctor", *flags)["runtimes"]
+        runtime = report("doctor", *flags)["runtimes"][0]
         assert "cpu" in runtime["backends"]
         return runtime["found_in"]
 

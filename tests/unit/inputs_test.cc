@@ -76,7 +76,7 @@ TEST(Inputs, IdsStayInsideTheTableThatTheyIndex) {
   const Graph graph{.nodes = {{.type = "Cast", .inputs = {"ids"}, .outputs = {"wide"}},
                               {.type = "Gather", .inputs = {"table", "wide"}, .outputs = {"rows"}}},
                     .constants = {{"table", {7, 300}}}};
-  const Tensor ids = MakeInputs({Spec("ids", kInt32, {1, 500})}, graph, {})->tensors[0];
+  const Tensor ids = MakeInputs({Spec("ids", kInt32, {1, 500})}, {graph}, {})->tensors[0];
   std::set<double> seen;
   for (std::size_t i = 0; i < 500; ++i) seen.insert(GetElement(ids, i));
   EXPECT_THAT(seen, ElementsAre(0, 1, 2, 3, 4, 5, 6));

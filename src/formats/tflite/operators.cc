@@ -9,12 +9,11 @@
 #include <utility>
 
 #include "formats/text.h"
+#include "formats/tflite/delegates.h"
 
 namespace opmeter::tflite {
 namespace {
 
-constexpr std::string_view kXnnpack = "XNNPACK";
-constexpr std::string_view kSomeDelegate = "Delegate";
 constexpr std::string_view kDelegatePrefix = "Delegate/";
 constexpr std::string_view kInternalType = "DelegateOpInvoke";
 
@@ -23,29 +22,6 @@ bool IsDelegated(std::string_view name) { return name.starts_with(kDelegatePrefi
 
 // XNNPACK's types give a layout, as in "Copy (NC, X32)".
 bool IsXnnpackType(std::string_view type) { return Has(type, " (N"); }
-
-// Nothing unless the type is that of a node which stands for a whole partition.
-std::optional<std::string_view> DelegateOf(std::string_view type) {
-  using Name = std::pair<std::string_view, std::string_view>;
-  constexpr auto kNames = std::to_array<Name>({{"TfLiteXNNPack", kXnnpack},
-                                               {"TfLiteGpu", "GPU"},
-                                               {"TfLiteMetal", "Metal"},
-                                               {"TfLiteNnapi", "NNAPI"},
-                                               {"TfLiteCoreMl", "CoreML"},
-                                               {"TfLiteHexagon", "Hexagon"},
-                                               {"TfLiteFlex", "Flex"},
-                                               {"edgetpu-custom-op", "EdgeTPU"},
-                                               {"LITERT_", kSomeDelegate},
-                                               {"DISPATCH_OP", kSomeDelegate},
-                                               {"DELEGATE", kSomeDelegate}});
-  for (const auto& [start, backend] : kNames) {
-    if (type.starts_with(start)) return backend;
-  }
-  if (type != "ModifyGraphWithDelegate" && (Has(type, "Delegate") || Has(type, "delegate"))) {
-    return type;
-  }
-  return std::nullopt;
-}
 
 bool RunsSubgraphs(std::string_view type) {
   constexpr auto kTypes = std::to_array<std::string_view>(

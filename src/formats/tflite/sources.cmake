@@ -1,4 +1,6 @@
 target_sources(opmeter_formats PRIVATE
+  tflite/delegates.cc
+  tflite/events.cc
   tflite/log.cc
   tflite/operators.cc
   tflite/printed.cc

@@ -194,8 +194,9 @@ void LinkOperators(Profile& profile, const Graph& source, const Graph* executed)
   std::erase_if(profile.warnings, [&](const Warning& warning) { return warning.code == kCode; });
   ProfileLinker linker(profile);
   linker.LinkChildren(kNo<OpId>, {{&source, executed}}, nullptr, false);
-  // Names like MatMul_0 fit any model, so every operator can be linked to the wrong one.
-  const std::size_t missing = profile.measurement ? 0 : linker.CountMissingProducts(source);
+  // Names like MatMul_0 fit any model, so every operator of a user's file can be linked to the
+  // wrong one.
+  const std::size_t missing = profile.source.file.empty() ? 0 : linker.CountMissingProducts(source);
   if (missing > 0) {
     profile.warnings.push_back(
         {std::string(kCode), fmt::format("{} of the model's convolutions and matrix products have "

@@ -25,7 +25,7 @@ std::string IdleModel(int operators) {
   one.set_element_type(kFloat32);
   one.add_floats(1);
 
-  std::string tensor(kIdleModelInput);
+  std::string tensor = "x";
   Declare(tensor, *graph.add_inputs());
   for (int i = 0; i < operators; ++i) {
     stored::Node& node = *graph.add_nodes();

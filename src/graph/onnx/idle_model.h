@@ -1,11 +1,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 namespace opmeter::onnx {
-
-inline constexpr std::string_view kIdleModelInput = "x";
 
 // The bytes of a model that is a chain of element-wise operators on one float32. With optimisation
 // off, nearly all of its time is the runtime's cost of calling them.

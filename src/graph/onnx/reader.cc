@@ -77,10 +77,12 @@ Result<Model> Read(std::string_view bytes) {
   }
   stored::Model stored;
   if (!stored.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !stored.has_graph()) {
-    return BadInput("it is not an ONNX or ORT model, or it is damaged or cut short");
+    return BadInput(
+        "it is not an ONNX, ORT, TFLite or TensorFlow model, or it is damaged or cut short");
   }
   ExternalFiles files;
   Graph graph = ReadGraph(stored.graph(), files);
+  OPMETER_TRY(Normalise(graph));
   return Model{std::move(graph), {files.begin(), files.end()}};
 }
 

@@ -53,7 +53,9 @@ Result<Model> Read(std::string_view bytes) {
   if (model == nullptr || model->graph() == nullptr) {
     return BadInput("this ORT model is damaged or cut short");
   }
-  return Model{ReadGraph(*model->graph())};
+  Graph graph = ReadGraph(*model->graph());
+  OPMETER_TRY(Normalise(graph));
+  return Model{.graph = std::move(graph), .format = ModelFormat::kOrt};
 }
 
 }  // namespace opmeter::ort

@@ -68,6 +68,7 @@ Status ReadInputFile(const InputFile& file, const std::vector<TensorSpec>& specs
   OPMETER_TRY(AssignNames(file, specs, arrays));
   for (Tensor& array : arrays) {
     OPMETER_ASSIGN(const TensorSpec* spec, FindInput(specs, array.name));
+    array.name = spec->name;
     if (array.type != spec->type) {
       warnings.push_back(
           {"input_converted", fmt::format("input {} was converted from {} to {}", spec->name,

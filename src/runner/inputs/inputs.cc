@@ -46,7 +46,7 @@ std::int64_t SequenceLength(const std::vector<TensorSpec>& specs,
 
 }  // namespace
 
-Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& graph,
+Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Model& model,
                           const InputRequest& request) {
   for (const TensorSpec& spec : specs) {
     if (spec.type == ElementType::kUnknown) {
@@ -61,6 +61,12 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& gra
   const std::uint64_t room = AvailableMemory() / kCopies;
   OPMETER_ASSIGN(auto given, ReadInputFiles(request.files, specs, room, inputs.warnings));
   InputRequest complete = request;
+  complete.shapes.clear();
+  for (const auto& [name, shape] : request.shapes) {
+    OPMETER_ASSIGN(const TensorSpec* spec, FindInput(specs, name));
+    if (!complete.shapes.emplace(spec->name, shape).second)
+      return BadInput(fmt::format("input {} has two --shape flags; drop one", spec->name));
+  }
   for (const auto& [name, file] : given) {
     if (!complete.shapes.emplace(name, file.tensor.shape).second) {
       return BadInput(fmt::format("input {} has both --shape and --input; drop one", name));
@@ -71,7 +77,7 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& gra
   inputs.guessed = chosen.guessed;
   inputs.dimensions = chosen.dimensions;
   for (const TensorSpec& spec : specs) {
-    if (!graph.inputs_without_rank.contains(spec.name) || complete.shapes.contains(spec.name))
+    if (!model.graph.inputs_without_rank.contains(spec.name) || complete.shapes.contains(spec.name))
       continue;
     inputs.guessed.push_back(FlagText("--shape", spec.name, "scalar"));
     inputs.warnings.push_back(
@@ -86,10 +92,11 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& gra
     if (const auto file = given.find(spec.name); file != given.end()) {
       input = std::move(file->second);
     } else {
-      input = GenerateInput(spec, chosen.shapes[i],
-                            {.seed = request.seed + i,
-                             .index_limit = IndexLimit(graph, spec.name),
-                             .sequence_length = SequenceLength(specs, chosen.shapes)});
+      input = GenerateInput(
+          spec, chosen.shapes[i],
+          {.seed = request.seed + i,
+           .index_limit = IndexLimit(model, spec.tensor.empty() ? spec.name : spec.tensor),
+           .sequence_length = SequenceLength(specs, chosen.shapes)});
       inputs.generated.push_back(FlagText("--input", spec.name, "FILE.npy"));
     }
     inputs.facts.push_back(

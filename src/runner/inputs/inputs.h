@@ -38,7 +38,7 @@ struct Inputs {
 
 // Reads the inputs that were given, and makes the others, valid for their roles. The same request
 // gives the same values on every machine.
-Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Graph& graph,
+Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Model& model,
                           const InputRequest& request);
 
 // Such as "input ids=1x128 mask=1x128", shortened if there are many.

@@ -153,6 +153,10 @@ Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
 Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name) {
   const auto spec = std::ranges::find(specs, name, &TensorSpec::name);
   if (spec != specs.end()) return &*spec;
+  for (const TensorSpec& other : specs) {
+    if (!name.empty() && (other.tensor == name || other.tensor == fmt::format("{}:0", name)))
+      return &other;
+  }
   std::vector<std::string_view> names(specs.size());
   std::ranges::transform(specs, names.begin(), &TensorSpec::name);
   return BadInput(

@@ -20,7 +20,7 @@ struct ChosenShapes {
 Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
                                   const InputRequest& request);
 
-// The input of that name, or an error that lists those there are.
+// The input with that name or tensor, or an error that lists those there are.
 Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name);
 
 // "--flag name=value", quoted where a shell needs it.

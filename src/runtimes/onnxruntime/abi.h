@@ -61,13 +61,18 @@ inline constexpr Slot<Error*(const Session*, Size, Allocator*, char**)> kSession
 inline constexpr Slot<Error*(RunOptions**)> kCreateRunOptions{39};
 inline constexpr Slot<Error*(Allocator*, const std::int64_t* shape, Size rank, int type, Value**)>
     kCreateTensorAsOrtValue{48};
+inline constexpr Slot<Error*(const Value*, int*)> kIsTensor{50};
 inline constexpr Slot<Error*(Value*, void**)> kGetTensorMutableData{51};
 inline constexpr Slot<Error*(Value*, Texts, Size)> kFillStringTensor{52};
+inline constexpr Slot<Error*(const Value*, Size*)> kGetStringTensorDataLength{53};
+inline constexpr Slot<Error*(const Value*, void* text, Size, Size* offsets, Size)>
+    kGetStringTensorContent{54};
 inline constexpr Slot<Error*(const TypeInfo*, const TensorInfo**)> kCastTypeInfoToTensorInfo{55};
 inline constexpr Slot<Error*(const TensorInfo*, int*)> kGetTensorElementType{60};
 inline constexpr Slot<Error*(const TensorInfo*, Size*)> kGetDimensionsCount{61};
 inline constexpr Slot<Error*(const TensorInfo*, std::int64_t*, Size)> kGetDimensions{62};
 inline constexpr Slot<Error*(const TensorInfo*, Text*, Size)> kGetSymbolicDimensions{63};
+inline constexpr Slot<Error*(const Value*, TensorInfo**)> kGetTensorTypeAndShape{65};
 inline constexpr Slot<Error*(Allocator*, void*)> kAllocatorFree{76};
 inline constexpr Slot<Error*(Allocator**)> kGetAllocatorWithDefaultOptions{78};
 inline constexpr Slot<void(Error*)> kReleaseStatus{93};
@@ -75,6 +80,7 @@ inline constexpr Slot<void(Session*)> kReleaseSession{95};
 inline constexpr Slot<void(Value*)> kReleaseValue{96};
 inline constexpr Slot<void(RunOptions*)> kReleaseRunOptions{97};
 inline constexpr Slot<void(TypeInfo*)> kReleaseTypeInfo{98};
+inline constexpr Slot<void(TensorInfo*)> kReleaseTensorInfo{99};
 inline constexpr Slot<void(Options*)> kReleaseSessionOptions{100};
 inline constexpr Slot<Error*(Session*, Allocator*, char** file)> kSessionEndProfiling{110};
 inline constexpr Slot<Error*(char*** names, int* count)> kGetAvailableProviders{125};

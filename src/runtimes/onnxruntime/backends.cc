@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
 namespace opmeter::onnxruntime {
 namespace {
-
-constexpr std::string_view kSuffix = "ExecutionProvider";
 
 struct OptionArrays {
   explicit OptionArrays(const KeyValues& options) {
@@ -21,12 +18,6 @@ struct OptionArrays {
   std::vector<const char*> keys;
   std::vector<const char*> values;
 };
-
-std::string ShortName(std::string name) {
-  if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return name;
-}
 
 Result<std::vector<std::string>> ProviderNames(const Library& library) {
   char** names = nullptr;
@@ -49,8 +40,8 @@ Status AppendPlugin(const Library& library, const SessionConfig& config, abi::Op
   OPMETER_TRY(library.Call(abi::kGetEpDevices, library.env(), &devices, &count));
   std::vector<std::string> offered;
   for (const abi::Device* const& device : std::span(devices, count)) {
-    offered.push_back(ShortName(library[abi::kEpDeviceName](device)));
-    if (offered.back() != ShortName(config.backend)) continue;
+    offered.push_back(BackendKey(library[abi::kEpDeviceName](device)));
+    if (offered.back() != config.backend) continue;
     const OptionArrays arrays(config.backend_options);
     return library.Call(abi::kAppendExecutionProviderDevices, options, library.env(), &device, 1,
                         arrays.keys.data(), arrays.values.data(), arrays.keys.size());
@@ -69,20 +60,20 @@ Status AppendNvidia(const Library& library, const abi::ProviderSlots& slots,
 
 // Before 1.22 the general call knows providers only by these spellings.
 std::string NameForAppend(const std::string& provider) {
-  const std::string name = ShortName(provider);
+  const std::string name = BackendKey(provider);
   for (const char* spelling :
        {"AZURE", "CoreML", "OpenVINO", "QNN", "SNPE", "VitisAI", "WebGPU", "XNNPACK"}) {
-    if (ShortName(spelling) == name) return spelling;
+    if (BackendKey(spelling) == name) return spelling;
   }
   return provider;
 }
 
 Status AppendBuiltIn(const Library& library, const SessionConfig& config, abi::Options* options) {
-  const std::string name = ShortName(config.backend);
+  const std::string& name = config.backend;
   OPMETER_ASSIGN(std::vector<std::string> providers, ProviderNames(library));
-  const auto provider = std::ranges::find(providers, name, ShortName);
+  const auto provider = std::ranges::find(providers, name, BackendKey);
   if (provider == providers.end()) {
-    std::ranges::transform(providers, providers.begin(), ShortName);
+    std::ranges::transform(providers, providers.begin(), BackendKey);
     return NotFound(fmt::format(
         "this ONNX Runtime has only {}; give a build that has it with --runtime-lib, or a plugin "
         "with --backend-lib",
@@ -103,12 +94,12 @@ Status AppendBuiltIn(const Library& library, const SessionConfig& config, abi::O
 
 Result<std::vector<std::string>> BuiltInBackends(const Library& library) {
   OPMETER_ASSIGN(std::vector<std::string> names, ProviderNames(library));
-  std::ranges::transform(names, names.begin(), ShortName);
+  std::ranges::transform(names, names.begin(), BackendKey);
   return names;
 }
 
 Status AppendBackend(const Library& library, const SessionConfig& config, abi::Options* options) {
-  if (config.backend.empty() || ShortName(config.backend) == "cpu") {
+  if (config.backend.empty() || config.backend == "cpu") {
     if (config.backend_options.empty()) return {};
     return BadInput("the CPU backend takes no --backend-option; use --session-config");
   }

@@ -2,36 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "runtimes/onnxruntime/backends.h"
+#include "runtimes/onnxruntime/values.h"
+#include "runtimes/output_names.h"
 
 namespace opmeter::onnxruntime {
 namespace {
 
-using enum ElementType;
-
-// Indexed by ONNX's number for the type.
-constexpr std::array kElementTypes = {kUnknown, kFloat32, kUint8,   kInt8,    kUint16,  kInt16,
-                                      kInt32,   kInt64,   kString,  kBool,    kFloat16, kFloat64,
-                                      kUint32,  kUint64,  kUnknown, kUnknown, kBfloat16};
-
 // Indexed by Optimisation.
 constexpr std::array kOptimisationLevels = {0, 1, 2, 99};
-
-std::vector<const char*> Pointers(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers(strings.size());
-  std::ranges::transform(strings, pointers.begin(), [](const auto& text) { return text.c_str(); });
-  return pointers;
-}
-
-// A flag's value that the runtime refuses is the user's to correct, whatever code it gives.
-Status AsBadFlag(Status status, std::string_view flag) {
-  if (status.ok()) return status;
-  return Status(Code::kBadInput, status.origin(), status.message()).WithContext(flag);
-}
 
 Status Configure(const Library& library, const SessionConfig& config, abi::Options* options) {
   // The runtime would go by the file's extension.
@@ -68,13 +49,15 @@ class OrtSession final : public Session {
         session_(std::move(session)),
         profile_folder_(std::move(profile_folder)) {}
 
-  Status ReadSignature() {
+  Status ReadSignature(const std::vector<std::string>& wanted) {
     OPMETER_ASSIGN(const auto names, Names(abi::kSessionGetInputCount, abi::kSessionGetInputName));
     for (std::size_t i = 0; i < names.size(); ++i) {
       OPMETER_ASSIGN(specs_.emplace_back(), ReadSpec(i));
       specs_.back().name = names[i];
     }
     OPMETER_ASSIGN(output_names_, Names(abi::kSessionGetOutputCount, abi::kSessionGetOutputName));
+    OPMETER_TRY(CheckOutputNames(wanted, output_names_));
+    if (!wanted.empty()) output_names_ = wanted;
     output_name_pointers_ = Pointers(output_names_);
     outputs_.resize(output_names_.size());
     return {};
@@ -87,7 +70,7 @@ class OrtSession final : public Session {
     input_pointers_.clear();
     values_.clear();
     for (const Tensor& tensor : inputs) {
-      OPMETER_ASSIGN(Owned<abi::Value> value, ToValue(tensor));
+      OPMETER_ASSIGN(Owned<abi::Value> value, ToValue(library_, tensor));
       input_names_.push_back(tensor.name);
       input_pointers_.push_back(value.get());
       values_.push_back(std::move(value));
@@ -97,6 +80,12 @@ class OrtSession final : public Session {
   }
 
   Status Run() override { return RunWith(nullptr); }
+
+  Result<std::vector<Tensor>> RunForOutputs() override {
+    std::vector<Tensor> outputs;
+    OPMETER_TRY(RunWith(nullptr, &outputs));
+    return outputs;
+  }
 
   bool profiles_single_runs() const override {
     return library_.IsAtLeast(abi::kRunProfilingVersion);
@@ -112,9 +101,9 @@ class OrtSession final : public Session {
     return RunWith(options.get());
   }
 
-  Status EndProfiling() override {
-    if (profiles_single_runs()) return {};
-    return TakeText(abi::kSessionEndProfiling).status();
+  Result<std::vector<TracedRun>> EndProfiling() override {
+    if (!profiles_single_runs()) OPMETER_TRY(TakeText(abi::kSessionEndProfiling).status());
+    return std::vector<TracedRun>();
   }
 
  private:
@@ -143,50 +132,25 @@ class OrtSession final : public Session {
                                    session_.get(), index));
     const abi::TensorInfo* tensor = nullptr;
     OPMETER_TRY(library_.Call(abi::kCastTypeInfoToTensorInfo, info.get(), &tensor));
-    TensorSpec spec;
-    if (tensor == nullptr) return spec;
-
-    int type = 0;
-    std::size_t rank = 0;
-    OPMETER_TRY(library_.Call(abi::kGetTensorElementType, tensor, &type));
-    OPMETER_TRY(library_.Call(abi::kGetDimensionsCount, tensor, &rank));
-    Shape sizes(rank);
-    std::vector<const char*> names(rank);
-    OPMETER_TRY(library_.Call(abi::kGetDimensions, tensor, sizes.data(), rank));
-    OPMETER_TRY(library_.Call(abi::kGetSymbolicDimensions, tensor, names.data(), rank));
-    if (type < std::ssize(kElementTypes)) spec.type = kElementTypes[type];
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-      spec.dimensions.push_back(
-          {sizes[axis] < 0 ? std::nullopt : std::optional(sizes[axis]), names[axis]});
-    }
-    return spec;
+    return tensor == nullptr ? TensorSpec() : SpecOf(library_, tensor);
   }
 
-  Result<Owned<abi::Value>> ToValue(const Tensor& tensor) const {
-    const auto type =
-        static_cast<int>(std::ranges::find(kElementTypes, tensor.type) - kElementTypes.begin());
-    OPMETER_ASSIGN(auto value, library_.Create(abi::kReleaseValue, abi::kCreateTensorAsOrtValue,
-                                               library_.allocator(), tensor.shape.data(),
-                                               tensor.shape.size(), type));
-    if (tensor.type == kString) {
-      OPMETER_TRY(library_.Call(abi::kFillStringTensor, value.get(),
-                                Pointers(tensor.strings).data(), tensor.strings.size()));
-    } else if (!tensor.bytes.empty()) {
-      OPMETER_CHECK(ByteSize(tensor.type, tensor.shape) == tensor.bytes.size());
-      void* data = nullptr;
-      OPMETER_TRY(library_.Call(abi::kGetTensorMutableData, value.get(), &data));
-      std::memcpy(data, tensor.bytes.data(), tensor.bytes.size());
-    }
-    return value;
-  }
-
-  Status RunWith(const abi::RunOptions* options) {
+  Status RunWith(const abi::RunOptions* options, std::vector<Tensor>* kept = nullptr) {
     Status status = library_.Call(abi::kRun, session_.get(), options, input_name_pointers_.data(),
                                   input_pointers_.data(), input_pointers_.size(),
                                   output_name_pointers_.data(), outputs_.size(), outputs_.data());
+    if (kept != nullptr && status.ok()) status = CopyOutputs(*kept);
     for (abi::Value*& output : outputs_)
       library_[abi::kReleaseValue](std::exchange(output, nullptr));
     return status;
+  }
+
+  Status CopyOutputs(std::vector<Tensor>& tensors) const {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      OPMETER_ASSIGN(tensors.emplace_back(), FromValue(library_, outputs_[i]));
+      tensors.back().name = output_names_[i];
+    }
+    return {};
   }
 
   Library library_;
@@ -205,8 +169,6 @@ class OrtSession final : public Session {
   std::vector<abi::Value*> outputs_;
 };
 
-}  // namespace
-
 Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config) {
   OPMETER_ASSIGN(const auto options,
                  library.Create(abi::kReleaseSessionOptions, abi::kCreateSessionOptions));
@@ -220,8 +182,29 @@ Result<std::unique_ptr<Session>> OpenSession(const Library& library, const Sessi
                                           config.model.c_str(), options.get())
                                   .WithContext("ONNX Runtime cannot load it"));
   auto session = std::make_unique<OrtSession>(library, std::move(handle), config.profile_folder);
-  OPMETER_TRY(session->ReadSignature());
+  OPMETER_TRY(session->ReadSignature(config.output_names));
   return session;
+}
+
+class OrtRuntime final : public Runtime {
+ public:
+  explicit OrtRuntime(Library library) : library_(std::move(library)) {}
+
+  std::string version() const override { return library_.version(); }
+  Result<std::vector<std::string>> Backends() override { return BuiltInBackends(library_); }
+  Result<std::unique_ptr<Session>> Open(const SessionConfig& config) override {
+    return OpenSession(library_, config);
+  }
+
+ private:
+  Library library_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> Load(const std::string& path) {
+  OPMETER_ASSIGN(Library library, Library::Open(path));
+  return std::make_unique<OrtRuntime>(std::move(library));
 }
 
 }  // namespace opmeter::onnxruntime

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
-#include "runtimes/onnxruntime/library.h"
 #include "runtimes/session.h"
 
 namespace opmeter::onnxruntime {
 
-Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config);
+Result<std::unique_ptr<Runtime>> Load(const std::string& path);
 
 }  // namespace opmeter::onnxruntime

@@ -1,0 +1,7 @@
+#include "graph/tensorflow/link.h"
+
+namespace opmeter::tensorflow {
+
+void LinkOperators(Profile& /*profile*/, const Model& /*model*/) {}
+
+}  // namespace opmeter::tensorflow

@@ -1,0 +1,110 @@
+#include "graph/tflite/reader.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/tflite/builtins.h"
+#include "graph/tflite/model_generated.h"
+
+namespace opmeter::tflite {
+namespace {
+
+Status Damaged() { return BadInput("this TFLite model is damaged or cut short"); }
+
+template <typename T>
+std::vector<typename flatbuffers::Vector<T>::return_type> Rows(const flatbuffers::Vector<T>* rows) {
+  if (rows == nullptr) return {};
+  return {rows->begin(), rows->end()};
+}
+
+class SubgraphReader {
+ public:
+  SubgraphReader(const std::vector<std::string>& types, const std::vector<bool>& filled)
+      : types_(types), filled_(filled) {}
+
+  Result<Graph> Read(const stored::Subgraph& from) && {
+    ReadTensors(from);
+    OPMETER_ASSIGN(graph_.inputs, Names(from.inputs()));
+    OPMETER_ASSIGN(graph_.outputs, Names(from.outputs()));
+    for (const stored::Operator* row : Rows(from.operators())) {
+      if (row->code() >= types_.size()) return Damaged();
+      Node node{.type = types_[row->code()],
+                .index = static_cast<std::uint32_t>(graph_.nodes.size())};
+      OPMETER_ASSIGN(node.inputs, Names(row->inputs()));
+      OPMETER_ASSIGN(node.outputs, Names(row->outputs()));
+      node.name =
+          node.outputs.empty() ? node.type + "#" + std::to_string(node.index) : node.outputs[0];
+      // The converter joins the names of all that it fused with semicolons.
+      const std::string first = node.name.substr(0, node.name.find(';'));
+      if (first.find('/') != std::string::npos) node.scope = first.substr(0, first.rfind('/'));
+      if (const stored::Gather* gather = row->options_as_Gather()) node.axis = gather->axis();
+      for (const stored::Arithmetic* options : {row->options_as_Add(), row->options_as_Sub(),
+                                                row->options_as_Mul(), row->options_as_Div()}) {
+        if (options != nullptr) node.has_activation = options->activation() != 0;
+      }
+      graph_.nodes.push_back(std::move(node));
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  // Tensors go by their numbers, so their names can repeat or be missing.
+  void ReadTensors(const stored::Subgraph& from) {
+    std::unordered_set<std::string> taken = {""};
+    for (const stored::Tensor* tensor : Rows(from.tensors())) {
+      std::string name = flatbuffers::GetString(tensor->name());
+      while (!taken.insert(name).second) name += "#" + std::to_string(names_.size());
+      if (tensor->buffer() < filled_.size() && filled_[tensor->buffer()]) {
+        const std::vector<int> shape = Rows(tensor->shape());
+        graph_.constants[name] = {shape.begin(), shape.end()};
+      }
+      names_.push_back(std::move(name));
+    }
+  }
+
+  Result<std::vector<std::string>> Names(const flatbuffers::Vector<int>* tensors) const {
+    std::vector<std::string> names;
+    for (const int tensor : Rows(tensors)) {
+      if (tensor < -1 || tensor >= std::ssize(names_)) return Damaged();
+      names.push_back(tensor == -1 ? "" : names_[tensor]);
+    }
+    return names;
+  }
+
+  const std::vector<std::string>& types_;
+  const std::vector<bool>& filled_;
+  std::vector<std::string> names_;
+  Graph graph_;
+};
+
+}  // namespace
+
+bool RecognisesModel(std::string_view bytes) {
+  return bytes.size() >= 8 && stored::ModelBufferHasIdentifier(bytes.data());
+}
+
+Result<Model> ReadModel(std::string_view bytes) {
+  // A larger file keeps its weights after the flatbuffer.
+  const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), size);
+  if (!stored::VerifyModelBuffer(verifier)) return Damaged();
+  const stored::Model& from = *stored::GetModel(bytes.data());
+
+  std::vector<std::string> types;
+  for (const stored::Code* code : Rows(from.codes())) {
+    const std::string name = BuiltinName(std::max<int>(code->small_number(), code->number()));
+    types.push_back(name == "CUSTOM" ? flatbuffers::GetString(code->custom_name()) : name);
+  }
+  std::vector<bool> filled;
+  for (const stored::Buffer* buffer : Rows(from.buffers()))
+    filled.push_back(flatbuffers::VectorLength(buffer->data()) > 0 || buffer->offset() > 1);
+
+  Model model{.format = ModelFormat::kTflite};
+  for (const stored::Subgraph* subgraph : Rows(from.subgraphs())) {
+    OPMETER_ASSIGN(model.functions.emplace_back(), SubgraphReader(types, filled).Read(*subgraph));
+  }
+  if (model.functions.empty()) return Damaged();
+  return model;
+}
+
+}  // namespace opmeter::tflite

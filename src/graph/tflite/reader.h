@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+#include "graph/graph.h"
+
+namespace opmeter::tflite {
+
+bool RecognisesModel(std::string_view bytes);
+// Every subgraph is one of the model's functions. A node's name is that of its first output.
+Result<Model> ReadModel(std::string_view bytes);
+
+}  // namespace opmeter::tflite

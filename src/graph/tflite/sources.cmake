@@ -1,0 +1,8 @@
+target_sources(opmeter_graph PRIVATE
+  tflite/align.cc
+  tflite/builtins.cc
+  tflite/kernels.cc
+  tflite/link.cc
+  tflite/partition.cc
+  tflite/reader.cc)
+opmeter_schemas(opmeter_graph tflite/model.fbs)

@@ -1,0 +1,64 @@
+#include "graph/link/link.h"
+#include "graph/onnx/idle_model.h"
+#include "runner/drivers/driver.h"
+
+namespace opmeter {
+namespace {
+
+Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& location,
+               std::vector<Warning>& /*warnings*/) {
+  OPMETER_TRY(AllowOnly(config, {"--backend-option", "--backend-lib", "--custom-ops", "--opt-level",
+                                 "--session-config"}));
+  config.is_ort_format = model.format == ModelFormat::kOrt;
+  if (const auto plugin = location.plugins.find(config.backend);
+      config.backend_library.empty() && plugin != location.plugins.end()) {
+    config.backend_library = plugin->second;
+  }
+  return {};
+}
+
+std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker::Loaded& loaded) {
+  constexpr std::array kLevels = {"disable", "basic", "extended", "all"};
+  const std::string backend = config.backend.empty() ? "cpu" : config.backend;
+  // The pool is the threads that it started and the caller's. Other backends start their own too.
+  const std::string own_choice =
+      backend == "cpu" ? std::to_string(loaded.threads_started + 1) : "default";
+  std::vector<Setting> settings = {
+      {"backend", backend},
+      {"threads",
+       config.threads.value_or(0) > 0 ? std::to_string(config.threads.value_or(0)) : own_choice},
+      {"opt-level",
+       kLevels[static_cast<std::size_t>(config.optimisation.value_or(Optimisation::kAll))]}};
+  for (const auto& [key, value] : config.backend_options)
+    settings.push_back({"backend:" + key, value});
+  for (const auto& [key, value] : config.entries) settings.push_back({"session:" + key, value});
+  return settings;
+}
+
+void LinkNodes(Profile& profile, const Model& model, const Graph* executed) {
+  LinkOperators(profile, model.graph, executed);
+}
+
+IdleModel Idle(const SessionConfig& config, int operators) {
+  return {onnx::IdleModel(operators),
+          {.threads = config.threads, .optimisation = Optimisation::kDisable}};
+}
+
+std::optional<Status> Explain(const Status& /*error*/) { return std::nullopt; }
+
+}  // namespace
+
+const Driver kOnnxRuntimeDriver = {RuntimeKind::kOnnxRuntime,
+                                   {.name = "onnxruntime",
+                                    .title = "ONNX Runtime",
+                                    .wheel = "onnxruntime",
+                                    .folder = "onnxruntime/capi",
+                                    .library = "libonnxruntime.so",
+                                    .oldest_wheel = "1.19"},
+                                   Prepare,
+                                   DescribeSettings,
+                                   LinkNodes,
+                                   Idle,
+                                   Explain};
+
+}  // namespace opmeter

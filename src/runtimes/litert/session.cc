@@ -1,0 +1,162 @@
+#include "runtimes/litert/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtimes/litert/compiled.h"
+#include "runtimes/output_names.h"
+
+namespace opmeter::litert {
+namespace {
+
+Result<std::vector<std::string>> BackendsOf(const Library& library, abi::Environment* environment) {
+  std::vector<std::string> backends = {"cpu", "xnnpack"};
+  OPMETER_ASSIGN(const auto count, library.Get<abi::Index>(abi::kGetNumAccelerators, environment));
+  for (abi::Index i = 0; i < count; ++i) {
+    OPMETER_ASSIGN(auto* const one,
+                   library.Get<abi::Accelerator*>(abi::kGetAccelerator, environment, i));
+    OPMETER_ASSIGN(const std::string name, library.Get<abi::Text>(abi::kGetAcceleratorName, one));
+    if (name.ends_with("WebGPU")) backends.emplace_back("webgpu");
+  }
+  return backends;
+}
+
+class LiteRtSession final : public Session {
+ public:
+  LiteRtSession(Owned<abi::Environment> environment, Owned<abi::Model> model)
+      : environment_(std::move(environment)), model_(std::move(model)) {}
+
+  Status Compile(const Library& library, const SessionConfig& config) {
+    OPMETER_ASSIGN(const Entry entry, ChooseEntry(library, config.signature));
+    for (const Port& port : entry.inputs) specs_.push_back(port.spec);
+    OPMETER_TRY(ChooseOutputs(entry, config.output_names));
+    // With profiling enabled, even if stopped, the GPU runs each kernel ten times.
+    const bool can_profile = !config.profile_folder.empty();
+    if (can_profile && config.backend == "webgpu") {
+      OPMETER_ASSIGN(Compiled plain, Compiled::Create(library, entry, config, false));
+      compiled_.push_back(std::move(plain));
+    }
+    OPMETER_ASSIGN(Compiled compiled, Compiled::Create(library, entry, config, can_profile));
+    compiled_.push_back(std::move(compiled));
+    return {};
+  }
+
+  const std::vector<TensorSpec>& inputs() const override { return specs_; }
+  std::string signature() const override { return signature_; }
+
+  Status SetInputs(std::vector<Tensor> inputs) override {
+    for (Compiled& compiled : compiled_) OPMETER_TRY(compiled.SetInputs(inputs));
+    return {};
+  }
+
+  Status Run() override { return compiled_.front().Run(); }
+
+  Result<std::vector<Tensor>> RunForOutputs() override {
+    OPMETER_TRY(Run());
+    OPMETER_ASSIGN(std::vector<Tensor> outputs, compiled_.front().Outputs());
+    std::erase_if(outputs, [&](const Tensor& tensor) {
+      return !wanted_.empty() && std::ranges::count(wanted_, tensor.name) == 0;
+    });
+    return outputs;
+  }
+
+  Status RunProfiled() override {
+    OPMETER_ASSIGN(traced_.emplace_back(), compiled_.back().RunProfiled());
+    return {};
+  }
+
+  Result<std::vector<TracedRun>> EndProfiling() override { return std::exchange(traced_, {}); }
+
+ private:
+  // A file that declares no signature has one, of its first subgraph.
+  Result<Entry> ChooseEntry(const Library& library, const std::string& wanted) {
+    OPMETER_ASSIGN(const auto count,
+                   library.Get<abi::Index>(abi::kGetNumModelSignatures, model_.get()));
+    OPMETER_CHECK(count > 0);
+    std::vector<abi::Signature*> signatures(count);
+    std::vector<std::string> keys(count);
+    for (abi::Index i = 0; i < count; ++i) {
+      OPMETER_ASSIGN(signatures[i],
+                     library.Get<abi::Signature*>(abi::kGetModelSignature, model_.get(), i));
+      OPMETER_ASSIGN(keys[i], library.Get<abi::Text>(abi::kGetSignatureKey, signatures[i]));
+    }
+    const auto found = std::ranges::find(keys, wanted.empty() ? "serving_default" : wanted);
+    if (found == keys.end() && !wanted.empty()) {
+      return BadInput(
+          fmt::format("--signature {}: {}", wanted,
+                      keys[0].starts_with('<')
+                          ? "the model declares none"
+                          : fmt::format("the model's signatures are {}", fmt::join(keys, ", "))));
+    }
+    Entry entry{environment_.get(), model_.get(),
+                found == keys.end() ? 0 : static_cast<abi::Index>(found - keys.begin())};
+    if (count > 1) signature_ = keys[entry.signature];
+    OPMETER_ASSIGN(entry.inputs, ReadPorts(library, signatures[entry.signature], abi::kInputs));
+    OPMETER_ASSIGN(entry.outputs, ReadPorts(library, signatures[entry.signature], abi::kOutputs));
+    return entry;
+  }
+
+  Status ChooseOutputs(const Entry& entry, const std::vector<std::string>& wanted) {
+    wanted_ = wanted;
+    std::vector<std::string> names;
+    for (const Port& port : entry.outputs) {
+      names.push_back(port.spec.name);
+      std::ranges::replace(wanted_, port.spec.tensor, port.spec.name);
+    }
+    return CheckOutputNames(wanted_, names);
+  }
+
+  Owned<abi::Environment> environment_;
+  Owned<abi::Model> model_;
+  std::vector<Compiled> compiled_;  // The first is timed, and the last is profiled.
+  std::vector<TensorSpec> specs_;
+  std::vector<std::string> wanted_;
+  std::string signature_;
+  std::vector<TracedRun> traced_;
+};
+
+class LiteRt final : public Runtime {
+ public:
+  explicit LiteRt(Library library) : library_(std::move(library)) {}
+
+  std::string version() const override { return ""; }
+
+  Result<std::vector<std::string>> Backends() override {
+    OPMETER_ASSIGN(const auto environment, library_.CreateEnvironment(abi::kCpu | abi::kGpu));
+    return BackendsOf(library_, environment.get());
+  }
+
+  Result<std::unique_ptr<Session>> Open(const SessionConfig& config) override {
+    const std::string backend = config.backend.empty() ? "cpu" : config.backend;
+    // The GPU's library is large, and would add to the load time and the memory of a CPU run.
+    const bool on_cpu = backend == "cpu" || backend == "xnnpack";
+    OPMETER_ASSIGN(auto environment,
+                   library_.CreateEnvironment(abi::kCpu | (on_cpu ? 0 : abi::kGpu)));
+    OPMETER_ASSIGN(const auto backends, BackendsOf(library_, environment.get()));
+    if (std::ranges::count(backends, backend) == 0) {
+      return NotFound(fmt::format(
+          "--backend {}: this LiteRT has only {}{}", backend, fmt::join(backends, ", "),
+          backend == "webgpu" ? "; libLiteRtWebGpuAccelerator.so must be beside its library" : ""));
+    }
+    OPMETER_ASSIGN(auto model, library_
+                                   .Create(abi::kDestroyModel, abi::kCreateModelFromFile,
+                                           environment.get(), config.model.c_str())
+                                   .WithContext("LiteRT cannot load it"));
+    auto session = std::make_unique<LiteRtSession>(std::move(environment), std::move(model));
+    OPMETER_TRY(session->Compile(library_, config));
+    return session;
+  }
+
+ private:
+  Library library_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> Load(const std::string& path) {
+  OPMETER_ASSIGN(Library library, Library::Open(path));
+  return std::make_unique<LiteRt>(std::move(library));
+}
+
+}  // namespace opmeter::litert

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtimes/session.h"
+
+namespace opmeter::litert {
+
+Result<std::unique_ptr<Runtime>> Load(const std::string& path);
+
+}  // namespace opmeter::litert

@@ -1,0 +1,1 @@
+target_sources(opmeter_runtimes PRIVATE tensorflow/session.cc)
