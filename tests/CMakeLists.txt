@@ -37,7 +37,7 @@ target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # Compiled in every build, so that it is linted; linked only where there is libFuzzer.
 add_library(fuzz_entry OBJECT fuzz/fuzz_reader.cc)
-target_link_libraries(fuzz_entry PUBLIC opmeter_formats opmeter_report)
+target_link_libraries(fuzz_entry PUBLIC opmeter_formats opmeter_graph opmeter_report)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_reader)
   target_link_libraries(fuzz_reader PRIVATE fuzz_entry -fsanitize=fuzzer)

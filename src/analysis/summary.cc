@@ -178,6 +178,22 @@ void WarnOfShortOperators(const ProfilerCost& profiler, Nanos operator_time, Sum
            std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
 }
 
+// XNNPACK rounds each call down to whole microseconds, which loses half of one on average.
+void WarnOfRounding(Summary& summary) {
+  constexpr double kNoticeable = 0.05;
+  MeanNanos lost{};
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.backend == "XNNPACK") lost += op.calls * MeanNanos(500);
+  }
+  const double share = std::min(Share(round<Nanos>(lost), summary.whole), 1.0);
+  if (share < kNoticeable) return;
+  summary.warnings.push_back(
+      {"short_operators",
+       fmt::format("XNNPACK rounds each call down to whole microseconds, so about {:.0f}% of the "
+                   "run is missing from its operators, and the shortest read as 0",
+                   100 * share)});
+}
+
 void WarnOfMixedShapes(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
   const std::size_t sets = profile.shapes.empty() ? 0 : CountShapeSets(profile, runs);
   if (sets < 2) return;
@@ -262,6 +278,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   }
   if (!profile.source.model_hash.empty()) AddLinkedShare(operator_time, summary);
   if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
+  if (profile.source.format == "tflite") WarnOfRounding(summary);
   WarnOfQueues(summary);
   AddPartitions(profile, order, summary);
 

@@ -55,6 +55,14 @@ std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t 
                    width);
 }
 
+// XNNPACK's "Convolution (NHWC, F32) DWConv" is told apart by its end, and not by its layout.
+std::string ShortType(const std::string& type) {
+  const std::size_t open = type.find(" (N");
+  const std::size_t close = type.find(')', open);
+  return Printable(close == std::string::npos ? type
+                                              : type.substr(0, open) + type.substr(close + 1));
+}
+
 // The text of the heading, and then of each row.
 std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
                                         std::size_t width) {
@@ -65,10 +73,10 @@ std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows
   if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
     type_width = Width("type");
     for (const OperatorSummary& op : shown)
-      type_width = std::clamp(Width(Printable(op.type)), type_width, kWidestType);
+      type_width = std::clamp(Width(ShortType(op.type)), type_width, kWidestType);
   }
   const auto type = [&](const std::string& text) {
-    return type_width == 0 ? "" : Padded(Printable(text), type_width) + " ";
+    return type_width == 0 ? "" : Padded(ShortType(text), type_width) + " ";
   };
   const bool has_model = summary.linked_share.has_value();
   std::vector<std::string> labels = {type("type") + (has_model ? "model node" : "operator")};

@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OPMETER_BUILD", "build/release")
 OPMETER = BUILD / "bin" / "opmeter"
@@ -63,3 +65,20 @@ def links(result):
 
 def shapes(result):
     return {tensor["name"]: tensor["shape"] for tensor in result["source"]["inputs"]}
+
+
+def run_on(model, inputs, folder, *flags):
+    """The report, and the outputs that were saved."""
+    np.savez(folder / "in.npz", **inputs)
+    files = ("--input", folder / "in.npz", "--save-outputs", folder / "out.npz")
+    return run(model, *files, *flags), dict(np.load(folder / "out.npz"))
+
+
+def assert_equal_arrays(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    for name, array in ours.items():
+        np.testing.assert_array_equal(array, theirs[name], name, strict=True)
+
+
+def assert_times_add_up(result):
+    assert self_time(result) + result["unattributed_ns"] == result["latency_ns"]["mean"]

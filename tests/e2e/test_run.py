@@ -6,20 +6,23 @@ import sys
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from command import (
     CUSTOM_OPS,
     OLDEST_RUNTIME,
     QUICK,
+    assert_equal_arrays,
     call,
     codes,
     error,
     links,
     report,
     run,
+    run_on,
     shapes,
 )
-from models import INT64, node, save, weights
+from models import INT64, node, real, real_inputs, save, weights
 
 
 @pytest.mark.sanitized
@@ -207,3 +210,65 @@ def test_a_sweep_keeps_the_sizes_that_ran(tmp_path):
     assert "--dim n=5: it fails" in done.stderr
     assert [result["source"]["dims"] for result in json.loads(done.stdout)] == [{"n": 4}]
     assert report("show", tmp_path / "p.opm")["source"]["dims"] == {"n": 4}
+
+
+@pytest.mark.parametrize("name", ["minilm", "magika", "silero", "ppocr_cls"])
+def test_saved_outputs_are_those_of_the_python_api(name, tmp_path):
+    inputs, session = real_inputs(name), ort.InferenceSession(real(name))
+    theirs = zip(
+        [out.name for out in session.get_outputs()], session.run(None, inputs), strict=True
+    )
+    assert_equal_arrays(run_on(real(name), inputs, tmp_path)[1], dict(theirs))
+
+
+@pytest.mark.sanitized
+def test_outputs_of_every_kind(tmp_path):
+    nodes = [
+        node("Cast", "x", "text", to=onnx.TensorProto.STRING),
+        node("Cast", "x", "brain", to=onnx.TensorProto.BFLOAT16),
+        node("Greater", "x x", "a/flag"),
+        node("SequenceConstruct", "x", "list"),
+        node("ReduceSum", "x", "sum", keepdims=0),
+    ]
+    path = save(tmp_path / "m.onnx", nodes, {"x": [2]}, "text brain a/flag list sum")
+    result, outputs = run_on(path, {"x": np.float32([1.5, -20])}, tmp_path)
+    expected = {
+        "text": np.array(["1.5", "-20"]),
+        "brain": np.float32([1.5, -20]),
+        "a/flag": np.array([False, False]),
+        "sum": np.float32(-18.5),
+    }
+    assert_equal_arrays(outputs, expected)
+    assert "output_skipped" in codes(result)
+    assert list(run_on(path, {"x": np.float32([1, 2])}, tmp_path, "--output-name=sum")[1]) == [
+        "sum"
+    ]
+
+
+def test_what_cannot_be_saved_is_refused_first(model, tmp_path):
+    np.savez(tmp_path / "in.npz", x=np.ones((1, 64), np.float32))
+    saving = ("run", model, "--save-outputs")
+    assert "must end in .npz" in error(*saving, tmp_path / "out.npy")
+    assert "one size" in error(*saving, tmp_path / "out.npz", "--dim", "batch=1,2")
+    assert "overwrite an input" in error(
+        *saving, tmp_path / "in.npz", "--input", tmp_path / "in.npz"
+    )
+    assert "outputs are y" in error("run", model, "--output-name", "z")
+    assert "no use for --xnnpack" in error("run", model, "--xnnpack", "on")
+
+
+def test_webgpu_gives_the_cpus_outputs_and_shows_what_fell_back(software_gpu, tmp_path):
+    nodes = [
+        node("MatMul", "x w", "product"),
+        node("Hardmax", "product", "hot"),
+        node("Sin", "hot", "y"),
+    ]
+    path = save(tmp_path / "m.onnx", nodes, {"x": [4, 64]}, "product y", {"w": weights(64, 64)})
+    inputs = {"x": weights(4, 64)}
+    result, outputs = run_on(path, inputs, tmp_path, "--backend", "webgpu")
+    for name, array in zip(
+        ["product", "y"], ort.InferenceSession(path).run(None, inputs), strict=True
+    ):
+        np.testing.assert_allclose(outputs[name], array, atol=1e-3)
+    assert [part["backend"] for part in result["partitions"]] == ["WebGpu", "CPU", "WebGpu"]
+    assert (result["fallback"]["types"], result["fallback"]["copies_ns"] > 0) == (["Hardmax"], True)

@@ -1,4 +1,5 @@
-// libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files.
+// libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files or
+// .tflite models.
 #include <algorithm>
 #include <cstdlib>
 #include <string>
@@ -6,6 +7,7 @@
 #include "analysis/summary.h"
 #include "formats/formats.h"
 #include "formats/numpy/numpy.h"
+#include "graph/tflite/reader.h"
 #include "profile/validate.h"
 #include "report/terminal.h"
 
@@ -23,6 +25,10 @@ void Fuzz(std::string_view name, const std::string& bytes) {
   if (name == "numpy") {
     const Result<Tensor> tensor = numpy::ReadNpy(bytes);
     OPMETER_INVARIANT(!tensor.ok() || tensor->bytes.size() <= bytes.size());
+    return;
+  }
+  if (name == "tflite_models") {
+    OPMETER_INVARIANT(tflite::ReadModel(bytes).status().code() != Code::kInternal);
     return;
   }
   const auto format = std::ranges::find(Formats(), name, &Format::name);

@@ -26,7 +26,8 @@ constexpr std::string_view kPointwise =
 constexpr auto kRules = std::to_array<DelegateKernel::Rule>({
     {" convolution convolutionx convolutionwinograd ", " CONV_2D ",
      " DEPTHWISE_CONV_2D FULLY_CONNECTED BATCH_MATMUL "},
-    {" depthwise depthwiseconvolution dwconv dwconvx ", " DEPTHWISE_CONV_2D ", " CONV_2D "},
+    {" depthwise depthwiseconv depthwiseconvx depthwiseconvolution ", " DEPTHWISE_CONV_2D ",
+     " CONV_2D "},
     {" fullyconnected dynamicfullyconnected ", " FULLY_CONNECTED CONV_2D ", " BATCH_MATMUL "},
     {" batchmatrixmultiply batchedmatmul ", " BATCH_MATMUL ", " FULLY_CONNECTED "},
     {" deconvolution convolutiontransposed ", " TRANSPOSE_CONV Convolution2DTransposeBias "},

@@ -77,6 +77,37 @@ class SubgraphReader {
   Graph graph_;
 };
 
+// A free size is stored as 1, and is -1 in a second shape.
+Result<TensorSpec> InputOf(const stored::Model& model, std::size_t subgraph, std::size_t number) {
+  if (subgraph >= model.subgraphs()->size()) return Damaged();
+  const auto* tensors = model.subgraphs()->Get(subgraph)->tensors();
+  if (number >= flatbuffers::VectorLength(tensors)) return Damaged();
+  const stored::Tensor& tensor = *tensors->Get(number);
+  TensorSpec spec{flatbuffers::GetString(tensor.name())};
+  const bool has_free = flatbuffers::VectorLength(tensor.free_shape()) > 0;
+  for (const std::int64_t size : Rows(has_free ? tensor.free_shape() : tensor.shape()))
+    spec.dimensions.push_back({size < 0 ? std::nullopt : std::optional(size)});
+  return spec;
+}
+
+Result<std::vector<Signature>> ReadSignatures(const stored::Model& model) {
+  std::vector<Signature> signatures;
+  for (const stored::Signature* row : Rows(model.signatures())) {
+    signatures.push_back({flatbuffers::GetString(row->key())});
+    std::vector<TensorSpec>& inputs = signatures.back().inputs;
+    for (const stored::Alias* alias : Rows(row->inputs())) {
+      OPMETER_ASSIGN(inputs.emplace_back(), InputOf(model, row->subgraph(), alias->tensor()));
+      inputs.back().name = flatbuffers::GetString(alias->name());
+    }
+  }
+  if (!signatures.empty()) return signatures;
+  std::vector<TensorSpec>& inputs = signatures.emplace_back().inputs;
+  for (const int tensor : Rows(model.subgraphs()->Get(0)->inputs())) {
+    OPMETER_ASSIGN(inputs.emplace_back(), InputOf(model, 0, tensor));
+  }
+  return signatures;
+}
+
 }  // namespace
 
 bool RecognisesModel(std::string_view bytes) {
@@ -104,6 +135,7 @@ Result<Model> ReadModel(std::string_view bytes) {
     OPMETER_ASSIGN(model.functions.emplace_back(), SubgraphReader(types, filled).Read(*subgraph));
   }
   if (model.functions.empty()) return Damaged();
+  OPMETER_ASSIGN(model.signatures, ReadSignatures(from));
   return model;
 }
 

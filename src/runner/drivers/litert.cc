@@ -23,19 +23,25 @@ void WarnIfUntested(const std::string& version, std::vector<Warning>& warnings) 
                    kNewestTested.first, kNewestTested.second, known ? version : "unknown")});
 }
 
-Status Prepare(SessionConfig& config, const Model& /*model*/, const RuntimeLocation& location,
+Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& location,
                std::vector<Warning>& warnings) {
   OPMETER_TRY(AllowOnly(config, {"--signature", "--xnnpack", "--backend-option"}));
+  OPMETER_ASSIGN(const Signature* signature, ChooseSignature(model, config));
+  config.feeds = signature->inputs;
   WarnIfUntested(location.version, warnings);
   return {};
 }
 
 std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker::Loaded& loaded) {
-  std::vector<Setting> settings = {
-      {"backend", config.backend.empty() ? "cpu" : config.backend},
-      {"threads", std::to_string(std::max(config.threads.value_or(1), 1))},
-      {"xnnpack", config.xnnpack.value_or(true) ? "on" : "off"}};
-  if (!loaded.signature.empty()) settings.push_back({"signature", loaded.signature});
+  // LiteRT ignores an option that it does not know, so XNNPACK's pool is counted. The builtin
+  // kernels start theirs only when they run, and a GPU starts threads of its own.
+  const bool is_counted = config.xnnpack.value_or(true) && config.backend != "webgpu";
+  const int threads =
+      is_counted ? loaded.threads_started + 1 : std::max(config.threads.value_or(1), 1);
+  std::vector<Setting> settings = {{"backend", config.backend.empty() ? "cpu" : config.backend},
+                                   {"threads", std::to_string(threads)},
+                                   {"xnnpack", config.xnnpack.value_or(true) ? "on" : "off"}};
+  if (!config.signature.empty()) settings.push_back({"signature", config.signature});
   for (const auto& [key, value] : config.backend_options)
     settings.push_back({"backend:" + key, value});
   return settings;
@@ -50,9 +56,12 @@ std::optional<Status> Explain(const Status& error) {
   const auto name_after = [&](std::string_view mark) {
     const std::size_t at = message.find(mark);
     const std::string_view rest = at == message.npos ? "" : message.substr(at + mark.size());
-    return rest.substr(0, rest.find_first_of(".; "));
+    return rest.substr(0, rest.find_first_of(";) "));
   };
-  const std::string_view custom = name_after("unresolved custom op: ");
+  // LiteRT registers stubs for the custom operators that a delegate may take.
+  std::string_view custom =
+      name_after(message.find("Stub operation") == message.npos ? "unresolved custom op: " : " (");
+  if (custom.ends_with('.')) custom.remove_suffix(1);
   if (custom.starts_with("Flex") || message.find("Select TensorFlow op") != message.npos) {
     return Unsupported(
         "it has Select TF operators, which LiteRT's library lacks; convert it with builtin "
@@ -64,6 +73,11 @@ std::optional<Status> Explain(const Status& error) {
         "has some of MediaPipe's, or profile it with a benchmark_model that is built with that "
         "operator, and use `opmeter show`",
         custom));
+  }
+  if (message.find("Failed to set custom allocation for output") != message.npos) {
+    return Unsupported(
+        "the size of an output is known only as it runs, which LiteRT's C API does not allow; "
+        "convert it with fixed shapes, or profile it with benchmark_model and use `opmeter show`");
   }
   if (message.find("Didn't find op for builtin") == message.npos) return std::nullopt;
   return Unsupported(

@@ -26,7 +26,6 @@ using Text = const char*;
 inline constexpr Error kOutOfMemory = 2;
 inline constexpr int kCpu = 1;
 inline constexpr int kGpu = 2;
-inline constexpr int kHostMemory = 1;
 inline constexpr int kLockToRead = 0;
 inline constexpr int kLockToWrite = 1;
 inline constexpr std::size_t kMaxRank = 8;
@@ -75,7 +74,6 @@ struct Function {
 // The library does not give its version. This is the first function that 2.2 added.
 inline constexpr Text kMarkOfOldestVersion = "LiteRtGetCompiledModelEnvironment";
 
-inline constexpr Function<Text(Error)> kGetStatusString{"LiteRtGetStatusString"};
 inline constexpr Function<Error(int count, const EnvironmentOption*, Environment**)>
     kCreateEnvironment{"LiteRtCreateEnvironment"};
 inline constexpr Function<void(Environment*)> kDestroyEnvironment{"LiteRtDestroyEnvironment"};
@@ -89,8 +87,6 @@ inline constexpr Function<Error(Accelerator*, Text*)> kGetAcceleratorName{
 inline constexpr Function<Error(Environment*, Text path, Model**)> kCreateModelFromFile{
     "LiteRtCreateModelFromFile"};
 inline constexpr Function<void(Model*)> kDestroyModel{"LiteRtDestroyModel"};
-inline constexpr Function<Error(Model*, Index*)> kGetNumModelSignatures{
-    "LiteRtGetNumModelSignatures"};
 inline constexpr Function<Error(Model*, Index, Signature**)> kGetModelSignature{
     "LiteRtGetModelSignature"};
 inline constexpr Function<Error(Signature*, Text*)> kGetSignatureKey{"LiteRtGetSignatureKey"};
@@ -119,10 +115,13 @@ inline constexpr Function<Error(CompiledModel*, Index signature, Index, Buffer**
                                 Buffer** outputs)>
     kRunCompiledModel{"LiteRtRunCompiledModel"};
 
-inline constexpr Function<Error(Environment*, int memory, const TensorType*, Index size, Buffer**)>
-    kCreateManagedTensorBuffer{"LiteRtCreateManagedTensorBuffer"};
+inline constexpr Function<Error(const TensorType*, void* bytes, Index size, void (*free)(void*),
+                                Buffer**)>
+    kCreateTensorBufferFromHostMemory{"LiteRtCreateTensorBufferFromHostMemory"};
 inline constexpr Function<Error(Environment*, const TensorType*, Requirements*, Buffer**)>
     kCreateManagedTensorBufferFromRequirements{"LiteRtCreateManagedTensorBufferFromRequirements"};
+inline constexpr Function<Error(Requirements*, Index*)> kGetTensorBufferRequirementsBufferSize{
+    "LiteRtGetTensorBufferRequirementsBufferSize"};
 inline constexpr Function<void(Buffer*)> kDestroyTensorBuffer{"LiteRtDestroyTensorBuffer"};
 inline constexpr Function<Error(Buffer*, void** bytes, int mode)> kLockTensorBuffer{
     "LiteRtLockTensorBuffer"};

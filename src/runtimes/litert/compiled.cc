@@ -20,8 +20,28 @@ constexpr std::array kElementTypes = {kUnknown, kFloat32, kInt32,   kUint8,   kI
                                       kFloat16, kFloat64, kUnknown, kUint64,  kUnknown,
                                       kUnknown, kUint32,  kUint16,  kUnknown, kBfloat16};
 
-// The runtime does not say beforehand how long an output's strings will be.
-constexpr std::size_t kRoomForText = std::size_t{16} << 20;
+// Where a shape is computed, only a run finds out how large an output is, and it writes that much
+// without looking. Pages that it leaves untouched cost nothing.
+constexpr std::size_t kRoomToGrow = std::size_t{1} << 30;
+
+bool IsFixed(const Port& port) {
+  return std::ranges::all_of(port.spec.dimensions,
+                             [](const Dimension& one) { return one.size.has_value(); });
+}
+
+ElementType TypeOf(const abi::TensorType& type) {
+  return type.element < std::ssize(kElementTypes) ? kElementTypes[type.element] : kUnknown;
+}
+
+// The runtime would fill a buffer of its own with zeros.
+Result<Owned<abi::Buffer>> UntouchedBuffer(const Library& library, const abi::TensorType& type,
+                                           std::size_t size) {
+  constexpr std::size_t kAlignment = 64;
+  void* memory = std::aligned_alloc(kAlignment, (size / kAlignment + 2) * kAlignment);
+  if (memory == nullptr) return TooLarge("there is no room for an output");
+  return library.Create(abi::kDestroyTensorBuffer, abi::kCreateTensorBufferFromHostMemory, &type,
+                        memory, size, std::free);
+}
 
 Status AddOptions(const Library& library, abi::Options* options, const char* name,
                   const std::string& toml) {
@@ -91,6 +111,16 @@ Result<abi::Layout> LayoutOf(const Tensor& tensor) {
   return layout;
 }
 
+std::string WhyNotOnGpu(const Entry& entry) {
+  for (const Port& input : entry.inputs) {
+    if (IsFixed(input)) continue;
+    return fmt::format(
+        "--backend webgpu needs fixed shapes, and {} is {}; convert the model with fixed ones",
+        input.spec.name, FormatDimensions(input.spec.dimensions));
+  }
+  return "LiteRT cannot load it on webgpu, which needs a GPU with a Vulkan driver";
+}
+
 }  // namespace
 
 Result<std::vector<Port>> ReadPorts(const Library& library, abi::Signature* signature,
@@ -103,7 +133,7 @@ Result<std::vector<Port>> ReadPorts(const Library& library, abi::Signature* sign
     OPMETER_ASSIGN(spec.name, library.Get<abi::Text>(side.name, signature, i));
     OPMETER_ASSIGN(spec.tensor, library.Get<abi::Text>(abi::kGetTensorName, tensor));
     OPMETER_ASSIGN(type, library.Get<abi::TensorType>(abi::kGetRankedTensorType, tensor));
-    if (type.element < std::ssize(kElementTypes)) spec.type = kElementTypes[type.element];
+    spec.type = TypeOf(type);
     for (const std::int64_t size : std::span(type.layout.sizes).first(type.layout.rank))
       spec.dimensions.push_back({size < 0 ? std::nullopt : std::optional(size)});
   }
@@ -122,18 +152,19 @@ Result<Compiled> Compiled::Create(const Library& library, const Entry& entry,
                                   const SessionConfig& config, bool can_profile) {
   OPMETER_ASSIGN(const auto options, library.Create(abi::kDestroyOptions, abi::kCreateOptions));
   OPMETER_TRY(Configure(library, config, can_profile, options.get()));
-  OPMETER_ASSIGN(auto model, library
-                                 .Create(abi::kDestroyCompiledModel, abi::kCreateCompiledModel,
-                                         entry.environment, entry.model, options.get())
-                                 .WithContext("LiteRT cannot load it"));
-  return Compiled(library, entry, std::move(model), config.backend == "webgpu");
+  const bool on_gpu = config.backend == "webgpu";
+  OPMETER_ASSIGN(auto model,
+                 library
+                     .Create(abi::kDestroyCompiledModel, abi::kCreateCompiledModel,
+                             entry.environment, entry.model, options.get())
+                     .WithContext(on_gpu ? WhyNotOnGpu(entry) : "LiteRT cannot load it"));
+  return Compiled(library, entry, std::move(model), on_gpu);
 }
 
 Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
   OPMETER_CHECK(inputs.size() == entry_.inputs.size());
   buffers_.clear();
   input_bytes_.clear();
-  // The runtime points into the old buffers until it is given new ones.
   std::vector<abi::Layout> layouts;
   for (abi::Index i = 0; i < inputs.size(); ++i) {
     OPMETER_ASSIGN(const abi::Layout layout, LayoutOf(inputs[i]));
@@ -144,35 +175,40 @@ Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
     OPMETER_TRY(library_.Call(abi::kCompiledModelResizeInputTensor, model_.get(), entry_.signature,
                               i, layout.sizes.data(), abi::Index{layout.rank}));
   }
-  output_layouts_.resize(entry_.outputs.size());
-  OPMETER_TRY(library_.Call(abi::kGetCompiledModelOutputTensorLayouts, model_.get(),
-                            entry_.signature, output_layouts_.size(), output_layouts_.data(),
-                            true));
+  OPMETER_ASSIGN(const std::vector<abi::Layout> outputs, OutputLayouts(true));
   for (abi::Index i = 0; i < inputs.size(); ++i) {
     OPMETER_TRY(Allocate(abi::kInputs, i, {entry_.inputs[i].type.element, layouts[i]},
                          input_bytes_[i].size()));
   }
-  for (abi::Index i = 0; i < output_layouts_.size(); ++i) {
-    OPMETER_TRY(Allocate(abi::kOutputs, i, {entry_.outputs[i].type.element, output_layouts_[i]},
-                         kRoomForText));
+  const bool is_fixed =
+      std::ranges::all_of(entry_.inputs, IsFixed) && std::ranges::all_of(entry_.outputs, IsFixed);
+  for (abi::Index i = 0; i < outputs.size(); ++i) {
+    const abi::TensorType type{entry_.outputs[i].type.element, outputs[i]};
+    const bool may_grow = !is_fixed || TypeOf(type) == kString;
+    OPMETER_TRY(Allocate(abi::kOutputs, i, type, may_grow ? kRoomToGrow : 0));
   }
   return SendInputs();
 }
 
+Result<std::vector<abi::Layout>> Compiled::OutputLayouts(bool allocate) const {
+  std::vector<abi::Layout> layouts(entry_.outputs.size());
+  OPMETER_TRY(library_.Call(abi::kGetCompiledModelOutputTensorLayouts, model_.get(),
+                            entry_.signature, layouts.size(), layouts.data(), allocate));
+  return layouts;
+}
+
 Status Compiled::Allocate(const abi::Side& side, abi::Index index, const abi::TensorType& type,
-                          std::size_t text_size) {
-  OPMETER_ASSIGN(
-      abi::Requirements* const needs,
-      library_.Get<abi::Requirements*>(side.requirements, model_.get(), entry_.signature, index));
-  const bool is_text =
-      type.element < std::ssize(kElementTypes) && kElementTypes[type.element] == kString;
+                          std::size_t least_size) {
+  OPMETER_ASSIGN(auto* const needs, library_.Get<abi::Requirements*>(
+                                        side.requirements, model_.get(), entry_.signature, index));
+  OPMETER_ASSIGN(const std::size_t size,
+                 library_.Get<abi::Index>(abi::kGetTensorBufferRequirementsBufferSize, needs));
+  const bool as_required = TypeOf(type) != kString && (on_gpu_ || size >= least_size);
   OPMETER_ASSIGN(Owned<abi::Buffer> buffer,
-                 is_text
-                     ? library_.Create(abi::kDestroyTensorBuffer, abi::kCreateManagedTensorBuffer,
-                                       entry_.environment, abi::kHostMemory, &type, text_size)
-                     : library_.Create(abi::kDestroyTensorBuffer,
-                                       abi::kCreateManagedTensorBufferFromRequirements,
-                                       entry_.environment, &type, needs));
+                 as_required ? library_.Create(abi::kDestroyTensorBuffer,
+                                               abi::kCreateManagedTensorBufferFromRequirements,
+                                               entry_.environment, &type, needs)
+                             : UntouchedBuffer(library_, type, least_size));
   buffers_.push_back(owners_.emplace_back(std::move(buffer)).get());
   return {};
 }
@@ -189,7 +225,7 @@ Status Compiled::SendInputs() {
 
 Status Compiled::Invoke() {
   const std::size_t inputs = input_bytes_.size();
-  return library_.Check(run_(model_.get(), entry_.signature, inputs, buffers_.data(),
+  return Library::Check(run_(model_.get(), entry_.signature, inputs, buffers_.data(),
                              buffers_.size() - inputs, buffers_.data() + inputs),
                         abi::kRunCompiledModel.name);
 }
@@ -219,6 +255,8 @@ Result<TracedRun> Compiled::RunProfiled() {
   if (on_gpu_) OPMETER_TRY(SendInputs());
   const Nanos sent = Now() - start;
   OPMETER_TRY(Invoke());
+  // The first fetch waits for the kernels, whose time is reported apart. The second only copies.
+  if (on_gpu_) OPMETER_TRY(FetchOutputs());
   const Nanos invoked = Now() - start;
   if (on_gpu_) OPMETER_TRY(FetchOutputs());
   TracedRun run{Now() - start};
@@ -248,14 +286,13 @@ Status Compiled::AddEvents(abi::Profiler* profiler, Nanos offset, TracedRun& run
 }
 
 Result<std::vector<Tensor>> Compiled::Outputs() const {
-  std::vector<abi::Layout> layouts(output_layouts_.size());
-  OPMETER_TRY(library_.Call(abi::kGetCompiledModelOutputTensorLayouts, model_.get(),
-                            entry_.signature, layouts.size(), layouts.data(), false));
+  OPMETER_ASSIGN(const std::vector<abi::Layout> layouts, OutputLayouts(false));
   std::vector<Tensor> tensors;
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const TensorSpec& spec = entry_.outputs[i].spec;
     const auto sizes = std::span(layouts[i].sizes).first(layouts[i].rank);
-    Tensor& tensor = tensors.emplace_back(spec.name, spec.type, Shape(sizes.begin(), sizes.end()));
+    tensors.push_back({spec.name, spec.type, Shape(sizes.begin(), sizes.end())});
+    Tensor& tensor = tensors.back();
     if (spec.type == kUnknown) continue;
     abi::Buffer* buffer = buffers_[input_bytes_.size() + i];
     void* bytes = nullptr;

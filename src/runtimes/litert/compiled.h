@@ -42,8 +42,9 @@ class Compiled {
  private:
   Compiled(const Library& library, Entry entry, Owned<abi::CompiledModel> model, bool on_gpu);
 
+  Result<std::vector<abi::Layout>> OutputLayouts(bool allocate) const;
   Status Allocate(const abi::Side& side, abi::Index index, const abi::TensorType& type,
-                  std::size_t text_size);
+                  std::size_t least_size);
   Status SendInputs();
   Status Invoke();
   Status FetchOutputs();
@@ -55,7 +56,7 @@ class Compiled {
   bool on_gpu_;
   decltype(library_[abi::kRunCompiledModel]) run_;
   std::vector<std::string> input_bytes_;
-  std::vector<abi::Layout> output_layouts_;
+  // The runtime points into old buffers until it is given new ones, so all are kept.
   std::vector<Owned<abi::Buffer>> owners_;
   std::vector<abi::Buffer*> buffers_;  // The inputs', then the outputs'.
 };

@@ -43,9 +43,9 @@ void* Library::Find(const char* name) const {
   return function;
 }
 
-Status Library::Explain(abi::Error error, const char* function) const {
+Status Library::Explain(abi::Error error, const char* function) {
   return {error == abi::kOutOfMemory ? Code::kTooLarge : Code::kFailed, Origin::kRuntime,
-          fmt::format("{} gave {}", function, (*this)[abi::kGetStatusString](error))};
+          fmt::format("{} gave error {}", function, error)};
 }
 
 }  // namespace opmeter::litert

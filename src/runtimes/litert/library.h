@@ -45,7 +45,7 @@ class Library {
     return Owned<T>(object, (*this)[destroy]);
   }
 
-  Status Check(abi::Error error, const char* function) const {
+  static Status Check(abi::Error error, const char* function) {
     return error == 0 ? Status() : Explain(error, function);
   }
 
@@ -53,7 +53,7 @@ class Library {
   Library(void* handle, std::string folder) : handle_(handle), folder_(std::move(folder)) {}
 
   void* Find(const char* name) const;
-  Status Explain(abi::Error error, const char* function) const;
+  static Status Explain(abi::Error error, const char* function);
 
   void* handle_;
   std::string folder_;

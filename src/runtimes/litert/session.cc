@@ -28,8 +28,13 @@ class LiteRtSession final : public Session {
       : environment_(std::move(environment)), model_(std::move(model)) {}
 
   Status Compile(const Library& library, const SessionConfig& config) {
-    OPMETER_ASSIGN(const Entry entry, ChooseEntry(library, config.signature));
-    for (const Port& port : entry.inputs) specs_.push_back(port.spec);
+    OPMETER_ASSIGN(Entry entry, FindEntry(library, config.signature));
+    for (Port& port : entry.inputs) {
+      // LiteRT takes free sizes for 1 in files from older converters, though it can resize them.
+      const auto feed = std::ranges::find(config.feeds, port.spec.name, &TensorSpec::name);
+      if (feed != config.feeds.end()) port.spec.dimensions = feed->dimensions;
+      specs_.push_back(port.spec);
+    }
     OPMETER_TRY(ChooseOutputs(entry, config.output_names));
     // With profiling enabled, even if stopped, the GPU runs each kernel ten times.
     const bool can_profile = !config.profile_folder.empty();
@@ -43,7 +48,6 @@ class LiteRtSession final : public Session {
   }
 
   const std::vector<TensorSpec>& inputs() const override { return specs_; }
-  std::string signature() const override { return signature_; }
 
   Status SetInputs(std::vector<Tensor> inputs) override {
     for (Compiled& compiled : compiled_) OPMETER_TRY(compiled.SetInputs(inputs));
@@ -69,32 +73,18 @@ class LiteRtSession final : public Session {
   Result<std::vector<TracedRun>> EndProfiling() override { return std::exchange(traced_, {}); }
 
  private:
-  // A file that declares no signature has one, of its first subgraph.
-  Result<Entry> ChooseEntry(const Library& library, const std::string& wanted) {
-    OPMETER_ASSIGN(const auto count,
-                   library.Get<abi::Index>(abi::kGetNumModelSignatures, model_.get()));
-    OPMETER_CHECK(count > 0);
-    std::vector<abi::Signature*> signatures(count);
-    std::vector<std::string> keys(count);
-    for (abi::Index i = 0; i < count; ++i) {
-      OPMETER_ASSIGN(signatures[i],
-                     library.Get<abi::Signature*>(abi::kGetModelSignature, model_.get(), i));
-      OPMETER_ASSIGN(keys[i], library.Get<abi::Text>(abi::kGetSignatureKey, signatures[i]));
+  Result<Entry> FindEntry(const Library& library, const std::string& wanted) {
+    Entry entry{environment_.get(), model_.get()};
+    for (;; ++entry.signature) {
+      OPMETER_ASSIGN(
+          auto* const signature,
+          library.Get<abi::Signature*>(abi::kGetModelSignature, model_.get(), entry.signature));
+      OPMETER_ASSIGN(const abi::Text key, library.Get<abi::Text>(abi::kGetSignatureKey, signature));
+      if (!wanted.empty() && wanted != key) continue;
+      OPMETER_ASSIGN(entry.inputs, ReadPorts(library, signature, abi::kInputs));
+      OPMETER_ASSIGN(entry.outputs, ReadPorts(library, signature, abi::kOutputs));
+      return entry;
     }
-    const auto found = std::ranges::find(keys, wanted.empty() ? "serving_default" : wanted);
-    if (found == keys.end() && !wanted.empty()) {
-      return BadInput(
-          fmt::format("--signature {}: {}", wanted,
-                      keys[0].starts_with('<')
-                          ? "the model declares none"
-                          : fmt::format("the model's signatures are {}", fmt::join(keys, ", "))));
-    }
-    Entry entry{environment_.get(), model_.get(),
-                found == keys.end() ? 0 : static_cast<abi::Index>(found - keys.begin())};
-    if (count > 1) signature_ = keys[entry.signature];
-    OPMETER_ASSIGN(entry.inputs, ReadPorts(library, signatures[entry.signature], abi::kInputs));
-    OPMETER_ASSIGN(entry.outputs, ReadPorts(library, signatures[entry.signature], abi::kOutputs));
-    return entry;
   }
 
   Status ChooseOutputs(const Entry& entry, const std::vector<std::string>& wanted) {
@@ -112,7 +102,6 @@ class LiteRtSession final : public Session {
   std::vector<Compiled> compiled_;  // The first is timed, and the last is profiled.
   std::vector<TensorSpec> specs_;
   std::vector<std::string> wanted_;
-  std::string signature_;
   std::vector<TracedRun> traced_;
 };
 
