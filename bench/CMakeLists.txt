@@ -1,10 +1,13 @@
 find_package(benchmark REQUIRED)
 
-add_executable(bare_loop EXCLUDE_FROM_ALL bare_loop.cc)
-target_include_directories(bare_loop PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(bare_loop PRIVATE ${CMAKE_DL_LIBS})
+set(loops bare_loop bare_loop_litert bare_loop_tensorflow)
+foreach(loop ${loops})
+  add_executable(${loop} EXCLUDE_FROM_ALL ${loop}.cc)
+  target_include_directories(${loop} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${loop} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 add_executable(status_bench EXCLUDE_FROM_ALL status_bench.cc)
 target_link_libraries(status_bench PRIVATE opmeter_base benchmark::benchmark_main)
 
-add_custom_target(benchmarks DEPENDS bare_loop status_bench)
+add_custom_target(benchmarks DEPENDS ${loops} status_bench)

@@ -2,16 +2,15 @@
 //
 //   bare_loop LIBRARY THREADS RUNS INPUTS MODEL...
 //
-// INPUTS is a file of "name onnx_type rank sizes... byte_count\n", each followed by its bytes. It
-// prints each model's median latency in nanoseconds. A fifth as many runs come first as
-// warm-up. Several models take turns in short blocks.
+// INPUTS is a file for bare::ReadArrays. It prints each model's median latency in nanoseconds. A
+// fifth as many runs come first as warm-up. Several models take turns in short blocks.
+#include "bare_loop.h"
+
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
-#include <iostream>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -22,7 +21,7 @@
 namespace {
 
 namespace ort = opmeter::onnxruntime::abi;
-using Clock = std::chrono::steady_clock;
+using bare::Clock;
 
 struct Runtime {
   explicit Runtime(const char* path) {
@@ -57,20 +56,14 @@ struct Input {
 };
 
 std::vector<Input> ReadInputs(const Runtime& runtime, const char* path) {
-  std::ifstream file(path, std::ios::binary);
   std::vector<Input> inputs;
-  Input input;
-  int type = 0;
-  for (std::size_t rank = 0; file >> input.name >> type >> rank;) {
-    std::vector<std::int64_t> shape(rank);
-    for (std::int64_t& size : shape) file >> size;
-    std::streamsize bytes = 0;
-    (file >> bytes).ignore();
-    runtime.Call(ort::kCreateTensorAsOrtValue, runtime.allocator, shape.data(), rank, type,
-                 &input.value);
+  for (const bare::Array& array : bare::ReadArrays(path)) {
+    Input input{array.name};
+    runtime.Call(ort::kCreateTensorAsOrtValue, runtime.allocator, array.shape.data(),
+                 array.shape.size(), array.onnx_type, &input.value);
     void* data = nullptr;
     runtime.Call(ort::kGetTensorMutableData, input.value, &data);
-    file.read(static_cast<char*>(data), bytes);
+    array.bytes.copy(static_cast<char*>(data), array.bytes.size());
     inputs.push_back(input);
   }
   return inputs;
@@ -137,19 +130,9 @@ void Main(std::span<char*> words) {
       models[i].Run(std::min(kBlock, runs - done), latencies[i]);
     }
   }
-  for (std::vector<Clock::duration>& times : latencies) {
-    std::ranges::sort(times);
-    std::cout << std::chrono::nanoseconds(times[times.size() / 2]).count() << '\n';
-  }
+  for (const std::vector<Clock::duration>& times : latencies) bare::PrintMedian(times);
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  try {
-    Main({argv, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return EXIT_FAILURE;
-  }
-}
+int main(int argc, char** argv) { return bare::Guarded(Main, argc, argv); }

@@ -26,12 +26,13 @@ def opmeter(*arguments: object) -> Any:
 
 
 @cache
-def runtime() -> dict[str, str]:
-    return dict(opmeter("doctor")["runtimes"][0])
+def doctor() -> Any:
+    return opmeter("doctor")
 
 
 def describe_machine() -> str:
-    return f"{opmeter('doctor')['machine']}; ONNX Runtime {runtime()['version']}"
+    versions = ", ".join(f"{one['name']} {one['version']}" for one in doctor()["runtimes"])
+    return f"{doctor()['machine']}; {versions}"
 
 
 class Inputs:
@@ -49,8 +50,12 @@ class Inputs:
 
 
 def bare_command(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[str]:
-    words = [BUILD / "bench" / "bare_loop", runtime()["library"], threads, runs, inputs.raw]
-    return [str(word) for word in (*words, *models)]
+    runtime = {".onnx": "onnxruntime", ".tflite": "litert", ".pb": "tensorflow"}[models[0].suffix]
+    loop = "bare_loop" if runtime == "onnxruntime" else f"bare_loop_{runtime}"
+    (library,) = (one["library"] for one in doctor()["runtimes"] if one["name"] == runtime)
+    output = ["output:0"] if runtime == "tensorflow" else []
+    words = [BUILD / "bench" / loop, library, threads, runs, inputs.raw, *models, *output]
+    return [str(word) for word in words]
 
 
 def bare_loop(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[int]:

@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 from harness import Arrays, Inputs, bare_command, bare_loop, describe_machine, opmeter_command
 
+FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 PAIRS = 10
 SECONDS = 1.5
 SHORTEST_TURN = 0.03
@@ -33,18 +34,22 @@ TOLERANCE = 0.03
 def cases() -> dict[str, Arrays]:
     random = np.random.default_rng(0)
     return {
-        "silero": {
+        "silero.onnx": {
             "input": random.random((1, 576), np.float32),
             "state": np.zeros((2, 1, 128), np.float32),
             "sr": np.array(16000),
         },
-        "ppocr_cls": {"x": random.random((1, 3, 48, 192), np.float32)},
-        "magika": {"bytes": random.integers(0, 256, (1, 2048), np.int32)},
-        "minilm": {
+        "ppocr_cls.onnx": {"x": random.random((1, 3, 48, 192), np.float32)},
+        "magika.onnx": {"bytes": random.integers(0, 256, (1, 2048), np.int32)},
+        "minilm.onnx": {
             "input_ids": random.integers(0, 30000, (1, 128)),
             "attention_mask": np.ones((1, 128), np.int64),
             "token_type_ids": np.zeros((1, 128), np.int64),
         },
+        "while_f32.tflite": {"input": random.random((32, 64), np.float32)},
+        "face_detection_short_range.tflite": {"input": random.random((1, 128, 128, 3), np.float32)},
+        "hand_landmark_lite.tflite": {"input_1": random.random((1, 224, 224, 3), np.float32)},
+        "conv.graphdef.pb": {"input:0": random.random((1, 64, 64, 3), np.float32)},
     }
 
 
@@ -100,19 +105,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, help="the folder of downloaded models")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only", default="", help="a part of the names of the models to run")
     arguments = parser.parse_args()
 
     print(f"Latency over a bare loop's: median (range) of {PAIRS} pairs; {describe_machine()}")
     missed = False
     for name, arrays in cases().items():
-        model = arguments.models / f"{name}.onnx"
+        if arguments.only not in name:
+            continue
+        model = next(FIXTURES.rglob(name), arguments.models / name)
         with tempfile.TemporaryDirectory() as folder:
             ratios = ratios_for(model, Inputs(Path(folder), arrays), arguments.threads)
         ratio = statistics.median(ratios)
         within = abs(ratio - 1) <= TOLERANCE
         missed |= not within
         verdict = "within the target" if within else "outside"
-        print(f"  {name:10} {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})  {verdict}")
+        print(f"  {name:34} {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})  {verdict}")
     return int(missed)
 
 

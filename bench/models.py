@@ -15,9 +15,9 @@ MOST_UNATTRIBUTED = 0.1
 
 def main(models: Path) -> int:
     print(f"A default run of each model; {describe_machine()}")
-    print(f"  {'':12} {'takes':>7} {'latency':>10} {'overhead':>8} {'linked':>7} {'rest':>6}")
+    print(f"  {'':32} {'takes':>7} {'latency':>10} {'overhead':>8} {'linked':>7} {'rest':>6}")
     missed = False
-    for model in sorted(models.glob("*.onnx")):
+    for model in sorted([*models.glob("*.onnx"), *models.glob("*.tflite")]):
         start = time.monotonic()
         report = opmeter("run", model, *FLAGS.get(model.stem, []))
         seconds = time.monotonic() - start
@@ -26,7 +26,7 @@ def main(models: Path) -> int:
         within = seconds <= LONGEST_SECONDS and linked >= LEAST_LINKED and rest < MOST_UNATTRIBUTED
         missed |= not within
         print(
-            f"  {model.stem:12} {seconds:5.1f} s {report['latency_ns']['median'] / 1e6:7.3f} ms"
+            f"  {model.stem:32} {seconds:5.1f} s {report['latency_ns']['median'] / 1e6:7.3f} ms"
             f" {report['profiler']['overhead']:7.2f}x {linked:7.1%} {rest:6.1%}",
             " within the targets" if within else " outside",
         )

@@ -163,6 +163,7 @@ Result<Compiled> Compiled::Create(const Library& library, const Entry& entry,
 
 Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
   OPMETER_CHECK(inputs.size() == entry_.inputs.size());
+  old_owners_ = std::exchange(owners_, {});
   buffers_.clear();
   input_bytes_.clear();
   std::vector<abi::Layout> layouts;

@@ -56,8 +56,9 @@ class Compiled {
   bool on_gpu_;
   decltype(library_[abi::kRunCompiledModel]) run_;
   std::vector<std::string> input_bytes_;
-  // The runtime points into old buffers until it is given new ones, so all are kept.
+  // The runtime points into old buffers until it is given new ones, so the last are kept.
   std::vector<Owned<abi::Buffer>> owners_;
+  std::vector<Owned<abi::Buffer>> old_owners_;
   std::vector<abi::Buffer*> buffers_;  // The inputs', then the outputs'.
 };
 
