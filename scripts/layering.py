@@ -12,7 +12,7 @@ ALLOWED = {
     "tensor": set(),
     "profile": set(),
     "formats": {"io", "profile", "tensor"},
-    "graph": {"io", "profile", "tensor"},
+    "graph": {"formats/tensorflow/models.h", "io", "profile", "tensor"},
     "analysis": {"profile"},
     "report": {"analysis/stat_summary.h", "analysis/summary.h", "profile", "tensor"},
     "runtimes": {"profile/trace_event.h", "tensor"},
