@@ -77,7 +77,8 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Model& mod
   inputs.guessed = chosen.guessed;
   inputs.dimensions = chosen.dimensions;
   for (const TensorSpec& spec : specs) {
-    if (!model.graph.inputs_without_rank.contains(spec.name) || complete.shapes.contains(spec.name))
+    const std::string& tensor = spec.tensor.empty() ? spec.name : spec.tensor;
+    if (!model.graph.inputs_without_rank.contains(tensor) || complete.shapes.contains(spec.name))
       continue;
     inputs.guessed.push_back(FlagText("--shape", spec.name, "scalar"));
     inputs.warnings.push_back(
