@@ -1,1 +1,4 @@
-target_sources(opmeter_runtimes PRIVATE tensorflow/session.cc)
+target_sources(opmeter_runtimes PRIVATE
+  tensorflow/library.cc
+  tensorflow/session.cc
+  tensorflow/values.cc)
