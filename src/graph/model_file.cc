@@ -5,6 +5,7 @@
 
 #include "graph/onnx/reader.h"
 #include "graph/ort/reader.h"
+#include "graph/tensorflow/other_files.h"
 #include "graph/tensorflow/reader.h"
 #include "graph/tflite/reader.h"
 #include "io/file.h"
@@ -15,6 +16,7 @@ namespace {
 Status RefuseOtherFiles(std::string_view bytes) {
   if (bytes.empty()) return BadInput("it is empty; download or export the model again");
   OPMETER_TRY(RefuseLfsPointer(bytes));
+  OPMETER_TRY(tensorflow::RefuseByContent(bytes));
   if (bytes.starts_with('[') || bytes.starts_with('{') || bytes.starts_with("\x28\xb5\x2f\xfd")) {
     return BadInput("it is not a model; if it is a profile, use `opmeter show`");
   }
@@ -34,6 +36,7 @@ Result<Model> Parse(std::string_view bytes) {
 }
 
 Result<Model> Read(std::filesystem::path path) {
+  OPMETER_TRY(tensorflow::RefuseByPath(path));
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
     path /= "saved_model.pb";
     if (!std::filesystem::exists(path, absent))
