@@ -122,8 +122,10 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   const double container_scale = Fit(target - solver.Floors() - work, in_containers);
   const double to_mean = Mean(measurement.latencies) / reference;
 
-  Correction correction{raw, cost, MeanOfMiddleHalf(durations) / reference, reference / typical,
-                        concurrency};
+  // A TensorFlow step lasts from its first operator to its last, without the call around them.
+  const Nanos untraced = profile.source.format == "tensorflow" ? idle.empty_run : Nanos(0);
+  Correction correction{raw, cost, (MeanOfMiddleHalf(durations) + untraced) / reference,
+                        reference / typical, concurrency};
   for (const OpId id : raw.ids()) {
     OperatorTime& op = correction.operators[id];
     const double scale = is_container[id] != 0 ? container_scale : work_scale;
