@@ -308,7 +308,7 @@ GRAPH = b"\x0a\x10\x0a\x01x\x12\x0bPlaceholder"
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (GRAPH, "GraphDef, a model"),
+        (GRAPH, "GraphDef, a model and not a profile; use `opmeter run`"),
         ('node {\n  name: "x"\n  op: "Placeholder"\n}\n', "GraphDef, a model"),
         (b"\x08\x01\x12\x14\x12\x12" + GRAPH, "SavedModel, a model"),
         (STEPS[0].read_bytes()[:-9], "cut short"),

@@ -38,9 +38,7 @@ bool Recognises(Input& input) {
 Result<std::vector<Profile>> Read(Input& input) {
   if (const std::string_view kind = ModelKind(Head(input)); !kind.empty()) {
     return BadInput(
-        fmt::format("it is a TensorFlow {}, a model and not a profile; run it with "
-                    "RunOptions(trace_level=FULL_TRACE), and show the RunMetadata that this gives",
-                    kind));
+        fmt::format("it is a TensorFlow {}, a model and not a profile; use `opmeter run`", kind));
   }
   if (IsTimeline(Head(input))) return Alone(ReadTimeline(input));
   OPMETER_ASSIGN(const std::string_view content, Whole(input));
