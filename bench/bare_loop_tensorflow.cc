@@ -2,30 +2,25 @@
 //
 //   bare_loop_tensorflow LIBRARY THREADS RUNS INPUTS MODEL OUTPUT_TENSOR
 //
-// INPUTS is a file of "tensor onnx_type rank sizes... byte_count\n", each followed by its bytes.
-// MODEL is a frozen graph, or a SavedModel's folder. It prints the median latency in nanoseconds.
-// A fifth as many runs come first as warm-up.
+// INPUTS is as for bare_loop, named by tensor. MODEL is a frozen graph, or a SavedModel's folder.
+// It prints the median latency in nanoseconds.
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
-#include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <iostream>
 #include <iterator>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "bare_loop.h"
 #include "runtimes/tensorflow/abi.h"
 
 namespace {
 
 namespace tf = opmeter::tensorflow::abi;
-using Clock = std::chrono::steady_clock;
 
 struct Runtime {
   explicit Runtime(const char* path) : library(dlopen(path, RTLD_NOW)) {
@@ -86,18 +81,13 @@ struct Inputs {
 Inputs ReadInputs(const Runtime& runtime, const char* path) {
   // TensorFlow's number for each of ONNX's types. Strings are not read.
   constexpr std::array kTypes = {0, 1, 4, 6, 17, 5, 3, 9, 0, 10, 19, 2, 22, 23};
-  std::ifstream file(path, std::ios::binary);
   Inputs inputs;
-  std::string name;
-  for (std::size_t type = 0, rank = 0; file >> name >> type >> rank;) {
-    std::vector<std::int64_t> shape(rank);
-    for (std::int64_t& size : shape) file >> size;
-    std::streamsize bytes = 0;
-    (file >> bytes).ignore();
+  for (const bare::Array& array : bare::ReadArrays(path)) {
     tf::Tensor* value =
-        runtime[tf::kAllocateTensor](kTypes.at(type), shape.data(), static_cast<int>(rank), bytes);
-    file.read(static_cast<char*>(runtime[tf::kTensorData](value)), bytes);
-    inputs.ports.push_back(runtime.Find(name));
+        runtime[tf::kAllocateTensor](kTypes.at(array.onnx_type), array.shape.data(),
+                                     static_cast<int>(array.shape.size()), array.bytes.size());
+    array.bytes.copy(static_cast<char*>(runtime[tf::kTensorData](value)), array.bytes.size());
+    inputs.ports.push_back(runtime.Find(array.name));
     inputs.values.push_back(value);
   }
   return inputs;
@@ -117,30 +107,16 @@ void Main(std::span<char*> words) {
   const auto release = runtime[tf::kDeleteTensor];
   const auto code_of = runtime[tf::kGetCode];
 
-  const int runs = std::stoi(words[3]);
-  std::vector<Clock::duration> times;
-  for (int i = -runs / 5; i < runs; ++i) {
+  bare::PrintMedian(std::stoi(words[3]), [&] {
     tf::Tensor* result = nullptr;
-    const Clock::time_point start = Clock::now();
     run(session, nullptr, inputs.ports.data(), inputs.values.data(),
         static_cast<int>(inputs.ports.size()), &output, &result, 1, nullptr, 0, nullptr,
         runtime.error);
     if (code_of(runtime.error) != 0) runtime.Check();
     release(result);
-    const Clock::duration time = Clock::now() - start;
-    if (i >= 0) times.push_back(time);
-  }
-  std::ranges::sort(times);
-  std::cout << std::chrono::nanoseconds(times[times.size() / 2]).count() << '\n';
+  });
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  try {
-    Main({argv, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return EXIT_FAILURE;
-  }
-}
+int main(int argc, char** argv) { return bare::Guarded(Main, argc, argv); }

@@ -14,7 +14,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 FIXTURES = ROOT / "tests" / "fixtures"
-LONGEST_INPUT = 16384
+LONGEST_INPUT = 32768
 
 
 def unpacked(path: Path) -> bytes:

@@ -1,11 +1,12 @@
 #include "graph/graph.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <functional>
 #include <queue>
 #include <set>
 #include <string_view>
-
-#include "base/result.h"
 
 namespace opmeter {
 namespace {
@@ -58,6 +59,22 @@ Status Sort(std::vector<Node>& nodes) {
 }
 
 }  // namespace
+
+Result<const Signature*> ChooseSignature(const Model& model, const std::string& wanted) {
+  const std::vector<Signature>& all = model.signatures;
+  OPMETER_CHECK(!all.empty());
+  auto found =
+      std::ranges::find(all, wanted.empty() ? "serving_default" : wanted, &Signature::name);
+  if (found == all.end() && !wanted.empty()) {
+    std::vector<std::string_view> names(all.size());
+    std::ranges::transform(all, names.begin(), &Signature::name);
+    return BadInput(names[0].empty()
+                        ? fmt::format("--signature {}: the model declares none", wanted)
+                        : fmt::format("--signature {}: the model's signatures are {}", wanted,
+                                      fmt::join(names, ", ")));
+  }
+  return found == all.end() ? all.data() : &*found;
+}
 
 Status Normalise(Graph& graph) {
   for (Node& node : graph.nodes) {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/status.h"
+#include "base/result.h"
 #include "tensor/tensor.h"
 
 namespace opmeter {
@@ -51,12 +51,15 @@ struct Model {
   std::string hash;                         // Of the file that holds the graph.
   ModelFormat format{};
 
-  // Graphs that are called by number, as all of a .tflite file's are, or by the name in `role`.
+  // A .tflite file's subgraphs, which are called by number. It has no other graph.
   std::vector<Graph> functions;
-  // For TensorFlow, which leaves it to the caller to read these.
-  std::vector<Signature> signatures;
-  std::vector<std::string> tags;
+  std::vector<Signature> signatures;  // An ONNX model has none.
+  std::vector<std::string> tags;      // Of a SavedModel's graph.
 };
+
+// The signature of that name, or with no name serving_default, or else the first. The model has
+// one.
+Result<const Signature*> ChooseSignature(const Model& model, const std::string& wanted);
 
 // For readers: adds captured inputs and sorts the nodes, in subgraphs too. A cycle is an error.
 Status Normalise(Graph& graph);

@@ -4,6 +4,7 @@ opmeter_library(runtimes
     onnxruntime/library.cc
     onnxruntime/session.cc
     onnxruntime/values.cc
+    shared_library.cc
   USES opmeter_tensor)
 
 include(litert/sources.cmake)

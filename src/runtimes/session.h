@@ -23,7 +23,7 @@ struct SessionConfig {
   RuntimeKind runtime{};
   std::string library;
   std::string model;
-  std::string signature;
+  std::string signature;  // Once prepared, empty unless the model has a choice.
   std::vector<std::string> output_names;
   std::optional<int> threads;
   std::string backend;  // As BackendKey gives it.
@@ -42,9 +42,9 @@ struct SessionConfig {
 
   // For LiteRT.
   std::optional<bool> xnnpack;
+  std::vector<TensorSpec> feeds;  // The inputs as the file declares them, for TensorFlow too.
 
   // For TensorFlow, whose C API speaks in protobuf, which the worker does not have.
-  std::vector<TensorSpec> feeds;
   std::vector<TensorSpec> fetches;
   std::vector<std::string> tags;  // Of a SavedModel's graph.
   std::string config_proto;
@@ -70,8 +70,6 @@ class Session {
   virtual ~Session() = default;
 
   virtual const std::vector<TensorSpec>& inputs() const = 0;
-  // The one that was chosen, if the model has a choice.
-  virtual std::string signature() const { return ""; }
   virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
 
   // Returns when the outputs are in the host's memory, and drops them.

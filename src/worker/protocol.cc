@@ -76,7 +76,7 @@ void serialize(Archive& archive, Describe& value) {
 template <typename Archive>
 void serialize(Archive& archive, Loaded& value) {
   archive(value.runtime_version, value.inputs, value.load_time, value.threads_started,
-          value.profiles_single_runs, value.signature);
+          value.profiles_single_runs);
 }
 template <typename Archive>
 void serialize(Archive& archive, Load& value) {

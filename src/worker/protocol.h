@@ -41,7 +41,6 @@ struct Loaded {
   Nanos load_time{};
   int threads_started = 0;
   bool profiles_single_runs = false;
-  std::string signature;
 };
 
 // Replaces the model that is loaded.

@@ -71,12 +71,8 @@ Result<Loaded> Service::Handle(const Load& request) {
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config));
   const Nanos load_time = Now() - start;
-  return Loaded{runtime_->version(),
-                session_->inputs(),
-                load_time,
-                CountThreads() - threads,
-                session_->profiles_single_runs(),
-                session_->signature()};
+  return Loaded{runtime_->version(), session_->inputs(), load_time, CountThreads() - threads,
+                session_->profiles_single_runs()};
 }
 
 Result<Done> Service::Handle(SetInputs& request) {

@@ -231,7 +231,7 @@ def test_doctor_lists_every_runtime():
         ("litert", None),
         ("tensorflow", None),
     ]
-    assert "webgpu" in runtimes[1]["backends"]
+    assert ("webgpu" in runtimes[1]["backends"], "cpu" in runtimes[2]["backends"]) == (True, True)
     (old,) = report("doctor", "--runtime-lib", TOO_OLD / "libLiteRt.so")["runtimes"]
     assert "older than LiteRT 2.2" in old["problem"]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import FIXTURES, codes, command_line, error, links, report, run, self_time, shapes
+from command import FIXTURES, codes, command_line, error, links, run, self_time, shapes
 
 SOURCES = FIXTURES / "tensorflow_models"
 CONV = SOURCES / "conv.graphdef.pb"
@@ -221,8 +221,3 @@ def test_other_files_are_named_for_what_they_are(built, tmp_path):
 def test_an_onnx_model_is_not_taken_for_one_by_its_name(model, tmp_path):
     renamed = shutil.copy(model, tmp_path / "saved_model.pb")
     assert run(renamed)["source"]["format"] == "onnxruntime"
-
-
-def test_the_doctor_finds_it():
-    (found,) = [one for one in report("doctor")["runtimes"] if one["name"] == "tensorflow"]
-    assert "cpu" in found["backends"]

@@ -1,5 +1,5 @@
 // libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files or
-// .tflite models.
+// models.
 #include <algorithm>
 #include <cstdlib>
 #include <string>
@@ -7,6 +7,7 @@
 #include "analysis/summary.h"
 #include "formats/formats.h"
 #include "formats/numpy/numpy.h"
+#include "graph/tensorflow/reader.h"
 #include "graph/tflite/reader.h"
 #include "profile/validate.h"
 #include "report/terminal.h"
@@ -27,8 +28,9 @@ void Fuzz(std::string_view name, const std::string& bytes) {
     OPMETER_INVARIANT(!tensor.ok() || tensor->bytes.size() <= bytes.size());
     return;
   }
-  if (name == "tflite_models") {
-    OPMETER_INVARIANT(tflite::ReadModel(bytes).status().code() != Code::kInternal);
+  if (name.ends_with("_models")) {
+    const auto read = name == "tflite_models" ? tflite::ReadModel : tensorflow::ReadModel;
+    OPMETER_INVARIANT(read(bytes).status().code() != Code::kInternal);
     return;
   }
   const auto format = std::ranges::find(Formats(), name, &Format::name);

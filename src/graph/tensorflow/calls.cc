@@ -23,21 +23,15 @@ void AddOnce(const TensorSpec& output, std::vector<TensorSpec>& outputs) {
   if (std::ranges::count(outputs, output.name, &TensorSpec::name) == 0) outputs.push_back(output);
 }
 
-Result<Signature> CallOfSavedModel(const std::vector<Signature>& signatures,
-                                   const std::string& wanted,
+Result<Signature> CallOfSavedModel(const Model& model, const std::string& wanted,
                                    const std::vector<std::string>& output_names) {
-  if (signatures.empty()) {
+  if (model.signatures.empty()) {
     return BadInput(
         "it has no signature to call; export it again with tf.saved_model.save(..., "
         "signatures=...), or with Keras's model.export");
   }
-  const auto found =
-      std::ranges::find(signatures, wanted.empty() ? "serving_default" : wanted, &Signature::name);
-  if (found == signatures.end() && !wanted.empty()) {
-    return BadInput(fmt::format("--signature {}: the model's signatures are {}", wanted,
-                                ListNames(signatures)));
-  }
-  const Signature& whole = found == signatures.end() ? signatures.front() : *found;
+  OPMETER_ASSIGN(const Signature* chosen, ChooseSignature(model, wanted));
+  const Signature& whole = *chosen;
   if (whole.outputs.empty()) {
     return BadInput(fmt::format(
         "signature {} has no output to compute; choose another with --signature", whole.name));
@@ -117,7 +111,7 @@ Result<Signature> CallOfGraph(const Model& model, const std::vector<std::string>
 Result<Signature> ChooseCall(const Model& model, const std::string& signature,
                              const std::vector<std::string>& output_names) {
   if (model.format == ModelFormat::kSavedModel)
-    return CallOfSavedModel(model.signatures, signature, output_names);
+    return CallOfSavedModel(model, signature, output_names);
   if (signature.empty()) return CallOfGraph(model, output_names);
   return BadInput(
       fmt::format("--signature {}: a frozen graph has none; use --output-name", signature));

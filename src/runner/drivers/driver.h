@@ -45,10 +45,6 @@ inline constexpr std::array kDrivers = {&kOnnxRuntimeDriver, &kLiteRtDriver, &kT
 
 const Driver& DriverFor(ModelFormat format);
 
-// Gives the signature that the config names, or else serving_default, or else the first. It leaves
-// the name in the config only where the model has a choice.
-Result<const Signature*> ChooseSignature(const Model& model, SessionConfig& config);
-
 // An error that names the first flag that was given, of those that `allowed` does not list.
 Status AllowOnly(const SessionConfig& config, std::initializer_list<std::string_view> allowed);
 

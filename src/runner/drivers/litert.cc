@@ -26,7 +26,8 @@ void WarnIfUntested(const std::string& version, std::vector<Warning>& warnings) 
 Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& location,
                std::vector<Warning>& warnings) {
   OPMETER_TRY(AllowOnly(config, {"--signature", "--xnnpack", "--backend-option"}));
-  OPMETER_ASSIGN(const Signature* signature, ChooseSignature(model, config));
+  OPMETER_ASSIGN(const Signature* signature, ChooseSignature(model, config.signature));
+  config.signature = model.signatures.size() > 1 ? signature->name : "";
   config.feeds = signature->inputs;
   WarnIfUntested(location.version, warnings);
   return {};

@@ -64,12 +64,13 @@ std::string Threads(const SessionConfig& config) {
   return threads > 0 ? std::to_string(threads) : "default";
 }
 
-std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker::Loaded& loaded) {
+std::vector<Setting> DescribeSettings(const SessionConfig& config,
+                                      const worker::Loaded& /*loaded*/) {
   std::vector<Setting> settings = {
       {"backend", IsOnCpu(config) ? "cpu" : config.backend},
       {"threads", Threads(config)},
       {"opt-level", config.optimisation == Optimisation::kDisable ? "disable" : "all"}};
-  if (!loaded.signature.empty()) settings.push_back({"signature", loaded.signature});
+  if (!config.signature.empty()) settings.push_back({"signature", config.signature});
   return settings;
 }
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtimes/function.h"
+
 // The part of LiteRT's C API that opmeter calls, as it is from version 2.2.
 namespace opmeter::litert::abi {
 
@@ -66,10 +68,7 @@ struct Event {
   int source;
 };
 
-template <typename Type>
-struct Function {
-  Text name;
-};
+using opmeter::Function;
 
 // The library does not give its version. This is the first function that 2.2 added.
 inline constexpr Text kMarkOfOldestVersion = "LiteRtGetCompiledModelEnvironment";

@@ -1,6 +1,5 @@
 #include "runtimes/litert/library.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -8,20 +7,19 @@
 namespace opmeter::litert {
 
 Result<Library> Library::Open(const std::string& path) {
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return BadInput(dlerror()).WithContext("cannot load the runtime");
-  if (dlsym(handle, abi::kCreateCompiledModel.name) == nullptr) {
+  OPMETER_ASSIGN(const SharedLibrary library, SharedLibrary::Open(path));
+  if (!library.Has(abi::kCreateCompiledModel.name)) {
     return BadInput(
         fmt::format("{} is not LiteRT: it has no {}; the wheel ai-edge-litert holds "
                     "libLiteRt.so",
                     path, abi::kCreateCompiledModel.name));
   }
-  if (dlsym(handle, abi::kMarkOfOldestVersion) == nullptr) {
+  if (!library.Has(abi::kMarkOfOldestVersion)) {
     return Unsupported(fmt::format(
         "{} is older than LiteRT 2.2, and has another C API; run `pip install -U ai-edge-litert`",
         path));
   }
-  return Library(handle, std::filesystem::path(path).parent_path());
+  return Library(library, std::filesystem::path(path).parent_path());
 }
 
 Result<Owned<abi::Environment>> Library::CreateEnvironment(int accelerators) const {
@@ -31,16 +29,6 @@ Result<Owned<abi::Environment>> Library::CreateEnvironment(int accelerators) con
        {Option::kAccelerators, Option::kInteger, accelerators}});
   return Create(abi::kDestroyEnvironment, abi::kCreateEnvironment, static_cast<int>(options.size()),
                 options.data());
-}
-
-void* Library::Find(const char* name) const {
-  void* function = dlsym(handle_, name);
-  // opmeter reports the worker's last words.
-  if (function == nullptr) {
-    fmt::print(stderr, "this LiteRT has no {}; install one that opmeter was tested with\n", name);
-    std::_Exit(EXIT_FAILURE);
-  }
-  return function;
 }
 
 Status Library::Explain(abi::Error error, const char* function) {

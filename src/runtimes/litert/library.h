@@ -5,25 +5,20 @@
 
 #include "base/result.h"
 #include "runtimes/litert/abi.h"
+#include "runtimes/shared_library.h"
 
 namespace opmeter::litert {
 
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-// A loaded libLiteRt. It is never unloaded, so copies stay valid.
-class Library {
+// A loaded libLiteRt.
+class Library : public SharedLibrary {
  public:
   static Result<Library> Open(const std::string& path);
 
   // It loads the accelerators of this set that are beside the library.
   Result<Owned<abi::Environment>> CreateEnvironment(int accelerators) const;
-
-  // Looking a function up takes time, so those that are timed are looked up once.
-  template <typename Type>
-  Type* operator[](abi::Function<Type> function) const {
-    return reinterpret_cast<Type*>(Find(function.name));
-  }
 
   template <typename Type, typename... Arguments>
   Status Call(abi::Function<Type> function, Arguments... arguments) const {
@@ -50,12 +45,11 @@ class Library {
   }
 
  private:
-  Library(void* handle, std::string folder) : handle_(handle), folder_(std::move(folder)) {}
+  Library(SharedLibrary library, std::string folder)
+      : SharedLibrary(library), folder_(std::move(folder)) {}
 
-  void* Find(const char* name) const;
   static Status Explain(abi::Error error, const char* function);
 
-  void* handle_;
   std::string folder_;
 };
 

@@ -1,11 +1,12 @@
 #include "runtimes/onnxruntime/library.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+
+#include "runtimes/shared_library.h"
 
 namespace opmeter::onnxruntime {
 namespace {
@@ -68,13 +69,13 @@ std::string TidyMessage(std::string_view message) {
 Result<Library> Library::Open(const std::string& path) {
   // Official builds from 1.29 upload telemetry unless this is set before they load.
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return BadInput(dlerror()).WithContext("cannot load the runtime");
-  auto* get_base = reinterpret_cast<const abi::Base* (*)()>(dlsym(handle, "OrtGetApiBase"));
-  if (get_base == nullptr) {
+  OPMETER_ASSIGN(const SharedLibrary file, SharedLibrary::Open(path));
+  constexpr Function<const abi::Base*()> kGetBase{"OrtGetApiBase"};
+  if (!file.Has(kGetBase.name)) {
     return BadInput(fmt::format("{} is not ONNX Runtime: it has no OrtGetApiBase", path));
   }
 
+  auto* const get_base = file[kGetBase];
   Library library;
   library.version_ = get_base()->version();
   // Asking for a table that is too new would tell, but it makes the library print a complaint.

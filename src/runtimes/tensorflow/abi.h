@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtimes/function.h"
+
 // The part of TensorFlow's C API that opmeter calls.
 namespace opmeter::tensorflow::abi {
 
@@ -38,10 +40,7 @@ struct String {
   std::array<std::uint64_t, 3> opaque;
 };
 
-template <typename Type>
-struct Function {
-  const char* name;
-};
+using opmeter::Function;
 
 inline constexpr Function<Text()> kVersion{"TF_Version"};
 inline constexpr Function<OpLibrary*(Text, Error*)> kLoadLibrary{"TF_LoadLibrary"};

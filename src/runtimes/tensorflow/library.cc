@@ -1,9 +1,6 @@
 #include "runtimes/tensorflow/library.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
-
-#include <cstdlib>
 
 namespace opmeter::tensorflow {
 namespace {
@@ -26,25 +23,14 @@ std::string OneLine(std::string_view message) {
 }  // namespace
 
 Result<Library> Library::Open(const std::string& path) {
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return BadInput(dlerror()).WithContext("cannot load the runtime");
-  if (dlsym(handle, abi::kRun.name) == nullptr) {
+  OPMETER_ASSIGN(const SharedLibrary library, SharedLibrary::Open(path));
+  if (!library.Has(abi::kRun.name)) {
     return BadInput(
         fmt::format("{} is not TensorFlow's C library: it has no {}; the wheel tensorflow holds "
                     "libtensorflow_cc.so.2",
                     path, abi::kRun.name));
   }
-  return Library(handle);
-}
-
-void* Library::Find(const char* name) const {
-  void* function = dlsym(handle_, name);
-  // opmeter reports the worker's last words.
-  if (function == nullptr) {
-    fmt::print(stderr, "this TensorFlow has no {}; run `pip install -U tensorflow`\n", name);
-    std::_Exit(EXIT_FAILURE);
-  }
-  return function;
+  return Library(library);
 }
 
 Status Library::Check(const abi::Error* error) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "runtimes/shared_library.h"
 #include "runtimes/tensorflow/abi.h"
 
 namespace opmeter::tensorflow {
@@ -12,16 +13,10 @@ namespace opmeter::tensorflow {
 template <typename T>
 using Owned = std::unique_ptr<T, std::function<void(T*)>>;
 
-// A loaded libtensorflow. It is never unloaded, so copies stay valid.
-class Library {
+// A loaded libtensorflow.
+class Library : public SharedLibrary {
  public:
   static Result<Library> Open(const std::string& path);
-
-  // Looking a function up takes time, so those that are timed are looked up once.
-  template <typename Type>
-  Type* operator[](abi::Function<Type> function) const {
-    return reinterpret_cast<Type*>(Find(function.name));
-  }
 
   template <typename T>
   Owned<T> New(abi::Function<T*()> create, abi::Function<void(T*)> destroy) const {
@@ -47,11 +42,7 @@ class Library {
   Status Check(const abi::Error* error) const;
 
  private:
-  explicit Library(void* handle) : handle_(handle) {}
-
-  void* Find(const char* name) const;
-
-  void* handle_;
+  explicit Library(SharedLibrary library) : SharedLibrary(library) {}
 };
 
 }  // namespace opmeter::tensorflow

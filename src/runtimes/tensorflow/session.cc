@@ -82,7 +82,6 @@ class TensorFlowSession final : public Session {
   }
 
   const std::vector<TensorSpec>& inputs() const override { return config_.feeds; }
-  std::string signature() const override { return config_.signature; }
 
   Status SetInputs(std::vector<Tensor> inputs) override {
     feeds_.clear();
