@@ -13,8 +13,16 @@ ALLOWED = {
     "profile": set(),
     "formats": {"io", "profile", "tensor"},
     "graph": {"formats/tensorflow/models.h", "io", "profile", "tensor"},
-    "analysis": {"profile"},
-    "report": {"analysis/stat_summary.h", "analysis/summary.h", "profile", "tensor"},
+    "analysis": {"profile", "tensor"},
+    "report": {
+        *(
+            "analysis/compare/comparison.h",
+            "analysis/compare/tuning.h",
+            "analysis/stat_summary.h",
+            "analysis/summary.h",
+        ),
+        *("profile", "tensor"),
+    },
     "runtimes": {"profile/trace_event.h", "tensor"},
     "worker": {"runtimes"},
     "runner": {

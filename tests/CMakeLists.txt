@@ -11,6 +11,7 @@ add_executable(unit_tests
   unit/correction_test.cc
   unit/family_test.cc
   unit/formats_test.cc
+  unit/inference_test.cc
   unit/inputs_test.cc
   unit/kernels_test.cc
   unit/io_test.cc

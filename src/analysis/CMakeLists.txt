@@ -2,4 +2,13 @@ opmeter_library(analysis
   SOURCES
     correction.cc family.cc groups.cc latency.cc operator_times.cc partitions.cc stat_summary.cc statistics.cc
     summary.cc
-  USES opmeter_profile Boost::headers)
+  USES opmeter_profile opmeter_tensor Boost::headers)
+
+target_sources(opmeter_analysis PRIVATE
+  compare/comparison.cc
+  compare/explain.cc
+  compare/inference.cc
+  compare/layers.cc
+  compare/matching.cc
+  compare/quantisation.cc
+  compare/saved.cc)

@@ -109,17 +109,15 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   const MeanNanos cost = solver.Cost(target, kLeastCost * idle_cost, kMostCost * idle_cost);
   // What is still too much comes first from containers, where the profiler does its own work, and
   // is then the slowing of the work itself, which is in proportion to it.
-  Table<OpId, std::uint8_t> is_container(raw.size());
-  for (const Operator& op : profile.operators) {
-    if (op.parent != kNo<OpId>) is_container[op.parent] = 1;
-  }
+  const Table<OpId, std::uint8_t> is_container = Containers(profile);
   MeanNanos in_containers{};
   for (const OpId id : raw.ids())
     in_containers += is_container[id] * solver.AboveFloor(raw[id], cost);
   const MeanNanos work = solver.AboveFloors(cost) - in_containers;
   const double floor_scale = Fit(target, solver.Floors());
   const double work_scale = Fit(target - solver.Floors(), work);
-  const double container_scale = Fit(target - solver.Floors() - work, in_containers);
+  const double container_scale =
+      Fit(target - solver.Floors() - work - LostToRounding(profile, raw), in_containers);
   const double to_mean = Mean(measurement.latencies) / reference;
 
   // A TensorFlow step lasts from its first operator to its last, without the call around them.

@@ -82,6 +82,23 @@ double Concurrency(const OperatorTimes& times) {
   return times.busy > MeanNanos(0) && sum > times.busy * kOverlapping ? sum / times.busy : 1;
 }
 
+MeanNanos LostToRounding(const Profile& profile, const Table<OpId, OperatorTime>& times) {
+  MeanNanos lost{};
+  for (const OpId id : times.ids()) {
+    if (profile.source.format == "tflite" && profile.operators[id].backend == "XNNPACK")
+      lost += times[id].calls * MeanNanos(500);
+  }
+  return lost;
+}
+
+Table<OpId, std::uint8_t> Containers(const Profile& profile) {
+  Table<OpId, std::uint8_t> holds_others(profile.operators.size());
+  for (const Operator& op : profile.operators) {
+    if (op.parent != kNo<OpId>) holds_others[op.parent] = 1;
+  }
+  return holds_others;
+}
+
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs) {
   const auto used = Membership(profile, runs);

@@ -21,6 +21,12 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
 // How many operators ran at once, on average, while any did. It is 1 where they hardly overlap.
 double Concurrency(const OperatorTimes& times);
 
+// XNNPACK rounds each call down to whole microseconds, which loses half of one on average.
+MeanNanos LostToRounding(const Profile& profile, const Table<OpId, OperatorTime>& times);
+
+// Whether each operator holds others.
+Table<OpId, std::uint8_t> Containers(const Profile& profile);
+
 // For each operator, the share of its self time that went to each shape of its inputs.
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs);

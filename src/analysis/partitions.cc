@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/operator_times.h"
+
 namespace opmeter {
 namespace {
 
@@ -12,10 +14,14 @@ int Rank(std::string_view backend) {
   return backend == "XNNPACK" || backend == "Xnnpack" ? 1 : 2;
 }
 
-// A delegate's node counts, since all that is left in it is dispatch and copies.
-bool MovesData(const OperatorSummary& op) {
-  return op.link == Link::kInserted && (op.type.starts_with("Memcpy") || op.type == "CopyInputs" ||
-                                        op.type == "CopyOutputs" || op.type.starts_with("LITERT_"));
+bool IsCopy(const OperatorSummary& op) {
+  return op.link == Link::kInserted &&
+         (op.type.starts_with("Memcpy") || op.type == "CopyInputs" || op.type == "CopyOutputs");
+}
+
+// Around operators of its own.
+bool IsDelegatesNode(const OperatorSummary& op) {
+  return op.link == Link::kInserted && op.type.starts_with("LITERT_");
 }
 
 void Add(Group& group, const OperatorSummary& op) {
@@ -24,13 +30,18 @@ void Add(Group& group, const OperatorSummary& op) {
   group.share += op.share;
 }
 
-Fallback FindFallback(const std::vector<OperatorSummary>& operators, const std::string& backend) {
+Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>& operators,
+                      const std::string& backend) {
+  // A loop or a branch only calls subgraphs, which a backend may have taken.
+  const Table<OpId, std::uint8_t> is_container = Containers(profile);
   Fallback fallback{backend};
   std::map<std::string, Nanos> by_type;
   for (const OperatorSummary& op : operators) {
-    if (MovesData(op)) {
+    if (IsCopy(op)) {
       Add(fallback.copies, op);
-    } else if (Rank(op.backend) < Rank(backend)) {
+    } else if (IsDelegatesNode(op)) {
+      Add(fallback.dispatch, op);
+    } else if (Rank(op.backend) < Rank(backend) && is_container[op.id] == 0) {
       Add(fallback.operators, op);
       by_type[op.type] += op.self;
     }
@@ -43,23 +54,28 @@ Fallback FindFallback(const std::vector<OperatorSummary>& operators, const std::
 
 }  // namespace
 
-void AddPartitions(const Profile& profile, const std::vector<OpId>& ids, Summary& summary) {
-  if (ids.empty() || (profile.source.format != "onnxruntime" && profile.source.format != "tflite"))
+void AddPartitions(const Profile& profile, Summary& summary) {
+  if (summary.operators.empty() ||
+      (profile.source.format != "onnxruntime" && profile.source.format != "tflite"))
     return;
   const std::string& backend = std::ranges::max_element(summary.operators, {}, [](const auto& op) {
                                  return Rank(op.backend);
                                })->backend;
   if (Rank(backend) == 0) return;
-  summary.fallback = FindFallback(summary.operators, backend);
+  summary.fallback = FindFallback(profile, summary.operators, backend);
   if (profile.aggregates) return;
 
   // Operators are numbered in the order of their first calls.
   std::map<OpId, const OperatorSummary*> in_order;
-  for (std::size_t i = 0; i < ids.size(); ++i) in_order[ids[i]] = &summary.operators[i];
+  for (const OperatorSummary& op : summary.operators) in_order[op.id] = &op;
+  std::pair<OpId, std::uint32_t> last_graph;
   for (const auto& [id, op] : in_order) {
-    if (MovesData(*op) || op->type == "Kernel") continue;
+    if (IsCopy(*op) || IsDelegatesNode(*op) || op->type == "Kernel") continue;
     const std::string& name = op->source_nodes.empty() ? op->name : op->source_nodes.front();
-    if (summary.partitions.empty() || summary.partitions.back().backend != op->backend)
+    const std::pair graph(profile.operators[id].parent, profile.operators[id].branch);
+    const bool left_graph = std::exchange(last_graph, graph) != graph && Rank(op->backend) > 0;
+    if (summary.partitions.empty() || summary.partitions.back().backend != op->backend ||
+        left_graph)
       summary.partitions.push_back({.backend = op->backend, .first = name});
     Partition& partition = summary.partitions.back();
     ++partition.operators;

@@ -87,6 +87,7 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
   OperatorSummary row{op.name,      op.type,
                       op.backend,   FamilyOf(profile.source.format, op.type),
                       op.precision, op.queues_only};
+  row.id = id;
   row.link = op.link;
   for (const SourceNodeId node : op.source_nodes) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
@@ -178,13 +179,8 @@ void WarnOfShortOperators(const ProfilerCost& profiler, Nanos operator_time, Sum
            std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
 }
 
-// XNNPACK rounds each call down to whole microseconds, which loses half of one on average.
-void WarnOfRounding(Summary& summary) {
+void WarnOfRounding(MeanNanos lost, Summary& summary) {
   constexpr double kNoticeable = 0.05;
-  MeanNanos lost{};
-  for (const OperatorSummary& op : summary.operators) {
-    if (op.backend == "XNNPACK") lost += op.calls * MeanNanos(500);
-  }
   const double share = std::min(Share(round<Nanos>(lost), summary.whole), 1.0);
   if (share < kNoticeable) return;
   summary.warnings.push_back(
@@ -278,9 +274,9 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   }
   if (!profile.source.model_hash.empty()) AddLinkedShare(operator_time, summary);
   if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
-  if (profile.source.format == "tflite") WarnOfRounding(summary);
+  WarnOfRounding(LostToRounding(profile, raw.operators), summary);
   WarnOfQueues(summary);
-  AddPartitions(profile, order, summary);
+  AddPartitions(profile, summary);
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape

@@ -62,6 +62,7 @@ struct OperatorSummary {
   Link link = Link::kUnknown;
   std::vector<std::string> source_nodes;
   std::optional<std::string> scope;
+  OpId id{};
 };
 
 // A row of a table: some operators, and their self time.
@@ -98,6 +99,7 @@ struct Fallback {
   Group operators;
   std::vector<std::string> types;  // By falling time.
   Group copies;
+  Group dispatch;  // What is left of the partitions' time, which is not measured itself.
 };
 
 struct Summary {

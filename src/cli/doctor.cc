@@ -27,7 +27,8 @@ Action DeclareDoctor(CLI::App& command) {
   opmeter doctor --runtime-lib other/.venv)");
   return [flags] {
     const Diagnosis diagnosis = Diagnose(flags->library);
-    return Print(flags->json ? RenderJson(diagnosis) : RenderText(diagnosis, StdoutStyle()));
+    return ExitFor(
+        Print(flags->json ? RenderJson(diagnosis) : RenderText(diagnosis, StdoutStyle())));
   };
 }
 

@@ -14,8 +14,9 @@ namespace {
 constexpr int kBadInput = 2;
 constexpr int kRuntimeFailed = 4;
 
-int Finish(const Status& status) {
-  if (status.ok()) return 0;
+int Finish(const Result<Exit>& outcome) {
+  if (outcome.ok()) return static_cast<int>(*outcome);
+  const Status& status = outcome.status();
   std::string text(status.message());
   if (status.code() == Code::kInternal) {
     text += fmt::format(" (a fault in opmeter, at {}:{})", status.where().file_name(),
@@ -27,28 +28,31 @@ int Finish(const Status& status) {
   return broke && status.origin() == Origin::kRuntime ? kRuntimeFailed : kBadInput;
 }
 
-Status Main(int argc, char** argv) {
+Result<Exit> Main(int argc, char** argv) {
   CLI::App app("opmeter shows where a model's inference time goes.", "opmeter");
   app.set_version_flag("--version", "opmeter " OPMETER_VERSION, "Print the version");
   app.require_subcommand(0, 1);
   app.footer(R"(Examples:
   opmeter run model.onnx
   opmeter show onnxruntime_profile.json --model model.onnx
+  opmeter compare model.onnx model_int8.onnx
   opmeter run --help)");
   const std::map<std::string, Action> actions = {
       {"run", DeclareRun(*app.add_subcommand("run"))},
       {"show", DeclareShow(*app.add_subcommand("show"))},
+      {"compare", DeclareCompare(*app.add_subcommand("compare"))},
+      {"tune", DeclareTune(*app.add_subcommand("tune"))},
       {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
-    return {};
+    return Exit::kDone;
   } catch (const CLI::ParseError& error) {
     return BadInput(fmt::format("{} (see --help)", error.what()));
   }
   if (app.get_subcommands().empty())
-    return BadInput("give a command: run, show or doctor (see --help)");
+    return BadInput("give a command: run, show, compare, tune or doctor (see --help)");
   return actions.at(app.get_subcommands().front()->get_name())();
 }
 
@@ -63,6 +67,6 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     return Finish(opmeter::TooLarge("out of memory"));
   } catch (const std::exception& error) {
-    return Finish({opmeter::Code::kFailed, opmeter::Origin::kSystem, error.what()});
+    return Finish(opmeter::Status(opmeter::Code::kFailed, opmeter::Origin::kSystem, error.what()));
   }
 }

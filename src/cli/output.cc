@@ -40,12 +40,14 @@ void Output::Declare(CLI::App& command) {
         ->excludes("--json", "--by", "--top")
         ->type_name("NAME");
   }
-  group.add_option("-o,--output", path_, "Save the profile")
-      ->check(NotEmpty())
-      ->type_name("FILE.opm");
+  saved_.Declare(group, "Save the profile");
 }
 
-Status Output::Open(std::span<const std::filesystem::path> sources) {
+void SavedOutput::Declare(CLI::App& command, const std::string& help) {
+  command.add_option("-o,--output", path_, help)->check(NotEmpty())->type_name("FILE.opm");
+}
+
+Status SavedOutput::Open(std::span<const std::filesystem::path> sources) {
   if (path_.empty()) return {};
   const std::string flag = "-o " + path_;
   for (const std::filesystem::path& source : sources) {
@@ -72,17 +74,16 @@ std::vector<TableRequest> Output::Tables() const {
           {Grouping::kBackend, kAll}};
 }
 
-Status Output::Save(std::span<const Profile> profiles) {
+Status SavedOutput::Save(std::span<const Profile> profiles) {
   if (!file_) return {};
-  AtomicFile& file = *file_;
-  OPMETER_TRY(opm::Write(profiles, [&](std::string_view bytes) { return file.Write(bytes); }));
-  return file.Commit();
+  AtomicFile file = *std::exchange(file_, std::nullopt);
+  Status written = opm::Write(profiles, [&](std::string_view bytes) { return file.Write(bytes); });
+  return (written.ok() ? file.Commit() : std::move(written)).WithContext("-o " + path_);
 }
 
 Status Output::WriteStyled(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
   OPMETER_ASSIGN(const StatSummary summary, SummariseSteps(profiles));
-  Status saved = Save(profiles).WithContext("-o " + path_);
-  file_.reset();
+  Status saved = saved_.Save(profiles);
   OPMETER_TRY(Print(style_ == "tensorflow" ? RenderTensorFlowSummary(summary)
                                            : RenderTensorFlowFull(summary)));
   for (const Warning& warning : summary.warnings) PrintNotice("warning", warning.message);
@@ -100,8 +101,7 @@ Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint6
                    Summarise(profile, {warmup, Tables()}).WithContext(profile.source.file));
   }
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
-  Status saved = Save(profiles).WithContext("-o " + path_);
-  file_.reset();
+  Status saved = saved_.Save(profiles);
   OPMETER_TRY(
       Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
   for (const Summary& summary : summaries) {

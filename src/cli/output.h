@@ -12,29 +12,39 @@
 
 namespace opmeter::cli {
 
+// -o, which saves profiles.
+class SavedOutput {
+ public:
+  void Declare(CLI::App& command, const std::string& help);
+  // Finds out before any work whether the file can be written, and that it is none of `sources`.
+  Status Open(std::span<const std::filesystem::path> sources);
+  Status Save(std::span<const Profile> profiles);
+
+ private:
+  std::string path_;
+  std::optional<AtomicFile> file_;
+};
+
 // The flags that say what to print and save, which `run` and `show` share.
 class Output {
  public:
   void Declare(CLI::App& command);
 
-  // Finds out before any work whether the file can be written, and that it is none of `sources`.
-  Status Open(std::span<const std::filesystem::path> sources);
+  Status Open(std::span<const std::filesystem::path> sources) { return saved_.Open(sources); }
   // The JSON of a sweep is an array even if only one size ran.
   void AlwaysArray() { always_array_ = true; }
   Status Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup);
 
  private:
   std::vector<TableRequest> Tables() const;
-  Status Save(std::span<const Profile> profiles);
   Status WriteStyled(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup);
 
   bool json_ = false;
   bool always_array_ = false;
-  std::string path_;
   std::string by_;
   std::string style_;
   std::size_t top_ = 0;
-  std::optional<AtomicFile> file_;
+  SavedOutput saved_;
 };
 
 }  // namespace opmeter::cli

@@ -1,14 +1,12 @@
 #include <filesystem>
-#include <limits>
-#include <map>
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
+#include "cli/model_flags.h"
 #include "cli/output.h"
 #include "formats/numpy/numpy.h"
-#include "report/progress.h"
 #include "runner/run_model.h"
 
 namespace opmeter::cli {
@@ -16,43 +14,12 @@ namespace {
 
 struct RunFlags {
   RunRequest request;
-  std::vector<std::string> shapes;
-  std::vector<std::string> dimensions;
-  std::vector<std::string> inputs;
-  std::vector<std::string> backend_options;
-  std::vector<std::string> entries;
+  InputFlags inputs;
+  SessionFlags session;
+  WorkerFlags worker;
   std::string outputs_file;
-  bool verbose = false;
   Output output;
 };
-
-Nanos ToNanos(double seconds) {
-  return std::chrono::round<Nanos>(std::chrono::duration<double>(seconds));
-}
-
-// A flag that may be repeated, and takes one word each time.
-void AddList(CLI::App& group, const std::string& name, std::vector<std::string>& values,
-             const std::string& form, const std::string& help) {
-  group.add_option(name, values, help)->allow_extra_args(false)->check(NotEmpty())->type_name(form);
-}
-
-void DeclareInputs(CLI::App& group, RunFlags& flags) {
-  AddList(group, "--dim", flags.dimensions, "NAME=N[,N...]",
-          "A named dimension; each size is measured");
-  AddList(group, "--shape", flags.shapes, "NAME=1x3x48x320", "One input's shape");
-  AddList(group, "--input", flags.inputs, "[NAME=]FILE", "Real values, from .npy or .npz");
-  group.add_option("--seed", flags.request.inputs.seed, "For generated values (0)")
-      ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
-      ->type_name("N");
-  SessionConfig& session = flags.request.session;
-  group.add_option("--signature", session.signature, "Of a .tflite file or a SavedModel")
-      ->check(NotEmpty())
-      ->type_name("NAME");
-  AddList(group, "--output-name", session.output_names, "NAME", "An output to compute");
-  group.add_option("--save-outputs", flags.outputs_file, "Save the outputs of a first run")
-      ->check(NotEmpty())
-      ->type_name("FILE.npz");
-}
 
 void DeclareBudget(CLI::App& group, RunRequest& request) {
   Budget& budget = request.budget;
@@ -67,92 +34,12 @@ void DeclareBudget(CLI::App& group, RunRequest& request) {
   group.add_option("--warmup", budget.warmup, "Runs to leave out first")
       ->transform(WholeNumber(0, kMaxRuns))
       ->type_name("N");
-  group
-      .add_option_function<double>(
-          "--timeout", [&](double s) { request.worker.timeout = ToNanos(s); },
-          "Give up on one load or run after this (300)")
-      ->check(Seconds())
-      ->type_name("S");
 }
 
-void DeclareRuntime(CLI::App& group, RunFlags& flags) {
-  using enum Optimisation;
-  static const std::map<std::string, Optimisation> kLevels = {
-      {"disable", kDisable}, {"basic", kBasic}, {"extended", kExtended}, {"all", kAll}};
-  SessionConfig& session = flags.request.session;
-  group.add_option("--threads", session.threads, "Threads within an operator")
-      ->transform(WholeNumber(0, 1024))
-      ->type_name("N");
-  group
-      .add_option_function<std::string>(
-          "--opt-level",
-          [&](const std::string& level) { session.optimisation = kLevels.at(level); },
-          "disable, basic, extended or all")
-      ->check(CLI::IsMember(kLevels).description(""))
-      ->type_name("LEVEL");
-  group
-      .add_option_function<std::string>(
-          "--xnnpack", [&](const std::string& state) { session.xnnpack = state == "on"; },
-          "LiteRT's fast CPU kernels (on)")
-      ->check(CLI::IsMember({"on", "off"}).description(""))
-      ->type_name("on|off");
-  CLI::Option* backend = group.add_option("--backend", session.backend, "Such as webgpu or cuda")
-                             ->check(NotEmpty())
-                             ->type_name("NAME");
-  AddList(group, "--backend-option", flags.backend_options, "KEY=VALUE",
-          "An option of that backend");
-  group.add_option("--backend-lib", session.backend_library, "The library of a plugin provider")
-      ->needs(backend)
-      ->check(NotEmpty())
-      ->type_name("FILE");
-  AddList(group, "--session-config", flags.entries, "KEY=VALUE", "A session config entry");
-  AddList(group, "--custom-ops", session.custom_op_libraries, "FILE", "A custom operator library");
-  group.add_option("--runtime-lib", session.library, "Another runtime, or its virtual environment")
-      ->check(NotEmpty())
-      ->type_name("PATH");
-  group.add_flag("--verbose", flags.verbose, "Show what the runtime prints");
-}
-
-// A path may hold "=", so a file that exists is taken whole.
-InputFile ParseInputFile(const std::string& word) {
-  const std::size_t equals = word.find('=');
-  std::error_code ignored;
-  if (equals == std::string::npos || std::filesystem::exists(word, ignored)) return {"", word};
-  return {word.substr(0, equals), word.substr(equals + 1)};
-}
-
-Status ParseLists(RunFlags& flags) {
-  RunRequest& request = flags.request;
-  OPMETER_ASSIGN(const KeyValues shapes,
-                 ParsePairs(flags.shapes, SplitAt::kLast).WithContext("--shape"));
-  for (const auto& [name, text] : shapes) {
-    OPMETER_ASSIGN(request.inputs.shapes[name], ParseShape(text).WithContext("--shape"));
-  }
-  OPMETER_ASSIGN(const KeyValues sizes,
-                 ParsePairs(flags.dimensions, SplitAt::kLast).WithContext("--dim"));
-  for (const auto& [name, text] : sizes) {
-    OPMETER_ASSIGN(auto list, ParseSizes(text).WithContext("--dim"));
-    request.sweep.emplace_back(name, std::move(list));
-  }
-  for (const std::string& word : flags.inputs) request.inputs.files.push_back(ParseInputFile(word));
-  OPMETER_ASSIGN(
-      request.session.backend_options,
-      ParsePairs(flags.backend_options, SplitAt::kFirst).WithContext("--backend-option"));
-  OPMETER_ASSIGN(request.session.entries,
-                 ParsePairs(flags.entries, SplitAt::kFirst).WithContext("--session-config"));
-  return {};
-}
-
-Status RunWithProgress(RunRequest request, bool verbose, std::vector<Profile>& profiles) {
+Status RunWithProgress(const RunFlags& flags, std::vector<Profile>& profiles) {
   ProgressBar bar(ProgressTerminal());
-  request.progress = [&](std::string_view stage, double done) { bar.Update(stage, done); };
-  request.worker.on_wait = [&] { bar.Redraw(); };
-  if (verbose) {
-    request.worker.on_log = [&](std::string_view line) {
-      bar.Erase();
-      PrintNotice("runtime", line);
-    };
-  }
+  RunRequest request = flags.request;
+  flags.worker.Connect(bar, request.worker, request.progress);
   return RunModel(request, profiles);
 }
 
@@ -179,14 +66,15 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
 }
 
 Status Execute(RunFlags& flags) {
-  OPMETER_TRY(ParseLists(flags));
+  OPMETER_TRY(flags.inputs.Parse(flags.request.inputs, flags.request.sweep));
+  OPMETER_TRY(flags.session.ApplyTo(flags.request.session));
   const std::filesystem::path model = flags.request.session.model;
   OPMETER_TRY(flags.output.Open({&model, 1}));
   if (IsSweep(flags.request)) flags.output.AlwaysArray();
   if (!flags.outputs_file.empty())
     OPMETER_TRY(ArrangeToSaveOutputs(flags).WithContext("--save-outputs " + flags.outputs_file));
   std::vector<Profile> profiles;
-  Status status = RunWithProgress(flags.request, flags.verbose, profiles);
+  Status status = RunWithProgress(flags, profiles);
   if (!profiles.empty()) OPMETER_TRY(flags.output.Write(profiles, std::nullopt));
   return status;
 }
@@ -201,10 +89,14 @@ Action DeclareRun(CLI::App& command) {
                   "An .onnx, .ort or .tflite file, a SavedModel or a frozen graph")
       ->required()
       ->type_name("");
-  DeclareInputs(StartSection(command, "Inputs"), *flags);
+  flags->inputs.Declare(command, true);
   DeclareBudget(StartSection(command, "Measuring"), flags->request);
-  DeclareRuntime(StartSection(command, "Runtime"), *flags);
+  flags->worker.Declare(command);
+  flags->session.Declare(command);
   flags->output.Declare(command);
+  command.add_option("--save-outputs", flags->outputs_file, "Save the outputs of a first run")
+      ->check(NotEmpty())
+      ->type_name("FILE.npz");
   command.footer(R"(Examples:
   opmeter run model.onnx
   opmeter run model.tflite --threads 2 --by scope -o before.opm
@@ -212,7 +104,7 @@ Action DeclareRun(CLI::App& command) {
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
   opmeter run model.onnx --input sample.npz --json)");
-  return [flags] { return Execute(*flags); };
+  return [flags] { return ExitFor(Execute(*flags)); };
 }
 
 }  // namespace opmeter::cli

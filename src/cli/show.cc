@@ -79,7 +79,7 @@ Examples:
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter show phone.json.gz --by type --warmup 5
   opmeter show before.opm --json)");
-  return [flags] { return Execute(*flags); };
+  return [flags] { return ExitFor(Execute(*flags)); };
 }
 
 }  // namespace opmeter::cli

@@ -41,6 +41,7 @@ struct Source {
   std::string model;
   std::string model_hash;
   std::string machine;
+  std::string process;  // The same for files that may be of one process, such as its id.
   std::vector<Setting> settings;
   std::vector<InputFacts> inputs;
   std::map<std::string, std::int64_t> dimensions;  // The size of each named one.
@@ -51,7 +52,9 @@ struct Source {
 struct SourceNode {
   std::string name;
   std::string type;
-  std::string scope;  // The module path, such as "/encoder/layer.0/attention".
+  std::string scope;                // The module path, such as "/encoder/layer.0/attention".
+  std::vector<std::string> inputs;  // The names of tensors, where the model was read.
+  std::vector<std::string> outputs;
 };
 
 enum class Link : std::uint8_t {

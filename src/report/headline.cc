@@ -14,40 +14,6 @@
 namespace opmeter {
 namespace {
 
-std::string Title(const Source& source, const Style& style) {
-  const std::filesystem::path file =
-      source.machine.empty() || source.model.empty() ? source.file : source.model;
-  // A SavedModel is a folder, whose name may end in a slash.
-  const std::filesystem::path own = file.has_filename() ? file : file.parent_path();
-  static const std::map<std::string_view, std::string> kTitles = {
-      {"chrome", "Chrome trace"},   {"executorch", "ExecuTorch"},    {"kineto", "PyTorch"},
-      {"xspace", "XSpace"},         {"onnxruntime", "ONNX Runtime"}, {"openvino", "OpenVINO"},
-      {"tensorflow", "TensorFlow"}, {"tensorrt", "TensorRT"},        {"tflite", "LiteRT"}};
-  const auto title = kTitles.find(source.format);
-  std::vector<std::string> parts = {title == kTitles.end() ? source.format : title->second};
-  if (!source.runtime_version.empty()) parts[0] += " " + source.runtime_version;
-  for (const auto& [name, value] : source.settings) {
-    parts.push_back(name == "backend" ? value : name + " " + value);
-  }
-  const std::string rest = Printable(fmt::format("{}{}", kDot, fmt::join(parts, kDot)));
-  constexpr std::size_t kShortestName = 20;
-  const std::string name =
-      KeepEnd(Printable(own.filename().native()),
-              style.width - std::min(Width(rest), style.width - kShortestName));
-  return style.Bold(name) + KeepStart(rest, style.width - Width(name)) + "\n";
-}
-
-std::string InputRows(const Source& source, const Style& style) {
-  std::vector<std::string> inputs;
-  for (const InputFacts& input : source.inputs) {
-    inputs.push_back(Printable(input.name + " " + FormatShape(input.shape)));
-  }
-  std::vector<std::string> guessed(source.guessed.size());
-  std::ranges::transform(source.guessed, guessed.begin(), Printable);
-  return (inputs.empty() ? "" : Row("inputs", inputs, style)) +
-         (guessed.empty() ? "" : Row("guessed", guessed, style, 2, " "));
-}
-
 std::string Sparkline(const Histogram& histogram) {
   constexpr std::array kHeights = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   const std::uint64_t tallest = std::ranges::max(histogram.counts);
@@ -98,10 +64,51 @@ std::string RunsRow(const Summary& summary, const Style& style) {
 
 }  // namespace
 
+std::string RuntimeTitle(const Source& source) {
+  static const std::map<std::string_view, std::string> kTitles = {
+      {"chrome", "Chrome trace"},   {"executorch", "ExecuTorch"},    {"kineto", "PyTorch"},
+      {"xspace", "XSpace"},         {"onnxruntime", "ONNX Runtime"}, {"openvino", "OpenVINO"},
+      {"tensorflow", "TensorFlow"}, {"tensorrt", "TensorRT"},        {"tflite", "LiteRT"}};
+  const auto title = kTitles.find(source.format);
+  return (title == kTitles.end() ? source.format : title->second) +
+         (source.runtime_version.empty() ? "" : " " + source.runtime_version);
+}
+
+std::string FileTitle(const Source& source) {
+  const std::filesystem::path file =
+      source.machine.empty() || source.model.empty() ? source.file : source.model;
+  // A SavedModel is a folder, whose name may end in a slash.
+  return (file.has_filename() ? file : file.parent_path()).filename();
+}
+
 std::string Row(std::string_view label, const std::vector<std::string>& items, const Style& style,
                 std::size_t most_lines, std::string_view separator) {
   constexpr std::size_t kLabelWidth = 9;
   return Wrap(Padded(label, kLabelWidth), items, separator, style.width, most_lines);
+}
+
+std::string Title(const Source& source, const Style& style) {
+  std::vector<std::string> parts = {RuntimeTitle(source)};
+  for (const auto& [name, value] : source.settings) {
+    parts.push_back(name == "backend" ? value : name + " " + value);
+  }
+  const std::string rest = Printable(fmt::format("{}{}", kDot, fmt::join(parts, kDot)));
+  constexpr std::size_t kShortestName = 20;
+  const std::string name =
+      KeepEnd(Printable(FileTitle(source)),
+              style.width - std::min(Width(rest), style.width - kShortestName));
+  return style.Bold(name) + KeepStart(rest, style.width - Width(name)) + "\n";
+}
+
+std::string InputRows(const Source& source, const Style& style) {
+  std::vector<std::string> inputs;
+  for (const InputFacts& input : source.inputs) {
+    inputs.push_back(Printable(input.name + " " + FormatShape(input.shape)));
+  }
+  std::vector<std::string> guessed(source.guessed.size());
+  std::ranges::transform(source.guessed, guessed.begin(), Printable);
+  return (inputs.empty() ? "" : Row("inputs", inputs, style)) +
+         (guessed.empty() ? "" : Row("guessed", guessed, style, 2, " "));
 }
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
@@ -127,7 +134,7 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
   const auto figures = [](const Group& group) {
     return FormatTime(group.time) + " " + FormatShare(group.share);
   };
-  const auto& [backend, operators, types, copies] = *summary.fallback;
+  const auto& [backend, operators, types, copies, dispatch] = *summary.fallback;
   if (operators.operators > 0) {
     std::vector<std::string> items = {fmt::format("{} in {} not on {}", figures(operators),
                                                   FormatCount(operators.operators, "operator"),
@@ -135,9 +142,10 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
     std::ranges::transform(types, std::back_inserter(items), Printable);
     text += Row("fallback", items, style);
   }
-  if (copies.operators > 0)
-    text += Row("copies", {figures(copies) + " moving data and waiting for " + Printable(backend)},
-                style);
+  if (copies.operators == 0) return text;
+  std::vector<std::string> items = {figures(copies) + " to and from " + Printable(backend)};
+  if (dispatch.operators > 0) items.push_back(figures(dispatch) + " left over, for dispatch");
+  text += Row("copies", items, style, 2);
   return text;
 }
 

@@ -15,6 +15,14 @@ inline constexpr std::string_view kDot = " · ";
 std::string Row(std::string_view label, const std::vector<std::string>& items, const Style& style,
                 std::size_t most_lines = 1, std::string_view separator = kDot);
 
+// Such as "ONNX Runtime 1.32.0" and "model.onnx". They have not been through Printable.
+std::string RuntimeTitle(const Source& source);
+std::string FileTitle(const Source& source);
+
+// The file, the runtime and its settings, on one line.
+std::string Title(const Source& source, const Style& style);
+std::string InputRows(const Source& source, const Style& style);
+
 // The lines above the tables: what ran, on what, and how fast.
 std::string RenderHeadline(const Summary& summary, const Style& style);
 

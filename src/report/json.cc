@@ -2,47 +2,13 @@
 
 #include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
+
+#include "report/json_values.h"
 
 namespace opmeter {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
-
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
-}
-
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json OrNull(const std::optional<Nanos>& time) { return time ? Json(time->count()) : Json(); }
-template <typename Number>
-Json OrNull(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
-
-Json ToJson(const Source& source) {
-  Json settings = Json::object();
-  for (const auto& [name, value] : source.settings) settings[name] = value;
-  Json inputs = Json::array();
-  for (const InputFacts& input : source.inputs) {
-    inputs.push_back({{"name", input.name},
-                      {"type", input.type},
-                      {"shape", input.shape},
-                      {"values", input.values}});
-  }
-  return {{"format", source.format},
-          {"runtime_version", OrNull(source.runtime_version)},
-          {"file", OrNull(source.file)},
-          {"model", OrNull(source.model)},
-          {"model_hash", OrNull(source.model_hash)},
-          {"machine", OrNull(source.machine)},
-          {"settings", settings},
-          {"inputs", inputs},
-          {"dims", source.dimensions},
-          {"guessed", source.guessed}};
-}
+using opmeter::ToJson;
 
 Json ToJson(const LatencyFigures& latency) {
   return {{"first", OrNull(latency.first)},   {"mean", OrNull(latency.mean)},
@@ -94,7 +60,7 @@ Json ToJson(const Summary& summary) {
                {"partitions", Json::array()},
                {"fallback", nullptr},
                {"findings", Json::array()},
-               {"warnings", Json::array()}};
+               {"warnings", ToJson(summary.warnings)}};
   if (spread) {
     json["histogram"] = {{"low_ns", spread->histogram.low.count()},
                          {"high_ns", spread->histogram.high.count()},
@@ -113,16 +79,16 @@ Json ToJson(const Summary& summary) {
                                   {"last", part.last}});
   }
   if (const std::optional<Fallback>& fallback = summary.fallback) {
-    json["fallback"] = {{"from", fallback->backend},
-                        {"operators", fallback->operators.operators},
-                        {"self_ns", fallback->operators.time.count()},
-                        {"types", fallback->types},
-                        {"copies_ns", fallback->copies.time.count()}};
+    json["fallback"] = {
+        {"from", fallback->backend},
+        {"operators", fallback->operators.operators},
+        {"self_ns", fallback->operators.time.count()},
+        {"types", fallback->types},
+        {"copies_ns", fallback->copies.time.count()},
+        {"dispatch_ns",
+         fallback->dispatch.operators > 0 ? Json(fallback->dispatch.time.count()) : Json()}};
   }
   for (const OperatorSummary& op : summary.operators) json["operators"].push_back(ToJson(op));
-  for (const auto& [code, message] : summary.warnings) {
-    json["warnings"].push_back({{"code", code}, {"message", message}});
-  }
   return json;
 }
 

@@ -55,14 +55,6 @@ std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t 
                    width);
 }
 
-// XNNPACK's "Convolution (NHWC, F32) DWConv" is told apart by its end, and not by its layout.
-std::string ShortType(const std::string& type) {
-  const std::size_t open = type.find(" (N");
-  const std::size_t close = type.find(')', open);
-  return Printable(close == std::string::npos ? type
-                                              : type.substr(0, open) + type.substr(close + 1));
-}
-
 // The text of the heading, and then of each row.
 std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
                                         std::size_t width) {
@@ -112,6 +104,13 @@ std::string DistinctShapes(std::span<const Summary> summaries, const Summary& su
 }
 
 }  // namespace
+
+std::string ShortType(const std::string& type) {
+  const std::size_t open = type.find(" (N");
+  const std::size_t close = type.find(')', open);
+  return Printable(close == std::string::npos ? type
+                                              : type.substr(0, open) + type.substr(close + 1));
+}
 
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style) {
   const auto device = [&](const std::string& text) {

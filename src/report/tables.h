@@ -8,6 +8,9 @@
 
 namespace opmeter {
 
+// XNNPACK's "Convolution (NHWC, F32) DWConv" is told apart by its end, and not by its layout.
+std::string ShortType(const std::string& type);
+
 // One row a line, with bars, ending in the rest and the unattributed time.
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style);
 

@@ -1,6 +1,10 @@
 opmeter_library(runner
   SOURCES
     calibration.cc
+    compare/contenders.cc
+    compare/live.cc
+    compare/lockstep.cc
+    compare/tune.cc
     diagnosis.cc
     drivers/driver.cc
     drivers/litert.cc

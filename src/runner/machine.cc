@@ -51,15 +51,25 @@ std::uint64_t RoomInControlGroup() {
 
 }  // namespace
 
-std::string DescribeMachine() {
-  utsname system{};
-  uname(&system);
+int CountCores() {
   cpu_set_t cores;
   CPU_ZERO(&cores);
   sched_getaffinity(0, sizeof cores, &cores);
+  return CPU_COUNT(&cores);
+}
+
+bool HasInt8DotProducts() {
+  const std::string features = Field("/proc/cpuinfo", "flags") + Field("/proc/cpuinfo", "Features");
+  return features.find("vnni") != std::string::npos ||
+         features.find("asimddp") != std::string::npos;
+}
+
+std::string DescribeMachine() {
+  utsname system{};
+  uname(&system);
   const std::string processor = Field("/proc/cpuinfo", "model name");
-  return fmt::format("{}{}{} cores, {}", processor, processor.empty() ? "" : ", ",
-                     CPU_COUNT(&cores), static_cast<const char*>(system.machine));
+  return fmt::format("{}{}{} cores, {}", processor, processor.empty() ? "" : ", ", CountCores(),
+                     static_cast<const char*>(system.machine));
 }
 
 std::uint64_t AvailableMemory() {

@@ -10,6 +10,11 @@ namespace opmeter {
 // Such as "AMD EPYC, 2 cores, x86_64".
 std::string DescribeMachine();
 
+int CountCores();
+
+// Whether the processor multiplies and adds 8-bit integers in one instruction.
+bool HasInt8DotProducts();
+
 // Bytes that can be had without swapping, within this container's limit.
 std::uint64_t AvailableMemory();
 

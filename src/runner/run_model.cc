@@ -35,8 +35,10 @@ class Job {
   Result<Profile> Run() {
     OPMETER_ASSIGN(Measurement measurement, Measure());
     if (request_.on_outputs) {
+      // A model may keep state, so these are of a first run.
+      OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.config));
       OPMETER_ASSIGN(const std::vector<Tensor> outputs,
-                     ComputeOutputs(setup_, inputs_.tensors, inputs_.warnings));
+                     ComputeOutputs(side.worker, inputs_.tensors, inputs_.warnings));
       OPMETER_TRY(request_.on_outputs(outputs));
     }
     OPMETER_ASSIGN(Profile profile, ProfileOperators(setup_, std::move(inputs_.tensors),

@@ -72,7 +72,7 @@ Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded, const fs
       return timings.latencies.size();
     }));
   } else {
-    const Effort half = {effort.time / 2, effort.fewest_runs, effort.most_runs};
+    const Effort half = {std::max(effort.time / 2, Nanos(1)), effort.fewest_runs, effort.most_runs};
     const auto run = [&](std::uint64_t most) -> Result<std::size_t> {
       OPMETER_ASSIGN(const auto timings, worker.Ask(worker::RunMany{most, kBatch}));
       Append(sample.reference, timings);

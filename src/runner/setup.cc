@@ -99,11 +99,10 @@ Result<worker::Timings> RunFirst(const Setup& setup, LoadedWorker& side,
   return BlameInputs(request, inputs, std::move(error));
 }
 
-Result<std::vector<Tensor>> ComputeOutputs(const Setup& setup, std::vector<Tensor> inputs,
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
                                            std::vector<Warning>& warnings) {
-  OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.config));
-  OPMETER_TRY(side.worker.Ask(worker::SetInputs{std::move(inputs)}).status());
-  OPMETER_ASSIGN(worker::Outputs outputs, side.worker.Ask(worker::GiveOutputs{}));
+  OPMETER_TRY(worker.Ask(worker::SetInputs{std::move(inputs)}).status());
+  OPMETER_ASSIGN(worker::Outputs outputs, worker.Ask(worker::GiveOutputs{}));
   std::erase_if(outputs.tensors, [&](const Tensor& tensor) {
     if (tensor.type != ElementType::kUnknown) return false;
     warnings.push_back(

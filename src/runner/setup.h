@@ -36,8 +36,8 @@ Result<LoadedWorker> Load(const Setup& setup, const SessionConfig& config);
 Result<worker::Timings> RunFirst(const Setup& setup, LoadedWorker& side,
                                  const InputRequest& request, const Inputs& inputs);
 
-// Of a first run in a fresh worker. Those that are not tensors are left out, with a warning.
-Result<std::vector<Tensor>> ComputeOutputs(const Setup& setup, std::vector<Tensor> inputs,
+// Of one more run. Those that are not tensors are left out, with a warning.
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
                                            std::vector<Warning>& warnings);
 
 // Sets the profile's source, and adds the warnings of the set-up and the inputs.

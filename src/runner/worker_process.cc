@@ -51,6 +51,7 @@ Result<Worker> Worker::Start(WorkerOptions options) {
 
 Result<worker::Reply> Worker::Exchange(const worker::Request& request) {
   OPMETER_CHECK(alive_);
+  if (std::exchange(paused_, false)) kill(pid(), SIGCONT);
   last_line_.clear();
   errors_.clear();
   if (!worker::Send(socket_.get(), request).ok()) return ExplainDeath();
@@ -64,6 +65,10 @@ Result<worker::Reply> Worker::Exchange(const worker::Request& request) {
                   fmt::format("{}: {}", failure->message, fmt::join(errors_, "; ")));
   }
   return reply;
+}
+
+void Worker::Pause() {
+  if (alive_) paused_ = kill(pid(), SIGSTOP) == 0;
 }
 
 Status Worker::AwaitReply() {

@@ -33,6 +33,9 @@ class Worker {
     return std::move(*answer);
   }
 
+  // An idle runtime's threads can spin for tens of milliseconds. A request resumes it.
+  void Pause();
+
   pid_t pid() const { return process_.pid(); }
   bool alive() const { return alive_; }
 
@@ -51,6 +54,7 @@ class Worker {
   Descriptor log_;
   Subprocess process_;
   bool alive_ = true;
+  bool paused_ = false;
   std::uint64_t memory_limit_;
   std::string unfinished_line_;
   std::string last_line_;

@@ -74,6 +74,8 @@ class Session {
 
   // Returns when the outputs are in the host's memory, and drops them.
   virtual Status Run() = 0;
+  // Whether several threads may be in Run at once. If not, each caller needs a session.
+  virtual bool serves_many_callers() const { return true; }
   // An output that is no tensor of a type that opmeter knows has the type kUnknown, and no values.
   virtual Result<std::vector<Tensor>> RunForOutputs() = 0;
 

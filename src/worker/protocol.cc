@@ -92,7 +92,11 @@ void serialize(Archive& archive, Timings& value) {
 }
 template <typename Archive>
 void serialize(Archive& archive, RunMany& value) {
-  archive(value.runs, value.time);
+  archive(value.runs, value.time, value.callers);
+}
+template <typename Archive>
+void serialize(Archive& archive, Pin& value) {
+  archive(value.first_core);
 }
 template <typename Archive>
 void serialize(Archive& archive, ProfileMany& value) {

@@ -59,11 +59,14 @@ struct Timings {
   Nanos cpu_time{};  // Of them all.
 };
 
-// Runs at least once, and then until either limit.
+// Runs at least once, and then until either limit. Several callers share the runs out among
+// themselves, with no pause and no limit of time, and the latencies are in the order of their
+// starts.
 struct RunMany {
   using Reply = Timings;
   std::uint64_t runs = 1;
   Nanos time = Nanos::max();
+  std::uint32_t callers = 1;
 };
 
 // Like RunMany, in rounds of an untimed run, a timed one and a profiled one. The reply has the
@@ -72,6 +75,13 @@ struct ProfileMany {
   using Reply = Timings;
   std::uint64_t rounds = 1;
   Nanos time = Nanos::max();
+};
+
+// Gives the caller, and each thread that the model has started, a core of its own, counting from
+// this one among those that it may use. With more threads than cores it does nothing.
+struct Pin {
+  using Reply = Done;
+  std::uint32_t first_core = 0;
 };
 
 struct Trace {
@@ -92,7 +102,7 @@ struct GiveOutputs {
 };
 
 using Request =
-    std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling, GiveOutputs>;
+    std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling, GiveOutputs, Pin>;
 using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Trace, Outputs>;
 
 // These block. An error means that the other side has gone.

@@ -1,21 +1,15 @@
 #include "worker/service.h"
 
+#include <algorithm>
 #include <array>
-#include <filesystem>
-#include <iterator>
 
 #include "runtimes/litert/session.h"
 #include "runtimes/onnxruntime/session.h"
 #include "runtimes/tensorflow/session.h"
+#include "worker/threads.h"
 
 namespace opmeter::worker {
 namespace {
-
-int CountThreads() {
-  std::error_code ignored;
-  const std::filesystem::directory_iterator tasks("/proc/self/task", ignored);
-  return static_cast<int>(std::distance(begin(tasks), end(tasks)));
-}
 
 Status TimeRun(Session& session, Timings& timings) {
   const Nanos start = Now();
@@ -67,24 +61,51 @@ Result<RuntimeFacts> Service::Handle(const Describe& request) {
 Result<Loaded> Service::Handle(const Load& request) {
   OPMETER_TRY(LoadRuntime(request.config.runtime, request.config.library));
   session_.reset();
-  const int threads = CountThreads();
+  others_.clear();
+  config_ = request.config;
+  old_threads_ = ThreadIds();
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config));
   const Nanos load_time = Now() - start;
-  return Loaded{runtime_->version(), session_->inputs(), load_time, CountThreads() - threads,
+  return Loaded{runtime_->version(), session_->inputs(), load_time,
+                static_cast<int>(std::ssize(ThreadIds()) - std::ssize(old_threads_)),
                 session_->profiles_single_runs()};
 }
 
 Result<Done> Service::Handle(SetInputs& request) {
   OPMETER_CHECK(session_ != nullptr);
+  if (!session_->serves_many_callers()) inputs_ = request.inputs;
+  for (const std::unique_ptr<Session>& other : others_) OPMETER_TRY(other->SetInputs(inputs_));
   OPMETER_TRY(session_->SetInputs(std::move(request.inputs)));
   return Done{};
 }
 
 Result<Timings> Service::Handle(const RunMany& request) {
   OPMETER_CHECK(session_ != nullptr);
-  return Repeat(request.runs, request.time,
-                [&](Timings& timings) { return TimeRun(*session_, timings); });
+  if (request.callers == 1) {
+    return Repeat(request.runs, request.time,
+                  [&](Timings& timings) { return TimeRun(*session_, timings); });
+  }
+  std::vector<Session*> callers(request.callers, session_.get());
+  for (std::size_t i = 1; i < callers.size() && !session_->serves_many_callers(); ++i) {
+    if (others_.size() < i) {
+      OPMETER_ASSIGN(std::unique_ptr<Session> other, runtime_->Open(config_));
+      OPMETER_TRY(other->SetInputs(inputs_));
+      others_.push_back(std::move(other));
+    }
+    callers[i] = others_[i - 1].get();
+  }
+  return RunCallers(callers, request.runs);
+}
+
+Result<Done> Service::Handle(const Pin& request) {
+  std::vector<pid_t> threads = ThreadIds();
+  // The caller's is the first.
+  threads.erase(std::remove_if(threads.begin() + 1, threads.end(),
+                               [&](pid_t id) { return std::ranges::count(old_threads_, id) > 0; }),
+                threads.end());
+  PinThreads(threads, request.first_core);
+  return Done{};
 }
 
 Result<Timings> Service::Handle(const ProfileMany& request) {

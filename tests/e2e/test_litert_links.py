@@ -54,6 +54,13 @@ def test_an_undelegated_node_reorders_branches(heavy_waits, int8, tmp_path):
     assert_heavy(operators, *(("waits", "free") if heavy_waits else ("free", "waits")))
 
 
+def test_a_node_that_nothing_uses_takes_no_operator(tmp_path):
+    model, large, small = start(False)
+    model.conv(small, "unused", LIGHT)
+    model.conv(large, "used", LIGHT)
+    assert list(by_node(model, tmp_path, "used")[0]) == [("used",)]
+
+
 def test_what_is_fused_goes_with_its_convolution(tmp_path):
     model = Model()
     x = model.input("x", [1, 8, 8, 4])

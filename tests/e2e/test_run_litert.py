@@ -54,6 +54,7 @@ def test_it_needs_no_flags_and_is_saved_whole(tmp_path):
     assert loop["total_ns"] == pytest.approx(
         sum(op["self_ns"] for op in measured["operators"]), abs=9
     )
+    assert sorted(measured["fallback"]["types"]) == ["ADD", "LESS"]
     shown = report("show", tmp_path / "saved.opm")
     assert all(shown[key] == measured[key] for key in ("operators", "partitions", "fallback"))
 
@@ -87,6 +88,7 @@ def test_what_fell_back_and_what_that_costs():
         "self_ns": softmax["self_ns"],
         "types": ["SOFTMAX"],
         "copies_ns": 0,
+        "dispatch_ns": None,
     }
     assert "1 operator not on XNNPACK · SOFTMAX" in text("run", SMALL / "conv_int8.tflite", *QUICK)
 
@@ -154,6 +156,14 @@ def test_an_output_that_grows_in_the_first_run(tmp_path):
     result, outputs = run_on(path, inputs, tmp_path)
     assert_equal_arrays(outputs, outputs_of(path, inputs))
     assert result["peak_memory_bytes"] < 200e6
+
+
+def test_a_tensor_that_is_an_input_and_two_outputs(tmp_path):
+    model = Model()
+    model.op("TANH", [model.input("x", [1, 4])], "y")
+    path = model.outputs("x", "y", "y").save(tmp_path / "m.tflite")
+    inputs = inputs_for(path)
+    assert_equal_arrays(run_on(path, inputs, tmp_path)[1], outputs_of(path, inputs))
 
 
 def test_strings(tmp_path):

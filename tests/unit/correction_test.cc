@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "formats/tflite/events.h"
 #include "profiles.h"
 
 namespace opmeter::test {
@@ -89,6 +90,23 @@ TEST(CorrectionProperty, TimesAndTheRestEqualTheLatencyAndKeepTheirOrder) {
     }
     RC_ASSERT(sum.count() == summary.latency.mean->count());
   }));
+}
+
+// An IF that the profiler made ten times as long, around 100 calls that each read as 0.
+TEST(Correction, WhatXnnpackRoundsAwayDoesNotGoToTheBranchAroundIt) {
+  using namespace std::chrono_literals;
+  TracedRun run{1000us,
+                {{"IF", EventType::kOperator, {}, 1000us},
+                 {"Invoke", EventType::kDefault, 1us, 900us, 0, 1}}};
+  for (int i = 0; i < 100; ++i)
+    run.events.push_back({"TanH (NC)", EventType::kDelegateProfiledOperator, {}, {}, i, 1});
+  Profile profile = *tflite::ProfileOfEvents({run});
+  profile.measurement = {.latencies = {60us}, .reference_latencies = {60us}};
+  const Summary summary = *Summarise(profile, {});
+  EXPECT_NEAR(summary.unattributed.value_or(0us) / 1.0us, 50, 0.01);
+  EXPECT_EQ(summary.fallback.value_or(Fallback{.operators = {.operators = 1}}).operators.operators,
+            0);
+  EXPECT_EQ(summary.warnings.at(0).code, "short_operators");
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ bool Collector::Add(const trace_json::Event& event) {
   if (!time || time->start < Nanos(0) || event.name.empty()) return false;
   const TrackId track = threads_.Of(event);
   if (kind == Kind::kOperator) {
+    if (profile_.spans.empty()) profile_.source.process = event.process;
     profile_.spans.Add({.start = time->start,
                         .duration = time->duration,
                         .op = OperatorOf(event.name),

@@ -74,6 +74,7 @@ Result<std::string> WriteNpz(const std::vector<Tensor>& tensors) {
   const auto refused = [&] { return BadInput(zip_strerror(archive.get())); };
   std::vector<std::string> members(tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (&*std::ranges::find(tensors, tensors[i].name, &Tensor::name) != &tensors[i]) continue;
     members[i] = Npy(tensors[i]);
     zip_source_t* source =
         zip_source_buffer(archive.get(), members[i].data(), members[i].size(), 0);

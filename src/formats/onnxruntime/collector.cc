@@ -147,6 +147,7 @@ void Collector::DecodeNames() {
 
 Profile Collector::Finish(bool lost_events) && {
   profile_.source.format = "onnxruntime";
+  profile_.source.process = tracks_.begin()->first.first;
   if (!saw_load_ && profile_.runs.size() == 1) profile_.part = Part::kSample;
   DecodeNames();
   if (IsAtCap(events_) || IsAtCap(events_ - kernels_.size())) {

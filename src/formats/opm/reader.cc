@@ -46,6 +46,7 @@ Source Load(const stored::Source& from) {
                 .model = from.model(),
                 .model_hash = from.model_hash(),
                 .machine = from.machine(),
+                .process = from.process(),
                 .guessed = {from.guessed().begin(), from.guessed().end()}};
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});
@@ -141,7 +142,11 @@ Status AddSpans(const stored::Spans& from, Profile& profile) {
 
 Status AddRows(const stored::Rows& from, Profile& profile) {
   for (const stored::SourceNode& row : from.source_nodes()) {
-    profile.source_nodes.Add({row.name(), row.type(), row.scope()});
+    profile.source_nodes.Add({row.name(),
+                              row.type(),
+                              row.scope(),
+                              {row.inputs().begin(), row.inputs().end()},
+                              {row.outputs().begin(), row.outputs().end()}});
   }
   for (const stored::Operator& row : from.operators()) profile.operators.Add(Load(row));
   for (const std::string& row : from.shapes()) profile.shapes.Add(row);

@@ -67,6 +67,7 @@ void StorePair(const std::string& name, const std::string& value, stored::Pair& 
 
 void Store(const Source& source, stored::Source& to) {
   to.set_format(source.format);
+  to.set_process(source.process);
   to.set_runtime_version(source.runtime_version);
   to.set_model(source.model);
   to.set_model_hash(source.model_hash);
@@ -107,6 +108,8 @@ void Store(std::span<const SourceNode> nodes, stored::Rows& to) {
     row.set_name(node.name);
     row.set_type(node.type);
     row.set_scope(node.scope);
+    for (const std::string& tensor : node.inputs) row.add_inputs(tensor);
+    for (const std::string& tensor : node.outputs) row.add_outputs(tensor);
   }
 }
 

@@ -176,8 +176,8 @@ class ProfileLinker {
           node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
       const std::size_t slash = name.rfind('/');
       const std::string path = slash == std::string::npos ? "" : name.substr(0, slash);
-      place->second =
-          profile_.source_nodes.Add({name, node.type, node.scope.empty() ? path : node.scope});
+      place->second = profile_.source_nodes.Add(
+          {name, node.type, node.scope.empty() ? path : node.scope, node.inputs, node.outputs});
     }
     return place->second;
   }

@@ -155,7 +155,9 @@ class Linker {
     for (const Position position : found.nodes) {
       const Node& node = source[position];
       const auto [known, is_new] = ids_.try_emplace(&node);
-      if (is_new) known->second = profile_.source_nodes.Add({node.name, node.type, node.scope});
+      if (is_new)
+        known->second = profile_.source_nodes.Add(
+            {node.name, node.type, node.scope, node.inputs, node.outputs});
       op.source_nodes.push_back(known->second);
     }
   }

@@ -24,6 +24,7 @@ class Partition {
       const Node* feeder = feeders_.back() == kNoNode ? nullptr : &At(feeders_.back());
       costs_.node_alone.push_back(IsFolded(node) ? kExpected : WithoutKernel(At(node), feeder));
     }
+    ExpectNoUnusedNodes();
     std::map<std::string_view, std::size_t> distinct;
     for (std::size_t op = 0; op < tags.size(); ++op) {
       costs_.op_alone.push_back(kernels_[op].MayBeInserted() ? kPlausible : kUnexplained);
@@ -72,6 +73,23 @@ class Partition {
   bool IsFolded(std::size_t node) const {
     const std::vector<std::string>& outputs = At(node).outputs;
     return !outputs.empty() && !At(node).inputs.empty() && source_.IsConstant(outputs[0]);
+  }
+
+  // A delegate drops the nodes whose results never leave its partition.
+  void ExpectNoUnusedNodes() {
+    std::vector<bool> unused(nodes_.size());
+    const auto is_unused = [&](const std::string& tensor) {
+      return !source_.IsOutput(tensor) &&
+             std::ranges::all_of(source_.Consumers(tensor), [&](Position user) {
+               return PlaceOf(user) != kNoNode && unused[PlaceOf(user)];
+             });
+    };
+    for (std::size_t node = nodes_.size(); node-- > 0;) {
+      unused[node] = !At(node).outputs.empty() && std::ranges::all_of(At(node).outputs, is_unused);
+      if (!unused[node]) continue;
+      costs_.node_alone[node] = kExpected;
+      feeders_[node] = kNoNode;
+    }
   }
 
   // The latest node of the partition that feeds this one and no other.

@@ -22,6 +22,7 @@ struct IdleModel {
 // What differs from runtime to runtime, on this side of the worker.
 struct Driver {
   RuntimeKind kind;
+  std::string_view format;  // Of its profiles.
   Package package;
 
   // Refuses the flags that this runtime has no use for, and fills in what its session needs.

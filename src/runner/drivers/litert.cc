@@ -88,6 +88,7 @@ std::optional<Status> Explain(const Status& error) {
 }  // namespace
 
 const Driver kLiteRtDriver = {RuntimeKind::kLiteRt,
+                              "tflite",
                               {.name = "litert",
                                .title = "LiteRT",
                                .wheel = "ai-edge-litert",

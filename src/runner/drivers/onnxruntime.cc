@@ -49,6 +49,7 @@ std::optional<Status> Explain(const Status& /*error*/) { return std::nullopt; }
 }  // namespace
 
 const Driver kOnnxRuntimeDriver = {RuntimeKind::kOnnxRuntime,
+                                   "onnxruntime",
                                    {.name = "onnxruntime",
                                     .title = "ONNX Runtime",
                                     .wheel = "onnxruntime",

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -9,6 +8,7 @@
 #include "graph/tensorflow/other_files.h"
 #include "graph/tensorflow/writer.h"
 #include "runner/drivers/driver.h"
+#include "runner/machine.h"
 
 namespace opmeter {
 namespace {
@@ -59,8 +59,7 @@ std::string Threads(const SessionConfig& config) {
   long threads = config.threads.value_or(0);
   if (const char* given = std::getenv("TF_NUM_INTRAOP_THREADS"); threads == 0 && given != nullptr)
     threads = std::strtol(given, nullptr, 10);
-  if (cpu_set_t allowed; threads == 0 && sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-    threads = CPU_COUNT(&allowed);
+  if (threads == 0) threads = CountCores();
   return threads > 0 ? std::to_string(threads) : "default";
 }
 
@@ -122,6 +121,7 @@ std::optional<Status> Explain(const Status& error) {
 }  // namespace
 
 const Driver kTensorFlowDriver = {RuntimeKind::kTensorFlow,
+                                  "tensorflow",
                                   {.name = "tensorflow",
                                    .title = "TensorFlow",
                                    .wheel = "tensorflow",

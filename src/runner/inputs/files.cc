@@ -64,7 +64,8 @@ Result<Tensor> Convert(const Tensor& from, ElementType type) {
 Status ReadInputFile(const InputFile& file, const std::vector<TensorSpec>& specs,
                      std::uint64_t max_bytes, std::map<std::string, SourcedTensor>& inputs,
                      std::vector<Warning>& warnings) {
-  OPMETER_ASSIGN(std::vector<Tensor> arrays, ReadArrays(file.path, max_bytes));
+  OPMETER_ASSIGN(std::vector<Tensor> arrays,
+                 file.tensor ? std::vector{*file.tensor} : ReadArrays(file.path, max_bytes));
   OPMETER_TRY(AssignNames(file, specs, arrays));
   for (Tensor& array : arrays) {
     OPMETER_ASSIGN(const TensorSpec* spec, FindInput(specs, array.name));
@@ -75,7 +76,10 @@ Status ReadInputFile(const InputFile& file, const std::vector<TensorSpec>& specs
                                           NameOf(array.type), NameOf(spec->type))});
       OPMETER_ASSIGN(array, Convert(array, spec->type));
     }
-    if (!inputs.emplace(spec->name, SourcedTensor{std::move(array), file.path.filename()}).second) {
+    if (!inputs
+             .emplace(spec->name, SourcedTensor{std::move(array),
+                                                file.tensor ? file.path : file.path.filename()})
+             .second) {
       return BadInput(fmt::format("input {} is given twice", spec->name));
     }
   }

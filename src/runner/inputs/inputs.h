@@ -17,6 +17,8 @@ namespace opmeter {
 struct InputFile {
   std::string name;  // The input that it is for. Empty if the file itself must say.
   std::filesystem::path path;
+  std::optional<Tensor>
+      tensor;  // In place of the file's content. The path then says where it is from.
 };
 
 struct InputRequest {

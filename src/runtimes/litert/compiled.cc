@@ -128,8 +128,8 @@ Result<std::vector<Port>> ReadPorts(const Library& library, abi::Signature* sign
   OPMETER_ASSIGN(const abi::Index count, library.Get<abi::Index>(side.count, signature));
   std::vector<Port> ports(count);
   for (abi::Index i = 0; i < count; ++i) {
-    auto& [spec, type] = ports[i];
-    OPMETER_ASSIGN(abi::Tensor* const tensor, library.Get<abi::Tensor*>(side.tensor, signature, i));
+    auto& [spec, type, tensor] = ports[i];
+    OPMETER_ASSIGN(tensor, library.Get<abi::Tensor*>(side.tensor, signature, i));
     OPMETER_ASSIGN(spec.name, library.Get<abi::Text>(side.name, signature, i));
     OPMETER_ASSIGN(spec.tensor, library.Get<abi::Text>(abi::kGetTensorName, tensor));
     OPMETER_ASSIGN(type, library.Get<abi::TensorType>(abi::kGetRankedTensorType, tensor));
@@ -183,7 +183,16 @@ Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
   }
   const bool is_fixed =
       std::ranges::all_of(entry_.inputs, IsFixed) && std::ranges::all_of(entry_.outputs, IsFixed);
+  std::vector<abi::Tensor*> tensors(inputs.size());
+  std::ranges::transform(entry_.inputs, tensors.begin(), &Port::tensor);
   for (abi::Index i = 0; i < outputs.size(); ++i) {
+    // A tensor has one buffer, though it may be an input too, or be two outputs.
+    const auto first = std::ranges::find(tensors, entry_.outputs[i].tensor) - tensors.begin();
+    tensors.push_back(entry_.outputs[i].tensor);
+    if (first < std::ssize(buffers_)) {
+      buffers_.push_back(buffers_[first]);
+      continue;
+    }
     const abi::TensorType type{entry_.outputs[i].type.element, outputs[i]};
     const bool may_grow = !is_fixed || TypeOf(type) == kString;
     OPMETER_TRY(Allocate(abi::kOutputs, i, type, may_grow ? kRoomToGrow : 0));

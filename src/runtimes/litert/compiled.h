@@ -11,6 +11,7 @@ namespace opmeter::litert {
 struct Port {
   TensorSpec spec;
   abi::TensorType type;
+  abi::Tensor* tensor;
 };
 
 // The signature that is to run, of a model that is loaded.

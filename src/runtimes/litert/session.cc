@@ -54,6 +54,7 @@ class LiteRtSession final : public Session {
     return {};
   }
 
+  bool serves_many_callers() const override { return false; }
   Status Run() override { return compiled_.front().Run(); }
 
   Result<std::vector<Tensor>> RunForOutputs() override {

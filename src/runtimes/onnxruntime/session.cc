@@ -59,7 +59,6 @@ class OrtSession final : public Session {
     OPMETER_TRY(CheckOutputNames(wanted, output_names_));
     if (!wanted.empty()) output_names_ = wanted;
     output_name_pointers_ = Pointers(output_names_);
-    outputs_.resize(output_names_.size());
     return {};
   }
 
@@ -136,18 +135,20 @@ class OrtSession final : public Session {
   }
 
   Status RunWith(const abi::RunOptions* options, std::vector<Tensor>* kept = nullptr) {
+    thread_local std::vector<abi::Value*> outputs;
+    outputs.resize(output_names_.size());
     Status status = library_.Call(abi::kRun, session_.get(), options, input_name_pointers_.data(),
                                   input_pointers_.data(), input_pointers_.size(),
-                                  output_name_pointers_.data(), outputs_.size(), outputs_.data());
-    if (kept != nullptr && status.ok()) status = CopyOutputs(*kept);
-    for (abi::Value*& output : outputs_)
+                                  output_name_pointers_.data(), outputs.size(), outputs.data());
+    if (kept != nullptr && status.ok()) status = CopyOutputs(outputs, *kept);
+    for (abi::Value*& output : outputs)
       library_[abi::kReleaseValue](std::exchange(output, nullptr));
     return status;
   }
 
-  Status CopyOutputs(std::vector<Tensor>& tensors) const {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      OPMETER_ASSIGN(tensors.emplace_back(), FromValue(library_, outputs_[i]));
+  Status CopyOutputs(const std::vector<abi::Value*>& outputs, std::vector<Tensor>& tensors) const {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      OPMETER_ASSIGN(tensors.emplace_back(), FromValue(library_, outputs[i]));
       tensors.back().name = output_names_[i];
     }
     return {};
@@ -166,7 +167,6 @@ class OrtSession final : public Session {
   std::vector<const abi::Value*> input_pointers_;
   std::vector<std::string> output_names_;
   std::vector<const char*> output_name_pointers_;
-  std::vector<abi::Value*> outputs_;
 };
 
 Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config) {

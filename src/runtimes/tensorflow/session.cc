@@ -77,7 +77,6 @@ class TensorFlowSession final : public Session {
     for (const TensorSpec& spec : config_.fetches) {
       OPMETER_ASSIGN(fetches_.emplace_back(), FindPort(spec.tensor));
     }
-    results_.resize(fetches_.size());
     return {};
   }
 
@@ -99,18 +98,11 @@ class TensorFlowSession final : public Session {
     return {};
   }
 
-  Status Run() override {
-    OPMETER_TRY(Compute(nullptr, nullptr));
-    DropResults();
-    return {};
-  }
+  Status Run() override { return Compute(nullptr, nullptr); }
 
   Result<std::vector<Tensor>> RunForOutputs() override {
-    OPMETER_TRY(Compute(nullptr, nullptr));
     std::vector<Tensor> outputs;
-    for (std::size_t i = 0; i < results_.size(); ++i)
-      outputs.push_back(FromValue(library_, results_[i], config_.fetches[i].name));
-    DropResults();
+    OPMETER_TRY(Compute(nullptr, nullptr, &outputs));
     return outputs;
   }
 
@@ -120,7 +112,6 @@ class TensorFlowSession final : public Session {
     const abi::Buffer options{level.data(), level.size()};
     const auto metadata = library_.New(abi::kNewBuffer, abi::kDeleteBuffer);
     OPMETER_TRY(Compute(&options, metadata.get()));
-    DropResults();
     std::ofstream file(fmt::format("{}/{:08}.pb", config_.profile_folder, profiled_runs_++),
                        std::ios::binary);
     file.write(static_cast<const char*>(metadata->data),
@@ -149,22 +140,27 @@ class TensorFlowSession final : public Session {
                                 count, count == 1 ? "" : "s"));
   }
 
-  Status Compute(const abi::Buffer* options, abi::Buffer* metadata) {
+  Status Compute(const abi::Buffer* options, abi::Buffer* metadata,
+                 std::vector<Tensor>* kept = nullptr) {
+    thread_local const Owned<abi::Error> kError = library_.New(abi::kNewStatus, abi::kDeleteStatus);
+    thread_local std::vector<abi::Tensor*> results;
+    results.resize(fetches_.size());
     run_(session_.get(), options, feeds_.data(), values_.data(), static_cast<int>(feeds_.size()),
-         fetches_.data(), results_.data(), static_cast<int>(fetches_.size()), nullptr, 0, metadata,
-         error_.get());
-    return code_of_(error_.get()) == 0 ? Status() : library_.Check(error_.get());
-  }
-
-  void DropResults() {
-    for (abi::Tensor* result : results_) delete_tensor_(result);
+         fetches_.data(), results.data(), static_cast<int>(fetches_.size()), nullptr, 0, metadata,
+         kError.get());
+    if (code_of_(kError.get()) != 0) return library_.Check(kError.get());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (kept != nullptr)
+        kept->push_back(FromValue(library_, results[i], config_.fetches[i].name));
+      delete_tensor_(results[i]);
+    }
+    return {};
   }
 
   Library library_;
   abi::RunFunction* run_ = library_[abi::kRun];
   int (*code_of_)(const abi::Error*) = library_[abi::kGetCode];
   void (*delete_tensor_)(abi::Tensor*) = library_[abi::kDeleteTensor];
-  Owned<abi::Error> error_ = library_.New(abi::kNewStatus, abi::kDeleteStatus);
 
   SessionConfig config_;
   Owned<abi::Graph> graph_;
@@ -173,7 +169,6 @@ class TensorFlowSession final : public Session {
   std::vector<abi::Tensor*> values_;
   std::vector<Owned<abi::Tensor>> owned_values_;
   std::vector<abi::Port> fetches_;
-  std::vector<abi::Tensor*> results_;
   std::size_t profiled_runs_ = 0;
 };
 

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/inference.h"
+#include "analysis/compare/matching.h"
+#include "analysis/summary.h"
+#include "tensor/difference.h"
+
+namespace opmeter {
+
+template <typename T>
+using Both = std::array<T, 2>;  // A's, then B's.
+
+// Unknown is nothing.
+struct SideFacts {
+  Source source;
+  std::size_t processes = 0;
+  std::optional<Nanos> judged;  // The metric.
+  std::optional<Nanos> load;
+  std::optional<Nanos> first_run;
+  std::optional<Nanos> cpu_per_run;
+  std::optional<std::uint64_t> peak_memory_bytes;
+};
+
+struct Change {
+  std::string what;  // Such as "runtime" or "threads".
+  Both<std::string> values;
+};
+
+// Operators of both sides that do the same work.
+struct OperatorGroup {
+  std::string label;  // In the model's own words where they are known.
+  Both<std::vector<std::string>> names;
+  Both<std::vector<std::string>> types;  // Without repeats, in order.
+  Both<std::vector<std::string>> nodes;  // The main one of each operator that is no helper.
+  MatchedBy by = MatchedBy::kNothing;
+  Both<Nanos> times{};
+  std::optional<bool> significant;  // Nothing with too few processes.
+  bool looks_real = true;           // Taken alone it is significant, or there is no test.
+
+  Nanos delta() const { return times[1] - times[0]; }
+};
+
+enum class QuantisationCause : std::uint8_t {
+  kIntegerConvolution,
+  kUnfusedPairs,
+  kNoDotProducts,
+  kConversions
+};
+
+struct Exclusion {
+  std::vector<std::string> nodes;  // Of the model that is not quantised.
+  Nanos gain{};
+  QuantisationCause cause{};
+};
+
+struct QuantisationAdvice {
+  std::size_t side = 0;
+  std::vector<Exclusion> exclusions;  // By falling gain.
+  Nanos gain{};
+};
+
+struct OutputComparison {
+  OutputDifferences differences;
+  std::size_t samples = 0;
+  bool generated = false;  // At least one input was made up.
+};
+
+struct Comparison {
+  Metric metric{};
+  std::size_t callers = 1;
+  double threshold = 0;
+  Verdict verdict{};
+  Ratio ratio;
+  bool is_of_runs = true;  // If not, the files do not time whole runs, and it is of `basis`.
+  Both<SideFacts> sides;
+  std::vector<Change> changes;
+
+  // What the groups and the unattributed rest add up to.
+  std::string_view basis;  // "median", "mean", "operators" or "device".
+  Both<Nanos> whole{};
+  Both<Nanos> unattributed{};
+  std::vector<OperatorGroup> groups;  // By their change, in the direction of the whole's.
+  std::optional<double> matched_share;
+
+  std::optional<QuantisationAdvice> advice;
+  std::optional<OutputComparison> outputs;
+  std::vector<Warning> warnings;
+};
+
+// One process's profile.
+struct Observed {
+  Profile profile;
+  Summary summary;
+};
+
+// Sets the ratio and the verdict from pairs of processes that ran in turns, under the comparison's
+// metric and threshold.
+void JudgePairs(const std::vector<PairedRuns>& pairs, Comparison& comparison);
+
+// Makes it inconclusive if a process had too few runs for its metric.
+void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comparison);
+
+// The versions and settings that differ.
+std::vector<Change> FindChanges(const Source& a, const Source& b);
+
+// Adds a side's warnings, each once, saying whose they are.
+void AddWarnings(const Both<std::vector<Warning>>& warnings, Comparison& comparison);
+
+}  // namespace opmeter

@@ -1,0 +1,178 @@
+#include "analysis/compare/explain.h"
+
+#include <algorithm>
+#include <boost/math/statistics/univariate_statistics.hpp>
+#include <map>
+#include <numeric>
+
+namespace opmeter {
+namespace {
+
+namespace stats = boost::math::statistics;
+
+double Count(Nanos time) { return static_cast<double>(time.count()); }
+Nanos Whole(double time) { return std::chrono::round<Nanos>(MeanNanos(time)); }
+
+// A group, with its time in each process.
+struct Series {
+  OperatorGroup group;
+  Both<std::vector<double>> times;
+};
+
+const Layer& MainOf(const Match& match, const Both<std::vector<Layer>>& layers) {
+  const std::size_t side = match.layers[0].empty() ? 1 : 0;
+  const auto rank = [&](std::size_t i) {
+    const Layer& layer = layers[side][i];
+    return std::pair(layer.is_helper, layer.family != "convolution" && layer.family != "matmul");
+  };
+  return layers[side][std::ranges::min(match.layers[side], {}, rank)];
+}
+
+OperatorGroup Describe(const Match& match, const Both<std::vector<Layer>>& layers) {
+  const Layer& main = MainOf(match, layers);
+  OperatorGroup group{std::string(match.by == MatchedBy::kFamily ? main.family : main.name())};
+  group.by = match.by;
+  for (const std::size_t side : {0, 1}) {
+    for (const std::size_t i : match.layers[side]) {
+      const Layer& layer = layers[side][i];
+      const std::string type(layer.op->type.empty() ? layer.type : layer.op->type);
+      group.names[side].push_back(layer.op->name);
+      if (std::ranges::count(group.types[side], type) == 0) group.types[side].push_back(type);
+      if (!layer.nodes.empty() && !layer.is_helper) group.nodes[side].emplace_back(layer.name());
+    }
+  }
+  return group;
+}
+
+// What a runtime inserts is numbered anew in each process, so it goes by its type and by the layer
+// that ran before it.
+std::string KeyOf(const Match& match, const Both<std::vector<Layer>>& layers) {
+  const std::size_t side = match.layers[0].empty() ? 1 : 0;
+  const Layer* layer = &MainOf(match, layers);
+  std::string key(1, match.layers[1].empty() ? 'a' : side == 1 ? 'b' : '=');
+  if (match.by == MatchedBy::kFamily) return key.append(layer->family);
+  key.append(layer->type).push_back('\0');
+  while (layer->op->link == Link::kInserted && layer != layers[side].data()) --layer;
+  return layer->op->link == Link::kInserted ? key : key.append(layer->name());
+}
+
+std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on_device) {
+  std::vector<Series> all;
+  std::map<std::string, std::size_t> places;
+  const Both<std::size_t> counts = {processes[0].size(), processes[1].size()};
+  for (std::size_t turn = 0; turn < std::ranges::max(counts); ++turn) {
+    Both<std::vector<Layer>> layers;
+    for (const std::size_t side : {0, 1}) {
+      const Observed& process = processes[side][turn % counts[side]];
+      layers[side] = LayersOf(process.profile, process.summary);
+    }
+    std::map<std::string, int> repeats;
+    for (const Match& match : MatchLayers(layers[0], layers[1])) {
+      std::string key = KeyOf(match, layers);
+      key += '\0' + std::to_string(repeats[key]++);
+      const auto [place, is_new] = places.try_emplace(key, all.size());
+      if (is_new) {
+        all.push_back({Describe(match, layers),
+                       {std::vector<double>(counts[0]), std::vector<double>(counts[1])}});
+      }
+      for (const std::size_t side : {0, 1}) {
+        if (turn >= counts[side]) continue;
+        for (const std::size_t i : match.layers[side]) {
+          const OperatorSummary& op = *layers[side][i].op;
+          all[place->second].times[side][turn] +=
+              Count(on_device ? op.device.value_or(Nanos(0)) : op.self);
+        }
+      }
+    }
+  }
+  return all;
+}
+
+// The series have their times.
+void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Comparison& comparison) {
+  std::vector<double> p_values(tests.size());
+  std::ranges::transform(tests, p_values.begin(),
+                         [](const Estimate& test) { return test.p.value_or(1); });
+  const std::vector<bool> significant = Significant(p_values);
+  comparison.unattributed = comparison.whole;
+  double total = 0;
+  double matched = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    OperatorGroup& group = comparison.groups.emplace_back(std::move(all[i].group));
+    if (tests[i].p) group.significant = significant[i];
+    group.looks_real = !tests[i].margin || std::abs(tests[i].value) > *tests[i].margin;
+    for (const std::size_t side : {0, 1}) {
+      comparison.unattributed[side] -= group.times[side];
+      total += Count(group.times[side]);
+      matched += group.by < MatchedBy::kFamily ? Count(group.times[side]) : 0;
+    }
+  }
+  if (total > 0) comparison.matched_share = matched / total;
+  const int direction = comparison.whole[1] >= comparison.whole[0] ? 1 : -1;
+  std::ranges::stable_sort(comparison.groups, std::greater(),
+                           [&](const OperatorGroup& group) { return direction * group.delta(); });
+}
+
+}  // namespace
+
+void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
+  std::vector<Series> all = Gather(processes, false);
+  std::vector<Estimate> tests;
+  // The machine's speed differs from pair to pair, so a group's figure is its median share. What is
+  // scaled to the whole is all that the operators had, and not the unattributed rest.
+  Both<std::vector<double>> shares;
+  for (const Series& series : all) {
+    std::vector<double> differences(series.times[0].size());
+    std::ranges::transform(series.times[1], series.times[0], differences.begin(), std::minus());
+    tests.push_back(Centre(differences));
+    for (const std::size_t side : {0, 1}) {
+      std::vector<double> own = series.times[side];
+      for (std::size_t i = 0; i < own.size(); ++i)
+        own[i] /= std::max(Count(processes[side][i].summary.whole), 1.0);
+      shares[side].push_back(stats::median(own));
+    }
+  }
+  for (const std::size_t side : {0, 1}) {
+    std::vector<double> rests;
+    for (const Observed& process : processes[side])
+      rests.push_back(process.summary.unattributed_share);
+    const double sum = std::accumulate(shares[side].begin(), shares[side].end(), 0.0);
+    const double scale =
+        sum > 0 ? Count(comparison.whole[side]) * (1 - stats::median(rests)) / sum : 0;
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i].group.times[side] = std::chrono::floor<Nanos>(MeanNanos(shares[side][i] * scale));
+  }
+  Finish(std::move(all), tests, comparison);
+}
+
+void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
+  const auto holds_for_all = [&](auto test) {
+    return std::ranges::all_of(processes, [&](const std::vector<Observed>& side) {
+      return std::ranges::all_of(side, test, &Observed::summary);
+    });
+  };
+  const bool on_device = holds_for_all([](const Summary& one) { return one.device.has_value(); });
+  const bool has_runs =
+      holds_for_all([](const Summary& one) { return one.latency.mean.has_value(); });
+  comparison.basis = on_device ? "device" : has_runs ? "mean" : "operators";
+
+  std::vector<Series> all = Gather(processes, on_device);
+  std::vector<Estimate> tests;
+  comparison.whole = {};
+  for (Series& series : all) {
+    tests.push_back(Difference(series.times[0], series.times[1]));
+    for (const std::size_t side : {0, 1}) {
+      series.group.times[side] = Whole(stats::mean(series.times[side]));
+      comparison.whole[side] += series.group.times[side];
+    }
+  }
+  for (std::size_t side = 0; side < 2 && comparison.basis == "mean"; ++side) {
+    std::vector<double> means;
+    for (const Observed& process : processes[side])
+      means.push_back(Count(process.summary.latency.mean.value_or(Nanos(0))));
+    comparison.whole[side] = Whole(stats::mean(means));
+  }
+  Finish(std::move(all), tests, comparison);
+}
+
+}  // namespace opmeter

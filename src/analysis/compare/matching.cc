@@ -1,0 +1,230 @@
+#include "analysis/compare/matching.h"
+
+#include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <map>
+#include <set>
+
+#include "analysis/compare/sequence.h"
+
+namespace opmeter {
+namespace {
+
+// Layers are numbered through both sides, A's first.
+class Matcher {
+ public:
+  Matcher(const std::vector<Layer>& a, const std::vector<Layer>& b)
+      : a_(a), b_(b), sets_(size()), by_(size(), MatchedBy::kNothing) {}
+
+  std::vector<Match> Run() && {
+    const bool shares_names = ByName();
+    if (shares_names) {
+      ByTensor();
+      FollowRewrites();
+    }
+    ByStructure();
+    AttachHelpers();
+    if (!shares_names) ByFamily();
+
+    std::map<std::size_t, std::size_t> places;
+    std::vector<Match> matches;
+    for (std::size_t i = 0; i < size(); ++i) {
+      const auto [place, is_new] = places.try_emplace(sets_.find_set(i), matches.size());
+      if (is_new) matches.push_back({.by = by_[place->first]});
+      matches[place->second].layers[SideOf(i)].push_back(i - StartOf(i));
+    }
+    return matches;
+  }
+
+ private:
+  using Keys = std::map<std::string, std::array<std::vector<std::size_t>, 2>>;
+
+  std::size_t size() const { return a_.size() + b_.size(); }
+  std::size_t SideOf(std::size_t i) const { return i < a_.size() ? 0 : 1; }
+  std::size_t StartOf(std::size_t i) const { return i < a_.size() ? 0 : a_.size(); }
+  const Layer& At(std::size_t i) const { return i < a_.size() ? a_[i] : b_[i - a_.size()]; }
+  MatchedBy How(std::size_t i) { return by_[sets_.find_set(i)]; }
+  bool IsMatched(std::size_t i) { return How(i) != MatchedBy::kNothing; }
+
+  void Join(std::size_t i, std::size_t j, MatchedBy by) {
+    for (const std::size_t one : {i, j}) {
+      if (IsMatched(one)) by = std::max(by, How(one));
+    }
+    sets_.union_set(i, j);
+    by_[sets_.find_set(i)] = by;
+  }
+
+  static bool IsShared(const Keys::value_type& key) {
+    return !key.second[0].empty() && !key.second[1].empty();
+  }
+
+  void JoinShared(const Keys& keys, MatchedBy by) {
+    for (const auto& key : keys) {
+      if (!IsShared(key)) continue;
+      for (const std::vector<std::size_t>& side : key.second) {
+        for (const std::size_t i : side) Join(key.second[0][0], i, by);
+      }
+    }
+  }
+
+  // Two exports of one model share a few names like Conv_22 by chance, and those are no evidence.
+  bool ByName() {
+    constexpr double kLeastShared = 0.3;
+    const auto has_links = [](const std::vector<Layer>& side) {
+      return std::ranges::any_of(side, [](const Layer& layer) { return !layer.nodes.empty(); });
+    };
+    const bool by_nodes = has_links(a_) && has_links(b_);
+    Keys keys;
+    for (std::size_t i = 0; i < size(); ++i) {
+      const Layer& layer = At(i);
+      if (by_nodes && !layer.nodes.empty()) {
+        for (const SourceNode* node : layer.nodes)
+          keys[node->name + '\0' + node->type][SideOf(i)].push_back(i);
+      } else if (layer.op->link != Link::kInserted) {
+        keys[layer.op->name + '\0' + layer.op->type][SideOf(i)].push_back(i);
+      }
+    }
+    std::array<double, 2> counts{};
+    for (const auto& [key, sides] : keys) {
+      for (const std::size_t side : {0, 1}) counts[side] += sides[side].empty() ? 0 : 1;
+    }
+    const auto shared = static_cast<double>(std::ranges::count_if(keys, IsShared));
+    if (shared == 0 || shared < kLeastShared * std::ranges::min(counts)) return false;
+    JoinShared(keys, MatchedBy::kName);
+    for (const auto& key : keys) {
+      if (IsShared(key)) shared_nodes_.insert(key.first);
+    }
+    return true;
+  }
+
+  // A quantiser renames a node that it rewrites, and keeps the name of what it makes.
+  void ByTensor() {
+    Keys keys;
+    for (std::size_t i = 0; i < size(); ++i) {
+      for (const SourceNode* node : At(i).nodes) {
+        if (shared_nodes_.contains(node->name + '\0' + node->type)) continue;
+        for (const std::string& tensor : node->outputs) keys[tensor][SideOf(i)].push_back(i);
+      }
+    }
+    JoinShared(keys, MatchedBy::kTensor);
+  }
+
+  // What feeds only the end of a rewritten node is the rest of it: the ConvInteger and the Cast
+  // before the Mul that now makes a Conv's output.
+  void FollowRewrites() {
+    for (std::size_t i = size(); i-- > 0;) {
+      const Layer& layer = At(i);
+      if (IsMatched(i) || layer.nodes.empty() || layer.after.empty()) continue;
+      const std::size_t user = StartOf(i) + layer.after[0];
+      const bool serves_one = std::ranges::all_of(layer.after, [&](std::size_t other) {
+        return sets_.find_set(StartOf(i) + other) == sets_.find_set(user);
+      });
+      if (serves_one && How(user) == MatchedBy::kTensor && !IsNamedOnBothSides(At(user)))
+        Join(i, user, MatchedBy::kTensor);
+    }
+  }
+
+  bool IsNamedOnBothSides(const Layer& layer) const {
+    return !layer.nodes.empty() && std::ranges::all_of(layer.nodes, [&](const SourceNode* node) {
+      return shared_nodes_.contains(node->name + '\0' + node->type);
+    });
+  }
+
+  // Pairs what is left in order, between the layers that are matched already.
+  void ByStructure() {
+    constexpr int kAnchor = 8;
+    constexpr double kLeastPaired = 0.8;
+    std::vector<std::size_t> sets(size());
+    std::vector<bool> is_free(size());
+    std::map<std::string_view, std::array<double, 2>> free_by_family;
+    for (std::size_t i = 0; i < size(); ++i) {
+      sets[i] = sets_.find_set(i);
+      is_free[i] = !IsMatched(i) && !At(i).is_helper && At(i).family != "unknown";
+      if (is_free[i] && At(i).op->link != Link::kInserted)
+        ++free_by_family[At(i).family][SideOf(i)];
+    }
+    const auto score = [&](std::size_t i, std::size_t j) {
+      if (sets[i] == sets[a_.size() + j]) return kAnchor;
+      return is_free[i] && is_free[a_.size() + j] ? Likeness(a_[i], b_[j]) : 0;
+    };
+    auto pairs = AlignSequences(a_.size(), b_.size(), score);
+    std::erase_if(pairs, [&](const auto& pair) { return !is_free[pair.first]; });
+    // Unrelated models have layers of the same families too, but not in the same numbers and order.
+    std::map<std::string_view, double> paired;
+    for (const auto& [i, j] : pairs)
+      paired[a_[i].family] += a_[i].op->link == Link::kInserted ? 0 : 1;
+    for (const auto& [i, j] : pairs) {
+      if (a_[i].op->link == Link::kInserted ||
+          paired[a_[i].family] >= kLeastPaired * std::ranges::max(free_by_family[a_[i].family])) {
+        Join(i, a_.size() + j, MatchedBy::kStructure);
+      }
+    }
+  }
+
+  static int Likeness(const Layer& a, const Layer& b) {
+    const bool inserted = a.op->link == Link::kInserted;
+    if (a.family != b.family || inserted != (b.op->link == Link::kInserted)) return 0;
+    if (a.type != b.type && (inserted || a.family == "other")) return 0;
+    const bool is_heavy =
+        a.family == "convolution" || a.family == "matmul" || a.family == "attention";
+    return (is_heavy ? 4 : 1) + (a.type == b.type ? 1 : 0) +
+           (!a.shape.empty() && a.shape == b.shape ? 1 : 0);
+  }
+
+  // The nearest layer that is no helper, going one way through helpers.
+  std::size_t Served(std::size_t i, std::vector<std::size_t> Layer::* way) const {
+    constexpr int kFurthest = 8;
+    for (int step = 0; step < kFurthest && !(At(i).*way).empty(); ++step) {
+      i = StartOf(i) + (At(i).*way).front();
+      if (!At(i).is_helper) return i;
+    }
+    return kNoLayer;
+  }
+
+  // A helper mostly prepares an input. It finishes an output where it follows a layer directly and
+  // dequantises it, or quantises it only for that to be undone, or is named for an output.
+  bool FinishesOutput(std::size_t i) const {
+    const Layer& layer = At(i);
+    const auto is_helper = [&](const std::vector<std::size_t>& others) {
+      return !others.empty() && At(StartOf(i) + others.front()).is_helper;
+    };
+    if (layer.op->name.starts_with("Reformatting"))
+      return layer.op->name.find("for Output") != std::string::npos;
+    if (layer.type.starts_with("Deq") || layer.type.starts_with("DEQ"))
+      return !is_helper(layer.before);
+    return is_helper(layer.after) && !layer.nodes.empty() && layer.type == "QuantizeLinear";
+  }
+
+  void AttachHelpers() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!At(i).is_helper || IsMatched(i)) continue;
+      std::array served = {Served(i, &Layer::after), Served(i, &Layer::before)};
+      if (FinishesOutput(i)) std::swap(served[0], served[1]);
+      const std::size_t layer = served[0] != kNoLayer ? served[0] : served[1];
+      if (layer != kNoLayer) Join(i, layer, How(layer));
+    }
+  }
+
+  void ByFamily() {
+    Keys keys;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!IsMatched(i) && !At(i).is_helper)
+        keys[std::string(At(i).family)][SideOf(i)].push_back(i);
+    }
+    JoinShared(keys, MatchedBy::kFamily);
+  }
+
+  const std::vector<Layer>& a_;
+  const std::vector<Layer>& b_;
+  boost::disjoint_sets_with_storage<> sets_;
+  std::vector<MatchedBy> by_;  // Of each set, at its root.
+  std::set<std::string> shared_nodes_;
+};
+
+}  // namespace
+
+std::vector<Match> MatchLayers(const std::vector<Layer>& a, const std::vector<Layer>& b) {
+  return Matcher(a, b).Run();
+}
+
+}  // namespace opmeter

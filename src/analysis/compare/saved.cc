@@ -1,0 +1,175 @@
+#include "analysis/compare/saved.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "analysis/compare/explain.h"
+#include "analysis/compare/quantisation.h"
+#include "analysis/statistics.h"
+
+namespace opmeter {
+namespace {
+
+// A measurement, or a benchmark tool's averages, is a process of its own, unless it is a copy of
+// another. Traces that do not name their process may all be of one.
+std::string ProcessOf(const Observed& one) {
+  if (!one.profile.measurement && !one.profile.aggregates) return one.profile.source.process;
+  std::string figures = fmt::format("={}", one.summary.whole.count());
+  for (const OperatorSummary& op : one.summary.operators)
+    figures += fmt::format(" {}", op.self.count());
+  return figures;
+}
+
+// The share of operators, by type, that both have.
+double Overlap(const Summary& a, const Summary& b) {
+  std::map<std::string_view, std::array<double, 2>> types;
+  for (const OperatorSummary& op : a.operators) ++types[op.type][0];
+  for (const OperatorSummary& op : b.operators) ++types[op.type][1];
+  double shared = 0;
+  for (const auto& [type, counts] : types) shared += std::ranges::min(counts);
+  return shared / std::max<double>({1, static_cast<double>(a.operators.size()),
+                                    static_cast<double>(b.operators.size())});
+}
+
+Status CheckOneKind(const Observed& first, const Observed& other) {
+  constexpr double kAlike = 0.9;
+  const Source& a = first.profile.source;
+  const Source& b = other.profile.source;
+  const bool same_graph =
+      first.summary.operators.empty() || Overlap(first.summary, other.summary) >= kAlike;
+  const std::vector<Change> changes = FindChanges(a, b);
+  const bool same_setup =
+      std::ranges::all_of(changes, [](const Change& change) { return change.what == "machine"; });
+  if (same_graph && same_setup && a.model_hash == b.model_hash) return {};
+  return BadInput(fmt::format(
+      "{} and {} are of different models, shapes or settings; a side must hold one kind", a.file,
+      b.file));
+}
+
+Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
+                                      std::optional<std::uint64_t> warmup,
+                                      std::vector<Warning>& warnings) {
+  std::vector<Observed> processes;
+  std::set<std::string> seen;
+  for (Profile& profile : profiles) {
+    OPMETER_ASSIGN(Summary summary, Summarise(profile, {warmup}).WithContext(profile.source.file));
+    Observed one{std::move(profile), std::move(summary)};
+    if (!processes.empty()) OPMETER_TRY(CheckOneKind(processes.front(), one));
+    if (seen.insert(ProcessOf(one)).second) processes.push_back(std::move(one));
+  }
+  warnings = processes.front().summary.warnings;
+  if (processes.size() < profiles.size()) {
+    warnings.push_back(
+        {"same_process",
+         fmt::format("{} of {} profiles may be of the same process as another, and were left out",
+                     profiles.size() - processes.size(), profiles.size())});
+  }
+  return processes;
+}
+
+std::optional<Nanos> MetricOf(const Summary& summary, Metric metric) {
+  const LatencyFigures& latency = summary.latency;
+  if (metric == Metric::kMedian) return latency.median;
+  if (metric == Metric::kMean) return latency.mean;
+  return metric == Metric::kP90 ? latency.p90 : latency.p99;
+}
+
+Nanos TimeInOperators(const Summary& summary, bool on_device) {
+  if (on_device) return summary.device.value_or(Nanos(0));
+  return summary.whole - summary.unattributed.value_or(Nanos(0));
+}
+
+// The median of a figure that every process has.
+std::optional<Nanos> Typical(const std::vector<Observed>& side, auto figure) {
+  std::vector<Nanos> values;
+  for (const Observed& process : side) {
+    const std::optional<Nanos> value = figure(process.summary);
+    if (!value) return std::nullopt;
+    values.push_back(*value);
+  }
+  return Median(values);
+}
+
+SideFacts FactsOf(const std::vector<Observed>& side) {
+  const auto cost = [&](auto figure) {
+    return Typical(side, [&](const Summary& one) {
+      return one.resources ? std::optional(Nanos(*one.resources.*figure)) : std::nullopt;
+    });
+  };
+  SideFacts facts{.source = side.front().profile.source,
+                  .processes = side.size(),
+                  .load = cost(&Resources::load),
+                  .first_run = Typical(side, [](const Summary& one) { return one.latency.first; }),
+                  .cpu_per_run = cost(&Resources::cpu_per_run)};
+  if (const std::optional<Nanos> bytes = cost(&Resources::peak_memory_bytes))
+    facts.peak_memory_bytes = bytes->count();
+  return facts;
+}
+
+Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
+  const auto has_all = [&](Metric metric) {
+    return std::ranges::all_of(processes, [&](const std::vector<Observed>& side) {
+      return Typical(side, [&](const Summary& one) { return MetricOf(one, metric); }).has_value();
+    });
+  };
+  if (!has_all(comparison.metric) && comparison.metric != Metric::kMedian)
+    return BadInput("these files do not give that percentile; leave out --metric");
+  if (!has_all(comparison.metric)) comparison.metric = Metric::kMean;
+  const bool has_runs = comparison.is_of_runs = has_all(comparison.metric);
+
+  Both<std::vector<double>> logarithms;
+  std::uint64_t fewest = UINT64_MAX;
+  for (const std::size_t side : {0, 1}) {
+    for (const Observed& process : processes[side]) {
+      const Nanos value = has_runs ? MetricOf(process.summary, comparison.metric).value_or(Nanos(0))
+                                   : TimeInOperators(process.summary, comparison.basis == "device");
+      if (value <= Nanos(0))
+        return BadInput("it holds no time to compare").WithContext(process.profile.source.file);
+      logarithms[side].push_back(std::log(static_cast<double>(value.count())));
+      fewest = std::min(fewest, process.summary.runs.used.value_or(1));
+    }
+    const double centre = std::accumulate(logarithms[side].begin(), logarithms[side].end(), 0.0) /
+                          static_cast<double>(logarithms[side].size());
+    comparison.sides[side].judged = std::chrono::round<Nanos>(MeanNanos(std::exp(centre)));
+  }
+  comparison.ratio = RatioOf(Difference(logarithms[0], logarithms[1]));
+  comparison.verdict = Judge(comparison.ratio, comparison.threshold);
+  RequireRuns(fewest, "record more", comparison);
+  return {};
+}
+
+}  // namespace
+
+Status CompareSaved(Both<std::vector<Profile>> profiles, std::optional<std::uint64_t> warmup,
+                    Comparison& comparison) {
+  Both<std::vector<Observed>> processes;
+  Both<std::vector<Warning>> warnings;
+  for (const std::size_t side : {0, 1}) {
+    OPMETER_ASSIGN(processes[side], Observe(std::move(profiles[side]), warmup, warnings[side]));
+    comparison.sides[side] = FactsOf(processes[side]);
+  }
+  ExplainApart(processes, comparison);
+  OPMETER_TRY(JudgeApart(processes, comparison));
+  comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
+  comparison.advice = AdviseOnQuantisation(comparison, std::nullopt);
+  AddWarnings(warnings, comparison);
+  if (processes[0][0].profile.measurement.has_value() !=
+      processes[1][0].profile.measurement.has_value()) {
+    comparison.warnings.push_back({"profiler_on_one_side",
+                                   "only one side's times include the profiler's cost, so that "
+                                   "side looks slower than it is"});
+  }
+  if (comparison.ratio.low) {
+    comparison.warnings.push_back({"not_interleaved",
+                                   "the sides were recorded apart, so the interval does not cover "
+                                   "a change in the machine between them"});
+  }
+  return {};
+}
+
+}  // namespace opmeter

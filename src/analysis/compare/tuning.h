@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/comparison.h"
+
+namespace opmeter {
+
+// One change, raced against the best settings that were found before it.
+struct Trial {
+  Setting change;  // Named as its flag is, or "spinning".
+  std::optional<Ratio> ratio;
+  bool kept = false;
+  std::string problem;  // Why it did not run.
+};
+
+struct Tuning {
+  Source source;  // With the settings that it began from.
+  Metric metric{};
+  std::size_t callers = 1;
+  std::vector<Trial> trials;
+  // Of the changes that were kept, as B, against where it began, on fresh measurements.
+  std::optional<Comparison> confirmation;
+  std::vector<Setting> winner;  // Empty unless they were confirmed as faster.
+  std::vector<Warning> warnings;
+};
+
+}  // namespace opmeter

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "analysis/compare/saved.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/flag_values.h"
+#include "cli/live_flags.h"
+#include "cli/output.h"
+#include "formats/files.h"
+#include "graph/model_file.h"
+#include "report/compare/render.h"
+
+namespace opmeter::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CompareFlags {
+  Both<std::string> paths;
+  LiveFlags live;
+  SessionFlags common;
+  Both<SessionFlags> own;
+  std::optional<std::uint64_t> warmup;
+  ComparisonView view;
+  bool json = false;
+  bool markdown = false;
+  SavedOutput saved;
+  const CLI::App* command = nullptr;
+};
+
+// A model that cannot be read is known by its name, so that the error is a model's.
+bool IsModel(const fs::path& path) {
+  const auto extensions = {".onnx", ".ort", ".tflite", ".keras", ".h5"};
+  std::error_code absent;
+  return std::ranges::count(extensions, path.extension()) > 0 ||
+         fs::exists(path / "saved_model.pb", absent) || ReadModelFile(path).ok();
+}
+
+Result<Comparison> CompareModels(const CompareFlags& flags, std::vector<Profile>& profiles) {
+  if (flags.warmup) return BadInput("--warmup is for profile files; models warm up by themselves");
+  Both<SessionConfig> configs;
+  for (const std::size_t side : {0, 1}) {
+    configs[side].model = flags.paths[side];
+    OPMETER_TRY(flags.common.ApplyTo(configs[side]));
+    OPMETER_TRY(flags.own[side].ApplyTo(configs[side]));
+  }
+  ProgressBar bar(ProgressTerminal());
+  OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
+  return CompareLive(configs, request, profiles);
+}
+
+Result<Comparison> CompareFiles(const CompareFlags& flags, std::vector<Profile>& profiles) {
+  const auto for_files = {
+      "A",     "B",      "--metric",   "--threshold", "--warmup", "--fail-if-slower",
+      "--top", "--json", "--markdown", "--output"};
+  for (const CLI::Option* option : flags.command->parse_order()) {
+    const std::string name =
+        option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
+    if (std::ranges::count(for_files, name) == 0)
+      return BadInput(fmt::format("{} is for models, and these are profiles", name));
+  }
+  Both<std::vector<Profile>> sides;
+  for (const std::size_t side : {0, 1}) {
+    const fs::path path = flags.paths[side];
+    OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}));
+    if (flags.command->count("--output") > 0)
+      profiles.insert(profiles.end(), sides[side].begin(), sides[side].end());
+  }
+  Comparison comparison{.metric = flags.live.metric.value_or(Metric::kMedian),
+                        .threshold = flags.live.threshold};
+  OPMETER_TRY(CompareSaved(std::move(sides), flags.warmup, comparison));
+  return comparison;
+}
+
+Result<Exit> Execute(CompareFlags& flags) {
+  for (const std::string& path : flags.paths) {
+    std::error_code error;
+    if (!path.empty() && path != "-" && !fs::exists(path, error))
+      return NotFound("there is no such file").WithContext(path);
+  }
+  const bool is_live = IsModel(flags.paths[0]);
+  if (flags.paths[1].empty() && !is_live) return BadInput("give two profiles, or a model");
+  if (flags.paths[1].empty()) flags.paths[1] = flags.paths[0];
+  if (is_live != IsModel(flags.paths[1])) {
+    return BadInput(
+        fmt::format("only {0} is a model; give two models, or first save a profile with `opmeter "
+                    "run {0} -o FILE.opm`",
+                    flags.paths[is_live ? 0 : 1]));
+  }
+  OPMETER_TRY(flags.saved.Open(std::vector<fs::path>(flags.paths.begin(), flags.paths.end())));
+  std::vector<Profile> profiles;
+  OPMETER_ASSIGN(const Comparison comparison,
+                 is_live ? CompareModels(flags, profiles) : CompareFiles(flags, profiles));
+
+  Status saved = flags.saved.Save(profiles);
+  OPMETER_TRY(Print(flags.json       ? RenderJson(comparison, flags.view)
+                    : flags.markdown ? RenderMarkdown(comparison, flags.view)
+                                     : RenderText(comparison, flags.view, StdoutStyle())));
+  for (const Warning& warning : comparison.warnings) PrintNotice("warning", warning.message);
+  OPMETER_TRY(std::move(saved));
+  const Gate gate = flags.view.gate ? CheckGate(comparison.ratio, *flags.view.gate) : Gate::kPassed;
+  return gate == Gate::kPassed   ? Exit::kDone
+         : gate == Gate::kFailed ? Exit::kGateFailed
+                                 : Exit::kGateUnsure;
+}
+
+}  // namespace
+
+Action DeclareCompare(CLI::App& command) {
+  const auto flags = std::make_shared<CompareFlags>();
+  flags->command = &command;
+  command.description("Say what changed between two models, set-ups or profiles");
+  command.add_option("A", flags->paths[0], "A model, a profile, or a folder of profiles")
+      ->required()
+      ->check(NotEmpty())
+      ->type_name("");
+  command.add_option("B", flags->paths[1], "Another; by default the same model")
+      ->check(NotEmpty())
+      ->type_name("");
+  flags->live.Declare(command, 15);
+  command.add_option("--warmup", flags->warmup, "Runs to leave out of each profile file")
+      ->transform(WholeNumber(0, kMaxSpans))
+      ->type_name("N");
+  flags->common.Declare(command);
+  flags->own[0].Declare(command, "a-");
+  flags->own[1].Declare(command, "b-");
+  CLI::App& group = StartSection(command, "Output");
+  AddPercentage(
+      group, "--fail-if-slower", [flags = flags.get()](double share) { flags->view.gate = share; },
+      "Exit 1 if B is, 0 if it is not, 3 if unsure");
+  group.add_option("--top", flags->view.top, "Rows in the table")
+      ->transform(WholeNumber(1, 1'000'000'000))
+      ->type_name("N");
+  CLI::Option* json = group.add_flag("--json", flags->json, "Print JSON, with every group");
+  group.add_flag("--markdown", flags->markdown, "Print a comment for a pull request")
+      ->excludes(json);
+  flags->saved.Declare(group, "Save both sides' profiles");
+  command.footer(R"(Each Runtime flag has a form for one side, as in --a-threads and --b-backend.
+--a-python and --b-python take the runtime from a virtual environment.
+
+Examples:
+  opmeter compare model.onnx model_int8.onnx --inputs samples/
+  opmeter compare model.onnx --a-threads 1 --b-threads 4 --metric p99
+  opmeter compare model.onnx --a-python old/.venv --b-python new/.venv
+  opmeter compare old.onnx new.onnx --fail-if-slower 3% --markdown
+  opmeter compare before.json after.json)");
+  return [flags] { return Execute(*flags); };
+}
+
+}  // namespace opmeter::cli

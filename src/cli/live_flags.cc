@@ -1,0 +1,71 @@
+#include "cli/live_flags.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <map>
+
+#include "cli/flag_values.h"
+
+namespace opmeter::cli {
+
+CLI::Option* AddPercentage(CLI::App& command, const std::string& name,
+                           std::function<void(double)> take, const std::string& help) {
+  const auto parse = [name, take = std::move(take)](const std::string& text) {
+    double number = -1;
+    const char* const end = std::to_address(text.end());
+    const std::string_view unit(std::from_chars(text.data(), end, number).ptr, end);
+    // 0.03 could mean 3% or 0.03%.
+    const bool is_clear = unit == "%" || (unit.empty() && (number == 0 || number >= 1));
+    if (!is_clear || !(number >= 0 && number <= 1000))
+      throw CLI::ValidationError(name, text + " is not a percentage, such as 3%");
+    take(number / 100);
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("P%");
+}
+
+void LiveFlags::Declare(CLI::App& command, double default_seconds) {
+  static const std::map<std::string, Metric> kMetrics = {
+      {"median", Metric::kMedian}, {"p90", Metric::kP90}, {"p99", Metric::kP99}};
+  seconds_ = default_seconds;
+  inputs_.Declare(command, false);
+  command.add_option("--inputs", samples_, "Real samples, to use in turn")
+      ->check(NotEmpty())
+      ->type_name("DIR");
+  CLI::App& group = StartSection(command, "Measuring");
+  group.add_option("--seconds", seconds_, fmt::format("The time to take ({})", default_seconds))
+      ->check(Seconds())
+      ->type_name("S");
+  group
+      .add_option_function<std::string>(
+          "--metric", [this](const std::string& name) { metric = kMetrics.at(name); },
+          "median, p90 or p99")
+      ->check(CLI::IsMember(kMetrics).description(""))
+      ->type_name("NAME");
+  group.add_option("--callers", callers, "Threads that call at once, as in a server")
+      ->transform(WholeNumber(1, 256))
+      ->type_name("N");
+  AddPercentage(
+      group, "--threshold", [this](double share) { threshold = share; },
+      "The least change that counts (1%)");
+  worker_.Declare(group);
+}
+
+Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
+  LiveRequest request{.samples = samples_,
+                      .metric = metric.value_or(Metric::kMedian),
+                      .callers = callers.value_or(1),
+                      .threshold = threshold,
+                      .budget = ToNanos(seconds_)};
+  InputFlags::Sweep sweep;
+  OPMETER_TRY(inputs_.Parse(request.inputs, sweep));
+  for (const auto& [name, sizes] : sweep) {
+    if (sizes.size() != 1)
+      return BadInput(fmt::format("--dim {}: give one size; only `run` sweeps", name));
+    request.inputs.dimensions[name] = sizes[0];
+  }
+  worker_.Connect(bar, request.worker, request.progress);
+  return request;
+}
+
+}  // namespace opmeter::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/model_flags.h"
+#include "runner/compare/live.h"
+
+namespace opmeter::cli {
+
+// The flags that `compare` and `tune` share.
+class LiveFlags {
+ public:
+  void Declare(CLI::App& command, double default_seconds);
+  // What it gives refers to the bar.
+  Result<LiveRequest> Parse(ProgressBar& bar) const;
+
+  std::optional<Metric> metric;
+  std::optional<std::uint32_t> callers;
+  double threshold = LiveRequest().threshold;
+
+ private:
+  InputFlags inputs_;
+  WorkerFlags worker_;
+  std::string samples_;
+  double seconds_ = 0;
+};
+
+// A flag that takes "3%" or "3", and gives 0.03.
+CLI::Option* AddPercentage(CLI::App& command, const std::string& name,
+                           std::function<void(double)> take, const std::string& help);
+
+}  // namespace opmeter::cli

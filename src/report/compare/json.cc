@@ -1,0 +1,137 @@
+#include <array>
+
+#include "report/compare/words.h"
+#include "report/json_values.h"
+
+namespace opmeter {
+namespace {
+
+using opmeter::ToJson;
+
+Json ToJson(const Ratio& ratio) {
+  return {{"estimate", ratio.estimate}, {"low", OrNull(ratio.low)}, {"high", OrNull(ratio.high)}};
+}
+
+Json ToJson(const Both<Nanos>& times) {
+  return {{"a_ns", times[0].count()},
+          {"b_ns", times[1].count()},
+          {"delta_ns", (times[1] - times[0]).count()}};
+}
+
+Json ToJson(const SideFacts& side) {
+  return {{"source", ToJson(side.source)},
+          {"processes", side.processes},
+          {"judged_ns", OrNull(side.judged)},
+          {"load_ns", OrNull(side.load)},
+          {"first_ns", OrNull(side.first_run)},
+          {"cpu_ns", OrNull(side.cpu_per_run)},
+          {"peak_memory_bytes", OrNull(side.peak_memory_bytes)}};
+}
+
+Json ToJson(const OperatorGroup& group) {
+  // Indexed by MatchedBy.
+  constexpr std::array kWays = {"name", "tensor", "structure", "family"};
+  Json json = {
+      {"label", group.label},
+      {"a", group.names[0]},
+      {"b", group.names[1]},
+      {"a_types", group.types[0]},
+      {"b_types", group.types[1]},
+      {"a_nodes", group.nodes[0]},
+      {"b_nodes", group.nodes[1]},
+      {"matched_by",
+       group.by == MatchedBy::kNothing ? Json() : Json(kWays[static_cast<std::size_t>(group.by)])}};
+  json.update(ToJson(group.times));
+  json["significant"] = OrNull(group.significant);
+  return json;
+}
+
+Json ToJson(const QuantisationAdvice& advice) {
+  // Indexed by QuantisationCause.
+  constexpr std::array kCauses = {"integer_convolution", "unfused_pairs", "no_int8_dot_products",
+                                  "conversions"};
+  Json slower = Json::array();
+  for (const Exclusion& one : advice.exclusions) {
+    slower.push_back({{"nodes", one.nodes},
+                      {"gain_ns", one.gain.count()},
+                      {"cause", kCauses[static_cast<std::size_t>(one.cause)]}});
+  }
+  return {{"side", advice.side == 0 ? "a" : "b"},
+          {"nodes_to_exclude", NodesToExclude(advice)},
+          {"gain_ns", advice.gain.count()},
+          {"slower", slower}};
+}
+
+Json ToJson(const OutputComparison& outputs) {
+  Json shared = Json::array();
+  for (const OutputDifference& one : outputs.differences.shared) {
+    const bool has_figures = one.problem.empty();
+    shared.push_back({{"name", one.name},
+                      {"largest_error", has_figures ? Json(one.largest_error) : Json()},
+                      {"cosine", has_figures ? Json(one.least_cosine) : Json()},
+                      {"problem", OrNull(one.problem)}});
+  }
+  return {{"samples", outputs.samples},
+          {"generated_inputs", outputs.generated},
+          {"shared", shared},
+          {"only_a", outputs.differences.only_a},
+          {"only_b", outputs.differences.only_b}};
+}
+
+Json Judgement(const Comparison& comparison) {
+  return {{"verdict", NameOf(comparison.verdict)},
+          {"ratio", ToJson(comparison.ratio)},
+          {"metric", comparison.is_of_runs ? NameOf(comparison.metric) : comparison.basis},
+          {"callers", comparison.callers},
+          {"threshold", comparison.threshold},
+          {"a", ToJson(comparison.sides[0])},
+          {"b", ToJson(comparison.sides[1])},
+          {"outputs", comparison.outputs ? ToJson(*comparison.outputs) : Json()}};
+}
+
+}  // namespace
+
+std::string RenderJson(const Comparison& comparison, const ComparisonView& view) {
+  Json json = {{"schema", kSchema}};
+  json.update(Judgement(comparison));
+  json["gate"] = view.gate ? Json(NameOf(CheckGate(comparison.ratio, *view.gate))) : Json();
+  json["changes"] = Json::array();
+  for (const auto& [what, values] : comparison.changes)
+    json["changes"].push_back({{"name", what}, {"a", OrNull(values[0])}, {"b", OrNull(values[1])}});
+  json["whole"] = ToJson(comparison.whole);
+  json["whole"]["basis"] = comparison.basis;
+  json["unattributed"] = ToJson(comparison.unattributed);
+  json["matched_share"] = OrNull(comparison.matched_share);
+  json["groups"] = Json::array();
+  for (const OperatorGroup& group : comparison.groups) json["groups"].push_back(ToJson(group));
+  json["quantisation"] = comparison.advice ? ToJson(*comparison.advice) : Json();
+  json["warnings"] = ToJson(comparison.warnings);
+  return Dump(json);
+}
+
+std::string RenderJson(const Tuning& tuning) {
+  Json trials = Json::array();
+  for (const Trial& trial : tuning.trials) {
+    trials.push_back({{"name", trial.change.name},
+                      {"value", trial.change.value},
+                      {"ratio", trial.ratio ? ToJson(*trial.ratio) : Json()},
+                      {"kept", trial.kept},
+                      {"problem", OrNull(trial.problem)}});
+  }
+  Json winner;
+  if (!tuning.winner.empty()) {
+    for (const auto& [name, value] : tuning.winner) winner["settings"][name] = value;
+    winner["flags"] = TuningFlags(tuning);
+    winner["code"] = TuningCode(tuning);
+  }
+  return Dump({{"schema", kSchema},
+               {"source", ToJson(tuning.source)},
+               {"metric", NameOf(tuning.metric)},
+               {"callers", tuning.callers},
+               {"trials", trials},
+               {"confirmation", tuning.confirmation ? Judgement(*tuning.confirmation) : Json()},
+               {"winner", winner},
+               {"warnings", ToJson(tuning.warnings)}});
+}
+
+}  // namespace opmeter

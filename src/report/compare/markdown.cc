@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "report/compare/words.h"
+#include "report/headline.h"
+#include "report/text.h"
+#include "report/units.h"
+
+namespace opmeter {
+namespace {
+
+// More backticks than the text has in a row.
+std::string FenceFor(const std::string& text, std::size_t least) {
+  std::string fence(least, '`');
+  while (text.find(fence) != std::string::npos) fence += '`';
+  return fence;
+}
+
+// Inside code, nothing is a tag, a link or a mention.
+std::string AsCode(const std::string& text) {
+  constexpr std::size_t kLongest = 200;
+  const std::string shown = KeepEnd(Printable(text), kLongest);
+  return fmt::format("{0} {1} {0}", FenceFor(shown, 1), shown);
+}
+
+// A table is split into cells before code is seen, and a backslash before a bar undoes the escape
+// in some renderers. So a bar is shown as a broken one.
+std::string Cell(const std::string& text) {
+  return AsCode(boost::replace_all_copy(text, "|", "¦"));
+}
+
+std::string SideTable(const Comparison& comparison) {
+  std::string text = "| | A | B |\n|---|---|---|\n";
+  const auto add = [&](const std::string& label, const std::string& a, const std::string& b) {
+    text += fmt::format("| {} | {} | {} |\n", label, a, b);
+  };
+  const auto& [a, b] = comparison.sides;
+  add("file", Cell(FileTitle(a.source)), Cell(FileTitle(b.source)));
+  for (const auto& [what, values] : comparison.changes)
+    add(Cell(what), Cell(values[0]), Cell(values[1]));
+  for (const auto& [label, values] : FigureRows(comparison)) add(label, values[0], values[1]);
+  return text;
+}
+
+std::string GroupTable(const Comparison& comparison, std::size_t top) {
+  std::string text = "| Change | A | B | Where | Operators |\n|--:|--:|--:|---|---|\n";
+  const auto add = [&](const Both<Nanos>& times, bool is_bold, const std::string& where,
+                       const std::string& what) {
+    text += fmt::format("| {0}{1}{0} | {2} | {3} | {4} | {5} |\n", is_bold ? "**" : "",
+                        FormatDelta(times[1] - times[0]), FormatTime(times[0]),
+                        FormatTime(times[1]), where, what);
+  };
+  const ShownGroups shown = ChooseGroups(comparison, top);
+  for (const OperatorGroup* group : shown.rows)
+    add(group->times, group->significant == true, Cell(group->label), DescribeGroup(*group, Cell));
+  if (shown.others > 0) add(shown.rest.times, false, FormatCount(shown.others, "more group"), "");
+  add(comparison.unattributed, false, "unattributed", "");
+  add(comparison.whole, false, fmt::format("in all ({})", comparison.basis), "");
+  return text;
+}
+
+std::string Advice(const QuantisationAdvice& advice) {
+  constexpr std::size_t kMost = 10;
+  if (advice.exclusions.empty()) return "";
+  std::string text = fmt::format("\nLeave these out of quantisation to gain about {}:\n\n",
+                                 FormatTime(advice.gain));
+  for (const Exclusion& one : advice.exclusions | std::views::take(kMost))
+    text += fmt::format("- {}, {}: {}\n", AsCode(one.nodes.front()), FormatTime(one.gain),
+                        Describe(one.cause));
+  const std::string list = PythonList(NodesToExclude(advice));
+  return text + fmt::format("\n{0}python\nnodes_to_exclude={1}\n{0}\n", FenceFor(list, 3), list);
+}
+
+}  // namespace
+
+std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& view) {
+  constexpr std::size_t kMostOutputs = 12;
+  std::string text = fmt::format("### opmeter: {}\n\nB over A: {}.\n", Conclusion(comparison),
+                                 fmt::join(Evidence(comparison), ", "));
+  if (view.gate) text += fmt::format("\n**Gate {}.**\n", GateSentence(comparison, *view.gate));
+  text += "\n" + SideTable(comparison) + "\n" + GroupTable(comparison, view.top);
+  if (comparison.matched_share) {
+    text += fmt::format(
+        "\n{} of the time is matched layer by layer. Changes in bold are significant among all "
+        "{}.\n",
+        FormatShare(*comparison.matched_share), FormatCount(comparison.groups.size(), "group"));
+  }
+  if (comparison.outputs) {
+    const std::vector<std::string> items = DescribeOutputs(*comparison.outputs, AsCode);
+    text += fmt::format("\nOutputs, {}:\n\n", items[0]);
+    for (const std::string& item : items | std::views::drop(1) | std::views::take(kMostOutputs))
+      text += "- " + item + "\n";
+  }
+  if (comparison.advice) text += Advice(*comparison.advice);
+  if (!comparison.warnings.empty()) text += "\nWarnings:\n\n";
+  for (const Warning& warning : comparison.warnings) {
+    const std::string message = Printable(warning.message);
+    text += fmt::format("- {0} {1} {0}\n", FenceFor(message, 1), message);
+  }
+  return text;
+}
+
+}  // namespace opmeter

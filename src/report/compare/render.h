@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "analysis/compare/comparison.h"
+#include "analysis/compare/tuning.h"
+#include "report/style.h"
+
+namespace opmeter {
+
+struct ComparisonView {
+  std::size_t top = 8;         // Rows of operators.
+  std::optional<double> gate;  // The share by which B may be slower.
+};
+
+std::string RenderText(const Comparison& comparison, const ComparisonView& view,
+                       const Style& style);
+// For a pull request. Whatever a model or a file supplies is set as code, so it stays text.
+std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& view);
+std::string RenderJson(const Comparison& comparison, const ComparisonView& view);
+
+std::string RenderText(const Tuning& tuning, const Style& style);
+std::string RenderJson(const Tuning& tuning);
+
+}  // namespace opmeter

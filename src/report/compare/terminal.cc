@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "report/compare/words.h"
+#include "report/headline.h"
+#include "report/text.h"
+#include "report/units.h"
+
+namespace opmeter {
+namespace {
+
+std::string Safe(const std::string& text) { return Printable(text); }
+
+std::string Headline(const Comparison& comparison, const ComparisonView& view, const Style& style) {
+  std::string text;
+  Style narrower = style;
+  narrower.width -= 3;
+  text += "A  " + Title(comparison.sides[0].source, narrower) + "B  " +
+          Title(comparison.sides[1].source, narrower);
+  text += InputRows(comparison.sides[0].source, style) + "\n";
+  text += style.Bold(Row("verdict", {Conclusion(comparison)}, style)) +
+          Row("B over A", Evidence(comparison), style, 2);
+  if (view.gate) text += style.Bold(Row("gate", {GateSentence(comparison, *view.gate)}, style));
+  std::vector<std::string> changes;
+  const auto shown = [](const std::string& value) { return value.empty() ? "default" : value; };
+  for (const auto& [what, values] : comparison.changes)
+    changes.push_back(
+        Printable(fmt::format("{} {} → {}", what, shown(values[0]), shown(values[1]))));
+  if (!changes.empty()) text += Row("changed", changes, style, 4);
+  std::vector<std::string> figures;
+  for (const auto& [label, values] : FigureRows(comparison))
+    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  text += Row("A → B", figures, style, 3);
+  if (comparison.outputs)
+    text += Row("outputs", DescribeOutputs(*comparison.outputs, Safe), style, 3);
+  return text;
+}
+
+std::string GroupTable(const Comparison& comparison, std::size_t top, const Style& style) {
+  const auto figures = [](const Both<Nanos>& times, char mark) {
+    return fmt::format("{:>8}{} {:>7} {:>7} ", FormatDelta(times[1] - times[0]), mark,
+                       FormatTime(times[0]), FormatTime(times[1]));
+  };
+  const std::string indent(Width(figures({}, ' ')), ' ');
+  const std::size_t width = style.width - indent.size();
+  std::string text =
+      style.Dim(fmt::format("{:>8}  {:>7} {:>7} operators", "change", "A", "B")) + "\n";
+  const ShownGroups shown = ChooseGroups(comparison, top);
+  for (const OperatorGroup* group : shown.rows) {
+    const std::string label = KeepEnd(Printable(group->label), width);
+    const std::string what = DescribeGroup(*group, Safe);
+    text += figures(group->times, group->significant == true ? '*' : ' ') + label;
+    text += Width(label) + 2 + Width(what) <= width
+                ? "  " + style.Dim(what)
+                : "\n" + indent + style.Dim(KeepStart(what, width));
+    text += "\n";
+  }
+  if (shown.others > 0)
+    text +=
+        style.Dim(figures(shown.rest.times, ' ') + FormatCount(shown.others, "more group")) + "\n";
+  if (comparison.basis == "median" || comparison.basis == "mean")
+    text += style.Dim(figures(comparison.unattributed, ' ') + "unattributed") + "\n";
+  return text + figures(comparison.whole, ' ') + fmt::format("in all ({})\n", comparison.basis);
+}
+
+std::string Advice(const QuantisationAdvice& advice, const Style& style) {
+  if (advice.exclusions.empty())
+    return Row("quantise", {"no node is slower for being quantised"}, style);
+  std::string text =
+      Row("quantise", {fmt::format("leave these out to gain about {}", FormatTime(advice.gain))},
+          style);
+  std::map<QuantisationCause, std::pair<std::size_t, Nanos>> causes;
+  for (const Exclusion& exclusion : advice.exclusions) {
+    causes[exclusion.cause].first += exclusion.nodes.size();
+    causes[exclusion.cause].second += exclusion.gain;
+  }
+  for (const auto& [cause, sum] : causes)
+    text += Row("",
+                {fmt::format("{} in {}: {}", FormatTime(sum.second), FormatCount(sum.first, "node"),
+                             Describe(cause))},
+                style);
+  // On one line however long, so that it can be pasted.
+  return text + "nodes_to_exclude=" + PythonList(NodesToExclude(advice)) + "\n";
+}
+
+}  // namespace
+
+std::string RenderText(const Comparison& comparison, const ComparisonView& view,
+                       const Style& style) {
+  std::string text =
+      Headline(comparison, view, style) + "\n" + GroupTable(comparison, view.top, style) + "\n";
+  if (comparison.advice) text += Advice(*comparison.advice, style);
+  std::vector<std::string> notes;
+  if (comparison.matched_share)
+    notes.push_back(FormatShare(*comparison.matched_share) +
+                    " of the time is matched layer by layer");
+  if (!comparison.groups.empty() && comparison.groups[0].significant)
+    notes.push_back(fmt::format("* significant among all {}", comparison.groups.size()));
+  return notes.empty() ? text : text + style.Dim(Row("note", notes, style, 2));
+}
+
+}  // namespace opmeter

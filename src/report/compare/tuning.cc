@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/compare/words.h"
+#include "report/headline.h"
+#include "report/text.h"
+#include "report/units.h"
+
+namespace opmeter {
+namespace {
+
+using Settings = std::map<std::string, std::string>;
+
+std::string Get(const Settings& settings, const std::string& name) {
+  const auto found = settings.find(name);
+  return found == settings.end() ? "" : found->second;
+}
+
+std::string ProviderOf(const std::string& backend) {
+  static const Settings kNames = {{"cuda", "CUDA"},         {"tensorrt", "Tensorrt"},
+                                  {"webgpu", "WebGpu"},     {"xnnpack", "Xnnpack"},
+                                  {"openvino", "OpenVINO"}, {"dnnl", "Dnnl"},
+                                  {"migraphx", "MIGraphX"}, {"rocm", "ROCM"},
+                                  {"qnn", "QNN"},           {"acl", "ACL"}};
+  return (kNames.contains(backend) ? kNames.at(backend) : backend) + "ExecutionProvider";
+}
+
+std::vector<std::string> OnnxRuntimeCode(const Settings& settings) {
+  std::vector<std::string> lines = {"options = onnxruntime.SessionOptions()"};
+  if (settings.contains("threads"))
+    lines.push_back("options.intra_op_num_threads = " + Get(settings, "threads"));
+  if (settings.contains("opt-level")) {
+    lines.push_back(fmt::format(
+        "options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_{}",
+        Get(settings, "opt-level") == "basic" ? "BASIC" : "EXTENDED"));
+  }
+  if (settings.contains("spinning"))
+    lines.emplace_back(
+        R"(options.add_session_config_entry("session.intra_op.allow_spinning", "0"))");
+  const std::string providers =
+      settings.contains("backend")
+          ? ", providers=" + PythonList({ProviderOf(Get(settings, "backend"))})
+          : "";
+  lines.push_back(
+      fmt::format("session = onnxruntime.InferenceSession(path, options{})", providers));
+  return lines;
+}
+
+std::vector<std::string> LiteRtCode(const Settings& settings) {
+  if (settings.contains("backend")) {
+    return {
+        "from ai_edge_litert.compiled_model import CompiledModel",
+        "from ai_edge_litert.hardware_accelerator import HardwareAccelerator",
+        "model = CompiledModel.from_file(path, HardwareAccelerator.GPU | HardwareAccelerator.CPU)"};
+  }
+  std::string arguments;
+  if (settings.contains("threads")) arguments += ", num_threads=" + Get(settings, "threads");
+  if (settings.contains("xnnpack"))
+    arguments +=
+        ", experimental_op_resolver_type=litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES";
+  return {"from ai_edge_litert import interpreter as litert",
+          fmt::format("interpreter = litert.Interpreter(path{})", arguments)};
+}
+
+std::vector<std::string> TensorFlowCode(const Settings& settings) {
+  std::vector<std::string> lines;
+  if (settings.contains("threads"))
+    lines.push_back(fmt::format("tf.config.threading.set_intra_op_parallelism_threads({})",
+                                Get(settings, "threads")));
+  if (settings.contains("opt-level"))
+    lines.emplace_back(
+        R"(tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True}))");
+  if (settings.contains("backend"))
+    lines.emplace_back(R"(# Run the model under tf.device("/GPU:0").)");
+  return lines;
+}
+
+std::string TrialRow(const Trial& trial, const Style& style) {
+  const std::string outcome =
+      trial.ratio ? FormatRatio(*trial.ratio) + (trial.ratio->low ? "" : ", roughly")
+                  : "did not run: " + Printable(trial.problem);
+  const std::string line = KeepStart(
+      Padded(Printable(trial.change.name + " " + trial.change.value), 20) + outcome, style.width);
+  return (trial.kept ? style.Bold(line + "  kept") : line) + "\n";
+}
+
+std::string Outcome(const Tuning& tuning, const Style& style) {
+  if (!tuning.confirmation)
+    return style.Bold(Row("verdict", {"nothing that was tried beats these settings"}, style));
+  const Comparison& result = *tuning.confirmation;
+  if (tuning.winner.empty()) {
+    return style.Bold(Row("verdict", {"nothing beats these settings: the gain was not confirmed"},
+                          style)) +
+           Row("again", Evidence(result), style, 2);
+  }
+  std::vector<std::string> figures;
+  for (const auto& [label, values] : FigureRows(result))
+    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  if (tuning.metric == Metric::kMean) {
+    const auto rate = [&](const SideFacts& side) {
+      return FormatNumber(static_cast<double>(tuning.callers) /
+                          std::chrono::duration<double>(side.judged.value_or(Nanos(1))).count());
+    };
+    figures.insert(figures.begin(),
+                   fmt::format("runs/s {} → {}", rate(result.sides[0]), rate(result.sides[1])));
+  }
+  std::string text =
+      style.Bold(Row("verdict", {Printable(TuningFlags(tuning)) + " is faster"}, style, 2)) +
+      Row("again", Evidence(result), style, 2) + Row("gives", figures, style, 3);
+  if (result.outputs) {
+    text += Row(
+        "outputs",
+        DescribeOutputs(*result.outputs, [](const std::string& name) { return Printable(name); }),
+        style, 2);
+  }
+  text += "\n";
+  for (const std::string& line : TuningCode(tuning)) text += Printable(line) + "\n";
+  return text;
+}
+
+}  // namespace
+
+std::string TuningFlags(const Tuning& tuning) {
+  std::vector<std::string> flags;
+  for (const auto& [name, value] : tuning.winner) {
+    flags.push_back(name == "spinning" ? "--session-config session.intra_op.allow_spinning=0"
+                                       : fmt::format("--{} {}", name, value));
+  }
+  return fmt::format("{}", fmt::join(flags, " "));
+}
+
+std::vector<std::string> TuningCode(const Tuning& tuning) {
+  Settings settings;
+  for (const auto& [name, value] : tuning.winner) settings[name] = value;
+  if (tuning.source.format == "onnxruntime") return OnnxRuntimeCode(settings);
+  return tuning.source.format == "tflite" ? LiteRtCode(settings) : TensorFlowCode(settings);
+}
+
+std::string RenderText(const Tuning& tuning, const Style& style) {
+  std::string text = Title(tuning.source, style) + InputRows(tuning.source, style);
+  text += Row("aim",
+              {tuning.metric == Metric::kMean ? "throughput"
+                                              : std::string(NameOf(tuning.metric)) + " latency",
+               FormatCount(tuning.callers, "caller")},
+              style);
+  text += "\n" + style.Dim(Padded("tried", 20) + "time over that of the best before it") + "\n";
+  for (const Trial& trial : tuning.trials) text += TrialRow(trial, style);
+  return text + "\n" + Outcome(tuning, style);
+}
+
+}  // namespace opmeter

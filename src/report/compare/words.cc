@@ -1,0 +1,176 @@
+#include "report/compare/words.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/json_values.h"
+#include "report/tables.h"
+#include "report/units.h"
+
+namespace opmeter {
+namespace {
+
+std::string Size(double ratio) {
+  if (ratio < 1) ratio = 1 / ratio;
+  return ratio < 1.5 ? fmt::format("{:.1f}%", 100 * (ratio - 1)) : FormatNumber(ratio) + " times";
+}
+
+std::string Types(const std::vector<std::string>& types, const Quote& quote) {
+  std::vector<std::string> quoted;
+  for (const std::string& type : types) quoted.push_back(quote(ShortType(type)));
+  return fmt::format("{}", fmt::join(quoted, " + "));
+}
+
+}  // namespace
+
+std::string_view NameOf(Verdict verdict) {
+  constexpr std::array kNames = {"slower", "faster", "same", "inconclusive", "descriptive"};
+  return kNames[static_cast<std::size_t>(verdict)];
+}
+
+std::string_view NameOf(Metric metric) {
+  constexpr std::array kNames = {"median", "p90", "p99", "mean"};
+  return kNames[static_cast<std::size_t>(metric)];
+}
+
+std::string_view NameOf(Gate gate) {
+  constexpr std::array kNames = {"passed", "failed", "inconclusive"};
+  return kNames[static_cast<std::size_t>(gate)];
+}
+
+std::string FormatDelta(Nanos delta) {
+  return (delta < Nanos(0) ? "-" : "+") + FormatTime(abs(delta));
+}
+
+std::string FormatRatio(const Ratio& ratio) {
+  const int digits = ratio.estimate < 10 ? 3 : 1;
+  if (!ratio.low || !ratio.high) return fmt::format("{:.{}f}x", ratio.estimate, digits);
+  return fmt::format("{1:.{0}f}x ({2:.{0}f} to {3:.{0}f})", digits, ratio.estimate, *ratio.low,
+                     *ratio.high);
+}
+
+std::string Conclusion(const Comparison& comparison) {
+  const double ratio = comparison.ratio.estimate;
+  const std::string how = fmt::format("{} {} than A", Size(ratio), ratio > 1 ? "slower" : "faster");
+  switch (comparison.verdict) {
+    case Verdict::kSlower:
+    case Verdict::kFaster:
+      return "B is " + how;
+    case Verdict::kSame:
+      return fmt::format("B is the same as A, to within {:g}%", 100 * comparison.threshold);
+    case Verdict::kDescriptive:
+      return fmt::format("in these files B is {}, which may be noise", how);
+    case Verdict::kInconclusive:
+      break;
+  }
+  return "inconclusive: the noise is too large to tell";
+}
+
+std::vector<std::string> Evidence(const Comparison& comparison) {
+  const std::size_t a = comparison.sides[0].processes;
+  const std::size_t b = comparison.sides[1].processes;
+  std::vector<std::string> items = {FormatRatio(comparison.ratio)};
+  if (comparison.verdict == Verdict::kDescriptive) {
+    items.push_back(fmt::format("an interval needs {} processes a side", kFewestProcesses));
+  } else if (comparison.ratio.low) {
+    items.push_back(a == b ? fmt::format("95% interval over {} processes a side", a)
+                           : fmt::format("95% interval over {} and {} processes", a, b));
+  }
+  if (comparison.callers > 1) items.push_back(fmt::format("{} callers", comparison.callers));
+  return items;
+}
+
+std::string GateSentence(const Comparison& comparison, double most) {
+  constexpr std::array kSentences = {"passed: B is not more than {:g}% slower",
+                                     "failed: B is more than {:g}% slower",
+                                     "inconclusive: B may or may not be more than {:g}% slower"};
+  return fmt::format(
+      fmt::runtime(kSentences[static_cast<std::size_t>(CheckGate(comparison.ratio, most))]),
+      100 * most);
+}
+
+std::vector<FigureRow> FigureRows(const Comparison& comparison) {
+  std::vector<FigureRow> rows;
+  const auto add = [&](std::string_view label, auto figure, auto format) {
+    const auto& a = comparison.sides[0].*figure;
+    const auto& b = comparison.sides[1].*figure;
+    if (a && b) rows.push_back({std::string(label), {format(*a), format(*b)}});
+  };
+  add(comparison.is_of_runs ? NameOf(comparison.metric) : comparison.basis, &SideFacts::judged,
+      FormatTime);
+  add("load", &SideFacts::load, FormatTime);
+  add("first run", &SideFacts::first_run, FormatTime);
+  add("CPU/run", &SideFacts::cpu_per_run, FormatTime);
+  add("peak", &SideFacts::peak_memory_bytes, FormatBytes);
+  return rows;
+}
+
+std::string DescribeGroup(const OperatorGroup& group, const Quote& quote) {
+  const auto& [a, b] = group.types;
+  if (a.empty() || b.empty())
+    return fmt::format("{}, only in {}", Types(a.empty() ? b : a, quote), a.empty() ? "B" : "A");
+  if (group.by == MatchedBy::kFamily)
+    return fmt::format("{} and {} operators, by family", group.names[0].size(),
+                       group.names[1].size());
+  return a == b ? Types(a, quote) : Types(a, quote) + " became " + Types(b, quote);
+}
+
+std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote) {
+  std::vector<OutputDifference> shared = outputs.differences.shared;
+  std::ranges::stable_sort(shared, {}, [](const OutputDifference& one) {
+    return std::pair(one.problem.empty(), one.least_cosine);
+  });
+  std::vector<std::string> items;
+  for (const OutputDifference& one : shared) {
+    std::string figures =
+        fmt::format("largest error {:.3g}, cosine {:.5f}", one.largest_error, one.least_cosine);
+    if (one.largest_error == 0) figures = "equal";
+    items.push_back(quote(one.name) + ": " + (one.problem.empty() ? figures : one.problem));
+  }
+  for (const std::string& name : outputs.differences.only_a)
+    items.push_back(quote(name) + ": only in A");
+  for (const std::string& name : outputs.differences.only_b)
+    items.push_back(quote(name) + ": only in B");
+  items.insert(items.begin(), outputs.generated ? "on generated inputs"
+                                                : "on " + FormatCount(outputs.samples, "sample"));
+  return items;
+}
+
+std::string_view Describe(QuantisationCause cause) {
+  constexpr std::array kCauses = {
+      "an integer convolution, which has no fast kernel", "unfused quantise and dequantise pairs",
+      "a processor without int8 dot products", "conversions that cost more than int8 saves"};
+  return kCauses[static_cast<std::size_t>(cause)];
+}
+
+ShownGroups ChooseGroups(const Comparison& comparison, std::size_t top) {
+  ShownGroups shown;
+  for (const OperatorGroup& group : comparison.groups) shown.rows.push_back(&group);
+  std::ranges::stable_sort(shown.rows, std::greater(),
+                           [](const OperatorGroup* group) { return abs(group->delta()); });
+  for (; shown.rows.size() > top; shown.rows.pop_back(), ++shown.others) {
+    for (const std::size_t side : {0, 1}) shown.rest.times[side] += shown.rows.back()->times[side];
+  }
+  std::ranges::sort(shown.rows);
+  return shown;
+}
+
+std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice) {
+  std::vector<std::string> nodes;
+  for (const Exclusion& exclusion : advice.exclusions)
+    nodes.insert(nodes.end(), exclusion.nodes.begin(), exclusion.nodes.end());
+  return nodes;
+}
+
+std::string PythonList(const std::vector<std::string>& names) {
+  std::vector<std::string> quoted;
+  for (const std::string& name : names) {
+    quoted.push_back(Dump(name));
+    quoted.back().pop_back();
+  }
+  return fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+
+}  // namespace opmeter

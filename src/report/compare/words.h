@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/compare/render.h"
+
+// What the terminal's, Markdown's and JSON's accounts of a comparison all say.
+namespace opmeter {
+
+std::string_view NameOf(Verdict verdict);
+std::string_view NameOf(Metric metric);
+std::string_view NameOf(Gate gate);
+
+std::string FormatDelta(Nanos delta);
+// "1.92x (1.88 to 1.95)".
+std::string FormatRatio(const Ratio& ratio);
+
+// Such as "B is 12.4% slower than A".
+std::string Conclusion(const Comparison& comparison);
+// The ratio, its interval and what that rests on.
+std::vector<std::string> Evidence(const Comparison& comparison);
+std::string GateSentence(const Comparison& comparison, double most);
+
+struct FigureRow {
+  std::string label;
+  Both<std::string> values;
+};
+// Those that both sides have.
+std::vector<FigureRow> FigureRows(const Comparison& comparison);
+
+// `quote` makes safe whatever came from a model or a file.
+using Quote = std::function<std::string(const std::string&)>;
+
+// "Conv became ConvInteger + Cast + Mul", or "Sin, only in B".
+std::string DescribeGroup(const OperatorGroup& group, const Quote& quote);
+std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote);
+std::string_view Describe(QuantisationCause cause);
+
+struct ShownGroups {
+  std::vector<const OperatorGroup*> rows;  // The largest changes either way, in the groups' order.
+  OperatorGroup rest;
+  std::size_t others = 0;
+};
+ShownGroups ChooseGroups(const Comparison& comparison, std::size_t top);
+
+std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice);
+// A Python list, in ASCII.
+std::string PythonList(const std::vector<std::string>& names);
+
+// The winner's settings, as opmeter's flags and as lines of Python.
+std::string TuningFlags(const Tuning& tuning);
+std::vector<std::string> TuningCode(const Tuning& tuning);
+
+}  // namespace opmeter

@@ -1,0 +1,38 @@
+#include "report/json_values.h"
+
+namespace opmeter {
+
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+Json ToJson(const Source& source) {
+  Json settings = Json::object();
+  for (const auto& [name, value] : source.settings) settings[name] = value;
+  Json inputs = Json::array();
+  for (const InputFacts& input : source.inputs) {
+    inputs.push_back({{"name", input.name},
+                      {"type", input.type},
+                      {"shape", input.shape},
+                      {"values", input.values}});
+  }
+  return {{"format", source.format},
+          {"runtime_version", OrNull(source.runtime_version)},
+          {"file", OrNull(source.file)},
+          {"model", OrNull(source.model)},
+          {"model_hash", OrNull(source.model_hash)},
+          {"machine", OrNull(source.machine)},
+          {"settings", settings},
+          {"inputs", inputs},
+          {"dims", source.dimensions},
+          {"guessed", source.guessed}};
+}
+
+Json ToJson(const std::vector<Warning>& warnings) {
+  Json all = Json::array();
+  for (const auto& [code, message] : warnings)
+    all.push_back({{"code", code}, {"message", message}});
+  return all;
+}
+
+}  // namespace opmeter

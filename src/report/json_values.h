@@ -1,0 +1,29 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+// The parts that every command's JSON shares.
+namespace opmeter {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kSchema = 1;
+
+std::string Dump(const Json& json);
+
+inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+inline Json OrNull(const std::optional<Nanos>& time) { return time ? Json(time->count()) : Json(); }
+template <typename Number>
+Json OrNull(const std::optional<Number>& number) {
+  return number ? Json(*number) : Json();
+}
+
+Json ToJson(const Source& source);
+Json ToJson(const std::vector<Warning>& warnings);
+
+}  // namespace opmeter

@@ -1,0 +1,145 @@
+#include "runner/compare/contenders.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/statistics.h"
+#include "runner/machine.h"
+
+namespace opmeter {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMaxSamples = 1000;
+
+Result<std::vector<fs::path>> EntriesOf(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
+  if (error) return SystemError(error.value(), "cannot list it");
+  std::erase_if(entries, [&](const fs::path& entry) {
+    const bool is_array = entry.extension() == ".npy" || entry.extension() == ".npz";
+    return entry.filename().native().starts_with('.') ||
+           !(is_array || fs::is_directory(entry, error));
+  });
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::optional<Tensor> Fitted(const Tensor& tensor, const TensorSpec& spec) {
+  const auto fits = [&](const Shape& shape) {
+    return spec.dimensions.empty() ||
+           std::ranges::equal(spec.dimensions, shape,
+                              [](const Dimension& dimension, std::int64_t size) {
+                                return dimension.size.value_or(size) == size;
+                              });
+  };
+  if (IsFloat(tensor.type) && !IsFloat(spec.type)) return std::nullopt;
+  if (fits(tensor.shape)) return tensor;
+  const Shape& from = tensor.shape;
+  if (from.size() != 4) return std::nullopt;
+  for (const Shape& shape :
+       {Shape{from[0], from[2], from[3], from[1]}, Shape{from[0], from[3], from[1], from[2]}}) {
+    if (fits(shape)) return WithChannelsMoved(tensor, shape);
+  }
+  return std::nullopt;
+}
+
+// An input whose name the leader lacks takes the one tensor without a namesake that fits it.
+InputRequest Follow(const Inputs& leader, const std::vector<TensorSpec>& specs) {
+  InputRequest request;
+  for (const TensorSpec& spec : specs) {
+    const bool has_namesake = std::ranges::count(leader.tensors, spec.name, &Tensor::name) > 0;
+    std::vector<InputFile> found;
+    for (std::size_t i = 0; i < leader.tensors.size(); ++i) {
+      const Tensor& tensor = leader.tensors[i];
+      const bool is_free = std::ranges::count(specs, tensor.name, &TensorSpec::name) == 0;
+      if (has_namesake ? tensor.name != spec.name : !is_free) continue;
+      if (std::optional<Tensor> fitted = Fitted(tensor, spec))
+        found.push_back({spec.name, leader.facts[i].values, std::move(fitted)});
+    }
+    if (found.size() == 1) request.files.push_back(std::move(found[0]));
+  }
+  return request;
+}
+
+// `request_for` gives the request of a sample, from what the model takes.
+Status Try(Contender& side, std::size_t samples, auto request_for) {
+  const Setup& setup = *side.setup;
+  const Nanos start = Now();
+  OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.config));
+  side.loaded = worker.loaded;
+  const std::uint64_t room = AvailableMemory() / 8;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const InputRequest request = request_for(i, side.loaded.inputs);
+    OPMETER_ASSIGN(Inputs inputs, MakeInputs(side.loaded.inputs, setup.model, request));
+    OPMETER_TRY(RunFirst(setup, worker, request, inputs).status());
+    if (i == 0) side.start_up = Now() - start;
+    OPMETER_ASSIGN(side.outputs.emplace_back(),
+                   ComputeOutputs(worker.worker, inputs.tensors, inputs.warnings));
+    for (const auto* tensors : {&inputs.tensors, &side.outputs.back()}) {
+      for (const Tensor& tensor : *tensors) bytes += tensor.bytes.size();
+    }
+    if (i > 0 && bytes > room) return TooLarge("the samples are too large for memory; give fewer");
+    side.samples.push_back(std::move(inputs));
+  }
+  OPMETER_ASSIGN(const worker::Timings timings, worker.worker.Ask(worker::RunMany{20, 20ms}));
+  side.latency = Median(timings.latencies);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<InputRequest>> SamplesIn(const fs::path& folder, const InputRequest& common) {
+  OPMETER_ASSIGN(const std::vector<fs::path> entries, EntriesOf(folder));
+  if (entries.empty()) return BadInput("it holds no .npy or .npz file");
+  if (entries.size() > kMaxSamples)
+    return TooLarge(fmt::format("it holds more samples than the limit of {}", kMaxSamples));
+  std::vector<InputRequest> samples;
+  for (const fs::path& entry : entries) {
+    std::vector<InputFile>& files = samples.emplace_back(common).files;
+    if (std::error_code ignored; !fs::is_directory(entry, ignored)) {
+      files.push_back({"", entry});
+      continue;
+    }
+    OPMETER_ASSIGN(const std::vector<fs::path> parts, EntriesOf(entry).WithContext(entry.native()));
+    if (parts.empty()) return BadInput("it holds no .npy file").WithContext(entry.native());
+    for (const fs::path& part : parts) files.push_back({part.stem(), part});
+  }
+  return samples;
+}
+
+Result<Contender> Rehearse(const Setup& setup, std::string name,
+                           const std::vector<InputRequest>& samples) {
+  Contender side{&setup, std::move(name)};
+  OPMETER_TRY(Try(side, samples.size(), [&](std::size_t i, const auto& /*specs*/) {
+                return samples[i];
+              }).WithContext(side.name));
+  return side;
+}
+
+Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name) {
+  Contender side{&setup, std::move(name)};
+  const auto request_for = [&](std::size_t i, const std::vector<TensorSpec>& specs) {
+    InputRequest request = Follow(leader.samples[i], specs);
+    side.shares_inputs &=
+        request.files.size() == std::min(specs.size(), leader.samples[i].tensors.size());
+    return request;
+  };
+  OPMETER_TRY(Try(side, leader.samples.size(), request_for).WithContext(side.name));
+  return side;
+}
+
+OutputComparison CompareOutputs(const Contender& a, const Contender& b) {
+  OutputComparison outputs{.samples = a.samples.size()};
+  for (std::size_t i = 0; i < a.samples.size(); ++i) {
+    outputs.differences.Add(a.outputs[i], b.outputs[i]);
+    outputs.generated |= !a.samples[i].generated.empty() || !b.samples[i].generated.empty();
+  }
+  return outputs;
+}
+
+}  // namespace opmeter

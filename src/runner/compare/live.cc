@@ -1,0 +1,137 @@
+#include "runner/compare/live.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "analysis/compare/explain.h"
+#include "analysis/compare/quantisation.h"
+#include "analysis/statistics.h"
+#include "runner/machine.h"
+
+namespace opmeter {
+namespace {
+
+Nanos MedianOf(const std::vector<Measurement>& workers, auto figure) {
+  std::vector<Nanos> values(workers.size());
+  std::ranges::transform(workers, values.begin(),
+                         [&](const Measurement& one) { return Nanos(std::invoke(figure, one)); });
+  return Median(values);
+}
+
+// Two figures with the ratio that the turns gave, at the level of those that were measured apart.
+Both<Nanos> WithRatio(Nanos a, Nanos b, double ratio) {
+  const MeanNanos level(std::sqrt(static_cast<double>(a.count()) * static_cast<double>(b.count())));
+  return {std::chrono::round<Nanos>(level / std::sqrt(ratio)),
+          std::chrono::round<Nanos>(level * std::sqrt(ratio))};
+}
+
+Both<Nanos> Latencies(const Race& race, Metric metric) {
+  std::vector<double> ratios;
+  Both<std::vector<Nanos>> in_turns;
+  for (const PairedRuns& pair : race.pairs) {
+    ratios.push_back(LogRatio(metric, pair));
+    in_turns[0].push_back(ValueOf(metric, pair.a));
+    in_turns[1].push_back(ValueOf(metric, pair.b));
+  }
+  // Short turns run slow on both sides, so their ratio holds and their level does not.
+  const auto level = [&](std::size_t side) {
+    if (metric != Metric::kMedian) return Median(in_turns[side]);
+    return MedianOf(race.alone[side], [](const Measurement& one) { return Median(one.latencies); });
+  };
+  return WithRatio(level(0), level(1), RatioOf(Centre(ratios)).estimate);
+}
+
+SideFacts FactsOf(const Contender& side, const std::vector<Measurement>& workers,
+                  std::vector<Warning>& warnings) {
+  Profile described;
+  described.source.format = side.setup->driver->format;
+  DescribeSource(*side.setup, side.loaded, side.samples[0], described);
+  warnings = std::move(described.warnings);
+  return {.source = std::move(described.source),
+          .processes = workers.size(),
+          .load = MedianOf(workers, &Measurement::load),
+          .first_run = MedianOf(workers, &Measurement::first_run),
+          .cpu_per_run = MedianOf(workers, &Measurement::cpu_per_run),
+          .peak_memory_bytes = MedianOf(workers, &Measurement::peak_memory_bytes).count()};
+}
+
+Profile AsRunWould(Profile profile, const std::vector<Measurement>& workers) {
+  Measurement measurement = workers.front();
+  for (const Measurement& other : std::span(workers).subspan(1))
+    measurement.latencies.insert(measurement.latencies.end(), other.latencies.begin(),
+                                 other.latencies.end());
+  if (profile.measurement) {
+    measurement.reference_latencies = profile.measurement->reference_latencies;
+    measurement.calibration = profile.measurement->calibration;
+  }
+  profile.measurement = std::move(measurement);
+  return profile;
+}
+
+}  // namespace
+
+Result<std::vector<InputRequest>> SamplesOf(const LiveRequest& request) {
+  if (request.samples.empty()) return std::vector{request.inputs};
+  return SamplesIn(request.samples, request.inputs)
+      .WithContext("--inputs " + request.samples.native());
+}
+
+Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
+                     const LiveRequest& request) {
+  Comparison comparison{request.metric, request.callers, request.threshold};
+  JudgePairs(race.pairs, comparison);
+  const Both<Nanos> judged = Latencies(race, request.metric);
+  Both<std::vector<Warning>> warnings;
+  for (const std::size_t side : {0, 1}) {
+    comparison.sides[side] = FactsOf(*sides[side], race.alone[side], warnings[side]);
+    comparison.sides[side].judged = judged[side];
+  }
+  comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
+  AddWarnings(warnings, comparison);
+  if (sides[1]->shares_inputs) {
+    comparison.outputs = CompareOutputs(*sides[0], *sides[1]);
+  } else {
+    comparison.warnings.push_back({"inputs_differ",
+                                   "not all of A's inputs fit B, so B's were generated apart, and "
+                                   "the outputs are not compared"});
+  }
+  return comparison;
+}
+
+Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveRequest& request,
+                               std::vector<Profile>& profiles) {
+  const Nanos start = Now();
+  request.progress("loading", 0);
+  OPMETER_ASSIGN(const std::vector<InputRequest> samples, SamplesOf(request));
+  OPMETER_ASSIGN(const Setup first, Prepare(configs[0], request.worker).WithContext("A"));
+  OPMETER_ASSIGN(const Setup second, Prepare(configs[1], request.worker).WithContext("B"));
+  OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, samples));
+  OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
+
+  // The profiles come first, as they show whether each backend took any node.
+  OPMETER_ASSIGN(auto processes, ProfileInTurns({&a, &b}, request.budget / 3, [&](double done) {
+                   request.progress("profiling operators", done);
+                 }));
+  OPMETER_ASSIGN(
+      const Race race,
+      RunRace({&a, &b}, {.metric = request.metric,
+                         .callers = request.callers,
+                         .budget = std::max(request.budget - (Now() - start), request.budget / 2),
+                         .progress = [&](double done) { request.progress("timing", done); }}));
+
+  Comparison comparison = JudgeRace({&a, &b}, race, request);
+  comparison.basis = "median";
+  comparison.whole = Latencies(race, Metric::kMedian);
+  ExplainPairs(processes, comparison);
+  comparison.advice = AdviseOnQuantisation(comparison, HasInt8DotProducts());
+  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
+  // That compares two stretches of one worker's time, which the turns make no matter.
+  std::erase_if(comparison.warnings,
+                [](const Warning& one) { return one.code == "speed_changed"; });
+  for (const std::size_t side : {0, 1})
+    profiles.push_back(AsRunWould(std::move(processes[side][0].profile), race.alone[side]));
+  return comparison;
+}
+
+}  // namespace opmeter

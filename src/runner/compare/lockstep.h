@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runner/compare/contenders.h"
+
+// Two workers are alive at once and take short turns, in random order, on the same cores, so that
+// whatever the machine does falls on both. Each pair of workers is fresh.
+namespace opmeter {
+
+struct RaceRequest {
+  Metric metric{};
+  std::uint32_t callers = 1;
+  Nanos budget{};  // It is passed if the fewest pairs need more.
+  std::size_t fewest_pairs = kFewestProcesses;
+  std::function<void(double)> progress = [](double) {};
+};
+
+struct Race {
+  std::vector<PairedRuns> pairs;
+  // Of each worker, alone and unpinned, before the turns. Its latencies are of consecutive runs.
+  Both<std::vector<Measurement>> alone;
+};
+
+// The number of pairs follows from the clock and never from their results.
+Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request);
+
+// Pairs of workers that take turns at profiled runs. Each profile is linked and corrected.
+Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>& sides,
+                                                   Nanos budget,
+                                                   const std::function<void(double)>& progress);
+
+}  // namespace opmeter
