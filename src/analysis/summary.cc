@@ -40,6 +40,11 @@ Result<std::vector<RunId>> ChooseRuns(const Profile& profile, const SummaryOptio
         {"failed_runs", fmt::format("{} of {} runs failed part of the way, and were left out",
                                     total - good, total)});
   }
+  if (options.faster_half) {
+    std::ranges::sort(runs, {}, [&](RunId run) { return profile.runs[run].duration; });
+    runs.resize((runs.size() + 1) / 2);
+    std::ranges::sort(runs);
+  }
   summary.runs = {total, runs.size(), total - good};
   return runs;
 }

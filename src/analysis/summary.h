@@ -120,6 +120,8 @@ struct Summary {
   std::vector<Partition> partitions;  // In order of time. Empty if all is on the CPU.
   std::optional<Fallback> fallback;
 
+  std::shared_ptr<const Recorded> recorded;
+
   std::vector<Breakdown> tables;
   std::vector<Warning> warnings;
 };
@@ -134,6 +136,7 @@ struct SummaryOptions {
   // holds none that were warm-up, and ignores this.
   std::optional<std::uint64_t> warmup;
   std::vector<TableRequest> tables;
+  bool faster_half = false;  // Of the runs, so that a stall in one moves no operator's mean.
 };
 
 // An error if the warm-up leaves no run.

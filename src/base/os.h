@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-// Every operating-system call that the in-app code makes.
+// With the other os_ headers, every operating-system call that the in-app code makes.
 namespace opmeter::os {
 
 std::int64_t MonotonicNanos();
@@ -13,8 +13,8 @@ std::int64_t ProcessCpuNanos();
 // The text of an errno value, valid until this thread's next call.
 const char* ErrorText(int number);
 
-// Unbuffered, to stderr. A failure is ignored.
-void WriteError(std::string_view text);
+// One line, unbuffered, to stderr and to the system's log where apps have no stderr.
+void LogError(const char* line);
 
 struct CodeLocation {
   const char* module;  // The executable or library, or "?".

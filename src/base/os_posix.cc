@@ -1,6 +1,13 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#if defined(__ANDROID__)
+#include <android/log.h>
+#elif defined(__APPLE__)
+#include <syslog.h>
+#endif
+
+#include <cstdio>
 #include <cstring>
 #include <ctime>
 
@@ -22,12 +29,13 @@ std::int64_t ProcessCpuNanos() { return Read(CLOCK_PROCESS_CPUTIME_ID); }
 
 const char* ErrorText(int number) { return std::strerror(number); }
 
-void WriteError(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
-    if (written <= 0) return;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
+void LogError(const char* line) {
+#if defined(__ANDROID__)
+  __android_log_write(ANDROID_LOG_FATAL, "opmeter", line);
+#elif defined(__APPLE__)
+  syslog(LOG_CRIT, "%s", line);
+#endif
+  dprintf(STDERR_FILENO, "%s\n", line);
 }
 
 CodeLocation Locate(std::uintptr_t address) {

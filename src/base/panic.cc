@@ -20,20 +20,23 @@ _Unwind_Reason_Code WriteFrame(_Unwind_Context* context, void* counter) {
   if (address == 0 || depth == kMaxFrames) return _URC_END_OF_STACK;
   const os::CodeLocation location = os::Locate(address);
   std::array<char, 512> line{};
-  std::snprintf(line.data(), line.size(), "  #%d %s+0x%zx\n", depth++, location.module,
+  std::snprintf(line.data(), line.size(), "  #%d %s+0x%zx", depth++, location.module,
                 location.offset);
-  os::WriteError(line.data());
+  os::LogError(line.data());
   return _URC_NO_REASON;
 }
 
 }  // namespace
 
 void Panic(std::string_view message, std::source_location where) {
-  std::array<char, 512> place{};
-  std::snprintf(place.data(), place.size(), "opmeter: %s:%u: ", where.file_name(), where.line());
-  os::WriteError(place.data());
-  os::WriteError(message);
-  os::WriteError("\n");
+  Panic(message, where.file_name(), where.line());
+}
+
+void Panic(std::string_view message, const char* file, unsigned line) {
+  std::array<char, 2048> text{};
+  std::snprintf(text.data(), text.size(), "opmeter: %s:%u: %.*s", file, line,
+                static_cast<int>(message.size()), message.data());
+  os::LogError(text.data());
   int depth = 0;
   _Unwind_Backtrace(WriteFrame, &depth);
   std::abort();

@@ -5,9 +5,10 @@
 
 namespace opmeter {
 
-// Writes the message, its place and a stack trace to stderr, and aborts. It does not allocate.
+// Writes the message, its place and a stack trace to the platform's log, and aborts.
 [[noreturn]] void Panic(std::string_view message,
                         std::source_location where = std::source_location::current());
+[[noreturn]] void Panic(std::string_view message, const char* file, unsigned line);
 
 }  // namespace opmeter
 

@@ -45,7 +45,7 @@ Result<Model> Read(std::filesystem::path path) {
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
   const std::string_view bytes = file.bytes();
   OPMETER_ASSIGN(Model model, Parse(bytes));
-  model.hash = fmt::format("xxh3:{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+  model.hash = fmt::format("xxh64:{:016x}", XXH64(bytes.data(), bytes.size(), 0));
   return model;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -179,6 +180,8 @@ struct Measurement {
   Calibration calibration;
 };
 
+struct Recorded;
+
 struct Profile {
   Source source;
   Table<OpId, Operator> operators;
@@ -197,7 +200,8 @@ struct Profile {
   std::optional<Aggregates> aggregates;
 
   std::optional<Measurement> measurement;
-  std::vector<Warning> warnings;  // What was repaired, dropped or doubted.
+  std::shared_ptr<const Recorded> recorded;  // The rest of what an app's recording holds.
+  std::vector<Warning> warnings;             // What was repaired, dropped or doubted.
   Part part = Part::kWhole;
 };
 

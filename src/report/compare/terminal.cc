@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "report/compare/words.h"
@@ -51,9 +52,12 @@ std::string GroupTable(const Comparison& comparison, std::size_t top, const Styl
     const std::string label = KeepEnd(Printable(group->label), width);
     const std::string what = DescribeGroup(*group, Safe);
     text += figures(group->times, group->significant == true ? '*' : ' ') + label;
-    text += Width(label) + 2 + Width(what) <= width
-                ? "  " + style.Dim(what)
-                : "\n" + indent + style.Dim(KeepStart(what, width));
+    if (Width(label) + 2 + Width(what) <= width) {
+      text += "  " + style.Dim(what);
+    } else {
+      const std::string below = KeepStart(what, style.width - 2);
+      text += "\n" + indent.substr(0, style.width - Width(below)) + style.Dim(below);
+    }
     text += "\n";
   }
   if (shown.others > 0)
@@ -95,8 +99,12 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
   if (comparison.matched_share)
     notes.push_back(FormatShare(*comparison.matched_share) +
                     " of the time is matched layer by layer");
-  if (!comparison.groups.empty() && comparison.groups[0].significant)
-    notes.push_back(fmt::format("* significant among all {}", comparison.groups.size()));
+  if (!comparison.groups.empty() && comparison.groups[0].significant) {
+    const bool any = std::ranges::count(comparison.groups, true, &OperatorGroup::significant) > 0;
+    notes.push_back(fmt::format("{} among all {}",
+                                any ? "* significant" : "no change is significant",
+                                FormatCount(comparison.groups.size(), "group")));
+  }
   return notes.empty() ? text : text + style.Dim(Row("note", notes, style, 2));
 }
 

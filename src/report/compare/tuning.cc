@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <map>
 
 #include "report/compare/words.h"
@@ -78,11 +80,14 @@ std::vector<std::string> TensorFlowCode(const Settings& settings) {
 }
 
 std::string TrialRow(const Trial& trial, const Style& style) {
-  const std::string outcome =
-      trial.ratio ? FormatRatio(*trial.ratio) + (trial.ratio->low ? "" : ", roughly")
-                  : "did not run: " + Printable(trial.problem);
-  const std::string line = KeepStart(
-      Padded(Printable(trial.change.name + " " + trial.change.value), 20) + outcome, style.width);
+  const std::string label = Padded(Printable(trial.change.name + " " + trial.change.value), 20);
+  if (!trial.ratio) {
+    std::vector<std::string> words;
+    boost::split(words, "did not run: " + Printable(trial.problem), boost::is_space());
+    return style.Dim(Wrap(label, words, " ", style.width, 4));
+  }
+  const std::string line =
+      label + FormatRatio(*trial.ratio) + (trial.ratio->low ? "" : ", roughly");
   return (trial.kept ? style.Bold(line + "  kept") : line) + "\n";
 }
 

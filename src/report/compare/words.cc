@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "report/json_values.h"
 #include "report/tables.h"
@@ -13,8 +14,10 @@ namespace opmeter {
 namespace {
 
 std::string Size(double ratio) {
-  if (ratio < 1) ratio = 1 / ratio;
-  return ratio < 1.5 ? fmt::format("{:.1f}%", 100 * (ratio - 1)) : FormatNumber(ratio) + " times";
+  if (ratio >= 1.5) return fmt::format("B takes {} times as long as A", FormatNumber(ratio));
+  if (ratio <= 0.5) return fmt::format("A takes {} times as long as B", FormatNumber(1 / ratio));
+  return fmt::format("B takes {:.1f}% {} time than A", 100 * std::abs(ratio - 1),
+                     ratio < 1 ? "less" : "more");
 }
 
 std::string Types(const std::vector<std::string>& types, const Quote& quote) {
@@ -52,16 +55,15 @@ std::string FormatRatio(const Ratio& ratio) {
 }
 
 std::string Conclusion(const Comparison& comparison) {
-  const double ratio = comparison.ratio.estimate;
-  const std::string how = fmt::format("{} {} than A", Size(ratio), ratio > 1 ? "slower" : "faster");
+  const std::string how = Size(comparison.ratio.estimate);
   switch (comparison.verdict) {
     case Verdict::kSlower:
     case Verdict::kFaster:
-      return "B is " + how;
+      return fmt::format("{}: {}", NameOf(comparison.verdict), how);
     case Verdict::kSame:
-      return fmt::format("B is the same as A, to within {:g}%", 100 * comparison.threshold);
+      return fmt::format("same: B takes as long as A, to within {:g}%", 100 * comparison.threshold);
     case Verdict::kDescriptive:
-      return fmt::format("in these files B is {}, which may be noise", how);
+      return fmt::format("in these files {}, which may be noise", how);
     case Verdict::kInconclusive:
       break;
   }

@@ -18,7 +18,7 @@ std::string FormatDelta(Nanos delta);
 // "1.92x (1.88 to 1.95)".
 std::string FormatRatio(const Ratio& ratio);
 
-// Such as "B is 12.4% slower than A".
+// Such as "slower: B takes 12.4% more time than A".
 std::string Conclusion(const Comparison& comparison);
 // The ratio, its interval and what that rests on.
 std::vector<std::string> Evidence(const Comparison& comparison);

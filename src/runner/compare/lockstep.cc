@@ -39,7 +39,9 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Nanos start_up = sides[0]->start_up + sides[1]->start_up;
   const std::uint64_t brief = Fit(500us, shortest, 1, 50);
   if (request.metric == Metric::kMedian && request.callers == 1) {
-    Plan plan{shortest > kLongRun ? 0 : brief, brief};
+    // What it costs to resume is the same on both sides only if as many threads must wake.
+    const bool alike = sides[0]->loaded.threads_started == sides[1]->loaded.threads_started;
+    Plan plan{shortest > kLongRun ? 0 : std::max(brief, alike ? 1 : kSettlingRuns), brief};
     plan.rounds =
         Fit(request.budget / kWantedPairs - start_up, both * (plan.untimed + plan.timed), 4, 25);
     return plan;
@@ -191,7 +193,7 @@ class ProfiledPair {
     profile.measurement = {.latencies = {Median(references_[side])},
                            .reference_latencies = references_[side],
                            .calibration = calibration.value_or(Calibration())};
-    OPMETER_ASSIGN(Summary summary, Summarise(profile, {}));
+    OPMETER_ASSIGN(Summary summary, Summarise(profile, {.faster_half = true}));
     return Observed{std::move(profile), std::move(summary)};
   }
 

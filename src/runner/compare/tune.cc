@@ -109,6 +109,10 @@ class Tuner {
       Trial& trial = tuning.trials.emplace_back(Trial{change});
       const Nanos budget = (request_.budget * 2 / 3 - (Now() - start)) / left;
       trial.problem = Try(std::max(budget, Nanos(1)), trial).message();
+      const std::string name = change.name + " " + change.value + ": ";
+      for (const std::string& prefix : {name, "--" + name}) {
+        if (trial.problem.starts_with(prefix)) trial.problem.erase(0, prefix.size());
+      }
     }
     if (kept_.empty()) return tuning;
 
