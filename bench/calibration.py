@@ -85,7 +85,11 @@ def trial(model: Path, kind: str, loaded: bool, threads: int, number: int) -> An
         other = sized_plant(model, threads) if kind == "planted" else model
         with load(loaded):
             result = opmeter("compare", model, other, *SHAPE, "--threads", threads)
-        figures = {"verdict": result["verdict"], "first": result["groups"][0]["label"]}
+        figures = {
+            "verdict": result["verdict"],
+            "first": result["groups"][0]["label"],
+            "flagged": [group["label"] for group in result["groups"] if group["significant"]],
+        }
         path.with_suffix(".draft").write_text(json.dumps(figures | result["ratio"]))
         path.with_suffix(".draft").replace(path)
     return json.loads(path.read_text())
@@ -116,10 +120,12 @@ def main() -> int:
             hits[kind, loaded] += found
             ratio = statistics.median(result["estimate"] for result in results)
             margin = statistics.median((result["high"] - result["low"]) / 2 for result in results)
+            flagged = sum(bool(set(result["flagged"]) - {"planted"}) for result in results)
             print(
                 f"  {kind:7} {'loaded' if loaded else 'quiet':6} {threads} thread(s):"
                 f" {'false alarms' if kind == 'same' else 'found and first'} {found} of {count};"
-                f" median ratio {ratio:.4f} ±{margin:.2%}",
+                f" median ratio {ratio:.4f} ±{margin:.2%};"
+                f" an unchanged operator is flagged in {flagged}",
                 flush=True,
             )
     false_alarms = hits["same", False] + hits["same", True]

@@ -8,6 +8,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_executable(unit_tests
+  unit/advice_test.cc
   unit/correction_test.cc
   unit/family_test.cc
   unit/formats_test.cc

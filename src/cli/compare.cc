@@ -64,6 +64,13 @@ Result<Comparison> CompareFiles(const CompareFlags& flags, std::vector<Profile>&
   Both<std::vector<Profile>> sides;
   for (const std::size_t side : {0, 1}) {
     const fs::path path = flags.paths[side];
+    if (path.empty()) {
+      if (sides[0].size() != 2)
+        return BadInput("give two profiles, a model, or a file that `compare -o` saved");
+      sides[1].push_back(std::move(sides[0].back()));
+      sides[0].pop_back();
+      break;
+    }
     OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}));
     if (flags.command->count("--output") > 0)
       profiles.insert(profiles.end(), sides[side].begin(), sides[side].end());
@@ -81,9 +88,8 @@ Result<Exit> Execute(CompareFlags& flags) {
       return NotFound("there is no such file").WithContext(path);
   }
   const bool is_live = IsModel(flags.paths[0]);
-  if (flags.paths[1].empty() && !is_live) return BadInput("give two profiles, or a model");
-  if (flags.paths[1].empty()) flags.paths[1] = flags.paths[0];
-  if (is_live != IsModel(flags.paths[1])) {
+  if (flags.paths[1].empty() && is_live) flags.paths[1] = flags.paths[0];
+  if (!flags.paths[1].empty() && is_live != IsModel(flags.paths[1])) {
     return BadInput(
         fmt::format("only {0} is a model; give two models, or first save a profile with `opmeter "
                     "run {0} -o FILE.opm`",

@@ -21,6 +21,7 @@ void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
   double product = 0;
   double a_squared = 0;
   double b_squared = 0;
+  bool has_numbers = CountOf(a) == 0;
   for (std::size_t i = 0; i < CountOf(a); ++i) {
     const double x = GetElement(a, i);
     const double y = GetElement(b, i);
@@ -30,10 +31,13 @@ void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
       continue;
     }
     difference.largest_error = std::max(difference.largest_error, std::abs(x - y));
+    has_numbers = true;
     product += x * y;
     a_squared += x * x;
     b_squared += y * y;
   }
+  if (!has_numbers && difference.problem.empty())
+    difference.problem = "only NaN or infinity, on both sides";
   const double lengths = std::sqrt(a_squared) * std::sqrt(b_squared);
   const double cosine = lengths > 0 ? product / lengths : a_squared == b_squared ? 1 : 0;
   difference.least_cosine = std::min(difference.least_cosine, cosine);

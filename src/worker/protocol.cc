@@ -88,7 +88,7 @@ void serialize(Archive& archive, SetInputs& value) {
 }
 template <typename Archive>
 void serialize(Archive& archive, Timings& value) {
-  archive(value.latencies, value.cpu_time);
+  archive(value.latencies, value.cpu_time, value.wall_time);
 }
 template <typename Archive>
 void serialize(Archive& archive, RunMany& value) {

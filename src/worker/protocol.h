@@ -57,6 +57,7 @@ struct SetInputs {
 struct Timings {
   std::vector<Nanos> latencies;
   Nanos cpu_time{};  // Of them all.
+  Nanos wall_time{};
 };
 
 // Runs at least once, and then until either limit. Several callers share the runs out among

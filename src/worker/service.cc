@@ -27,6 +27,7 @@ Result<Timings> Repeat(std::uint64_t count, Nanos time, auto step) {
     OPMETER_TRY(step(timings));
   } while (timings.latencies.size() < count && Now() - start < time);
   timings.cpu_time = ProcessCpuTime() - cpu_start;
+  timings.wall_time = Now() - start;
   return timings;
 }
 

@@ -75,6 +75,8 @@ def test_two_lone_files_are_only_described():
         "ConvInteger" in first["b_types"],
         first["significant"],
     ) == (True, True, None)
+    assert any(name.endswith("Conv2D_quant_output_scale_mul") for name in first["b"])
+    assert result["quantisation"] is None
     assert "may be noise" in text("compare", FLOAT, INT8)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime as ort
 import pytest
 import tflite_models
-from command import FIXTURES, OLDEST_RUNTIME, ROOT, codes, error, report, text
+from command import FIXTURES, OLDEST_RUNTIME, ROOT, call, codes, error, report, text
 from models import node, real, save, weights
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from test_compare_files import assert_rows_add_up
@@ -46,6 +46,7 @@ def test_one_model_under_two_setups(model, tmp_path):
     assert result["outputs"]["shared"][0]["largest_error"] == 0
     saved = report("show", tmp_path / "both.opm")
     assert [side["source"]["settings"]["threads"] for side in saved] == ["1", "2"]
+    assert changes(report("compare", tmp_path / "both.opm")) == changes(result)
 
 
 def test_two_versions_of_a_runtime(model):
@@ -98,6 +99,55 @@ def test_a_quantised_convolution_is_one_group(tmp_path):
         for kind in g["a_types"] + g["b_types"]
     }
     assert unmatched <= {"ReorderInput", "ReorderOutput", "Reshape", "Transpose"}
+
+
+def chain(path, kernels, named=True):
+    """Convolutions that are numbered in order, as exporters do."""
+    tensors = ["x", *(f"t{i}" for i in range(len(kernels) - 1)), "y"]
+    nodes = [
+        node("Conv", f"{tensors[i]} w{i}", tensors[i + 1], pads=[size // 2] * 4)
+        for i, size in enumerate(kernels)
+    ]
+    for i, one in enumerate(nodes):
+        one.name = f"Conv_{i}" if named else ""
+    constants = {f"w{i}": weights(16, 16, size, size) for i, size in enumerate(kernels)}
+    return save(path, nodes, {"x": [1, 16, 8, 8]}, "y", constants)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_layer_that_renumbers_the_rest_is_the_only_new_one(named, tmp_path):
+    a, b = (
+        chain(tmp_path / "a.onnx", [7, 1, 7, 1], named),
+        chain(tmp_path / "b.onnx", [3, 7, 1, 7, 1], named),
+    )
+    groups = compare(a, b, "--opt-level", "basic")["groups"]
+    old, new = (
+        [[f"Conv_{i}" if named else "y" if i == count - 1 else f"t{i}"] for i in range(count)]
+        for count in (4, 5)
+    )
+    assert sorted((g["a_nodes"], g["b_nodes"]) for g in groups) == list(
+        zip([[], *old], new, strict=True)
+    )
+
+
+def test_a_quantised_tflite_model_gets_the_same_numbers():
+    quantised = FIXTURES / "tflite_models" / "conv_int8.tflite"
+    for sides in ((CONV, quantised), (quantised, CONV)):
+        result = compare(*sides)
+        (output,) = result["outputs"]["shared"]
+        assert (output["largest_error"] < 0.02, output["cosine"] > 0.99) == (True, True)
+
+
+def test_a_guess_at_other_sizes_passes_no_gate(model, tmp_path):
+    other = save(tmp_path / "b.onnx", [node("Neg", "x", "y")], {"x": ["batch", "rows", 64]}, "y")
+    done = call("compare", model, other, "--shape", "x=512x64", "--fail-if-slower", "900%", *BRIEF)
+    assert (done.returncode, "neither are the times" in done.stderr) == (3, True)
+
+
+def test_outputs_that_are_no_numbers_are_not_called_equal(tmp_path):
+    nodes = [node("Sub", "x k", "t"), node("Sqrt", "t", "y")]
+    path = save(tmp_path / "m.onnx", nodes, {"x": [1, 4]}, "y", {"k": np.float32([100])})
+    assert "NaN" in compare(path)["outputs"]["shared"][0]["problem"]
 
 
 def test_onnx_against_tflite(tmp_path):

@@ -36,7 +36,7 @@ struct OperatorGroup {
   std::string label;  // In the model's own words where they are known.
   Both<std::vector<std::string>> names;
   Both<std::vector<std::string>> types;  // Without repeats, in order.
-  Both<std::vector<std::string>> nodes;  // The main one of each operator that is no helper.
+  Both<std::vector<SourceNode>> nodes;   // The main one of each operator that is no helper.
   MatchedBy by = MatchedBy::kNothing;
   Both<Nanos> times{};
   std::optional<bool> significant;  // Nothing with too few processes.

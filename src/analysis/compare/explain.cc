@@ -17,6 +17,7 @@ Nanos Whole(double time) { return std::chrono::round<Nanos>(MeanNanos(time)); }
 struct Series {
   OperatorGroup group;
   Both<std::vector<double>> times;
+  double calls = 0;  // On the side that has more.
 };
 
 const Layer& MainOf(const Match& match, const Both<std::vector<Layer>>& layers) {
@@ -38,7 +39,8 @@ OperatorGroup Describe(const Match& match, const Both<std::vector<Layer>>& layer
       const std::string type(layer.op->type.empty() ? layer.type : layer.op->type);
       group.names[side].push_back(layer.op->name);
       if (std::ranges::count(group.types[side], type) == 0) group.types[side].push_back(type);
-      if (!layer.nodes.empty() && !layer.is_helper) group.nodes[side].emplace_back(layer.name());
+      if (!layer.nodes.empty() && !layer.is_helper)
+        group.nodes[side].push_back(*layer.nodes.front());
     }
   }
   return group;
@@ -77,8 +79,10 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
       }
       for (const std::size_t side : {0, 1}) {
         if (turn >= counts[side]) continue;
+        double calls = 0;
         for (const std::size_t i : match.layers[side]) {
           const OperatorSummary& op = *layers[side][i].op;
+          all[place->second].calls = std::max(all[place->second].calls, calls += op.calls);
           all[place->second].times[side][turn] +=
               Count(on_device ? op.device.value_or(Nanos(0)) : op.self);
         }
@@ -99,7 +103,9 @@ void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Compari
   double matched = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
     OperatorGroup& group = comparison.groups.emplace_back(std::move(all[i].group));
-    if (tests[i].p) group.significant = significant[i];
+    // Runtimes report whole microseconds, and what is finer comes from our own model of them.
+    const bool is_resolved = std::abs(tests[i].value) >= 1000 * all[i].calls;
+    if (tests[i].p) group.significant = significant[i] && is_resolved;
     group.looks_real = !tests[i].margin || std::abs(tests[i].value) > *tests[i].margin;
     for (const std::size_t side : {0, 1}) {
       comparison.unattributed[side] -= group.times[side];

@@ -10,19 +10,54 @@
 namespace opmeter {
 namespace {
 
+bool IsHeavy(const Layer& layer) {
+  return layer.family == "convolution" || layer.family == "matmul" || layer.family == "attention";
+}
+
+// How many heavy layers have a partner of their own type and shapes.
+std::size_t CountTwins(const std::vector<Match>& matches, const std::vector<Layer>& a,
+                       const std::vector<Layer>& b) {
+  std::size_t twins = 0;
+  for (const Match& match : matches) {
+    if (match.by >= MatchedBy::kFamily) continue;
+    for (const std::size_t i : match.layers[0]) {
+      const auto is_twin = [&](std::size_t j) {
+        return a[i].op->type == b[j].op->type && a[i].shape == b[j].shape;
+      };
+      twins += IsHeavy(a[i]) && !a[i].shape.empty() && std::ranges::any_of(match.layers[1], is_twin)
+                   ? 1
+                   : 0;
+    }
+  }
+  return twins;
+}
+
+// Whether a heavy layer's namesake has other shapes.
+bool HasImpostor(const Match& match, const std::vector<Layer>& a, const std::vector<Layer>& b) {
+  return match.by < MatchedBy::kStructure &&
+         std::ranges::any_of(
+             match.layers[0],
+             [&](std::size_t i) {
+               return IsHeavy(a[i]) && std::ranges::any_of(match.layers[1], [&](std::size_t j) {
+                        return a[i].op->type == b[j].op->type && a[i].shape != b[j].shape;
+                      });
+             });
+}
+
 // Layers are numbered through both sides, A's first.
 class Matcher {
  public:
   Matcher(const std::vector<Layer>& a, const std::vector<Layer>& b)
       : a_(a), b_(b), sets_(size()), by_(size(), MatchedBy::kNothing) {}
 
-  std::vector<Match> Run() && {
-    const bool shares_names = ByName();
+  std::vector<Match> Run(bool trusts_names) && {
+    const bool shares_names = trusts_names && ByName();
     if (shares_names) {
       ByTensor();
       FollowRewrites();
     }
     ByStructure();
+    AttachRescaling();
     AttachHelpers();
     if (!shares_names) ByFamily();
 
@@ -154,8 +189,10 @@ class Matcher {
     for (const auto& [i, j] : pairs)
       paired[a_[i].family] += a_[i].op->link == Link::kInserted ? 0 : 1;
     for (const auto& [i, j] : pairs) {
-      if (a_[i].op->link == Link::kInserted ||
-          paired[a_[i].family] >= kLeastPaired * std::ranges::max(free_by_family[a_[i].family])) {
+      const double count = paired[a_[i].family];
+      const double most = std::ranges::max(free_by_family[a_[i].family]);
+      if (a_[i].op->link == Link::kInserted || count >= kLeastPaired * most ||
+          (count > 1 && count + 1 == most)) {
         Join(i, a_.size() + j, MatchedBy::kStructure);
       }
     }
@@ -165,9 +202,7 @@ class Matcher {
     const bool inserted = a.op->link == Link::kInserted;
     if (a.family != b.family || inserted != (b.op->link == Link::kInserted)) return 0;
     if (a.type != b.type && (inserted || a.family == "other")) return 0;
-    const bool is_heavy =
-        a.family == "convolution" || a.family == "matmul" || a.family == "attention";
-    return (is_heavy ? 4 : 1) + (a.type == b.type ? 1 : 0) +
+    return (IsHeavy(a) ? 4 : 1) + (a.type == b.type ? 1 : 0) +
            (!a.shape.empty() && a.shape == b.shape ? 1 : 0);
   }
 
@@ -193,6 +228,20 @@ class Matcher {
     if (layer.type.starts_with("Deq") || layer.type.starts_with("DEQ"))
       return !is_helper(layer.before);
     return is_helper(layer.after) && !layer.nodes.empty() && layer.type == "QuantizeLinear";
+  }
+
+  // Without links, the Mul that rescales X_quant's result is known by its name.
+  void AttachRescaling() {
+    std::map<std::pair<std::size_t, std::string_view>, std::size_t> places;
+    for (std::size_t i = 0; i < size(); ++i) places[{SideOf(i), At(i).op->name}] = i;
+    for (std::size_t i = 0; i < size(); ++i) {
+      const std::string_view name = At(i).op->name;
+      for (const std::string_view ending : {"_output_scale_mul", "_scales_mul"}) {
+        if (IsMatched(i) || !name.ends_with(ending)) continue;
+        const auto kernel = places.find({SideOf(i), name.substr(0, name.size() - ending.size())});
+        if (kernel != places.end()) Join(i, kernel->second, How(kernel->second));
+      }
+    }
   }
 
   void AttachHelpers() {
@@ -224,7 +273,12 @@ class Matcher {
 }  // namespace
 
 std::vector<Match> MatchLayers(const std::vector<Layer>& a, const std::vector<Layer>& b) {
-  return Matcher(a, b).Run();
+  std::vector<Match> by_name = Matcher(a, b).Run(true);
+  // An exporter that numbers its nodes gives the old names to other layers when one is added.
+  if (std::ranges::none_of(by_name, [&](const Match& match) { return HasImpostor(match, a, b); }))
+    return by_name;
+  std::vector<Match> in_order = Matcher(a, b).Run(false);
+  return CountTwins(in_order, a, b) > CountTwins(by_name, a, b) ? in_order : by_name;
 }
 
 }  // namespace opmeter

@@ -35,17 +35,21 @@ QuantisationCause CauseOf(const std::vector<std::string>& types,
 
 }  // namespace
 
-std::optional<QuantisationAdvice> AdviseOnQuantisation(const Comparison& comparison,
-                                                       std::optional<bool> has_dot_products) {
+void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comparison) {
   Both<std::size_t> counts{};
   for (const std::size_t side : {0, 1}) {
-    if (comparison.sides[side].source.format != "onnxruntime") return std::nullopt;
+    if (comparison.sides[side].source.format != "onnxruntime") return;
     counts[side] = std::ranges::count_if(comparison.groups, [&](const OperatorGroup& group) {
       return IsQuantised(group.types[side]);
     });
   }
-  if (counts[0] == counts[1]) return std::nullopt;
-  QuantisationAdvice advice{counts[1] > counts[0] ? 1U : 0U};
+  const auto is_linked = [](const OperatorGroup& group) {
+    return !group.nodes[0].empty() && !group.nodes[1].empty();
+  };
+  if (counts[0] == counts[1] || std::ranges::none_of(comparison.groups, is_linked)) return;
+  QuantisationAdvice& advice =
+      comparison.advice.emplace(QuantisationAdvice{counts[1] > counts[0] ? 1U : 0U});
+  bool may_lack_names = false;
   const std::size_t plain = 1 - advice.side;
   for (const OperatorGroup& group : comparison.groups) {
     const Nanos gain = group.times[advice.side] - group.times[plain];
@@ -54,12 +58,23 @@ std::optional<QuantisationAdvice> AdviseOnQuantisation(const Comparison& compari
         !group.looks_real || gain < kLeastGain * comparison.whole[advice.side]) {
       continue;
     }
-    advice.exclusions.push_back(
-        {group.nodes[plain], gain, CauseOf(group.types[advice.side], has_dot_products)});
+    Exclusion& exclusion = advice.exclusions.emplace_back(
+        Exclusion{{}, gain, CauseOf(group.types[advice.side], has_dot_products)});
+    for (const SourceNode& node : group.nodes[plain]) {
+      exclusion.nodes.push_back(node.name);
+      // quantize_dynamic makes this of a Gemm before it looks at the list.
+      if (node.type == "Gemm") exclusion.nodes.push_back(node.name + "_MatMul");
+      may_lack_names |= !node.outputs.empty() && node.name == node.outputs[0];
+    }
     advice.gain += gain;
   }
   std::ranges::stable_sort(advice.exclusions, std::greater(), &Exclusion::gain);
-  return advice;
+  if (!may_lack_names) return;
+  comparison.warnings.push_back(
+      {"unnamed_nodes",
+       "some nodes to exclude go by their output, and the quantiser excludes only those that have "
+       "a name; "
+       "first set `node.name = node.name or node.output[0]` for each node"});
 }
 
 }  // namespace opmeter

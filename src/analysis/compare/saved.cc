@@ -156,7 +156,7 @@ Status CompareSaved(Both<std::vector<Profile>> profiles, std::optional<std::uint
   ExplainApart(processes, comparison);
   OPMETER_TRY(JudgeApart(processes, comparison));
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
-  comparison.advice = AdviseOnQuantisation(comparison, std::nullopt);
+  AdviseOnQuantisation(std::nullopt, comparison);
   AddWarnings(warnings, comparison);
   if (processes[0][0].profile.measurement.has_value() !=
       processes[1][0].profile.measurement.has_value()) {

@@ -13,6 +13,7 @@ struct Trial {
   Setting change;  // Named as its flag is, or "spinning".
   std::optional<Ratio> ratio;
   bool kept = false;
+  bool unsure = false;  // It was not kept, and was not shown to be no gain.
   std::string problem;  // Why it did not run.
 };
 
@@ -24,6 +25,8 @@ struct Tuning {
   // Of the changes that were kept, as B, against where it began, on fresh measurements.
   std::optional<Comparison> confirmation;
   std::vector<Setting> winner;  // Empty unless they were confirmed as faster.
+  std::string plugin;           // The library of the winner's backend, if that is one.
+  std::vector<std::string> custom_ops;
   std::vector<Warning> warnings;
 };
 

@@ -4,5 +4,6 @@ target_sources(opmeter_graph PRIVATE
   tflite/kernels.cc
   tflite/link.cc
   tflite/partition.cc
-  tflite/reader.cc)
+  tflite/reader.cc
+  tflite/scales.cc)
 opmeter_schemas(opmeter_graph tflite/model.fbs)

@@ -31,14 +31,19 @@ Json ToJson(const SideFacts& side) {
 Json ToJson(const OperatorGroup& group) {
   // Indexed by MatchedBy.
   constexpr std::array kWays = {"name", "tensor", "structure", "family"};
+  const auto names = [](const std::vector<SourceNode>& nodes) {
+    Json all = Json::array();
+    for (const SourceNode& node : nodes) all.push_back(node.name);
+    return all;
+  };
   Json json = {
       {"label", group.label},
       {"a", group.names[0]},
       {"b", group.names[1]},
       {"a_types", group.types[0]},
       {"b_types", group.types[1]},
-      {"a_nodes", group.nodes[0]},
-      {"b_nodes", group.nodes[1]},
+      {"a_nodes", names(group.nodes[0])},
+      {"b_nodes", names(group.nodes[1])},
       {"matched_by",
        group.by == MatchedBy::kNothing ? Json() : Json(kWays[static_cast<std::size_t>(group.by)])}};
   json.update(ToJson(group.times));
@@ -116,6 +121,7 @@ std::string RenderJson(const Tuning& tuning) {
                       {"value", trial.change.value},
                       {"ratio", trial.ratio ? ToJson(*trial.ratio) : Json()},
                       {"kept", trial.kept},
+                      {"unsure", trial.unsure},
                       {"problem", OrNull(trial.problem)}});
   }
   Json winner;

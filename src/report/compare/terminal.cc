@@ -76,13 +76,13 @@ std::string Advice(const QuantisationAdvice& advice, const Style& style) {
           style);
   std::map<QuantisationCause, std::pair<std::size_t, Nanos>> causes;
   for (const Exclusion& exclusion : advice.exclusions) {
-    causes[exclusion.cause].first += exclusion.nodes.size();
+    causes[exclusion.cause].first += 1;
     causes[exclusion.cause].second += exclusion.gain;
   }
   for (const auto& [cause, sum] : causes)
     text += Row("",
-                {fmt::format("{} in {}: {}", FormatTime(sum.second), FormatCount(sum.first, "node"),
-                             Describe(cause))},
+                {fmt::format("{} in {}: {}", FormatTime(sum.second),
+                             FormatCount(sum.first, "layer"), Describe(cause))},
                 style);
   // On one line however long, so that it can be pasted.
   return text + "nodes_to_exclude=" + PythonList(NodesToExclude(advice)) + "\n";

@@ -29,29 +29,52 @@ std::string ProviderOf(const std::string& backend) {
   return (kNames.contains(backend) ? kNames.at(backend) : backend) + "ExecutionProvider";
 }
 
-std::vector<std::string> OnnxRuntimeCode(const Settings& settings) {
+std::string Quoted(const std::string& text) {
+  const std::string list = PythonList({text});
+  return list.substr(1, list.size() - 2);
+}
+
+std::vector<std::string> OnnxRuntimeCode(const Settings& settings, const Tuning& tuning) {
+  static const Settings kLevels = {
+      {"disable", "DISABLE_ALL"}, {"basic", "ENABLE_BASIC"}, {"extended", "ENABLE_EXTENDED"}};
   std::vector<std::string> lines = {"options = onnxruntime.SessionOptions()"};
   if (settings.contains("threads"))
     lines.push_back("options.intra_op_num_threads = " + Get(settings, "threads"));
-  if (settings.contains("opt-level")) {
-    lines.push_back(fmt::format(
-        "options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_{}",
-        Get(settings, "opt-level") == "basic" ? "BASIC" : "EXTENDED"));
+  if (const std::string level = Get(kLevels, Get(settings, "opt-level")); !level.empty())
+    lines.push_back("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_" +
+                    level);
+  std::vector<std::string> own;
+  for (const auto& [name, value] : settings) {
+    const std::string key = Quoted(name.substr(name.find(':') + 1));
+    if (name.starts_with("session:"))
+      lines.push_back(fmt::format("options.add_session_config_entry({}, {})", key, Quoted(value)));
+    if (name.starts_with("backend:")) own.push_back(key + ": " + Quoted(value));
   }
-  if (settings.contains("spinning"))
-    lines.emplace_back(
-        R"(options.add_session_config_entry("session.intra_op.allow_spinning", "0"))");
-  const std::string providers =
-      settings.contains("backend")
-          ? ", providers=" + PythonList({ProviderOf(Get(settings, "backend"))})
-          : "";
+  for (const std::string& path : tuning.custom_ops)
+    lines.push_back(fmt::format("options.register_custom_ops_library({})", Quoted(path)));
+  const std::string backend = Get(settings, "backend");
+  const std::string backend_options = fmt::format("{{{}}}", fmt::join(own, ", "));
+  std::string providers;
+  if (!tuning.plugin.empty()) {
+    lines.push_back(fmt::format("onnxruntime.register_execution_provider_library({}, {})",
+                                Quoted(backend), Quoted(tuning.plugin)));
+    lines.push_back(fmt::format(
+        "devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name.lower().startswith({})]",
+        Quoted(backend)));
+    lines.push_back(
+        fmt::format("options.add_provider_for_devices(devices[:1], {})", backend_options));
+  } else if (!backend.empty()) {
+    providers =
+        fmt::format(", providers=[({}, {}){}]", Quoted(ProviderOf(backend)), backend_options,
+                    backend == "tensorrt" ? R"(, "CUDAExecutionProvider")" : "");
+  }
   lines.push_back(
       fmt::format("session = onnxruntime.InferenceSession(path, options{})", providers));
   return lines;
 }
 
 std::vector<std::string> LiteRtCode(const Settings& settings) {
-  if (settings.contains("backend")) {
+  if (Get(settings, "backend") == "webgpu") {
     return {
         "from ai_edge_litert.compiled_model import CompiledModel",
         "from ai_edge_litert.hardware_accelerator import HardwareAccelerator",
@@ -59,7 +82,7 @@ std::vector<std::string> LiteRtCode(const Settings& settings) {
   }
   std::string arguments;
   if (settings.contains("threads")) arguments += ", num_threads=" + Get(settings, "threads");
-  if (settings.contains("xnnpack"))
+  if (Get(settings, "xnnpack") == "off")
     arguments +=
         ", experimental_op_resolver_type=litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES";
   return {"from ai_edge_litert import interpreter as litert",
@@ -71,7 +94,7 @@ std::vector<std::string> TensorFlowCode(const Settings& settings) {
   if (settings.contains("threads"))
     lines.push_back(fmt::format("tf.config.threading.set_intra_op_parallelism_threads({})",
                                 Get(settings, "threads")));
-  if (settings.contains("opt-level"))
+  if (Get(settings, "opt-level") == "disable")
     lines.emplace_back(
         R"(tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True}))");
   if (settings.contains("backend"))
@@ -92,11 +115,24 @@ std::string TrialRow(const Trial& trial, const Style& style) {
 }
 
 std::string Outcome(const Tuning& tuning, const Style& style) {
-  if (!tuning.confirmation)
-    return style.Bold(Row("verdict", {"nothing that was tried beats these settings"}, style));
+  const auto unsure = std::ranges::count(tuning.trials, true, &Trial::unsure);
+  const std::string doubt = unsure == 0
+                                ? ""
+                                : Row("unsure",
+                                      {fmt::format("noise may hide a gain in {}; raise --seconds",
+                                                   FormatCount(unsure, "trial"))},
+                                      style);
+  if (!tuning.confirmation) {
+    return style.Bold(Row("verdict",
+                          {unsure == 0 ? "nothing that was tried beats these settings"
+                                       : "nothing was shown to beat these settings"},
+                          style)) +
+           doubt;
+  }
   const Comparison& result = *tuning.confirmation;
   if (tuning.winner.empty()) {
-    return style.Bold(Row("verdict", {"nothing beats these settings: the gain was not confirmed"},
+    return style.Bold(Row("verdict",
+                          {"nothing was shown to beat these settings: the gain did not repeat"},
                           style)) +
            Row("again", Evidence(result), style, 2);
   }
@@ -120,7 +156,7 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
         DescribeOutputs(*result.outputs, [](const std::string& name) { return Printable(name); }),
         style, 2);
   }
-  text += "\n";
+  text += doubt + "\n";
   for (const std::string& line : TuningCode(tuning)) text += Printable(line) + "\n";
   return text;
 }
@@ -138,8 +174,13 @@ std::string TuningFlags(const Tuning& tuning) {
 
 std::vector<std::string> TuningCode(const Tuning& tuning) {
   Settings settings;
-  for (const auto& [name, value] : tuning.winner) settings[name] = value;
-  if (tuning.source.format == "onnxruntime") return OnnxRuntimeCode(settings);
+  if (!tuning.confirmation) return {};
+  // All that the winner ran with, and not only what was changed.
+  for (const auto& [name, value] : tuning.confirmation->sides[1].source.settings) {
+    if (name.find(':') != std::string::npos || (value != "default" && value != "cpu"))
+      settings[name] = value;
+  }
+  if (tuning.source.format == "onnxruntime") return OnnxRuntimeCode(settings, tuning);
   return tuning.source.format == "tflite" ? LiteRtCode(settings) : TensorFlowCode(settings);
 }
 

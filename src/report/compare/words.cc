@@ -67,7 +67,8 @@ std::string Conclusion(const Comparison& comparison) {
     case Verdict::kInconclusive:
       break;
   }
-  return "inconclusive: the noise is too large to tell";
+  return comparison.ratio.low ? "inconclusive: the noise is too large to tell"
+                              : "inconclusive: see the warning";
 }
 
 std::vector<std::string> Evidence(const Comparison& comparison) {

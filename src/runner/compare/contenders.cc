@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/statistics.h"
+#include "io/file.h"
 #include "runner/machine.h"
 
 namespace opmeter {
@@ -28,7 +30,16 @@ Result<std::vector<fs::path>> EntriesOf(const fs::path& folder) {
   return entries;
 }
 
-std::optional<Tensor> Fitted(const Tensor& tensor, const TensorSpec& spec) {
+Tensor AsNumbers(const Tensor& tensor, const std::map<std::string, Scale>& scales) {
+  const auto scale = scales.find(tensor.name);
+  return scale == scales.end() || !IsInteger(tensor.type) ? tensor
+                                                          : Dequantised(tensor, scale->second);
+}
+
+std::optional<Tensor> Fitted(Tensor tensor, const TensorSpec& spec,
+                             const std::map<std::string, Scale>& scales) {
+  if (IsFloat(tensor.type) && IsInteger(spec.type) && scales.contains(spec.name))
+    tensor = Quantised(tensor, scales.at(spec.name), spec.type);
   const auto fits = [&](const Shape& shape) {
     return spec.dimensions.empty() ||
            std::ranges::equal(spec.dimensions, shape,
@@ -48,7 +59,8 @@ std::optional<Tensor> Fitted(const Tensor& tensor, const TensorSpec& spec) {
 }
 
 // An input whose name the leader lacks takes the one tensor without a namesake that fits it.
-InputRequest Follow(const Inputs& leader, const std::vector<TensorSpec>& specs) {
+InputRequest Follow(const Inputs& leader, const tflite::Scales& its_scales, const Contender& side) {
+  const std::vector<TensorSpec>& specs = side.loaded.inputs;
   InputRequest request;
   for (const TensorSpec& spec : specs) {
     const bool has_namesake = std::ranges::count(leader.tensors, spec.name, &Tensor::name) > 0;
@@ -57,7 +69,8 @@ InputRequest Follow(const Inputs& leader, const std::vector<TensorSpec>& specs) 
       const Tensor& tensor = leader.tensors[i];
       const bool is_free = std::ranges::count(specs, tensor.name, &TensorSpec::name) == 0;
       if (has_namesake ? tensor.name != spec.name : !is_free) continue;
-      if (std::optional<Tensor> fitted = Fitted(tensor, spec))
+      if (std::optional<Tensor> fitted =
+              Fitted(AsNumbers(tensor, its_scales.inputs), spec, side.scales.inputs))
         found.push_back({spec.name, leader.facts[i].values, std::move(fitted)});
     }
     if (found.size() == 1) request.files.push_back(std::move(found[0]));
@@ -65,33 +78,51 @@ InputRequest Follow(const Inputs& leader, const std::vector<TensorSpec>& specs) 
   return request;
 }
 
-// `request_for` gives the request of a sample, from what the model takes.
+// `request_for` gives the request of a sample, once the model is loaded.
 Status Try(Contender& side, std::size_t samples, auto request_for) {
   const Setup& setup = *side.setup;
   const Nanos start = Now();
   OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.config));
   side.loaded = worker.loaded;
+  if (setup.model.format == ModelFormat::kTflite) {
+    OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(setup.config.model));
+    side.scales = tflite::ReadScales(file.bytes(), setup.config.signature);
+  }
   const std::uint64_t room = AvailableMemory() / 8;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < samples; ++i) {
-    const InputRequest request = request_for(i, side.loaded.inputs);
+    const InputRequest request = request_for(i);
     OPMETER_ASSIGN(Inputs inputs, MakeInputs(side.loaded.inputs, setup.model, request));
     OPMETER_TRY(RunFirst(setup, worker, request, inputs).status());
     if (i == 0) side.start_up = Now() - start;
     OPMETER_ASSIGN(side.outputs.emplace_back(),
                    ComputeOutputs(worker.worker, inputs.tensors, inputs.warnings));
+    for (Tensor& output : side.outputs.back()) output = AsNumbers(output, side.scales.outputs);
     for (const auto* tensors : {&inputs.tensors, &side.outputs.back()}) {
       for (const Tensor& tensor : *tensors) bytes += tensor.bytes.size();
     }
     if (i > 0 && bytes > room) return TooLarge("the samples are too large for memory; give fewer");
     side.samples.push_back(std::move(inputs));
   }
+  std::vector<std::size_t> order(samples);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t i) { return CountElements(side.samples[i]); });
+  side.typical = order[samples / 2];
+  OPMETER_TRY(worker.worker.Ask(worker::SetInputs{side.samples[side.typical].tensors}).status());
   OPMETER_ASSIGN(const worker::Timings timings, worker.worker.Ask(worker::RunMany{20, 20ms}));
   side.latency = Median(timings.latencies);
   return {};
 }
 
 }  // namespace
+
+std::uint64_t CountElements(const Inputs& inputs) {
+  std::uint64_t count = 0;
+  for (const Tensor& tensor : inputs.tensors)
+    count += ByteSize(ElementType::kUint8, tensor.shape).value_or(0);
+  return count;
+}
 
 Result<std::vector<InputRequest>> SamplesIn(const fs::path& folder, const InputRequest& common) {
   OPMETER_ASSIGN(const std::vector<fs::path> entries, EntriesOf(folder));
@@ -115,18 +146,17 @@ Result<std::vector<InputRequest>> SamplesIn(const fs::path& folder, const InputR
 Result<Contender> Rehearse(const Setup& setup, std::string name,
                            const std::vector<InputRequest>& samples) {
   Contender side{&setup, std::move(name)};
-  OPMETER_TRY(Try(side, samples.size(), [&](std::size_t i, const auto& /*specs*/) {
-                return samples[i];
-              }).WithContext(side.name));
+  OPMETER_TRY(
+      Try(side, samples.size(), [&](std::size_t i) { return samples[i]; }).WithContext(side.name));
   return side;
 }
 
 Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name) {
   Contender side{&setup, std::move(name)};
-  const auto request_for = [&](std::size_t i, const std::vector<TensorSpec>& specs) {
-    InputRequest request = Follow(leader.samples[i], specs);
-    side.shares_inputs &=
-        request.files.size() == std::min(specs.size(), leader.samples[i].tensors.size());
+  const auto request_for = [&](std::size_t i) {
+    InputRequest request = Follow(leader.samples[i], leader.scales, side);
+    side.shares_inputs &= request.files.size() ==
+                          std::min(side.loaded.inputs.size(), leader.samples[i].tensors.size());
     return request;
   };
   OPMETER_TRY(Try(side, leader.samples.size(), request_for).WithContext(side.name));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/compare/comparison.h"
+#include "graph/tflite/scales.h"
 #include "runner/setup.h"
 
 namespace opmeter {
@@ -14,11 +15,15 @@ struct Contender {
   std::string name;  // For errors.
   worker::Loaded loaded;
   std::vector<Inputs> samples;
-  std::vector<std::vector<Tensor>> outputs;  // Of each sample.
+  std::size_t typical = 0;  // The sample of the median size.
+  tflite::Scales scales;
+  std::vector<std::vector<Tensor>> outputs;  // Of each sample, as floats where they are quantised.
   Nanos latency{};                           // Roughly, for planning.
   Nanos start_up{};                          // Of a worker, up to the end of its first run.
   bool shares_inputs = true;                 // With the side that it follows.
 };
+
+std::uint64_t CountElements(const Inputs& inputs);
 
 // One request for each .npy and .npz file in the folder, or for each folder of .npy files that are
 // named for the inputs.

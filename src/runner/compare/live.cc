@@ -26,7 +26,7 @@ Both<Nanos> WithRatio(Nanos a, Nanos b, double ratio) {
           std::chrono::round<Nanos>(level * std::sqrt(ratio))};
 }
 
-Both<Nanos> Latencies(const Race& race, Metric metric) {
+Both<Nanos> Latencies(const Race& race, Metric metric, bool has_one_sample) {
   std::vector<double> ratios;
   Both<std::vector<Nanos>> in_turns;
   for (const PairedRuns& pair : race.pairs) {
@@ -36,7 +36,7 @@ Both<Nanos> Latencies(const Race& race, Metric metric) {
   }
   // Short turns run slow on both sides, so their ratio holds and their level does not.
   const auto level = [&](std::size_t side) {
-    if (metric != Metric::kMedian) return Median(in_turns[side]);
+    if (metric != Metric::kMedian || !has_one_sample) return Median(in_turns[side]);
     return MedianOf(race.alone[side], [](const Measurement& one) { return Median(one.latencies); });
   };
   return WithRatio(level(0), level(1), RatioOf(Centre(ratios)).estimate);
@@ -46,7 +46,7 @@ SideFacts FactsOf(const Contender& side, const std::vector<Measurement>& workers
                   std::vector<Warning>& warnings) {
   Profile described;
   described.source.format = side.setup->driver->format;
-  DescribeSource(*side.setup, side.loaded, side.samples[0], described);
+  DescribeSource(*side.setup, side.loaded, side.samples[side.typical], described);
   warnings = std::move(described.warnings);
   return {.source = std::move(described.source),
           .processes = workers.size(),
@@ -81,7 +81,7 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request) {
   Comparison comparison{request.metric, request.callers, request.threshold};
   JudgePairs(race.pairs, comparison);
-  const Both<Nanos> judged = Latencies(race, request.metric);
+  const Both<Nanos> judged = Latencies(race, request.metric, sides[0]->samples.size() == 1);
   Both<std::vector<Warning>> warnings;
   for (const std::size_t side : {0, 1}) {
     comparison.sides[side] = FactsOf(*sides[side], race.alone[side], warnings[side]);
@@ -95,6 +95,14 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
     comparison.warnings.push_back({"inputs_differ",
                                    "not all of A's inputs fit B, so B's were generated apart, and "
                                    "the outputs are not compared"});
+    const Inputs& guess = sides[1]->samples[sides[0]->typical];
+    if (!guess.guessed.empty() &&
+        CountElements(guess) != CountElements(sides[0]->samples[sides[0]->typical])) {
+      comparison.ratio = {comparison.ratio.estimate};
+      comparison.verdict = Verdict::kInconclusive;
+      comparison.warnings.back().message +=
+          "; their sizes are a guess and are not A's, so neither are the times";
+    }
   }
   return comparison;
 }
@@ -122,9 +130,9 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
 
   Comparison comparison = JudgeRace({&a, &b}, race, request);
   comparison.basis = "median";
-  comparison.whole = Latencies(race, Metric::kMedian);
+  comparison.whole = Latencies(race, Metric::kMedian, samples.size() == 1);
   ExplainPairs(processes, comparison);
-  comparison.advice = AdviseOnQuantisation(comparison, HasInt8DotProducts());
+  AdviseOnQuantisation(HasInt8DotProducts(), comparison);
   AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
   // That compares two stretches of one worker's time, which the turns make no matter.
   std::erase_if(comparison.warnings,

@@ -1,8 +1,11 @@
 #include "runner/compare/lockstep.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
+#include <numbers>
 #include <random>
+#include <utility>
 
 #include "analysis/statistics.h"
 #include "runner/calibration.h"
@@ -54,12 +57,20 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   Plan plan{shortest > kLongRun ? 1 : std::max(brief, request.callers > 1 ? 2 : kSettlingRuns)};
   plan.rounds = std::clamp<std::uint64_t>(runs / (6 * plan.untimed), 2, 25);
   plan.timed = (runs + plan.rounds - 1) / plan.rounds;
+  if (std::cmp_greater(request.callers, CountCores())) {
+    // Otherwise the first callers to get a core would make all of a turn's runs.
+    constexpr Nanos kTimeSlices = 12ms;
+    plan.timed = Fit(kTimeSlices, shortest, plan.timed, UINT32_MAX);
+    plan.untimed = std::max(plan.untimed, plan.timed / 3);
+    plan.rounds = std::clamp<std::uint64_t>(runs / plan.timed, 2, 25);
+  }
   return plan;
 }
 
-// Calls `turn` with each side and the round's sample. The order is balanced over each two rounds.
+// Calls `turn` with each side, in an order that is balanced over each two rounds. With
+// `rounds_before`, each round has a sample of its own.
 Status TakeTurns(const Both<const Contender*>& sides, const Both<Worker*>& workers,
-                 std::uint64_t rounds, std::size_t pair, auto turn) {
+                 std::uint64_t rounds, std::optional<std::uint64_t> rounds_before, auto turn) {
   std::mt19937 random(std::random_device{}());
   std::size_t first = 0;
   for (std::uint64_t round = 0; round < rounds; ++round) {
@@ -67,8 +78,12 @@ Status TakeTurns(const Both<const Contender*>& sides, const Both<Worker*>& worke
     for (const std::size_t side : {first, 1 - first}) {
       const auto take = [&]() -> Status {
         const std::vector<Inputs>& samples = sides[side]->samples;
-        if (samples.size() > 1) {
-          const Inputs& inputs = samples[(pair * rounds + round) % samples.size()];
+        if (rounds_before && samples.size() > 1) {
+          // Steps of the golden ratio spread any number of rounds evenly over the samples.
+          const double place =
+              std::fmod(std::numbers::phi * static_cast<double>(*rounds_before + round), 1);
+          const Inputs& inputs =
+              samples[static_cast<std::size_t>(place * static_cast<double>(samples.size()))];
           OPMETER_TRY(workers[side]->Ask(worker::SetInputs{inputs.tensors}).status());
         }
         return turn(side, *workers[side]);
@@ -80,18 +95,23 @@ Status TakeTurns(const Both<const Contender*>& sides, const Both<Worker*>& worke
   return {};
 }
 
-Status PinAndPause(Worker& worker, std::size_t pair, std::uint32_t callers) {
-  if (callers == 1) OPMETER_TRY(worker.Ask(worker::Pin{static_cast<std::uint32_t>(pair)}).status());
+// Both sides are pinned, or neither.
+bool CanPin(const Both<const Contender*>& sides, std::uint32_t callers) {
+  return callers == 1 && std::max(sides[0]->loaded.threads_started,
+                                  sides[1]->loaded.threads_started) < CountCores();
+}
+
+Status PinAndPause(Worker& worker, std::size_t pair, bool pins) {
+  if (pins) OPMETER_TRY(worker.Ask(worker::Pin{static_cast<std::uint32_t>(pair)}).status());
   worker.Pause();
   return {};
 }
 
 Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::uint32_t callers,
-                                Measurement& alone) {
+                                bool pins, Measurement& alone) {
   OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, side.setup->config));
   Worker& worker = started.worker;
-  OPMETER_TRY(
-      worker.Ask(worker::SetInputs{side.samples[pair % side.samples.size()].tensors}).status());
+  OPMETER_TRY(worker.Ask(worker::SetInputs{side.samples[side.typical].tensors}).status());
   OPMETER_ASSIGN(const worker::Timings first, worker.Ask(worker::RunMany{1}));
   const std::uint64_t runs =
       side.latency > kLongRun ? 1 : Fit(5ms, side.latency, kSettlingRuns, 1000);
@@ -105,7 +125,7 @@ Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::ui
            .cpu_per_run = steady.cpu_time / std::ssize(steady.latencies),
            .peak_memory_bytes = MemoryOf(worker.pid()).peak};
   alone.latencies = std::move(steady.latencies);
-  OPMETER_TRY(PinAndPause(worker, pair, callers));
+  OPMETER_TRY(PinAndPause(worker, pair, pins));
   return started;
 }
 
@@ -116,13 +136,15 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
   Both<Worker*> workers{};
   for (const std::size_t side : {pair % 2, 1 - pair % 2}) {
     OPMETER_ASSIGN(LoadedWorker one,
-                   StartTimed(*sides[side], pair, request.callers, race.alone[side].emplace_back())
+                   StartTimed(*sides[side], pair, request.callers, CanPin(sides, request.callers),
+                              race.alone[side].emplace_back())
                        .WithContext(sides[side]->name));
     workers[side] = &started[side].emplace(std::move(one)).worker;
   }
   PairedRuns& runs = race.pairs.emplace_back();
   return TakeTurns(
-      sides, workers, plan.rounds, pair, [&](std::size_t side, Worker& worker) -> Status {
+      sides, workers, plan.rounds, pair * plan.rounds,
+      [&](std::size_t side, Worker& worker) -> Status {
         // The last runs of several callers are left out too, since fewer callers are then at work.
         const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
         OPMETER_ASSIGN(const worker::Timings timings,
@@ -131,7 +153,10 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
             std::span(timings.latencies)
                 .subspan(plan.untimed * request.callers, plan.timed * request.callers);
         std::vector<Nanos>& kept = side == 0 ? runs.a : runs.b;
-        if (request.metric == Metric::kMedian) {
+        if (request.metric == Metric::kMean) {
+          // What a run takes if all callers are always at work, which is the inverse of the rate.
+          kept.push_back(timings.wall_time * request.callers / count);
+        } else if (request.metric == Metric::kMedian) {
           kept.push_back(Median(timed));
         } else {
           kept.insert(kept.end(), timed.begin(), timed.end());
@@ -164,15 +189,16 @@ class ProfiledPair {
     for (const std::size_t side : {pair_ % 2, 1 - pair_ % 2})
       OPMETER_TRY(Start(side).WithContext(sides_[side]->name));
     const Both<Worker*> workers = {&WorkerOf(0), &WorkerOf(1)};
-    OPMETER_TRY(TakeTurns(sides_, workers, rounds, pair_, [&](std::size_t side, Worker& worker) {
-      return IsMixed(side) ? Keep(side, worker.Ask(worker::ProfileMany{1}))
-                           : worker.Ask(worker::RunMany{2}).status();
-    }));
+    OPMETER_TRY(
+        TakeTurns(sides_, workers, rounds, std::nullopt, [&](std::size_t side, Worker& worker) {
+          return IsMixed(side) ? Keep(side, worker.Ask(worker::ProfileMany{1}))
+                               : worker.Ask(worker::RunMany{2}).status();
+        }));
     if (IsMixed(0) && IsMixed(1)) return {};
     for (const std::size_t side : {0, 1}) {
       if (!IsMixed(side)) OPMETER_TRY(workers[side]->Ask(worker::EndProfiling{}).status());
     }
-    return TakeTurns(sides_, workers, rounds, pair_, [&](std::size_t side, Worker& worker) {
+    return TakeTurns(sides_, workers, rounds, std::nullopt, [&](std::size_t side, Worker& worker) {
       return IsMixed(side) ? Status() : Keep(side, worker.Ask(worker::RunMany{2}));
     });
   }
@@ -188,7 +214,8 @@ class ProfiledPair {
       OPMETER_ASSIGN(calibration, Calibrate(setup, WorkerOf(side)));
     }
     WorkerOf(side).Pause();
-    DescribeSource(setup, profiled.side.loaded, sides_[side]->samples[0], profile);
+    DescribeSource(setup, profiled.side.loaded, sides_[side]->samples[sides_[side]->typical],
+                   profile);
     // Each operator is scaled to the mean of these, which one stall would move.
     profile.measurement = {.latencies = {Median(references_[side])},
                            .reference_latencies = references_[side],
@@ -204,9 +231,11 @@ class ProfiledPair {
   Status Start(std::size_t side) {
     OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(*sides_[side]->setup));
     workers_[side] = std::make_unique<ProfiledWorker>(std::move(profiled));
-    OPMETER_TRY(WorkerOf(side).Ask(worker::SetInputs{sides_[side]->samples[0].tensors}).status());
+    OPMETER_TRY(WorkerOf(side)
+                    .Ask(worker::SetInputs{sides_[side]->samples[sides_[side]->typical].tensors})
+                    .status());
     OPMETER_TRY(WorkerOf(side).Ask(worker::RunMany{1}).status());
-    return PinAndPause(WorkerOf(side), pair_, 1);
+    return PinAndPause(WorkerOf(side), pair_, CanPin(sides_, 1));
   }
 
   Status Keep(std::size_t side, Result<worker::Timings> timings) {
@@ -236,13 +265,15 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
   const Nanos round = 4 * (sides[0]->latency + sides[1]->latency);
   const std::uint64_t rounds = Fit(budget / (2 * kFewestProcesses), round, 2, 12);
   Both<std::vector<Observed>> processes;
+  // Two measurements of one runtime's costs would differ, and every short operator with them.
   Both<std::optional<Calibration>> calibrations;
+  const bool is_one_runtime = sides[0]->setup->config.library == sides[1]->setup->config.library;
   OPMETER_TRY(Repeat(budget, kFewestProcesses, progress, [&](std::size_t number) -> Status {
     ProfiledPair pair(sides, number);
     OPMETER_TRY(pair.Run(rounds));
     for (const std::size_t side : {0, 1}) {
-      OPMETER_ASSIGN(Observed one,
-                     pair.Observe(side, calibrations[side]).WithContext(sides[side]->name));
+      OPMETER_ASSIGN(Observed one, pair.Observe(side, calibrations[is_one_runtime ? 0 : side])
+                                       .WithContext(sides[side]->name));
       processes[side].push_back(std::move(one));
     }
     return {};

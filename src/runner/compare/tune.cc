@@ -95,7 +95,7 @@ class Tuner {
     const Contender& origin = *(best_ = &contenders_.emplace_back(std::move(first)));
     Profile described;
     described.source.format = origin.setup->driver->format;
-    DescribeSource(*origin.setup, origin.loaded, origin.samples[0], described);
+    DescribeSource(*origin.setup, origin.loaded, origin.samples[origin.typical], described);
     Tuning tuning{.source = described.source,
                   .metric = request_.metric,
                   .callers = request_.callers,
@@ -114,7 +114,10 @@ class Tuner {
         if (trial.problem.starts_with(prefix)) trial.problem.erase(0, prefix.size());
       }
     }
+    tuning.warnings.insert(tuning.warnings.end(), too_few_runs_.begin(), too_few_runs_.end());
     if (kept_.empty()) return tuning;
+    tuning.plugin = best_->setup->config.backend_library;
+    tuning.custom_ops = best_->setup->config.custom_op_libraries;
 
     // The winner of many races is flattered by them, so only a fresh one counts.
     OPMETER_ASSIGN(const auto race,
@@ -157,6 +160,8 @@ class Tuner {
     JudgePairs(race.pairs, result);
     trial.ratio = result.ratio;
     trial.kept = result.verdict == Verdict::kFaster;
+    trial.unsure = !trial.kept && result.ratio.low.value_or(0) < 1 - request_.threshold;
+    if (!result.warnings.empty()) too_few_runs_ = result.warnings;
     if (!trial.kept) return {};
     best_ = &rival;
     kept_ = std::move(changes);
@@ -169,6 +174,7 @@ class Tuner {
   std::deque<Contender> contenders_;
   const Contender* best_ = nullptr;
   std::vector<Setting> kept_;
+  std::vector<Warning> too_few_runs_;
 };
 
 }  // namespace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "tensor/tensor.h"
+
+namespace opmeter {
+
+// An integer q of a quantised tensor stands for step * (q - zero).
+struct Scale {
+  double step = 1;
+  double zero = 0;
+};
+
+// To float32, and back to the nearest integer that the type holds.
+Tensor Dequantised(const Tensor& tensor, Scale scale);
+Tensor Quantised(const Tensor& tensor, Scale scale, ElementType type);
+
+}  // namespace opmeter

@@ -1,0 +1,55 @@
+#include <gmock/gmock.h>
+
+#include "analysis/compare/quantisation.h"
+#include "report/compare/words.h"
+
+namespace opmeter {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Comparison Quantised(const SourceNode& node, const std::vector<std::string>& became) {
+  Comparison comparison{.whole = {1ms, 3ms}};
+  for (SideFacts& side : comparison.sides) side.source.format = "onnxruntime";
+  comparison.groups.push_back({.types = {std::vector{node.type}, became},
+                               .nodes = {std::vector{node}, {node}},
+                               .by = MatchedBy::kTensor,
+                               .times = {1ms, 3ms}});
+  return comparison;
+}
+
+TEST(Advice, AGemmIsExcludedUnderBothOfItsNames) {
+  Comparison comparison = Quantised({"fc", "Gemm"}, {"DynamicQuantizeMatMul"});
+  AdviseOnQuantisation(false, comparison);
+  EXPECT_THAT(NodesToExclude(*comparison.advice), ElementsAre("fc", "fc_MatMul"));
+  EXPECT_EQ(comparison.advice->gain, 2ms);
+  EXPECT_EQ(comparison.advice->exclusions[0].cause, QuantisationCause::kNoDotProducts);
+  EXPECT_TRUE(comparison.warnings.empty());
+}
+
+TEST(Advice, ANodeThatGoesByItsOutputNeedsAName) {
+  Comparison comparison =
+      Quantised({.name = "t", .type = "Conv", .outputs = {"t"}}, {"ConvInteger"});
+  AdviseOnQuantisation(true, comparison);
+  EXPECT_EQ(comparison.warnings.at(0).code, "unnamed_nodes");
+}
+
+TEST(TuningCode, HoldsAllThatTheWinnerRanWith) {
+  Tuning tuning{.source = {"onnxruntime"}, .confirmation = Comparison(), .plugin = "/lib/gpu.so"};
+  tuning.confirmation->sides[1].source.settings = {{"backend", "webgpu"},
+                                                   {"threads", "default"},
+                                                   {"opt-level", "disable"},
+                                                   {"session:a", "1"},
+                                                   {"backend:b", "2"}};
+  EXPECT_THAT(
+      TuningCode(tuning),
+      ElementsAre(HasSubstr("SessionOptions()"), HasSubstr("ORT_DISABLE_ALL"),
+                  HasSubstr(R"(entry("a", "1"))"), HasSubstr(R"(library("webgpu", "/lib/gpu.so"))"),
+                  HasSubstr("get_ep_devices"), HasSubstr(R"((devices[:1], {"b": "2"}))"),
+                  HasSubstr("InferenceSession(path, options)")));
+}
+
+}  // namespace
+}  // namespace opmeter
