@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/statistics/univariate_statistics.hpp>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -92,6 +93,17 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
   return all;
 }
 
+// A slow spell multiplies both sides' times, so ratios are steadier than differences.
+Estimate TestPairs(const Series& series) {
+  const auto& [a, b] = series.times;
+  const bool has_ratios = std::ranges::min(a) > 0 && std::ranges::min(b) > 0;
+  std::vector<double> changes(a.size());
+  std::ranges::transform(a, b, changes.begin(), [&](double from, double to) {
+    return has_ratios ? std::log(to / from) : to - from;
+  });
+  return Centre(changes);
+}
+
 // The series have their times.
 void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Comparison& comparison) {
   std::vector<double> p_values(tests.size());
@@ -104,7 +116,7 @@ void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Compari
   for (std::size_t i = 0; i < all.size(); ++i) {
     OperatorGroup& group = comparison.groups.emplace_back(std::move(all[i].group));
     // Runtimes report whole microseconds, and what is finer comes from our own model of them.
-    const bool is_resolved = std::abs(tests[i].value) >= 1000 * all[i].calls;
+    const bool is_resolved = abs(group.delta()) >= all[i].calls * MeanNanos(1000);
     if (tests[i].p) group.significant = significant[i] && is_resolved;
     group.looks_real = !tests[i].margin || std::abs(tests[i].value) > *tests[i].margin;
     for (const std::size_t side : {0, 1}) {
@@ -128,9 +140,7 @@ void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comp
   // scaled to the whole is all that the operators had, and not the unattributed rest.
   Both<std::vector<double>> shares;
   for (const Series& series : all) {
-    std::vector<double> differences(series.times[0].size());
-    std::ranges::transform(series.times[1], series.times[0], differences.begin(), std::minus());
-    tests.push_back(Centre(differences));
+    tests.push_back(TestPairs(series));
     for (const std::size_t side : {0, 1}) {
       std::vector<double> own = series.times[side];
       for (std::size_t i = 0; i < own.size(); ++i)
