@@ -6,10 +6,10 @@ option(OPMETER_TESTS "Build the tests and benchmarks" OFF)
 
 include(cmake/Targets.cmake)
 
-add_subdirectory(src/base)
+add_subdirectory(src/libopmeter)
 if(OPMETER_DESK)
   include(cmake/Dependencies.cmake)
-  foreach(layer io tensor profile formats graph analysis report runtimes worker runner cli)
+  foreach(layer base io tensor profile formats graph analysis report runtimes worker runner cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

@@ -10,4 +10,10 @@ endforeach()
 add_executable(status_bench EXCLUDE_FROM_ALL status_bench.cc)
 target_link_libraries(status_bench PRIVATE opmeter_base benchmark::benchmark_main)
 
-add_custom_target(benchmarks DEPENDS ${loops} status_bench)
+foreach(loop event_loop hook_loop)
+  add_executable(${loop} EXCLUDE_FROM_ALL ${loop}.cc)
+  target_include_directories(${loop} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${loop} PRIVATE opmeter::opmeter Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+
+add_custom_target(benchmarks DEPENDS ${loops} event_loop hook_loop status_bench)

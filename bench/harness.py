@@ -30,6 +30,11 @@ def doctor() -> Any:
     return opmeter("doctor")
 
 
+def library_of(runtime: str) -> str:
+    (library,) = (one["library"] for one in doctor()["runtimes"] if one["name"] == runtime)
+    return str(library)
+
+
 def describe_machine() -> str:
     versions = ", ".join(f"{one['name']} {one['version']}" for one in doctor()["runtimes"])
     return f"{doctor()['machine']}; {versions}"
@@ -52,13 +57,22 @@ class Inputs:
 def bare_command(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[str]:
     runtime = {".onnx": "onnxruntime", ".tflite": "litert", ".pb": "tensorflow"}[models[0].suffix]
     loop = "bare_loop" if runtime == "onnxruntime" else f"bare_loop_{runtime}"
-    (library,) = (one["library"] for one in doctor()["runtimes"] if one["name"] == runtime)
     output = ["output:0"] if runtime == "tensorflow" else []
-    words = [BUILD / "bench" / loop, library, threads, runs, inputs.raw, *models, *output]
+    words = [
+        BUILD / "bench" / loop,
+        library_of(runtime),
+        threads,
+        runs,
+        inputs.raw,
+        *models,
+        *output,
+    ]
     return [str(word) for word in words]
 
 
 def bare_loop(models: Sequence[Path], inputs: Inputs, threads: int, runs: int) -> list[int]:
     """Each model's median latency in nanoseconds, from one fresh process."""
-    output = subprocess.check_output(bare_command(models, inputs, threads, runs))
+    output = subprocess.check_output(
+        bare_command(models, inputs, threads, runs), stderr=subprocess.DEVNULL
+    )
     return [int(line) for line in output.split()]

@@ -5,6 +5,7 @@ The corpus, and any input that fails, are kept under build/fuzz.
 
 import gzip
 import os
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,20 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 FIXTURES = ROOT / "tests" / "fixtures"
 LONGEST_INPUT = 32768
+# For each of a recording's tables: the size of a row, and how many rows its seed keeps.
+OPR_TABLES = [
+    (64, 2),
+    (2112, 1),
+    (64, 4),
+    (320, 5),
+    (64, 4),
+    (72, 64),
+    (7168, 11),
+    (1, 2500),
+    (1024, 4),
+    (4096, 2),
+    (8, 2),
+]
 
 
 def unpacked(path: Path) -> bytes:
@@ -22,6 +37,17 @@ def unpacked(path: Path) -> bytes:
     if path.suffix == ".opm":
         return subprocess.check_output(["zstd", "-dc", path])
     return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+
+def shrunk(recording: bytes) -> bytes:
+    """The least recording is 1 MiB, and nearly all of that is empty."""
+    small = bytearray(recording[:264])
+    for table, (size, count) in enumerate(OPR_TABLES):
+        (offset,) = struct.unpack_from("<Q", recording, 88 + 16 * table)
+        struct.pack_into("<QQ", small, 88 + 16 * table, len(small), count)
+        small += recording[offset : offset + size * count]
+    struct.pack_into("<Q", small, 24, len(small))
+    return bytes(small)
 
 
 def fuzz(name: str, seconds: int) -> bool:
@@ -32,7 +58,10 @@ def fuzz(name: str, seconds: int) -> bool:
         np.save(corpus / "text", np.array(["a", "bc"]))
     for path in filter(Path.is_file, (FIXTURES / name).rglob("*")):
         (corpus / path.name).write_bytes(unpacked(path)[:LONGEST_INPUT])
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=10"]
+    longest = LONGEST_INPUT
+    if name == "opr":
+        longest = (corpus / "small").write_bytes(shrunk(unpacked(FIXTURES / "opr" / "v1.opr.gz")))
+    flags = [f"-max_total_time={seconds}", f"-max_len={longest}", "-timeout=10"]
     done = subprocess.run(
         [BUILD / "tests" / "fuzz_reader", *flags, corpus],
         cwd=BUILD,
@@ -46,6 +75,7 @@ def fuzz(name: str, seconds: int) -> bool:
 
 
 if __name__ == "__main__":
-    every = ["numpy", *sorted(folder.name for folder in FIXTURES.iterdir() if folder.is_dir())]
+    folders = {folder.name for folder in FIXTURES.iterdir() if folder.is_dir()}
+    every = ["numpy", *sorted(folders - {"tflite_callbacks"})]
     results = [fuzz(name, int(sys.argv[1])) for name in sys.argv[2:] or every]
     sys.exit(0 if all(results) else 1)

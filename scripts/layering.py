@@ -8,10 +8,19 @@ from pathlib import Path
 # What each layer may include, besides itself and base. A path names one header of a layer.
 ALLOWED = {
     "base": set(),
+    "wire": set(),
+    "recorder": {"wire"},
+    "sinks": {"recorder/tracing.h"},
+    "telemetry": {"recorder", "wire"},
+    "hooks": {
+        *("recorder", "telemetry", "wire"),
+        *("runtimes/litert/abi.h", "runtimes/onnxruntime/hook_abi.h"),
+    },
+    "libopmeter": {"recorder", "sinks", "telemetry"},
     "io": set(),
     "tensor": set(),
     "profile": set(),
-    "formats": {"io", "profile", "tensor"},
+    "formats": {"io", "profile", "tensor", "wire"},
     "graph": {"formats/tensorflow/models.h", "io", "profile", "tensor"},
     "analysis": {"profile", "tensor"},
     "report": {
@@ -35,7 +44,7 @@ ALLOWED = {
     },
 }
 # Code that ships inside apps calls the operating system from these files alone.
-IN_APP = {"base"}
+IN_APP = {"base", "wire", "recorder", "sinks", "telemetry", "hooks", "libopmeter"}
 SYSTEM_LAYER = re.compile(r"os_\w+\.cc")
 PORTABLE_HEADERS = {"unwind.h"}
 
@@ -53,6 +62,8 @@ def faults(source: Path) -> Iterator[str]:
             continue
         for quote, header in INCLUDE.findall(path.read_text(encoding="utf-8")):
             folder = header.split("/")[0]
+            if folder == "opmeter" and layer in IN_APP:
+                continue
             if quote == '"' or folder in ALLOWED:
                 if ".." in header or not {folder, header} & {layer, "base", *ALLOWED[layer]}:
                     yield f"{name}: {layer} may not include {header}"

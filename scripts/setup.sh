@@ -52,3 +52,13 @@ need_python() {
 
 # need_downloads NAME...: real models and runtimes, in the cache.
 need_downloads() { .venv/bin/python scripts/download.py "$OPMETER_CACHE" "$@"; }
+
+# need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. What uses it says
+# so and goes on if it is not there, since micromamba may not be.
+need_conda() {
+  local folder=$OPMETER_CACHE/$1
+  [[ ! -d $folder/include ]] && command -v micromamba >/dev/null || return 0
+  echo "dev: installing $2" >&2
+  CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --prefix "$folder" --override-channels \
+    --channel conda-forge --no-deps "$2" >/dev/null || echo "dev: $2 is not to be had here" >&2
+}

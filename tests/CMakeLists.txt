@@ -1,5 +1,5 @@
+add_subdirectory(app)
 if(NOT OPMETER_DESK)
-  add_subdirectory(app)
   return()
 endif()
 
@@ -12,6 +12,7 @@ add_executable(unit_tests
   unit/correction_test.cc
   unit/family_test.cc
   unit/formats_test.cc
+  unit/hash_test.cc
   unit/inference_test.cc
   unit/inputs_test.cc
   unit/kernels_test.cc
@@ -24,7 +25,8 @@ add_executable(unit_tests
   unit/status_test.cc
   unit/summary_test.cc
   unit/text_test.cc
-  unit/trace_json_test.cc)
+  unit/trace_json_test.cc
+  ${PROJECT_SOURCE_DIR}/src/base/hash.cc)
 target_link_libraries(unit_tests PRIVATE
   opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -36,6 +38,22 @@ target_link_libraries(abi_test PRIVATE opmeter_runtimes GTest::gmock GTest::gtes
 
 add_library(custom_ops MODULE runtime/custom_ops.cc)
 target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+add_executable(writer runtime/writer.cc)
+target_link_libraries(writer PRIVATE opmeter::opmeter Threads::Threads)
+
+# An app's plugin that holds the static library, and so can be unloaded.
+add_library(holder MODULE $<TARGET_OBJECTS:opmeter_objects>)
+set_target_properties(holder PROPERTIES LINKER_LANGUAGE C)
+
+# So that they are linted. tests/e2e/test_examples.py builds them as a user would.
+add_library(examples OBJECT ../examples/litert_app.c ../examples/stages.c)
+target_link_libraries(examples PRIVATE opmeter::opmeter)
+set(headers $ENV{OPMETER_CACHE}/onnxruntime-headers/include/onnxruntime/core/session)
+if(EXISTS ${headers})
+  target_sources(examples PRIVATE ../examples/onnxruntime_app.cc)
+  target_include_directories(examples SYSTEM PRIVATE ${headers})
+endif()
 
 # Compiled in every build, so that it is linted; linked only where there is libFuzzer.
 add_library(fuzz_entry OBJECT fuzz/fuzz_reader.cc)

@@ -11,6 +11,7 @@
 #include "analysis/latency.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
+#include "profile/recorded.h"
 
 namespace opmeter {
 namespace {
@@ -130,9 +131,10 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
 }
 
 void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
-  if (summary.latency.mean) {
-    summary.unattributed = std::max(*summary.latency.mean - busy, Nanos(0));
-  }
+  // A recording's operators are of other runs than its latency is.
+  if (const std::optional<Nanos> run =
+          summary.recorded ? summary.recorded->operator_run : summary.latency.mean)
+    summary.unattributed = std::max(*run - busy, Nanos(0));
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
   for (OperatorSummary& op : summary.operators) op.share = Share(op.self, summary.whole);
@@ -229,7 +231,9 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
   OperatorTimes times{aggregates.times};
   for (const OperatorTime& op : times.operators) times.busy += op.self;
   constexpr double kRounding = 1.02;
-  if (aggregates.latency.mean && times.busy > kRounding * *aggregates.latency.mean) {
+  if (summary.recorded) {
+    DescribeRuns(summary.recorded->runs, summary);
+  } else if (aggregates.latency.mean && times.busy > kRounding * *aggregates.latency.mean) {
     summary.warnings.push_back({"exceeds_latency",
                                 "the tool's operator times add up to more than its latency; it may "
                                 "have timed them in other runs, or side by side"});
@@ -240,7 +244,8 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
 }  // namespace
 
 Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options) {
-  Summary summary{.source = profile.source, .warnings = profile.warnings};
+  Summary summary{
+      .source = profile.source, .recorded = profile.recorded, .warnings = profile.warnings};
   std::vector<RunId> runs;
   if (!profile.aggregates) {
     OPMETER_ASSIGN(runs, ChooseRuns(profile, options, summary));

@@ -105,7 +105,7 @@ Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint6
   OPMETER_TRY(
       Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
   for (const Summary& summary : summaries) {
-    const std::string& file = summary.source.file;
+    const std::string& file = summary.recorded ? summary.source.model : summary.source.file;
     for (const Warning& warning : summary.warnings) {
       PrintNotice("warning",
                   (summaries.size() > 1 && !file.empty() ? file + ": " : "") + warning.message);

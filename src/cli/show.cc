@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 
@@ -7,6 +8,7 @@
 #include "formats/files.h"
 #include "graph/link/link.h"
 #include "graph/model_file.h"
+#include "profile/recorded.h"
 
 namespace opmeter::cli {
 namespace {
@@ -20,7 +22,15 @@ struct ShowFlags {
 
 Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
   OPMETER_ASSIGN(const Model model, ReadModelFile(path));
+  // A recording holds several models, and knows their hashes.
+  const auto is_another = [&](const Profile& profile) {
+    return profile.recorded && !profile.recorded->hash.empty() &&
+           profile.recorded->hash != model.hash;
+  };
+  if (std::ranges::all_of(profiles, is_another))
+    return BadInput("no recorded model is this file").WithContext(path);
   for (Profile& profile : profiles) {
+    if (is_another(profile)) continue;
     // Links that came from the graph that ran are better than any from names.
     if (profile.source.model_hash == model.hash) continue;
     if (profile.source.format != "onnxruntime" || model.format > ModelFormat::kOrt) {
@@ -73,7 +83,7 @@ Action DeclareShow(CLI::App& command) {
   TF and JAX     XSpace (.xplane.pb)
   ExecuTorch     ETDump
   Anything else  Chrome trace JSON
-  opmeter        .opm
+  opmeter        .opm, and the .opr that an app records
 
 Examples:
   opmeter show onnxruntime_profile.json --model model.onnx

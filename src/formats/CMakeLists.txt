@@ -22,6 +22,6 @@ opmeter_library(formats
     simdjson::simdjson TBB::tbb)
 opmeter_schemas(opmeter_formats opm/opm.proto)
 
-foreach(format chrome executorch kineto openvino tensorflow tensorrt tflite trace_json xspace)
+foreach(format chrome executorch kineto openvino opr tensorflow tensorrt tflite trace_json xspace)
   include(${format}/sources.cmake)
 endforeach()

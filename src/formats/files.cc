@@ -6,8 +6,12 @@
 #include <cstring>
 #include <map>
 
+#include "base/os_files.h"
+#include "formats/content.h"
 #include "formats/formats.h"
+#include "formats/opr/reader.h"
 #include "profile/merge.h"
+#include "profile/recorded.h"
 #include "profile/validate.h"
 
 namespace opmeter {
@@ -19,7 +23,11 @@ constexpr std::size_t kMaxFilesInFolder = 100'000;
 
 Result<std::vector<Profile>> ReadFile(const fs::path& path) {
   OPMETER_ASSIGN(Input input, Input::Open(path));
-  return ReadProfiles(input);
+  OPMETER_TRY(input.Peek(kHeadSize).status());
+  const bool is_live = opr::Recognises(input) && os::IsLocked(path.c_str());
+  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfiles(input));
+  if (is_live) profiles[0].recorded->process->state = RecordedProcess::State::kLive;
+  return profiles;
 }
 
 // At any depth, leaving out what is hidden. "step2" comes before "step10".

@@ -9,6 +9,7 @@
 #include "formats/onnxruntime/reader.h"
 #include "formats/openvino/reader.h"
 #include "formats/opm/opm.h"
+#include "formats/opr/reader.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorrt/reader.h"
 #include "formats/tflite/reader.h"
@@ -29,6 +30,7 @@ Result<std::vector<Profile>> One(Input& input) {
 // Those with a sure mark come first, and those that must look at all of the content last.
 constexpr auto kFormats = std::to_array<Format>({
     {"opm", opm::Recognises, opm::Read},
+    {"opr", opr::Recognises, opr::Read},
     {"executorch", executorch::Recognises, executorch::Read},
     {"onnxruntime", onnxruntime::Recognises, One<onnxruntime::Read>},
     {"kineto", kineto::Recognises, kineto::Read},

@@ -1,1 +1,3 @@
-opmeter_library(profile SOURCES branches.cc kernels.cc merge.cc timeline.cc validate.cc USES opmeter_base fmt::fmt)
+opmeter_library(profile
+  SOURCES branches.cc kernels.cc merge.cc recorded.cc timeline.cc validate.cc
+  USES opmeter_base fmt::fmt)

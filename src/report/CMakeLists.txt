@@ -10,4 +10,6 @@ target_sources(opmeter_report PRIVATE
   compare/terminal.cc
   compare/tuning.cc
   compare/words.cc
-  json_values.cc)
+  json_values.cc
+  recording/json.cc
+  recording/terminal.cc)

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
+#include "profile/recorded.h"
 #include "report/text.h"
 #include "report/units.h"
 #include "tensor/tensor.h"
@@ -16,10 +18,11 @@ namespace {
 
 std::string Sparkline(const Histogram& histogram) {
   constexpr std::array kHeights = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const std::uint64_t tallest = std::ranges::max(histogram.counts);
+  const std::uint64_t tallest = std::max<std::uint64_t>(std::ranges::max(histogram.counts), 1);
   std::string line;
   for (const std::uint64_t count : histogram.counts) {
-    line += kHeights[(count * (kHeights.size() - 1) + tallest - 1) / tallest];
+    line += kHeights[static_cast<std::size_t>(std::ceil(
+        static_cast<double>(count) / static_cast<double>(tallest) * (kHeights.size() - 1)))];
   }
   return fmt::format("{} {} {}", FormatTime(histogram.low), line, FormatTime(histogram.high));
 }
@@ -43,7 +46,12 @@ std::string LatencyRow(const Summary& summary, const Style& style) {
     const bool has_tail = latency.p99 && (!spread || spread->p99_is_sure);
     add(has_tail ? "p99 " : "max ", has_tail ? latency.p99 : latency.max);
   }
-  if (figures.empty()) return Row("latency", {"unknown: the file does not time whole runs"}, style);
+  if (figures.empty()) {
+    return Row("latency",
+               {summary.recorded ? "unknown: no unsampled run has finished"
+                                 : "unknown: the file does not time whole runs"},
+               style);
+  }
   return style.Bold(Row("latency", figures, style, 2));
 }
 
@@ -53,9 +61,11 @@ std::string RunsRow(const Summary& summary, const Style& style) {
   std::vector<std::string> items;
   if (runs.used && runs.total)
     items.push_back(fmt::format("{} of {} used", *runs.used, *runs.total));
+  if (summary.recorded && summary.recorded->runs.sampled > 0)
+    items.push_back(fmt::format("{} sampled", summary.recorded->runs.sampled));
   if (runs.failed.value_or(0) > 0)
     items.push_back(fmt::format("{} failed", runs.failed.value_or(0)));
-  if (summary.latency.first && runs.total != 1U)
+  if (summary.latency.first && (runs.total != 1U || runs.used == 0U))
     items.push_back("first " + FormatTime(*summary.latency.first));
   if (spread && spread->p90_is_sure) items.push_back(Sparkline(spread->histogram));
   if (summary.device) items.push_back("device time " + FormatTime(*summary.device) + "/run");
@@ -153,6 +163,9 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
   std::vector<std::string> notes;
   if (summary.profiler) {
     notes.push_back(fmt::format("profiler overhead {:.2f}x, removed", summary.profiler->overhead));
+  } else if (summary.recorded && summary.recorded->runs.sampled > 0) {
+    notes.push_back("operators are of sampled runs of " + FormatTime(summary.whole) +
+                    ", with the profiler's cost");
   } else {
     notes.emplace_back("times include the profiler's cost");
   }

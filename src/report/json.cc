@@ -4,17 +4,12 @@
 #include <cmath>
 
 #include "report/json_values.h"
+#include "report/recording/json.h"
 
 namespace opmeter {
 namespace {
 
 using opmeter::ToJson;
-
-Json ToJson(const LatencyFigures& latency) {
-  return {{"first", OrNull(latency.first)},   {"mean", OrNull(latency.mean)},
-          {"median", OrNull(latency.median)}, {"p90", OrNull(latency.p90)},
-          {"p99", OrNull(latency.p99)},       {"max", OrNull(latency.max)}};
-}
 
 Json ToJson(const OperatorSummary& op) {
   // Indexed by Link.
@@ -59,6 +54,7 @@ Json ToJson(const Summary& summary) {
                {"unattributed_ns", OrNull(summary.unattributed)},
                {"partitions", Json::array()},
                {"fallback", nullptr},
+               {"recording", summary.recorded ? ToJson(*summary.recorded) : Json()},
                {"findings", Json::array()},
                {"warnings", ToJson(summary.warnings)}};
   if (spread) {

@@ -6,6 +6,12 @@ std::string Dump(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 
+Json ToJson(const LatencyFigures& latency) {
+  return {{"first", OrNull(latency.first)},   {"mean", OrNull(latency.mean)},
+          {"median", OrNull(latency.median)}, {"p90", OrNull(latency.p90)},
+          {"p99", OrNull(latency.p99)},       {"max", OrNull(latency.max)}};
+}
+
 Json ToJson(const Source& source) {
   Json settings = Json::object();
   for (const auto& [name, value] : source.settings) settings[name] = value;

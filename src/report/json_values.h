@@ -23,6 +23,7 @@ Json OrNull(const std::optional<Number>& number) {
   return number ? Json(*number) : Json();
 }
 
+Json ToJson(const LatencyFigures& latency);
 Json ToJson(const Source& source);
 Json ToJson(const std::vector<Warning>& warnings);
 

@@ -1,8 +1,10 @@
 #include "report/terminal.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "report/headline.h"
+#include "report/recording/render.h"
 #include "report/tables.h"
 
 namespace opmeter {
@@ -14,18 +16,31 @@ bool IsSweep(std::span<const Summary> summaries) {
          });
 }
 
+std::string RenderOperators(const Summary& summary, const Style& style) {
+  std::string text;
+  for (const Breakdown& table : summary.tables) {
+    text += &table == summary.tables.data() ? RenderTable(summary, table, style) + "\n"
+                                            : RenderBrief(table, style);
+  }
+  return text + RenderPartitions(summary, style) + RenderFootnotes(summary, style);
+}
+
 }  // namespace
 
 std::string RenderText(std::span<const Summary> summaries, const Style& style) {
   std::string text;
+  const RecordedProcess* process = nullptr;
   for (const Summary& summary : summaries) {
+    const Recorded* const recorded = summary.recorded.get();
+    if (recorded != nullptr &&
+        std::exchange(process, recorded->process.get()) != recorded->process.get())
+      text += (text.empty() ? "" : "\n") + RenderProcess(summary, style);
+    if (recorded != nullptr && recorded->model == 0) continue;
     if (!text.empty()) text += "\n";
-    text += RenderHeadline(summary, style) + "\n";
-    for (const Breakdown& table : summary.tables) {
-      text += &table == summary.tables.data() ? RenderTable(summary, table, style) + "\n"
-                                              : RenderBrief(table, style);
-    }
-    text += RenderPartitions(summary, style) + RenderFootnotes(summary, style);
+    text += RenderHeadline(summary, style);
+    if (recorded != nullptr) text += RenderRecorded(*recorded, style);
+    if (recorded == nullptr || !summary.operators.empty())
+      text += "\n" + RenderOperators(summary, style);
   }
   if (IsSweep(summaries)) text += "\n" + RenderSweep(summaries, style);
   return text;

@@ -1,11 +1,34 @@
-# An app in C: it is linked by the C driver, with every object of base, and so without libstdc++.
-add_executable(c_app main.c bridge.cc)
-target_compile_options(c_app PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti>)
-target_link_libraries(c_app PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,opmeter_base>)
-set_target_properties(c_app PROPERTIES LINKER_LANGUAGE C)
-set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+if(CMAKE_CROSSCOMPILING)
+  # Debian's source of it, since its library is for this machine.
+  set(source /usr/src/googletest/googletest)
+  add_library(app_gtest STATIC ${source}/src/gtest-all.cc ${source}/src/gtest_main.cc)
+  target_include_directories(app_gtest SYSTEM PUBLIC ${source}/include PRIVATE ${source})
+  target_compile_options(app_gtest PRIVATE -O0)
+else()
+  find_package(GTest REQUIRED)
+  add_library(app_gtest INTERFACE)
+  target_link_libraries(app_gtest INTERFACE GTest::gtest_main)
+endif()
 
-add_test(NAME App.UsesBaseFromC COMMAND c_app)
-add_test(NAME App.NeedsOnlyTheCLibraries
-  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:c_app>
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/check_libraries.cmake)
+add_library(android_double SHARED doubles/android.cc)
+set_target_properties(android_double PROPERTIES OUTPUT_NAME android CXX_VISIBILITY_PRESET default)
+
+set(src ${PROJECT_SOURCE_DIR}/src)
+add_executable(app_tests
+  lifetime_test.cc recorder_test.cc sampler_test.cc session_test.cc sinks_test.cc telemetry_test.cc
+  ${src}/formats/opr/contents.cc ${src}/sinks/os_atrace.cc ${src}/sinks/os_signpost.cc)
+target_include_directories(app_tests PRIVATE ${src} doubles)
+target_compile_options(app_tests PRIVATE -O0)
+target_compile_definitions(app_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/../fixtures")
+target_link_libraries(app_tests PRIVATE opmeter::static android_double app_gtest)
+add_test(NAME App.Tests COMMAND app_tests --gtest_brief=1)
+
+if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+  return()
+endif()
+
+# An app in C: it is linked by the C driver, with every object, and so without libstdc++.
+add_subdirectory(in_c)
+add_test(NAME App.IsSmallAndNeedsOnlyTheCLibraries
+  COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:opmeter_shared> -DSTRIP=${CMAKE_STRIP}
+          -DNM=${CMAKE_NM} -DREADELF=${CMAKE_READELF} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_library.cmake)

@@ -22,6 +22,14 @@ def software_gpu(monkeypatch):
 
 
 @pytest.fixture
+def recording(tmp_path):
+    from in_app import recorded_in
+
+    with recorded_in(tmp_path) as recording:
+        yield recording
+
+
+@pytest.fixture
 def model(tmp_path):
     from models import small  # The runtime must load after its telemetry is switched off.
 

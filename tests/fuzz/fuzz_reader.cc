@@ -10,6 +10,7 @@
 #include "graph/tensorflow/reader.h"
 #include "graph/tflite/reader.h"
 #include "profile/validate.h"
+#include "report/json.h"
 #include "report/terminal.h"
 
 namespace opmeter {
@@ -20,6 +21,7 @@ void Show(const Profile& profile) {
   const Result<Summary> summary = Summarise(
       profile, {0, {{Grouping::kOperator, 5}, {Grouping::kScope, 5}, {Grouping::kShape, 5}}});
   if (summary.ok()) OPMETER_INVARIANT(!RenderText({&*summary, 1}, {}).empty());
+  if (summary.ok() && profile.recorded) OPMETER_INVARIANT(!RenderJson({&*summary, 1}).empty());
 }
 
 void Fuzz(std::string_view name, const std::string& bytes) {

@@ -18,7 +18,8 @@ namespace {
 // A measurement, or a benchmark tool's averages, is a process of its own, unless it is a copy of
 // another. Traces that do not name their process may all be of one.
 std::string ProcessOf(const Observed& one) {
-  if (!one.profile.measurement && !one.profile.aggregates) return one.profile.source.process;
+  if (one.profile.recorded || (!one.profile.measurement && !one.profile.aggregates))
+    return one.profile.source.process;
   std::string figures = fmt::format("={}", one.summary.whole.count());
   for (const OperatorSummary& op : one.summary.operators)
     figures += fmt::format(" {}", op.self.count());

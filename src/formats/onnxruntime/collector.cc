@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "formats/onnxruntime/structure.h"
@@ -15,10 +14,6 @@ namespace {
 
 // The runtime stops recording at a million events, or one more, and leaves no mark in the file.
 bool IsAtCap(std::size_t events) { return events == 1'000'000 || events == 1'000'001; }
-
-// Providers whose Compute returns once the work is queued on a device.
-constexpr auto kQueueingBackends = std::to_array<std::string_view>(
-    {"CANN", "CUDA", "Dml", "Js", "MIGraphX", "NvTensorRTRTX", "ROCM", "Tensorrt", "WebGpu"});
 
 std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
@@ -109,7 +104,7 @@ Collector::Call& Collector::LookUpCall(const Event& event, std::string_view name
 OpId Collector::OperatorOf(const Event& event, std::string_view name) {
   Operator op{std::string(name), std::string(event.type),
               std::string(WithoutSuffix(event.provider, "ExecutionProvider"))};
-  op.queues_only = std::ranges::find(kQueueingBackends, op.backend) != kQueueingBackends.end();
+  op.queues_only = OnlyQueues(op.backend);
   if (IsRuntimesOwn(op.type)) op.link = Link::kInserted;
   const std::string_view digits = event.node_index;
   if (std::uint32_t index = 0;

@@ -1,3 +1,5 @@
+#include "formats/opr/reader.h"
+
 #include <fmt/format.h>
 
 #include <boost/endian/conversion.hpp>
@@ -5,6 +7,8 @@
 #include "formats/content.h"
 #include "formats/opm/opm.h"
 #include "formats/opm/opm.pb.h"
+#include "profile/recorded.h"
+#include "wire/recording.h"
 
 namespace opmeter::opm {
 namespace {
@@ -174,6 +178,32 @@ Status AddRows(const stored::Rows& from, Profile& profile) {
   return AddSpans(from.spans(), profile);
 }
 
+// The latest .opr that the file holds.
+class Recording {
+ public:
+  Status Add(const std::string& piece) {
+    bytes_ += piece;
+    return bytes_.size() > wire::kMostSize ? Damaged("its recording is too long") : Status();
+  }
+
+  Result<std::shared_ptr<const Recorded>> Find(const stored::Header& header) {
+    if (!bytes_.empty()) {
+      OPMETER_ASSIGN(models_, opr::ReadBytes(std::exchange(bytes_, "")));
+    }
+    for (const Profile& model : models_) {
+      if (model.recorded->model != header.recorded_model()) continue;
+      if (header.recording_was_live())
+        model.recorded->process->state = RecordedProcess::State::kLive;
+      return model.recorded;
+    }
+    return Damaged("a profile's recording is missing");
+  }
+
+ private:
+  std::string bytes_;
+  std::vector<Profile> models_;
+};
+
 }  // namespace
 
 bool Recognises(Input& input) { return Head(input).starts_with(kMagic); }
@@ -187,11 +217,16 @@ Result<std::vector<Profile>> Read(Input& input) {
                     version, kVersion));
   }
   std::vector<Profile> profiles;
+  Recording recording;
   while (true) {
     OPMETER_ASSIGN(const stored::Chunk chunk, TakeChunk(input));
     // A kind of chunk that a later release added is passed over.
     if (chunk.has_header()) {
       profiles.push_back(Load(chunk.header()));
+      if (!chunk.header().has_recorded_model()) continue;
+      OPMETER_ASSIGN(profiles.back().recorded, recording.Find(chunk.header()));
+    } else if (chunk.has_recording()) {
+      OPMETER_TRY(recording.Add(chunk.recording()));
     } else if (profiles.empty()) {
       return Damaged("it has no header");
     } else if (chunk.has_rows()) {

@@ -6,6 +6,7 @@
 
 #include "formats/opm/opm.h"
 #include "formats/opm/opm.pb.h"
+#include "profile/recorded.h"
 
 namespace opmeter::opm {
 namespace {
@@ -235,12 +236,27 @@ Status PutTable(const std::vector<Row>& table, Stream& stream) {
                   [](std::span<const Row> rows, stored::Rows& to) { Store(rows, to); });
 }
 
+Status PutRecording(std::string_view bytes, Stream& stream) {
+  constexpr std::size_t kPiece = kMaxChunkSize / 16;
+  for (std::size_t start = 0; start < bytes.size(); start += kPiece) {
+    stored::Chunk chunk;
+    chunk.set_recording(std::string(bytes.substr(start, kPiece)));
+    OPMETER_TRY(stream.PutChunk(chunk));
+  }
+  return {};
+}
+
 Status PutProfile(const Profile& profile, Stream& stream) {
   stored::Chunk chunk;
   stored::Header& header = *chunk.mutable_header();
   Store(profile.source, *header.mutable_source());
   if (profile.measurement) Store(*profile.measurement, *header.mutable_measurement());
   if (profile.aggregates) Store(*profile.aggregates, *header.mutable_aggregates());
+  if (profile.recorded) {
+    header.set_recorded_model(profile.recorded->model);
+    header.set_recording_was_live(profile.recorded->process->state ==
+                                  RecordedProcess::State::kLive);
+  }
   for (const auto& [code, text] : profile.warnings) StorePair(code, text, *header.add_warnings());
   OPMETER_TRY(stream.PutChunk(chunk));
   OPMETER_TRY(PutTable(profile.source_nodes, stream));
@@ -265,7 +281,14 @@ Status Write(std::span<const Profile> profiles, const Sink& sink) {
   Stream stream(sink);
   OPMETER_TRY(stream.Put(kMagic));
   OPMETER_TRY(stream.PutNumber(kVersion));
-  for (const Profile& profile : profiles) OPMETER_TRY(PutProfile(profile, stream));
+  const RecordedProcess* process = nullptr;
+  for (const Profile& profile : profiles) {
+    if (profile.recorded && profile.recorded->process.get() != process) {
+      process = profile.recorded->process.get();
+      OPMETER_TRY(PutRecording(process->bytes, stream));
+    }
+    OPMETER_TRY(PutProfile(profile, stream));
+  }
   stored::Chunk last;
   last.set_end(true);
   OPMETER_TRY(stream.PutChunk(last));

@@ -1,0 +1,22 @@
+# cmake -S examples -B build -DCMAKE_PREFIX_PATH=<where opmeter is installed> [-D...]
+cmake_minimum_required(VERSION 3.16)
+project(opmeter_examples LANGUAGES C CXX)
+
+if(NOT TARGET opmeter::opmeter)
+  find_package(opmeter REQUIRED)
+endif()
+
+add_executable(stages stages.c)
+target_link_libraries(stages PRIVATE opmeter::opmeter)
+
+if(LITERT_LIBRARY)
+  add_executable(litert_app litert_app.c)
+  target_link_libraries(litert_app PRIVATE opmeter::static ${LITERT_LIBRARY})
+endif()
+
+if(ONNXRUNTIME_LIBRARY AND ONNXRUNTIME_INCLUDE)
+  add_executable(onnxruntime_app onnxruntime_app.cc)
+  target_compile_features(onnxruntime_app PRIVATE cxx_std_17)
+  target_include_directories(onnxruntime_app SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
+  target_link_libraries(onnxruntime_app PRIVATE opmeter::opmeter ${ONNXRUNTIME_LIBRARY})
+endif()

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "base/result.h"
+#include "base/text_buffer.h"
+
+namespace opmeter::os {
+
+inline constexpr int kNoFile = -1;
+
+bool IsFolder(const char* path);
+bool Exists(const char* path);
+// Whether a process has it from CreateLocked.
+bool IsLocked(const char* path);
+Status CheckWritable(const char* folder);
+Status Rename(const char* from, const char* to);
+void Remove(const char* path);
+// Without links or dots; or as it is, if it does not exist.
+TextBuffer RealPath(const char* path);
+// With its last slash. Empty for a bare name.
+inline std::string_view FolderOf(std::string_view path) {
+  return FirstOf(path, path.rfind('/') + 1);
+}
+
+// A new file, all of whose blocks are on the disk, so that a write to its pages cannot fail for
+// lack of room.
+Result<int> CreateLocked(const char* path, std::size_t size);
+// Gives what is left to close when the mapping goes. Linux keeps a lock as long as the mapping, so
+// there it is kNoFile, and an app that closes every descriptor cannot take one of ours.
+int KeepLockOfMapped(int file);
+Result<int> OpenToAppend(const char* path);
+// In one call to the system where it can, so that lines from several processes do not mix.
+Status Write(int file, std::string_view bytes);
+void Close(int file);
+
+// Keeps other processes' FolderLocks out. It waits a second at most, and then goes on without.
+class FolderLock {
+ public:
+  explicit FolderLock(const char* folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock() { Close(file_); }
+
+ private:
+  int file_;
+};
+
+// Zeroed memory, or a file's. It is never given back.
+Result<std::span<std::byte>> Map(int file, std::size_t size);
+// Puts zeroed memory in its place, so that threads which still write to it do no harm.
+void Detach(std::span<std::byte> memory);
+void Unmap(std::span<const std::byte> memory);
+
+// A whole file, mapped to read. Empty if it cannot be.
+class FileBytes {
+ public:
+  explicit FileBytes(const char* path);
+  FileBytes(const FileBytes&) = delete;
+  FileBytes& operator=(const FileBytes&) = delete;
+  ~FileBytes() { Unmap(std::as_bytes(std::span(bytes_))); }
+
+  std::string_view view() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
+// The start of a file that the kernel makes up.
+TextBuffer ReadStart(const char* path);
+
+Result<TextBuffer> MakeTemporaryFolder();
+// Calls `visit` with the path of each entry that is not hidden.
+void ForEachIn(const char* folder, void* context, void (*visit)(void* context, const char* path));
+
+// The folder, with its last slash, of the program or library that holds this code.
+TextBuffer OwnFolder();
+
+}  // namespace opmeter::os

@@ -1,0 +1,146 @@
+#include "base/os_process.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#else
+#include <sys/syscall.h>
+#endif
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include <array>
+#include <cstdlib>
+#include <ctime>
+
+#include "base/atomic.h"
+#include "base/os_files.h"
+
+namespace opmeter::os {
+namespace {
+
+pthread_key_t exit_key;
+void (*exit_function)() = nullptr;
+
+// The rest of the first line that starts with the key, after any separator.
+[[maybe_unused]] TextBuffer Field(const char* path, std::string_view key) {
+  const TextBuffer file = ReadStart(path);
+  for (std::string_view rest = file.view(); !rest.empty();) {
+    std::string_view line = FirstOf(rest, rest.find('\n'));
+    rest = After(rest, line.size() + 1);
+    if (!line.starts_with(key)) continue;
+    line = After(line, key.size());
+    return TextBuffer(After(line, line.find_first_not_of(" \t:")));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::int64_t UnixNanos() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+}
+
+std::int64_t ProcessId() { return getpid(); }
+
+std::uint32_t ThreadId() {
+#if defined(__APPLE__)
+  std::uint64_t id = 0;
+  pthread_threadid_np(nullptr, &id);
+  return static_cast<std::uint32_t>(id);
+#else
+  return static_cast<std::uint32_t>(syscall(SYS_gettid));
+#endif
+}
+
+int CountThreads() { return std::atoi(Field("/proc/self/status", "Threads").c_str()); }
+
+void Pause() { usleep(50); }
+
+void OnFork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
+
+void SetThreadExit(void (*function)()) {
+  const auto call = [](void* /*value*/) {
+    if (const auto current = atomic::Load(exit_function)) current();
+  };
+  if (pthread_key_create(&exit_key, call) == 0) atomic::Release(exit_function, function);
+}
+
+void AskForThreadExit() {
+  if (atomic::Acquire(exit_function) != nullptr) pthread_setspecific(exit_key, &exit_key);
+}
+
+void CancelThreadExit() {
+  if (atomic::Swap(exit_function, nullptr) != nullptr) pthread_key_delete(exit_key);
+}
+
+bool HasSteadyCounter() {
+#if defined(__x86_64__)
+  constexpr unsigned kInvariant = 1U << 8;
+  std::array<unsigned, 4> words{};
+  __get_cpuid(0x80000007, words.data(), &words[1], &words[2], &words[3]);
+  // Linux takes the counter off this list when it sees it misbehave.
+  const TextBuffer sources =
+      ReadStart("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+  return sources.empty() ? (words[3] & kInvariant) != 0
+                         : sources.view().find("tsc") != std::string_view::npos;
+#elif defined(__aarch64__)
+  return true;
+#else
+  return false;
+#endif
+}
+
+double CoreQuota(std::string_view root, std::string_view group) {
+  double tightest = 0;
+  const auto read = [&](std::string_view name) {
+    return ReadStart(TextBuffer(root).Append("/").Append(group).Append(name).c_str());
+  };
+  for (;; group = FirstOf(group, std::max<std::size_t>(FolderOf(group).size(), 1) - 1)) {
+    // Version 2 has both numbers in one file, and version 1 has a file for each.
+    TextBuffer limit = read("/cpu.max");
+    limit.Append(read("/cpu.cfs_quota_us").view()).Append(read("/cpu.cfs_period_us").view());
+    char* end = nullptr;
+    const auto quota = static_cast<double>(std::strtoll(limit.c_str(), &end, 10));
+    const auto period = static_cast<double>(std::strtoll(end, nullptr, 10));
+    if (quota > 0 && period > 0 && (tightest == 0 || quota / period < tightest))
+      tightest = quota / period;
+    if (group.empty()) return tightest;
+  }
+}
+
+Machine ReadMachine() {
+  Machine machine{.usable_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN))};
+  if (utsname names{}; uname(&names) == 0) {
+    machine.host.Append(names.nodename);
+    machine.system.Print("%s %s", names.sysname, names.release);
+    machine.architecture.Append(names.machine);
+  }
+#if defined(__APPLE__)
+  machine.program.Append(OrEmpty(getprogname()));
+  std::array<char, 128> brand{};
+  std::size_t size = brand.size() - 1;
+  sysctlbyname("machdep.cpu.brand_string", brand.data(), &size, nullptr, 0);
+  machine.processor.Append(brand.data());
+#else
+  const TextBuffer command = ReadStart("/proc/self/cmdline");
+  machine.program.Append(After(command.c_str(), FolderOf(command.c_str()).size()));
+  machine.processor = Field("/proc/cpuinfo", "model name");
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0)
+    machine.usable_cores = CPU_COUNT(&cores);
+  machine.core_quota = CoreQuota("/sys/fs/cgroup", Field("/proc/self/cgroup", "0::/").view());
+  if (machine.core_quota == 0) machine.core_quota = CoreQuota("/sys/fs/cgroup/cpu", "");
+#endif
+  return machine;
+}
+
+}  // namespace opmeter::os

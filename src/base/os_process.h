@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/text_buffer.h"
+
+namespace opmeter::os {
+
+std::int64_t UnixNanos();
+std::int64_t ProcessId();
+std::uint32_t ThreadId();
+// 0 where the system does not tell.
+int CountThreads();
+// Gives way to other threads for a moment.
+void Pause();
+
+void OnFork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+// One function, called by each thread that has asked for it as that thread ends.
+void SetThreadExit(void (*function)());
+void AskForThreadExit();
+// Before this code is unloaded.
+void CancelThreadExit();
+
+// Whether the processor's counter runs at one rate, and agrees between its cores.
+bool HasSteadyCounter();
+
+// What is not known is empty, or 0.
+struct Machine {
+  TextBuffer program;
+  TextBuffer host;
+  TextBuffer system;
+  TextBuffer architecture;
+  TextBuffer processor;
+  int usable_cores = 0;
+  double core_quota = 0;
+};
+Machine ReadMachine();
+
+// The tightest limit on a control group and those above it, in cores, or 0.
+double CoreQuota(std::string_view root, std::string_view group);
+
+}  // namespace opmeter::os

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "io/input.h"
+#include "profile/profile.h"
+
+// The recordings that libopmeter makes inside apps.
+namespace opmeter::opr {
+
+bool Recognises(Input& input);
+// One profile for each model, or one with no operators if there is none.
+Result<std::vector<Profile>> Read(Input& input);
+Result<std::vector<Profile>> ReadBytes(std::string bytes);
+
+}  // namespace opmeter::opr

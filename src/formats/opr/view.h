@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "formats/json_document.h"
+#include "formats/opr/contents.h"
+#include "profile/recorded.h"
+
+namespace opmeter::opr {
+
+// A file's contents, in the profile's units and words.
+struct View : Contents {
+  // A damaged file can hold any number.
+  static Nanos Bounded(double nanos, Nanos most = kMaxTimestamp) {
+    return std::chrono::round<Nanos>(std::clamp<MeanNanos>(MeanNanos(nanos), -most, most));
+  }
+  MeanNanos Length(wire::Word ticks) const {
+    return MeanNanos(static_cast<double>(ticks) * header.nanos_per_tick);
+  }
+  Nanos Moment(wire::Word ticks) const {
+    return Bounded(static_cast<double>(static_cast<std::int64_t>(ticks - header.start_ticks)) *
+                   header.nanos_per_tick);
+  }
+
+  std::int64_t UnixNanos(Nanos moment, std::int64_t clock_step_ns) const {
+    const auto bounded = [](std::int64_t nanos) {
+      return std::clamp(Nanos(nanos), -kMaxTimestamp / 2, kMaxTimestamp / 2);
+    };
+    return std::max(
+               bounded(header.start_unix_ns) + bounded(moment.count()) + bounded(clock_step_ns),
+               Nanos(0))
+        .count();
+  }
+
+  bool IsOverflow(const wire::Row& row) const {
+    return static_cast<std::size_t>(&row - rows.data()) < wire::kKinds * models.size();
+  }
+  std::string NameOf(const wire::Row& row) const {
+    if (IsOverflow(row)) return row.kind == wire::Kind::kRun ? "(other shapes)" : "(other names)";
+    const std::string_view whole = TextOf(row.text);
+    return std::string(whole.substr(0, whole.find('\0')));
+  }
+
+  RecordedEvent EventOf(const wire::Record& record) const {
+    const wire::Row& row = rows[record.label.row()];
+    return {row.kind == wire::Kind::kRun        ? "run"
+            : row.kind == wire::Kind::kOperator ? "operator"
+                                                : "stage",
+            NameOf(row),
+            model_paths[row.model],
+            row.type,
+            record.label.thread(),
+            record.metadata1,
+            record.metadata2,
+            Moment(record.start),
+            Bounded(Length(record.ticks).count(), kMaxDuration)};
+  }
+
+  std::vector<std::string> model_paths;
+};
+
+// Null if it is not one whole JSON object.
+inline std::optional<json_document::Element> ParseFacts(simdjson::dom::parser& parser,
+                                                        std::string_view json) {
+  return json.starts_with('{') && json.ends_with('}') ? json_document::ParseObject(parser, json)
+                                                      : std::nullopt;
+}
+
+RecordedProcess ReadProcess(const View& view);
+// `recorded` names the model and its process, and `source` has what the process gives.
+Profile ReadModel(const View& view, Recorded recorded, Source source);
+
+}  // namespace opmeter::opr

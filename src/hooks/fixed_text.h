@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/text_buffer.h"
+#include "recorder/names.h"
+
+namespace opmeter::hooks {
+
+// Text that is built in each run, so on the stack. What does not fit is dropped.
+class FixedText {
+ public:
+  FixedText& Append(std::string_view text) {
+    text = FirstOf(text, bytes_.size() - size_);
+    size_ = std::copy(text.begin(), text.end(), bytes_.data() + size_) - bytes_.data();
+    return *this;
+  }
+  FixedText& Append(std::int64_t number) {
+    std::array<char, 24> digits{};
+    return Append(
+        {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
+  }
+
+  // One more input, as in "1x3x48x192, scalar".
+  template <typename Size>
+  void AppendShape(std::span<const Size> sizes) {
+    if (size_ > 0) Append(", ");
+    if (sizes.empty()) Append("scalar");
+    for (const Size& size : sizes)
+      Append(&size == sizes.data() ? "" : "x").Append(std::int64_t{size});
+  }
+
+  std::string_view view() const { return {bytes_.data(), size_}; }
+
+ private:
+  std::array<char, recorder::kLongestName> bytes_;
+  std::size_t size_ = 0;
+};
+
+struct OperatorName {
+  std::string_view name;
+  std::string_view type;
+  std::string_view backend;
+  std::uint16_t event_type;
+  std::uint64_t key;
+};
+
+inline std::uint32_t RowOf(recorder::Recording& recording, std::uint8_t model,
+                           const OperatorName& op) {
+  constexpr std::string_view kNul("\0", 1);
+  constexpr std::size_t kLongest = recorder::kLongestName - 200;
+  FixedText text;
+  text.Append(FirstOf(op.name, kLongest))
+      .Append(kNul)
+      .Append(op.type)
+      .Append(kNul)
+      .Append(op.backend);
+  return recorder::RowOf(recording,
+                         {wire::Kind::kOperator, text.view(), model, op.event_type, op.key});
+}
+
+}  // namespace opmeter::hooks

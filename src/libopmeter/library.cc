@@ -1,0 +1,54 @@
+// Joins the layers as the library is loaded, and starts and stops the recording.
+#include "base/atomic.h"
+#include "base/os_process.h"
+#include "opmeter/recorder.h"
+#include "recorder/files.h"
+#include "recorder/lifetime.h"
+#include "sinks/sinks.h"
+#include "telemetry/errors.h"
+#include "telemetry/providers.h"
+#include "telemetry/recorded.h"
+#include "telemetry/session.h"
+
+using namespace opmeter;
+using telemetry::Publish;
+
+// It is defined here so that a program which links the static library always has this file.
+int opmeter_listening = 0;
+
+namespace {
+
+// Before the app's own static objects, which may start a recording.
+[[gnu::constructor(101)]] void Load() {
+  recorder::Load(telemetry::RecordLanguagesIn);
+  recorder::SetSinks(sinks::Choose());
+  os::OnFork(nullptr, nullptr, [] {
+    telemetry::ResetProvidersInChild();
+    telemetry::CountFork();
+  });
+}
+
+[[gnu::destructor]] void Unload() { recorder::Unload(); }
+
+}  // namespace
+
+opmeter_status opmeter_recording_start(const char* path, std::size_t bytes) {
+  constexpr std::size_t kDefaultSize = std::size_t{4} << 20;
+  constexpr std::size_t kPage = 4096;
+  return Publish(recorder::Start(path, bytes == 0 ? kDefaultSize : bytes / kPage * kPage));
+}
+
+void opmeter_recording_stop() { recorder::Stop(); }
+
+const char* opmeter_recording_path() {
+  const recorder::Recording* const recording = recorder::Current();
+  return recording == nullptr || recording->path.empty() ? nullptr : recording->path.c_str();
+}
+
+opmeter_status opmeter_recording_save(const char* path) {
+  const recorder::Recording* const recording = recorder::Current();
+  OPMETER_RETURN_IF_IN(0, path == nullptr, OPMETER_BAD_INPUT, "the path is null");
+  OPMETER_RETURN_IF_IN(0, recording == nullptr || recording->only_for_tracers, OPMETER_NOT_FOUND,
+                       "no recording has been started");
+  return Publish(recorder::SaveCopy(*recording, path).WithContext(path));
+}

@@ -1,0 +1,73 @@
+#include "profile/recorded.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opmeter {
+namespace {
+
+struct Place {
+  MeanNanos value;
+  MeanNanos low;
+  MeanNanos high;
+};
+
+// Of the run of this rank, from 0, if those in its bucket are spread evenly.
+Place PlaceOf(const LatencyCounts& counts, double rank) {
+  const MeanNanos most = counts.most;
+  const MeanNanos least = std::min(counts.least, counts.most);
+  if (rank <= 0) return {least, least, least};
+  if (rank >= static_cast<double>(counts.count) - 1) return {most, most, most};
+  for (const auto& [start, bucket] : counts.buckets) {
+    const auto count = static_cast<double>(bucket.count);
+    if (rank < count) {
+      const MeanNanos low = std::clamp<MeanNanos>(start, least, most);
+      const MeanNanos high = std::clamp<MeanNanos>(bucket.end, least, most);
+      return {low + (high - low) * (rank + 0.5) / count, low, high};
+    }
+    rank -= count;
+  }
+  return {most, most, most};
+}
+
+// Between the two nearest ranks, as for runs that are known one by one.
+Place QuantileOf(const LatencyCounts& counts, double share) {
+  const double rank = share * (static_cast<double>(counts.count) - 1);
+  const Place below = PlaceOf(counts, std::floor(rank));
+  const Place above = PlaceOf(counts, std::ceil(rank));
+  const auto between = [&](MeanNanos Place::* part) {
+    return below.*part + (above.*part - below.*part) * (rank - std::floor(rank));
+  };
+  return {between(&Place::value), between(&Place::low), between(&Place::high)};
+}
+
+}  // namespace
+
+void LatencyCounts::Add(const LatencyCounts& other) {
+  for (const auto& [start, bucket] : other.buckets)
+    buckets[start] = {bucket.end, buckets[start].count + bucket.count};
+  count += other.count;
+  sum += other.sum;
+  least = std::min(least, other.least);
+  most = std::max(most, other.most);
+}
+
+LatencyFigures LatencyCounts::Figures() const {
+  using std::chrono::round;
+  if (count == 0) return {};
+  // A live or killed writer may have added a run to the sum and not yet to its bucket.
+  const MeanNanos mean =
+      std::clamp<MeanNanos>(sum / static_cast<double>(count), std::min(least, most), most);
+  return {.mean = round<Nanos>(mean),
+          .median = round<Nanos>(QuantileOf(*this, 0.5).value),
+          .p90 = round<Nanos>(QuantileOf(*this, 0.9).value),
+          .p99 = round<Nanos>(QuantileOf(*this, 0.99).value),
+          .max = most};
+}
+
+double LatencyCounts::MedianUncertainty() const {
+  const auto [value, low, high] = QuantileOf(*this, 0.5);
+  return value > MeanNanos(0) ? std::max(high - value, value - low) / value : 0;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,152 @@
+#include "recorder/lifetime.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "base/atomic.h"
+#include "base/lock.h"
+#include "base/os_files.h"
+#include "opmeter/recorder.h"
+#include "recorder/files.h"
+#include "recorder/process.h"
+#include "recorder/thread.h"
+
+namespace opmeter::recorder {
+
+Recording* active = nullptr;
+Word quick_key = UINT64_MAX;
+
+namespace {
+
+Lock lock;
+Ticker ticker;
+std::uint16_t generation = 0;
+void (*on_start)(Recording&) = nullptr;
+
+// What the app asked for, which a forked child asks for again.
+bool wanted = false;
+char* wanted_path = nullptr;
+std::size_t wanted_size = 0;
+bool is_child = false;
+
+void Publish(Recording* recording) {
+  atomic::Release(active, recording);
+  const bool is_quick =
+      recording != nullptr && recording->ticker.uses_counter && sinks[0] == nullptr;
+  atomic::Store(quick_key, is_quick ? KeyOf(*recording) : UINT64_MAX);
+  atomic::Store(opmeter_listening, wanted || sinks[0] != nullptr ? 1 : 0);
+}
+
+Result<Recording*> Create(const char* path, std::size_t size) {
+  if (generation == UINT16_MAX) return TooLarge("a process can start 65,535 recordings");
+  if (generation++ == 0) ticker = Ticker::Choose();
+  Recording* recording = nullptr;
+  if (path == nullptr) {
+    OPMETER_ASSIGN(const std::span<std::byte> image, os::Map(os::kNoFile, size));
+    OPMETER_ASSIGN(recording, Recording::Create(image, ticker, generation));
+  } else {
+    OPMETER_ASSIGN(recording,
+                   CreateInFile({path, size, is_child}, ticker, generation).WithContext(path));
+  }
+  if (on_start != nullptr) on_start(*recording);
+  return recording;
+}
+
+// It is no longer the active one.
+void Retire(Recording* recording) {
+  if (recording == nullptr) return;
+  os::Detach(recording->image);
+  os::Close(recording->file);
+}
+
+void InForkedChild() {
+  Retire(active);
+  Publish(nullptr);
+  this_thread = {};
+  ForgetIdentity();
+  is_child = true;
+  lock.Open();
+}
+
+Recording* StartLate() {
+  const Holding holding(lock);
+  if (active != nullptr || (!wanted && sinks[0] == nullptr)) return active;
+  Result<Recording*> made =
+      Create(wanted ? wanted_path : nullptr, wanted ? wanted_size : wire::kLeastSize);
+  if (!made.ok()) {
+    os::LogError(TextBuffer("opmeter: this process is not recorded: ")
+                     .Append(made.status().message())
+                     .c_str());
+    atomic::Store(wanted, false);
+    Publish(nullptr);
+    return nullptr;
+  }
+  (*made)->only_for_tracers = !wanted;
+  Publish(*made);
+  return *made;
+}
+
+}  // namespace
+
+Recording* Current() {
+  Recording* const recording = atomic::Acquire(active);
+  if (recording != nullptr)
+    return recording->only_for_tracers && Listeners() == 0 ? nullptr : recording;
+  return atomic::Load(wanted) || Listeners() != 0 ? StartLate() : nullptr;
+}
+
+Status Start(const char* path, std::size_t size) {
+  if (size < wire::kLeastSize || size > wire::kMostSize)
+    return BadInput("a recording's size is from 1 MiB to 256 MiB");
+  const Holding holding(lock);
+  // A child that has recorded nothing yet may choose for itself.
+  if (wanted && active != nullptr)
+    return BadInput("this process is recording already; stop that first");
+  TextBuffer target;
+  if (path != nullptr) {
+    OPMETER_ASSIGN(target, ResolveTarget(path).WithContext(path));
+  }
+  const bool was_child = std::exchange(is_child, false);
+  Result<Recording*> made = Create(path == nullptr ? nullptr : target.c_str(), size);
+  if (!made.ok()) {
+    is_child = was_child;
+    return std::move(made).status();
+  }
+  std::free(std::exchange(wanted_path, path == nullptr ? nullptr : strdup(target.c_str())));
+  wanted_size = size;
+  atomic::Store(wanted, true);
+  Recording* const old = active;
+  Publish(*made);
+  Retire(old);
+  return {};
+}
+
+void Stop() {
+  const Holding holding(lock);
+  if (!atomic::Swap(wanted, false)) return;
+  Recording* const old = active;
+  Publish(nullptr);
+  if (old != nullptr) atomic::Store(old->header->closed, 1);
+  Retire(old);
+}
+
+void SetSinks(const Sinks& chosen) {
+  const Holding holding(lock);
+  sinks = chosen;
+  Publish(active);
+}
+
+void Load(void (*on_each_start)(Recording&)) {
+  on_start = on_each_start;
+  os::SetThreadExit(Leave);
+  os::OnFork([] { lock.Take(); }, [] { lock.Open(); }, InForkedChild);
+}
+
+// Other threads and destructors may still record, so the file stays mapped.
+void Unload() {
+  os::CancelThreadExit();
+  if (Recording* const recording = atomic::Acquire(active))
+    atomic::Store(recording->header->closed, 1);
+}
+
+}  // namespace opmeter::recorder

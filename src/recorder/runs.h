@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "recorder/thread.h"
+
+namespace opmeter::recorder {
+
+struct RunRequest {
+  std::uint8_t model = 0;
+  std::string_view shape;
+  std::uint32_t session_id = 0;
+  Word number = 0;  // In its session, from 0.
+  bool sampled = false;
+  bool follows_slow_run = false;
+};
+
+// A run between its beginning and its end.
+struct OpenedRun {
+  Recording* recording = nullptr;
+  Word handle = 0;
+  wire::Label label{};
+  Lane* lane = nullptr;
+  Word first = 0;  // The number of the lane's first record in it.
+  std::uint32_t operators_before = 0;
+  std::uint32_t refused_before = 0;
+  Word top_before = 0;
+  bool follows_slow_run = false;
+  RunContext outer;
+};
+
+OpenedRun BeginRun(Recording& recording, const RunRequest& request);
+// On any thread. The run is counted with this length even if it found no slot.
+// `failure` is the type of its error, or null.
+void EndRun(const OpenedRun& run, Word nanos, const char* failure);
+
+// Counts a run whose operators are in the totals.
+void AddDetail(wire::Model& model, bool cold, Word nanos);
+
+}  // namespace opmeter::recorder

@@ -1,0 +1,114 @@
+#include "report/recording/json.h"
+
+#include <array>
+
+namespace opmeter {
+namespace {
+
+using opmeter::ToJson;
+
+Json Parsed(const std::string& text) {
+  Json json = Json::parse(text, nullptr, false);
+  return json.is_object() ? json : Json();
+}
+
+Json ToJson(const RecordedEvent& event) {
+  Json json = {{"kind", event.kind},
+               {"model", OrNull(event.model)},
+               {"thread", event.thread},
+               {"start_ns", event.start.count()},
+               {"duration_ns", event.duration.count()}};
+  if (event.kind == "run") {
+    json.update({{"shape", event.name}, {"session", event.metadata1}, {"number", event.metadata2}});
+  } else {
+    json.update({{"name", event.name},
+                 {"type", event.type},
+                 {"metadata", {event.metadata1, event.metadata2}}});
+  }
+  return json;
+}
+
+Json ListOf(const auto& rows, auto convert) {
+  Json list = Json::array();
+  for (const auto& row : rows) list.push_back(convert(row));
+  return list;
+}
+
+Json ToJson(const std::vector<RecordedEvent>& events) {
+  return ListOf(events, [](const RecordedEvent& event) { return ToJson(event); });
+}
+
+Json ToJson(const SlowRun& slow) {
+  Json run = ToJson(slow.run);
+  run.update({{"start_unix_ns", slow.start_unix_ns},
+              {"whole", slow.is_whole},
+              {"events", ToJson(slow.events)}});
+  return run;
+}
+
+Json ToJson(const RecordedProcess& process) {
+  // Indexed by State.
+  constexpr std::array kStates = {"closed", "live", "unclosed"};
+  Json json = Parsed(process.facts);
+  json.update({{"state", kStates[static_cast<std::size_t>(process.state)]},
+               {"start_unix_ns", process.start_unix_ns},
+               {"latest_ns", process.latest.count()},
+               {"latest_unix_ns", process.latest_unix_ns},
+               {"front_ends", process.front_ends},
+               {"events",
+                {{"kept", process.kept},
+                 {"overwritten", process.overwritten},
+                 {"dropped", process.dropped},
+                 {"unnamed", process.unnamed}}},
+               {"running", ListOf(process.running,
+                                  [](const RunningEvent& one) {
+                                    Json event = ToJson(one.event);
+                                    event["after"] = OrNull(one.after);
+                                    return event;
+                                  })},
+               {"stages", ListOf(process.stages,
+                                 [](const RecordedStage& stage) -> Json {
+                                   return {{"name", stage.name},
+                                           {"type", stage.type},
+                                           {"calls", stage.calls},
+                                           {"total_ns", stage.total.count()}};
+                                 })},
+               {"sessions", process.sessions},
+               {"errors", process.errors},
+               {"log", ListOf(process.log, Parsed)},
+               {"log_lost", process.log_lost}});
+  return json;
+}
+
+}  // namespace
+
+Json ToJson(const Recorded& recorded) {
+  return {{"process", ToJson(*recorded.process)},
+          {"model", Parsed(recorded.facts)},
+          {"sampled_runs", recorded.runs.sampled},
+          {"operator_run_ns", OrNull(recorded.operator_run)},
+          {"shapes", ListOf(recorded.shapes,
+                            [](const auto& entry) -> Json {
+                              const auto& [shape, runs] = entry;
+                              return {{"shape", shape},
+                                      {"runs", runs.total()},
+                                      {"sampled", runs.sampled},
+                                      {"failed", runs.failed},
+                                      {"latency_ns", ToJson(runs.latency)}};
+                            })},
+          {"sampled", ToJson(recorded.sampled)},
+          {"slowest", ListOf(recorded.slowest, [](const SlowRun& slow) { return ToJson(slow); })},
+          {"after_slow_run", recorded.after_slow_run ? ToJson(*recorded.after_slow_run) : Json()},
+          {"sessions", ListOf(recorded.sessions,
+                              [](const RecordedSession& one) -> Json {
+                                return {{"id", one.id},
+                                        {"created_unix_ns", one.created_unix_ns},
+                                        {"load_ns", OrNull(one.load)},
+                                        {"runs", one.runs},
+                                        {"total_ns", one.time.count()},
+                                        {"closed", one.closed}};
+                              })},
+          {"errors", recorded.errors}};
+}
+
+}  // namespace opmeter

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "profile/recorded.h"
+#include "report/json_values.h"
+
+namespace opmeter {
+
+Json ToJson(const Recorded& recorded);
+
+}  // namespace opmeter

@@ -1,0 +1,270 @@
+#include "telemetry/session.h"
+
+#include <bit>
+#include <cinttypes>
+#include <cstring>
+
+#include "base/hash.h"
+#include "base/os_files.h"
+#include "opmeter/recorder.h"
+#include "recorder/events.h"
+#include "recorder/lifetime.h"
+#include "recorder/names.h"
+#include "telemetry/errors.h"
+#include "telemetry/lines.h"
+#include "telemetry/providers.h"
+#include "telemetry/recorded.h"
+
+using namespace opmeter;
+using namespace opmeter::telemetry;
+using recorder::Recording;
+
+namespace {
+
+std::uint32_t last_id = 0;
+std::uint32_t forks = 0;
+
+void ReadModel(const opmeter_session_options& options, ModelFacts& facts) {
+  const bool in_memory = options.model_bytes != nullptr;
+  const char* const path = OrEmpty(options.model_path).data();
+  const os::FileBytes file(in_memory ? "" : path);
+  const std::string_view bytes =
+      in_memory
+          ? std::string_view(static_cast<const char*>(options.model_bytes), options.model_size)
+          : file.view();
+  facts.info.path =
+      facts.Keep(file.view().empty() ? std::string_view(path) : os::RealPath(path).view());
+  if (bytes.empty()) return;
+  facts.info.loaded_from = in_memory ? "memory" : "file";
+  facts.info.hash = facts.Keep(TextBuffer().Print("xxh64:%016" PRIx64, Hash(bytes)).view());
+  ReadModelFacts(bytes, facts);
+}
+
+// Sessions that agree in all of this share a model in the recording.
+std::uint64_t KeyOf(const opmeter_model_info& model, std::uint32_t session_id) {
+  // With no path and no hash, nothing says that two are one model.
+  std::uint64_t key = *model.path == '\0' && *model.hash == '\0' ? session_id : 0;
+  for (const char* text :
+       {model.runtime, model.runtime_version, model.path, model.hash, model.limitation})
+    key = Hash(text, key);
+  for (const char* provider : std::span(model.providers, model.provider_count))
+    key = Hash(provider, key);
+  for (const opmeter_pair& setting : std::span(model.settings, model.setting_count))
+    key = Hash(setting.value, Hash(setting.key, key));
+  return key | 1;
+}
+
+}  // namespace
+
+void opmeter::telemetry::CountFork() { ++forks; }
+
+Result<opmeter_session_options> opmeter_session::Complete(const opmeter_session_options* given) {
+  opmeter_session_options options = opmeter_session_defaults(nullptr);
+  if (given == nullptr) return options;
+  if (given->size < offsetof(opmeter_session_options, threads))
+    return BadInput("the options are not from opmeter_session_defaults");
+  std::memcpy(&options, given, std::min(given->size, sizeof options));
+  if (!(options.budget >= 0 && options.budget <= 1))
+    return BadInput("the budget is a share from 0 to 1, such as 0.01");
+  return options;
+}
+
+Result<Allocated<opmeter_session>> opmeter_session::Open(std::string_view runtime,
+                                                         const opmeter_session_options* given) {
+  OPMETER_ASSIGN(const opmeter_session_options options, Complete(given));
+  Allocated<opmeter_session> session = Allocate<opmeter_session>(options);
+  if (session == nullptr || session->facts_ == nullptr) return TooLarge("out of memory");
+  ModelFacts& facts = *session->facts_;
+  facts.info.runtime = facts.Keep(runtime);
+  ReadModel(options, facts);
+  if (options.threads > 0)
+    facts.AddSetting("threads", TextBuffer().Print("%d", options.threads).view());
+  NameDefaultLanguage();
+  Emit(&opmeter_provider::session_starting, session->id_);
+  if (Recording* const recording = session->loading_in_ = recorder::Current()) {
+    const std::string_view path = facts.info.path;
+    const TextBuffer tag = std::move(TextBuffer("load ").Append(
+        path.empty() ? "a model" : After(path, os::FolderOf(path).size())));
+    const std::uint32_t row = recorder::RowOf(
+        *recording,
+        {wire::Kind::kEvent, tag.view(), wire::kNoModel, OPMETER_EVENT_RUNTIME_INSTRUMENTATION});
+    session->loading_ = recorder::Begin(*recording, {row, wire::kShared, session->id_});
+  }
+  session->threads_before_ = os::CountThreads();
+  session->last_report_ = session->start_ = os::MonotonicNanos();
+  return session;
+}
+
+opmeter_session::opmeter_session(const opmeter_session_options& options)
+    : id_(atomic::Add(last_id, 1) + 1),
+      facts_(Allocate<ModelFacts>()),
+      sampler_(options.budget),
+      forks_(forks) {}
+
+opmeter_session::~opmeter_session() {
+  if (hook != nullptr) hook->destroy(hook);
+  if (loading_ != 0) recorder::Cancel(*loading_in_, loading_);
+  ReportRuns();
+  Emit(&opmeter_provider::session_closed, id_);
+  if (wire::Session* const row = Listing()) atomic::Store(row->closed, 1);
+}
+
+wire::Session* opmeter_session::Listing() const {
+  const auto binding = std::bit_cast<Binding>(atomic::Acquire(binding_));
+  Recording* const recording = atomic::Acquire(recorder::active);
+  if (recording == nullptr || recording->generation != binding.generation ||
+      binding.row >= recording->sessions.size())
+    return nullptr;
+  wire::Session& row = recording->sessions[binding.row];
+  return atomic::Load(row.id) == id_ ? &row : nullptr;
+}
+
+void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
+  constexpr std::size_t kLongestText = 512;
+  if (loading_ != 0 && load_ns > 0) recorder::End(*loading_in_, loading_);
+  if (loading_ != 0) recorder::Cancel(*loading_in_, std::exchange(loading_, 0));
+  load_ns_ = load_ns;
+  created_unix_ns_ = os::UnixNanos();
+  key_ = KeyOf(facts_->info, id_);
+  // Another thread may start one meanwhile, so this is no part of the key.
+  if (load_ns > 0 && threads_before_ > 0 && failure == nullptr)
+    facts_->AddSetting(
+        "threads_started",
+        TextBuffer().Print("%d", std::max(os::CountThreads() - threads_before_, 0)).view());
+  JsonWriter json(kLongestText);
+  Write(facts_->info, json);
+  json_ = json.Finish();
+  // A load that failed may be tried again, and then be another model.
+  if (wire::Session* const row = Listing()) atomic::Store(row->id, 0);
+  atomic::Store(binding_, 0);
+  if (Recording* const recording = recorder::Current()) {
+    wire::Model& model = recording->models[Bind(*recording).model];
+    if (load_ns > 0 && failure == nullptr) {
+      atomic::Add(model.load_ns, load_ns);
+      atomic::Add(model.loads, 1);
+    }
+  }
+  if (failure == nullptr)
+    Emit(&opmeter_provider::session_created, id_, &facts_->info,
+         static_cast<std::uint64_t>(load_ns));
+  opmeter_status_report(id_, failure);
+  StartLoading();
+}
+
+void opmeter_session::ReportDevice(const opmeter_device& device) const {
+  RecordDevice(id_, device);
+  Emit(&opmeter_provider::device, id_, &device);
+}
+
+Binding opmeter_session::Bind(Recording& recording) {
+  constexpr std::uint32_t kNotYet = UINT32_MAX;
+  const std::uint64_t old = atomic::Acquire(binding_);
+  if (const auto binding = std::bit_cast<Binding>(old); binding.generation == recording.generation)
+    return binding;
+  Binding binding{recording.generation, recorder::ModelOf(recording, key_, json_.view()), 0,
+                  kNotYet};
+  // Of several threads, one lists the session.
+  if (!atomic::Replace(binding_, old, std::bit_cast<std::uint64_t>(binding))) return binding;
+  binding.row = static_cast<std::uint32_t>(RecordSession(
+      recording, {id_, binding.model, created_unix_ns_, static_cast<std::uint64_t>(load_ns_)}));
+  atomic::Release(binding_, std::bit_cast<std::uint64_t>(binding));
+  sampler_.Restart();
+  return binding;
+}
+
+Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmeter_run* memory) {
+  Run& run = *new (memory) Run{.session = this, .shape = Hash(shape)};
+  if (atomic::Load(forks_) != forks && atomic::Swap(forks_, forks) != forks) {
+    atomic::Store(unreported_runs_, 0);
+    atomic::Store(unreported_ns_, 0);
+  }
+  Emit(&opmeter_provider::evaluation_start, id_);
+  Recording* const recording = recorder::Current();
+  const std::uint8_t model = recording == nullptr ? 0 : Bind(*recording).model;
+  // Once a run has been sampled, ONNX Runtime's pool gathers statistics until the next one is.
+  const bool may_sample =
+      sampling == Sampling::kByBudget && (recording != nullptr || sampler_.has_sampled());
+  const Sampler::Choice choice = may_sample ? sampler_.Take(run.shape) : Sampler::kSkip;
+  run.sampled = sampling == Sampling::kAlready || choice != Sampler::kSkip ||
+                (may_sample && recorder::Listeners() != 0);
+  run.number = atomic::Add(runs_begun_, 1);
+  if (recording != nullptr) {
+    if (sampling == Sampling::kRefused) atomic::Add(recording->models[model].unsampled, 1);
+    run.recorded = recorder::BeginRun(*recording, {model, shape, id_, run.number, run.sampled,
+                                                   choice == Sampler::kSampleAfterSlowRun});
+  }
+  run.start = os::MonotonicNanos();
+  return run;
+}
+
+void opmeter_session::EndRun(Run& run, opmeter_status failure) {
+  std::int64_t now = os::MonotonicNanos();
+  const auto nanos = static_cast<std::uint64_t>(now - run.start);
+  if (run.sampled && hook != nullptr && hook->after_sample != nullptr) {
+    hook->after_sample(hook, run);
+    now = os::MonotonicNanos();
+  }
+  run.session = nullptr;
+  if (Recording* const recording = run.recorded.recording;
+      recording != nullptr && recording == atomic::Load(recorder::active)) {
+    recorder::EndRun(run.recorded, nanos, failure == nullptr ? nullptr : failure->type);
+    if (wire::Session* const row = Listing()) {
+      atomic::Add(row->nanos, nanos);
+      atomic::Add(row->runs, 1);
+    }
+  }
+  // What a tracer asks for is not the budget's.
+  if (failure == nullptr && recorder::Listeners() == 0)
+    sampler_.Ran(run.shape, now - run.start, run.sampled);
+  // A first run that was refused at once has shown no operator.
+  if (failure != nullptr && run.sampled && (run.recorded.label.flags() & wire::kCold) != 0)
+    sampler_.Restart();
+  const opmeter_evaluation evaluation{nanos, run.number, run.sampled ? 1 : 0, failure};
+  Emit(&opmeter_provider::evaluation_stop, id_, &evaluation);
+  opmeter_status_report(id_, failure);
+  atomic::Add(unreported_ns_, nanos);
+  atomic::Add(unreported_runs_, 1);
+  const std::int64_t last = atomic::Load(last_report_);
+  if (now >= last && static_cast<std::uint64_t>(now - last) >= ReportPeriod() &&
+      atomic::Replace(last_report_, last, now))
+    ReportRuns();
+}
+
+void opmeter_session::ReportRuns() {
+  const std::uint64_t count = atomic::Swap(unreported_runs_, 0);
+  if (count > 0 && atomic::Load(forks_) == forks)
+    Emit(&opmeter_provider::runs, id_, count, atomic::Swap(unreported_ns_, 0));
+}
+
+opmeter_status opmeter_session_open(const char* runtime, const opmeter_session_options* options,
+                                    opmeter_session** session) {
+  if (session == nullptr) return Publish(BadInput("the result is null"));
+  Result<Allocated<opmeter_session>> opened = opmeter_session::Open(OrEmpty(runtime), options);
+  *session = opened.ok() ? opened->release() : nullptr;
+  return Publish(opened.status());
+}
+
+void opmeter_session_created(opmeter_session* session, opmeter_status failure) {
+  if (session != nullptr) session->Create(true, failure);
+}
+
+void opmeter_session_close(opmeter_session* session) {
+  const Allocated<opmeter_session> owner(session);
+}
+
+std::uint32_t opmeter_session_id(const opmeter_session* session) {
+  return session == nullptr ? 0 : session->id();
+}
+
+void opmeter_run_begin(opmeter_session* session, const char* shape, opmeter_run* run) {
+  if (run == nullptr) return;
+  new (run) Run;
+  if (session == nullptr) return;
+  session->Create(false, nullptr);
+  session->BeginRun(OrEmpty(shape), Sampling::kNever, run);
+}
+
+void opmeter_run_end(opmeter_run* run, opmeter_status failure) {
+  if (run != nullptr && RunIn(run).session != nullptr)
+    RunIn(run).session->EndRun(RunIn(run), failure);
+}

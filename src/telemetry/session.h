@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/allocate.h"
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/result.h"
+#include "opmeter/session.h"
+#include "recorder/runs.h"
+#include "telemetry/model_facts.h"
+#include "telemetry/sampler.h"
+
+namespace opmeter::telemetry {
+
+struct Run;
+
+// What a runtime's hook keeps with its session. Each hook's state starts with this.
+struct Hook {
+  void (*destroy)(Hook* hook);
+  // When a sampled run's clock has stopped, and before it ends. It may be null.
+  void (*after_sample)(Hook* hook, const Run& run);
+};
+
+// Where a session is in the recording of one generation.
+struct Binding {
+  std::uint16_t generation;
+  std::uint8_t model;
+  std::uint8_t unused;
+  std::uint32_t row;
+};
+
+enum class Sampling : std::uint8_t {
+  kNever,
+  kRefused,  // It would be sampled, but its options are not the hook's to change.
+  kByBudget,
+  kAlready,  // Something else profiles it.
+};
+
+// What an opmeter_run holds.
+struct Run {
+  opmeter_session* session = nullptr;  // Null once it has ended.
+  recorder::OpenedRun recorded;
+  std::uint64_t shape = 0;
+  std::uint64_t number = 0;
+  std::int64_t start = 0;
+  bool sampled = false;
+  void* hook_data = nullptr;
+};
+
+inline Run& RunIn(opmeter_run* run) {
+  static_assert(sizeof(Run) <= sizeof *run);
+  return *std::launder(reinterpret_cast<Run*>(run));
+}
+
+}  // namespace opmeter::telemetry
+
+struct opmeter_session {
+ public:
+  using Run = opmeter::telemetry::Run;
+  using ModelFacts = opmeter::telemetry::ModelFacts;
+
+  // It reads the model's bytes, and tells of the start.
+  static opmeter::Result<opmeter::Allocated<opmeter_session>> Open(
+      std::string_view runtime, const opmeter_session_options* given);
+  // With the defaults for what an older app does not know.
+  static opmeter::Result<opmeter_session_options> Complete(const opmeter_session_options* given);
+
+  explicit opmeter_session(const opmeter_session_options& options);
+  opmeter_session(const opmeter_session&) = delete;
+  opmeter_session& operator=(const opmeter_session&) = delete;
+  ~opmeter_session();
+
+  std::uint32_t id() const { return id_; }
+  // For the hook to add to, until the session is created.
+  ModelFacts& facts() { return *facts_; }
+
+  // Starts the load's clock again, after a hook's own work.
+  void StartLoading() { start_ = opmeter::os::MonotonicNanos(); }
+
+  // Calls count up to the first that succeeds. `describe` adds to the facts, and `then` follows
+  // their telling.
+  void Create(bool is_timed, opmeter_status failure, auto describe, auto then) {
+    if (opmeter::atomic::Acquire(is_created_)) return;
+    const std::int64_t end = opmeter::os::MonotonicNanos();
+    const opmeter::Holding holding(creation_);
+    if (is_created_) return;
+    if (failure == nullptr) describe();
+    Announce(is_timed ? end - start_ : 0, failure);
+    if (failure != nullptr) return;
+    then();
+    facts_.reset();
+    opmeter::atomic::Release(is_created_, true);
+  }
+  void Create(bool is_timed, opmeter_status failure) {
+    Create(is_timed, failure, [] {}, [] {});
+  }
+  void ReportDevice(const opmeter_device& device) const;
+
+  // The run's clock starts last.
+  Run& BeginRun(std::string_view shape, opmeter::telemetry::Sampling sampling, opmeter_run* memory);
+  void EndRun(Run& run, opmeter_status failure);
+
+  // The session's model in this recording.
+  std::uint8_t ModelIn(opmeter::recorder::Recording& recording) { return Bind(recording).model; }
+
+  opmeter::telemetry::Hook* hook = nullptr;  // Owned.
+
+ private:
+  void Announce(std::int64_t load_ns, opmeter_status failure);
+  opmeter::telemetry::Binding Bind(opmeter::recorder::Recording& recording);
+  // Null if it is not listed in the active recording.
+  opmeter::wire::Session* Listing() const;
+  void ReportRuns();
+
+  std::uint32_t id_;
+  std::int64_t start_ = 0;
+  int threads_before_ = 0;
+  opmeter::recorder::Recording* loading_in_ = nullptr;
+  std::uint64_t loading_ = 0;  // An open event, which tells of a crash in the load.
+  opmeter::Allocated<ModelFacts> facts_;
+  opmeter::Lock creation_;
+  bool is_created_ = false;
+
+  // For each recording that it meets.
+  opmeter::TextBuffer json_;
+  std::uint64_t key_ = 0;
+  std::int64_t created_unix_ns_ = 0;
+  std::int64_t load_ns_ = 0;
+  std::uint64_t binding_ = 0;
+
+  opmeter::telemetry::Sampler sampler_;
+  std::uint64_t runs_begun_ = 0;
+  std::uint64_t unreported_runs_ = 0;
+  std::uint64_t unreported_ns_ = 0;
+  std::int64_t last_report_ = 0;
+  std::uint32_t forks_ = 0;
+};
+
+namespace opmeter::telemetry {
+
+// In a forked child, whose sessions must not report their parent's runs again.
+void CountFork();
+
+}  // namespace opmeter::telemetry

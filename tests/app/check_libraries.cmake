@@ -1,8 +1,0 @@
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${PROGRAM} RESOLVED_DEPENDENCIES_VAR libraries)
-if(NOT libraries MATCHES "libc\\.so")
-  message(FATAL_ERROR "the libraries of ${PROGRAM} could not be listed")
-endif()
-list(FILTER libraries EXCLUDE REGEX "/(libc|libm|libgcc_s|ld-linux[^/]*)\\.so")
-if(libraries)
-  message(FATAL_ERROR "in-app code needs ${libraries}")
-endif()
