@@ -73,7 +73,8 @@ def memory(threads: int, folder: Path) -> bool:
     inputs = Inputs(folder, {"x": np.ones((64, 128), np.float32)})
     early, late = loop("memory", threads, 100_000, inputs, folder / "m.onnx", folder / "app.opr")
     print(
-        f"  {threads} thread(s): {early / 1e6:.2f} MB after 10,000 runs, and {late / 1e6:.2f} MB after 100,000"
+        f"  {threads} thread(s): {early / 1e6:.2f} MB after 10,000 runs,"
+        f" and {late / 1e6:.2f} MB after 100,000"
     )
     return late - early <= MOST_GROWTH
 

@@ -55,9 +55,8 @@ def main(models: Path) -> int:
                 raise SystemExit("the recording does not hold every event")
             off = statistics.median(times["off"])
             missed |= off > MOST_WHEN_OFF
-            print(
-                f"  {threads} thread(s): {statistics.median(times['opmeter']):.1f} ns; off, {off:.2f} ns"
-            )
+            on = statistics.median(times["opmeter"])
+            print(f"  {threads} thread(s): {on:.1f} ns; off, {off:.2f} ns")
             for peer, most in (("counter", MOST_OVER_COUNTER), ("tracy", MOST_OVER_TRACY)):
                 if not times[peer]:
                     print(f"    {peer}: not run")

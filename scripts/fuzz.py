@@ -21,7 +21,7 @@ OPR_TABLES = [
     (64, 2),
     (2112, 1),
     (64, 4),
-    (320, 5),
+    (448, 5),
     (64, 4),
     (72, 64),
     (7168, 11),
@@ -41,7 +41,7 @@ def unpacked(path: Path) -> bytes:
 
 def shrunk(recording: bytes) -> bytes:
     """The least recording is 1 MiB, and nearly all of that is empty."""
-    small = bytearray(recording[:264])
+    small = bytearray(recording[:512])
     for table, (size, count) in enumerate(OPR_TABLES):
         (offset,) = struct.unpack_from("<Q", recording, 88 + 16 * table)
         struct.pack_into("<QQ", small, 88 + 16 * table, len(small), count)

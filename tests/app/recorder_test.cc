@@ -138,7 +138,8 @@ TEST_F(Recorder, NamesPastTheTableShareACountedRow) {
   }
   const Contents contents = Read();
   std::uint64_t calls = 0;
-  for (const wire::Row& row : contents.rows) calls += row.totals[0].calls;
+  for (const wire::Row& row : contents.rows)
+    calls += row.kind == wire::Kind::kEvent ? row.totals[0].calls : 0;
   EXPECT_EQ(calls, 2000U);
   EXPECT_GT(contents.rows[0].totals[0].calls, 1000U);
   EXPECT_EQ(TotalsOf(contents, "name 5").calls, 1U);
