@@ -28,6 +28,11 @@ else()
 endif()
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
+# Only the recorder and a run's own path are hot.
+set(cold ${sources})
+list(FILTER cold EXCLUDE REGEX "/(recorder/(events|names|quick|ring|runs)|base/hash)\\.cc$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
 add_library(opmeter_objects OBJECT ${sources})
 add_library(opmeter_shared SHARED $<TARGET_OBJECTS:opmeter_objects>)
 add_library(opmeter_static STATIC $<TARGET_OBJECTS:opmeter_objects>)

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import json
+import os
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -197,7 +198,8 @@ class OrtSession:
 
 class LiteRtModel:
     def __init__(self, model, runtime=None, **fields):
-        self.lite = c.CDLL(str(runtime or installed("litert")))
+        # Another version may be loaded already.
+        self.lite = c.CDLL(str(runtime or installed("litert")), os.RTLD_DEEPBIND)
         env = self.make("CreateEnvironment", 0, None)
         loaded, options = self.make("CreateModelFromFile", env, model), self.make("CreateOptions")
         self.call("SetOptionsHardwareAccelerators", options, 1)

@@ -89,7 +89,7 @@ class Interpreter:
                 self.call(6, name, number["us"], number["op"], number["subgraph"])
 
     def invoke(self, status=0):
-        memory = (c.c_uint64 * 24)()
+        memory = (c.c_uint64 * 32)()
         api("run_begin", self.hook, None, memory)
         if status:
             self.call(2, b"GATHER", 3, 0, 1 << 32 | status)
