@@ -115,8 +115,12 @@ void Close(int file) {
 }
 
 Result<std::span<std::byte>> Map(int file, std::size_t size) {
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                      file == kNoFile ? MAP_PRIVATE | MAP_ANON : MAP_SHARED, file, 0);
+  int flags = file == kNoFile ? MAP_PRIVATE | MAP_ANON : MAP_SHARED;
+#if defined(MAP_POPULATE)
+  // So that the app's memory does not seem to grow as the ring first fills.
+  flags |= MAP_POPULATE;
+#endif
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file, 0);
   if (memory == MAP_FAILED) return SystemError(errno, "cannot map it");
   return std::span(static_cast<std::byte*>(memory), size);
 }

@@ -117,7 +117,7 @@ Result<Exit> Execute(CompareFlags& flags) {
 Action DeclareCompare(CLI::App& command) {
   const auto flags = std::make_shared<CompareFlags>();
   flags->command = &command;
-  command.description("Say what changed between two models, set-ups or profiles");
+  command.description("Say what changed between two models or profiles");
   command.add_option("A", flags->paths[0], "A model, a profile, or a folder of profiles")
       ->required()
       ->check(NotEmpty())

@@ -86,7 +86,7 @@ Action DeclareRun(CLI::App& command) {
   command.description("Measure a model, and show where its time goes");
   command
       .add_option("MODEL", flags->request.session.model,
-                  "An .onnx, .ort or .tflite file, a SavedModel or a frozen graph")
+                  ".onnx, .ort, .tflite, a SavedModel or frozen graph")
       ->required()
       ->type_name("");
   flags->inputs.Declare(command, true);

@@ -41,7 +41,9 @@ add_library(opmeter_ort_plugin MODULE ${PROJECT_SOURCE_DIR}/src/hooks/onnxruntim
 foreach(target opmeter_objects opmeter_ort_plugin)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE
-    -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+    # Such a symbol would keep a plugin that holds the static library from being unloaded.
+    $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   target_compile_definitions(${target} PRIVATE
     OPMETER_VERSION="${PROJECT_VERSION}"
     OPMETER_PLUGIN_FILE="libopmeter_ort_plugin${CMAKE_SHARED_MODULE_SUFFIX}"

@@ -49,7 +49,7 @@ class Trace:
     @staticmethod
     def _sums(value):
         numbers = np.asarray(value, np.float64)
-        return np.array([np.abs(numbers).sum(), np.square(numbers).sum()])
+        return np.array([np.abs(numbers).sum(), np.square(numbers).sum(), numbers.size])
 
 
 class Oracle:
@@ -103,7 +103,15 @@ class Oracle:
     def _all_among(self, names, trace, others, other_trace):
         candidates = [other_trace.sums[name] for name in others if name in other_trace.sums]
         return all(
-            any(np.allclose(trace.sums[name], sums, self.tolerance, 0) for sums in candidates)
+            any(self._agree(trace.sums[name], sums) for sums in candidates)
             for name in names
             if name in trace.sums
+        )
+
+    def _agree(self, one, other):
+        """A blocked layout pads the channels with 0, of which a sigmoid makes 0.5."""
+        plain, padded = sorted((one, other), key=lambda sums: sums[2])
+        padding = (padded[2] - plain[2]) * np.array([0.5, 0.25])
+        return any(
+            np.allclose(plain[:2] + more, padded[:2], self.tolerance, 0) for more in (0, padding)
         )

@@ -41,7 +41,7 @@ def committed(content):
         for head, chunk, tail in zip(heads, chunks, tails, strict=True)
         if head[0] >> 8 == tail[0]
     ]
-    return np.concatenate(parts).reshape(-1, 5)
+    return np.concatenate([np.empty(0, "<u8"), *parts]).reshape(-1, 5)
 
 
 def numbers_by_thread(records):
@@ -83,8 +83,12 @@ def test_a_live_recording_is_read_whole(tmp_path):
             while not any(progress.read_bytes()):
                 assert writer.poll() is None
             assert "live" in text("show", file)
-            for _ in range(100):
-                for numbers in numbers_by_thread(committed(file.read_bytes())):
+            copies = 0
+            while copies < 100:
+                records = committed(file.read_bytes())
+                # A copy that is held up finds every chunk overwritten.
+                copies += len(records) > 0
+                for numbers in numbers_by_thread(records):
                     assert len(np.unique(numbers)) == len(numbers)
         finally:
             writer.kill()

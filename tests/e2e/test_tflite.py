@@ -61,7 +61,7 @@ def test_figures_that_were_worked_out_independently(file, figure, value):
     found = {"largest": max(times), "sum": sum(times), "opens": 1}[figure]
     assert found == pytest.approx(int(value), rel=0.005)
     assert (result["source"]["format"], result["runs"]["used"]) == ("tflite", 20)
-    assert codes(result) == set()
+    assert codes(result) == ({"short_operators"} if "while" in file else set())
 
 
 def test_latency_comes_from_the_logs_own_lines(tmp_path):
@@ -281,7 +281,10 @@ def test_the_log_names_the_delegate_that_timed_an_operator(tmp_path):
 def test_several_benchmarks_are_several_profiles(tmp_path):
     results = shown(tmp_path, LOG + UNPROFILED + LOOP_LOG + LOOP_CSV)
     assert [result["latency_ns"]["mean"] for result in results] == [98_300, 51_250, None]
-    assert [codes(result) for result in results] == [{"benchmarks_skipped"}, set(), set()]
+    assert [codes(result) for result in results] == [
+        {"benchmarks_skipped"},
+        *[{"short_operators"}] * 2,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,5 @@
 #pragma once
 
-#if defined(__APPLE__)
-#include_next <os/log.h>
-#else
 #include "calls.h"
 
 using os_log_t = const char*;
@@ -13,5 +10,6 @@ inline os_log_t os_log_create(const char* subsystem,
   return subsystem;
 }
 
+#if !defined(__APPLE__)
 #define __builtin_available(...) doubles::TheSystem().is_new_enough
 #endif
