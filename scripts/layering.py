@@ -32,6 +32,7 @@ ALLOWED = {
         ),
         *("profile", "tensor"),
     },
+    "libopmeter_analysis": {"analysis", "formats", "profile", "report"},
     "runtimes": {"profile/trace_event.h", "tensor"},
     "worker": {"runtimes"},
     "runner": {
@@ -62,7 +63,7 @@ def faults(source: Path) -> Iterator[str]:
             continue
         for quote, header in INCLUDE.findall(path.read_text(encoding="utf-8")):
             folder = header.split("/")[0]
-            if folder == "opmeter" and layer in IN_APP:
+            if folder == "opmeter" and layer in IN_APP | {"libopmeter_analysis"}:
                 continue
             if quote == '"' or folder in ALLOWED:
                 if ".." in header or not {folder, header} & {layer, "base", *ALLOWED[layer]}:

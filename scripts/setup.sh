@@ -18,8 +18,12 @@ need_system() {
   local group package missing=()
   for group in "$@"; do
     for package in $(listed "requirements/$group.apt"); do
-      # Node often comes from elsewhere, and Debian's would replace it.
-      [[ $package == npm ]] && command -v npm >/dev/null && continue
+      # Node and Java often come from elsewhere, and Debian's would replace them.
+      case $package in
+        npm) command -v npm >/dev/null && continue ;;
+        maven) command -v mvn >/dev/null && continue ;;
+        default-jdk-headless) command -v javac >/dev/null && continue ;;
+      esac
       [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
         missing+=("$package")
     done
@@ -53,11 +57,19 @@ need_python() {
 # need_downloads NAME...: real models and runtimes, in the cache.
 need_downloads() { .venv/bin/python scripts/download.py "$OPMETER_CACHE" "$@"; }
 
+# need_hosts: runtimes for the programs that the tests record.
+need_hosts() {
+  [[ -d $OPMETER_CACHE/node/node_modules/onnxruntime-node ]] ||
+    npm install --silent --ignore-scripts --no-audit --prefix "$OPMETER_CACHE/node" onnxruntime-node@1.31.1
+  [[ -d $OPMETER_CACHE/old-onnxruntime ]] ||
+    .venv/bin/pip install --quiet --no-deps --target "$OPMETER_CACHE/old-onnxruntime" onnxruntime==1.21.0
+}
+
 # need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. What uses it says
 # so and goes on if it is not there, since micromamba may not be.
 need_conda() {
   local folder=$OPMETER_CACHE/$1
-  [[ ! -d $folder/include ]] && command -v micromamba >/dev/null || return 0
+  [[ ! -d $folder/include && ! -d $folder/bin ]] && command -v micromamba >/dev/null || return 0
   echo "dev: installing $2" >&2
   CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --prefix "$folder" --override-channels \
     --channel conda-forge --no-deps "$2" >/dev/null || echo "dev: $2 is not to be had here" >&2

@@ -51,7 +51,12 @@ def passes(build: Path, passed: Path, entry: dict[str, str]) -> bool:
 def main(build: Path, passed: Path) -> int:
     passed.mkdir(parents=True, exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_bytes())
-    written = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
+    others = (build, (ROOT / ".venv").resolve())
+    written = [
+        entry
+        for entry in entries
+        if not any(map(Path(entry["file"]).resolve().is_relative_to, others))
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(partial(passes, build, passed), written))
     print(f"clang-tidy: {sum(results)} of {len(results)} files pass")

@@ -20,6 +20,7 @@ add_executable(unit_tests
   unit/numpy_test.cc
   unit/onnxruntime_reader_test.cc
   unit/opm_test.cc
+  unit/recordings_test.cc
   unit/schedule_test.cc
   unit/statistics_test.cc
   unit/status_test.cc
@@ -51,7 +52,7 @@ add_library(examples OBJECT ../examples/litert_app.c ../examples/stages.c)
 target_link_libraries(examples PRIVATE opmeter::opmeter)
 set(headers $ENV{OPMETER_CACHE}/onnxruntime-headers/include/onnxruntime/core/session)
 if(EXISTS ${headers})
-  target_sources(examples PRIVATE ../examples/onnxruntime_app.cc)
+  target_sources(examples PRIVATE ../examples/onnxruntime_app.cc programs/cpp_app.cc)
   target_include_directories(examples SYSTEM PRIVATE ${headers})
 endif()
 

@@ -11,4 +11,5 @@ target_sources(opmeter_analysis PRIVATE
   compare/layers.cc
   compare/matching.cc
   compare/quantisation.cc
+  compare/recordings.cc
   compare/saved.cc)

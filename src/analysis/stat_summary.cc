@@ -12,55 +12,15 @@ namespace {
 
 constexpr std::size_t kTopRows = 10;
 
-// All calls that have one name.
-struct Node {
-  const StepStat* first = nullptr;
-  std::size_t place = 0;  // In the first run that had it.
-  std::uint64_t calls = 0;
-  double micros = 0;
-  double bytes = 0;
-  double latest_bytes = 0;
-};
-
-struct Totals {
-  std::vector<Node> nodes;  // As they were first seen.
-  std::vector<double> run_micros;
-  std::vector<double> run_bytes;
-  double micros = 0;
-};
+using Node = StepTotals::Node;
 
 double Micros(const StepStat& row) {
   return static_cast<double>(std::chrono::floor<std::chrono::microseconds>(row.duration).count());
 }
 
-Totals AddUp(std::span<const Profile> profiles) {
-  Totals totals;
-  std::map<std::string_view, std::size_t> by_name;
-  for (const Profile& profile : profiles) {
-    Table<RunId, std::size_t> places(profile.runs.size());
-    const std::size_t earlier_runs = totals.run_micros.size();
-    totals.run_micros.resize(earlier_runs + profile.runs.size());
-    totals.run_bytes.resize(totals.run_micros.size());
-    for (const StepStat& row : profile.step_stats) {
-      const std::size_t place = places[row.run]++;
-      const auto [found, is_new] = by_name.try_emplace(row.name, totals.nodes.size());
-      if (is_new) totals.nodes.push_back({&row, place});
-      Node& node = totals.nodes[found->second];
-      ++node.calls;
-      node.micros += Micros(row);
-      node.latest_bytes = static_cast<double>(row.memory_bytes);
-      node.bytes += node.latest_bytes;
-      const std::size_t run = earlier_runs + static_cast<std::size_t>(row.run);
-      totals.run_micros[run] += Micros(row);
-      totals.run_bytes[run] += node.latest_bytes;
-      totals.micros += Micros(row);
-    }
-  }
-  return totals;
-}
-
 // The highest first. StatSummarizer breaks ties by address, which tends to put later nodes first.
-std::vector<StatNode> Rank(const Totals& totals, std::size_t most, double (*metric)(const Node&)) {
+std::vector<StatNode> Rank(const StepTotals& totals, std::size_t most,
+                           double (*metric)(const Node&)) {
   std::vector<Node> nodes(totals.nodes.rbegin(), totals.nodes.rend());
   std::ranges::stable_sort(nodes, std::greater(), metric);
   nodes.resize(std::min(most, nodes.size()));
@@ -68,7 +28,7 @@ std::vector<StatNode> Rank(const Totals& totals, std::size_t most, double (*metr
   double cumulative = 0;
   for (const Node& node : nodes) {
     cumulative += node.micros;
-    rows.push_back({node.first->name, node.first->type, Micros(*node.first) / 1000,
+    rows.push_back({node.first.name, node.first.type, Micros(node.first) / 1000,
                     node.micros / node.calls / 1000, node.micros * 100 / totals.micros,
                     static_cast<float>(cumulative) * 100 / static_cast<float>(totals.micros),
                     node.latest_bytes / 1000, node.calls / totals.run_micros.size()});
@@ -76,7 +36,7 @@ std::vector<StatNode> Rank(const Totals& totals, std::size_t most, double (*metr
   return rows;
 }
 
-std::vector<StatType> ByType(const Totals& totals) {
+std::vector<StatType> ByType(const StepTotals& totals) {
   struct Sum {
     StatType row;
     double micros = 0;
@@ -86,9 +46,9 @@ std::vector<StatType> ByType(const Totals& totals) {
   std::map<std::string_view, Sum, std::greater<>> by_type;
   double whole = 0;
   for (const Node& node : totals.nodes) {
-    Sum& sum = by_type[node.first->type];
+    Sum& sum = by_type[node.first.type];
     const double micros = std::floor(node.micros / runs);
-    sum.row.type = node.first->type;
+    sum.row.type = node.first.type;
     ++sum.row.nodes;
     sum.row.times_called += node.calls / runs;
     sum.micros += micros;
@@ -110,6 +70,7 @@ std::vector<StatType> ByType(const Totals& totals) {
 }
 
 StatSeries Describe(const std::vector<double>& values) {
+  if (values.empty()) return {};
   double sum = 0;
   double squares = 0;
   for (const double value : values) {
@@ -130,9 +91,46 @@ StatSeries Describe(const std::vector<double>& values) {
 
 }  // namespace
 
+void StepTotals::Add(std::span<const StepStat> rows, std::size_t runs) {
+  Table<RunId, std::size_t> places(runs);
+  const std::size_t earlier_runs = run_micros.size();
+  run_micros.resize(earlier_runs + runs);
+  run_bytes.resize(run_micros.size());
+  for (const StepStat& row : rows) {
+    const std::size_t place = places[row.run]++;
+    const auto [found, is_new] = by_name.try_emplace(row.name, nodes.size());
+    if (is_new) nodes.push_back({row, place});
+    Node& node = nodes[found->second];
+    ++node.calls;
+    node.micros += Micros(row);
+    node.latest_bytes = static_cast<double>(row.memory_bytes);
+    node.bytes += node.latest_bytes;
+    const std::size_t run = earlier_runs + static_cast<std::size_t>(row.run);
+    run_micros[run] += Micros(row);
+    run_bytes[run] += node.latest_bytes;
+    micros += Micros(row);
+  }
+}
+
+StatSummary StepTotals::Summarise() const {
+  StatSummary summary;
+  summary.run_order =
+      Rank(*this, nodes.size(), [](const Node& node) { return -static_cast<double>(node.place); });
+  summary.top_time =
+      Rank(*this, kTopRows, [](const Node& node) { return node.micros / node.calls; });
+  summary.top_memory =
+      Rank(*this, kTopRows, [](const Node& node) { return node.bytes / node.calls; });
+  summary.types = ByType(*this);
+  summary.run_micros = Describe(run_micros);
+  summary.run_bytes = Describe(run_bytes);
+  return summary;
+}
+
 Result<StatSummary> SummariseSteps(std::span<const Profile> profiles) {
   OPMETER_CHECK(!profiles.empty());
-  StatSummary summary;
+  StepTotals totals;
+  for (const Profile& profile : profiles) totals.Add(profile.step_stats, profile.runs.size());
+  StatSummary summary = totals.Summarise();
   for (const Profile& profile : profiles) {
     if (profile.step_stats.empty()) {
       return BadInput(
@@ -149,16 +147,6 @@ Result<StatSummary> SummariseSteps(std::span<const Profile> profiles) {
          fmt::format("the steps ran {} different sets of operators, and the summary mixes them",
                      profiles.size())});
   }
-  const Totals totals = AddUp(profiles);
-  summary.run_order = Rank(totals, totals.nodes.size(),
-                           [](const Node& node) { return -static_cast<double>(node.place); });
-  summary.top_time =
-      Rank(totals, kTopRows, [](const Node& node) { return node.micros / node.calls; });
-  summary.top_memory =
-      Rank(totals, kTopRows, [](const Node& node) { return node.bytes / node.calls; });
-  summary.types = ByType(totals);
-  summary.run_micros = Describe(totals.run_micros);
-  summary.run_bytes = Describe(totals.run_bytes);
   return summary;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,6 +53,29 @@ struct StatSummary {
   StatSeries run_micros;  // The sum over each run's nodes, as is the next.
   StatSeries run_bytes;
   std::vector<Warning> warnings;
+};
+
+// The sums over steps, as they come.
+struct StepTotals {
+  // All calls that have one name.
+  struct Node {
+    StepStat first;
+    std::size_t place = 0;  // In the first run that had it.
+    std::uint64_t calls = 0;
+    double micros = 0;
+    double bytes = 0;
+    double latest_bytes = 0;
+  };
+
+  // The rows are of this many runs.
+  void Add(std::span<const StepStat> rows, std::size_t runs);
+  StatSummary Summarise() const;
+
+  std::vector<Node> nodes;  // As they were first seen.
+  std::map<std::string, std::size_t> by_name;
+  std::vector<double> run_micros;
+  std::vector<double> run_bytes;
+  double micros = 0;
 };
 
 // What one StatSummarizer makes of every run of these profiles.

@@ -296,4 +296,14 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   return summary;
 }
 
+Result<std::vector<Summary>> SummariseEach(std::span<const Profile> profiles,
+                                           const SummaryOptions& options) {
+  std::vector<Summary> summaries;
+  for (const Profile& profile : profiles) {
+    OPMETER_ASSIGN(summaries.emplace_back(),
+                   Summarise(profile, options).WithContext(profile.source.file));
+  }
+  return summaries;
+}
+
 }  // namespace opmeter

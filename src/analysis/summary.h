@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -131,6 +132,12 @@ struct TableRequest {
   std::size_t top = 0;
 };
 
+// The largest operators, then every type and backend. The default leaves a report within 24 lines.
+inline constexpr std::size_t kOverviewRows = 8;
+inline std::vector<TableRequest> Overview(std::size_t top = kOverviewRows) {
+  return {{Grouping::kOperator, top}, {Grouping::kType, SIZE_MAX}, {Grouping::kBackend, SIZE_MAX}};
+}
+
 struct SummaryOptions {
   // Runs to leave out at the start. By default one, where there are several. A measured profile
   // holds none that were warm-up, and ignores this.
@@ -141,5 +148,7 @@ struct SummaryOptions {
 
 // An error if the warm-up leaves no run.
 Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options);
+Result<std::vector<Summary>> SummariseEach(std::span<const Profile> profiles,
+                                           const SummaryOptions& options);
 
 }  // namespace opmeter

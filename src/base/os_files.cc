@@ -155,7 +155,9 @@ TextBuffer ReadStart(const char* path) {
 }
 
 Result<TextBuffer> MakeTemporaryFolder() {
-  const char* parent = std::getenv("TMPDIR");
+  // `opmeter record` gives a folder that it removes, since a program may never close its sessions.
+  const char* parent = std::getenv("OPMETER_SCRATCH");
+  if (parent == nullptr || !IsFolder(parent)) parent = std::getenv("TMPDIR");
   TextBuffer path(OrEmpty(parent).empty() ? "/tmp" : parent);
   if (path.Append("/opmeter-XXXXXX").empty()) return SystemError(ENOMEM, "a temporary folder");
   if (mkdtemp(const_cast<char*>(path.c_str())) == nullptr) return SystemError(errno, path.view());

@@ -143,4 +143,8 @@ Machine ReadMachine() {
   return machine;
 }
 
+const char* TrustedVariable(const char* name) {
+  return getuid() == geteuid() && getgid() == getegid() ? std::getenv(name) : nullptr;
+}
+
 }  // namespace opmeter::os

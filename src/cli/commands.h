@@ -19,6 +19,7 @@ inline Result<Exit> ExitFor(Status status) {
 using Action = std::function<Result<Exit>()>;
 Action DeclareCompare(CLI::App& command);
 Action DeclareTune(CLI::App& command);
+Action DeclareRecord(CLI::App& command);
 Action DeclareRun(CLI::App& command);
 Action DeclareShow(CLI::App& command);
 Action DeclareDoctor(CLI::App& command);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <memory>
+#include <set>
 
 #include "analysis/compare/saved.h"
 #include "cli/commands.h"
@@ -38,7 +39,8 @@ bool IsModel(const fs::path& path) {
          fs::exists(path / "saved_model.pb", absent) || ReadModelFile(path).ok();
 }
 
-Result<Comparison> CompareModels(const CompareFlags& flags, std::vector<Profile>& profiles) {
+Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags,
+                                              std::vector<Profile>& profiles) {
   if (flags.warmup) return BadInput("--warmup is for profile files; models warm up by themselves");
   Both<SessionConfig> configs;
   for (const std::size_t side : {0, 1}) {
@@ -48,10 +50,12 @@ Result<Comparison> CompareModels(const CompareFlags& flags, std::vector<Profile>
   }
   ProgressBar bar(ProgressTerminal());
   OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
-  return CompareLive(configs, request, profiles);
+  OPMETER_ASSIGN(Comparison comparison, CompareLive(configs, request, profiles));
+  return std::vector{std::move(comparison)};
 }
 
-Result<Comparison> CompareFiles(const CompareFlags& flags, std::vector<Profile>& profiles) {
+Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags,
+                                             std::vector<Profile>& profiles) {
   const auto for_files = {
       "A",     "B",      "--metric",   "--threshold", "--warmup", "--fail-if-slower",
       "--top", "--json", "--markdown", "--output"};
@@ -71,14 +75,13 @@ Result<Comparison> CompareFiles(const CompareFlags& flags, std::vector<Profile>&
       sides[0].pop_back();
       break;
     }
-    OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}));
-    if (flags.command->count("--output") > 0)
+    OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}, flags.saved.is_wanted()));
+    if (flags.saved.is_wanted())
       profiles.insert(profiles.end(), sides[side].begin(), sides[side].end());
   }
-  Comparison comparison{.metric = flags.live.metric.value_or(Metric::kMedian),
-                        .threshold = flags.live.threshold};
-  OPMETER_TRY(CompareSaved(std::move(sides), flags.warmup, comparison));
-  return comparison;
+  return CompareSaved(
+      std::move(sides), flags.warmup,
+      {.metric = flags.live.metric.value_or(Metric::kMedian), .threshold = flags.live.threshold});
 }
 
 Result<Exit> Execute(CompareFlags& flags) {
@@ -97,19 +100,30 @@ Result<Exit> Execute(CompareFlags& flags) {
   }
   OPMETER_TRY(flags.saved.Open(std::vector<fs::path>(flags.paths.begin(), flags.paths.end())));
   std::vector<Profile> profiles;
-  OPMETER_ASSIGN(const Comparison comparison,
+  OPMETER_ASSIGN(const std::vector<Comparison> comparisons,
                  is_live ? CompareModels(flags, profiles) : CompareFiles(flags, profiles));
 
   Status saved = flags.saved.Save(profiles);
-  OPMETER_TRY(Print(flags.json       ? RenderJson(comparison, flags.view)
-                    : flags.markdown ? RenderMarkdown(comparison, flags.view)
-                                     : RenderText(comparison, flags.view, StdoutStyle())));
-  for (const Warning& warning : comparison.warnings) PrintNotice("warning", warning.message);
+  std::string text = flags.json ? RenderJson(comparisons, flags.view) : "";
+  for (const Comparison& comparison : comparisons) {
+    if (flags.json) break;
+    text += (text.empty() ? "" : "\n") + (flags.markdown
+                                              ? RenderMarkdown(comparison, flags.view)
+                                              : RenderText(comparison, flags.view, StdoutStyle()));
+  }
+  OPMETER_TRY(Print(text));
+  std::set<Gate> gates;
+  for (const Comparison& comparison : comparisons) {
+    for (const Warning& warning : comparison.warnings)
+      PrintNotice("warning",
+                  (comparisons.size() > 1 ? comparison.sides[0].source.model + ": " : "") +
+                      warning.message);
+    if (flags.view.gate) gates.insert(CheckGate(comparison.ratio, *flags.view.gate));
+  }
   OPMETER_TRY(std::move(saved));
-  const Gate gate = flags.view.gate ? CheckGate(comparison.ratio, *flags.view.gate) : Gate::kPassed;
-  return gate == Gate::kPassed   ? Exit::kDone
-         : gate == Gate::kFailed ? Exit::kGateFailed
-                                 : Exit::kGateUnsure;
+  return gates.contains(Gate::kFailed)   ? Exit::kGateFailed
+         : gates.contains(Gate::kUnsure) ? Exit::kGateUnsure
+                                         : Exit::kDone;
 }
 
 }  // namespace
@@ -151,7 +165,8 @@ Examples:
   opmeter compare model.onnx --a-threads 1 --b-threads 4 --metric p99
   opmeter compare model.onnx --a-python old/.venv --b-python new/.venv
   opmeter compare old.onnx new.onnx --fail-if-slower 3% --markdown
-  opmeter compare before.json after.json)");
+  opmeter compare before.json after.json
+  opmeter compare old_recordings/ new_recordings/)");
   return [flags] { return Execute(*flags); };
 }
 

@@ -20,14 +20,17 @@ std::string_view Environment(const char* name) {
 
 bool IsTerminal(int descriptor) { return isatty(descriptor) == 1 && Environment("TERM") != "dumb"; }
 
-}  // namespace
-
-Style StdoutStyle() {
-  if (!IsTerminal(STDOUT_FILENO)) return {};
+Style StyleOf(int descriptor) {
+  if (!IsTerminal(descriptor)) return {};
   winsize size{};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  ioctl(descriptor, TIOCGWINSZ, &size);
   return {std::max<std::size_t>(size.ws_col, Style::kNarrowest), Environment("NO_COLOR").empty()};
 }
+
+}  // namespace
+
+Style StdoutStyle() { return StyleOf(STDOUT_FILENO); }
+Style StderrStyle() { return StyleOf(STDERR_FILENO); }
 
 std::FILE* ProgressTerminal() { return IsTerminal(STDERR_FILENO) ? stderr : nullptr; }
 

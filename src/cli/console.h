@@ -11,6 +11,7 @@ namespace opmeter::cli {
 // 80 columns and no colour in a pipe; the terminal's width, and colour unless NO_COLOR is set, on
 // one.
 Style StdoutStyle();
+Style StderrStyle();
 
 // stderr if it is a terminal, or else null.
 std::FILE* ProgressTerminal();

@@ -36,12 +36,14 @@ Result<Exit> Main(int argc, char** argv) {
   opmeter run model.onnx
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter compare model.onnx model_int8.onnx
+  opmeter record -o recordings -- python app.py
   opmeter run --help)");
   const std::map<std::string, Action> actions = {
       {"run", DeclareRun(*app.add_subcommand("run"))},
       {"show", DeclareShow(*app.add_subcommand("show"))},
       {"compare", DeclareCompare(*app.add_subcommand("compare"))},
       {"tune", DeclareTune(*app.add_subcommand("tune"))},
+      {"record", DeclareRecord(*app.add_subcommand("record"))},
       {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
   try {
     app.parse(argc, argv);
@@ -52,8 +54,11 @@ Result<Exit> Main(int argc, char** argv) {
     return BadInput(fmt::format("{} (see --help)", error.what()));
   }
   if (app.get_subcommands().empty())
-    return BadInput("give a command: run, show, compare, tune or doctor (see --help)");
-  return actions.at(app.get_subcommands().front()->get_name())();
+    return BadInput("give a command: run, show, compare, tune, record or doctor (see --help)");
+  const std::string name = app.get_subcommands().front()->get_name();
+  // That passes signals on to its program.
+  if (name != "record") CleanUpOnSignals();
+  return actions.at(name)();
 }
 
 }  // namespace
@@ -62,7 +67,6 @@ Result<Exit> Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   using opmeter::cli::Finish;
   try {
-    opmeter::CleanUpOnSignals();
     return Finish(opmeter::cli::Main(argc, argv));
   } catch (const std::bad_alloc&) {
     return Finish(opmeter::TooLarge("out of memory"));

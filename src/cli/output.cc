@@ -1,12 +1,12 @@
 #include "cli/output.h"
 
-#include <limits>
 #include <map>
 
 #include "analysis/stat_summary.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "formats/opm/opm.h"
+#include "profile/recorded.h"
 #include "report/json.h"
 #include "report/tensorflow_style.h"
 #include "report/terminal.h"
@@ -63,15 +63,11 @@ Status SavedOutput::Open(std::span<const std::filesystem::path> sources) {
 }
 
 std::vector<TableRequest> Output::Tables() const {
-  // These leave the whole report within 24 lines.
-  constexpr std::size_t kOverviewRows = 8;
+  // This leaves the whole report within 24 lines.
   constexpr std::size_t kTableRows = 11;
-  constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
   if (json_) return {};
   if (!by_.empty()) return {{Groupings().at(by_), top_ > 0 ? top_ : kTableRows}};
-  return {{Grouping::kOperator, top_ > 0 ? top_ : kOverviewRows},
-          {Grouping::kType, kAll},
-          {Grouping::kBackend, kAll}};
+  return Overview(top_ > 0 ? top_ : kOverviewRows);
 }
 
 Status SavedOutput::Save(std::span<const Profile> profiles) {
@@ -93,25 +89,30 @@ Status Output::WriteStyled(std::span<const Profile> profiles, std::optional<std:
   return saved;
 }
 
-Status Output::Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
+Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t> warmup) {
   if (!style_.empty()) return WriteStyled(profiles, warmup);
-  std::vector<Summary> summaries;
-  for (const Profile& profile : profiles) {
-    OPMETER_ASSIGN(summaries.emplace_back(),
-                   Summarise(profile, {warmup, Tables()}).WithContext(profile.source.file));
-  }
+  // Recordings are saved as they are, and shown merged.
+  const bool has_recordings =
+      std::ranges::any_of(profiles, [](const Profile& one) { return one.recorded != nullptr; });
+  const std::vector<Profile> merged =
+      has_recordings ? MergeRecordings(profiles) : std::vector<Profile>();
+  OPMETER_ASSIGN(const std::vector<Summary> summaries,
+                 SummariseEach(has_recordings ? merged : profiles, {warmup, Tables()}));
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
   Status saved = saved_.Save(profiles);
   OPMETER_TRY(
       Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
+  PrintWarnings(summaries);
+  return saved;
+}
+
+void PrintWarnings(std::span<const Summary> summaries) {
   for (const Summary& summary : summaries) {
     const std::string& file = summary.recorded ? summary.source.model : summary.source.file;
-    for (const Warning& warning : summary.warnings) {
+    for (const Warning& warning : summary.warnings)
       PrintNotice("warning",
                   (summaries.size() > 1 && !file.empty() ? file + ": " : "") + warning.message);
-    }
   }
-  return saved;
 }
 
 }  // namespace opmeter::cli

@@ -12,12 +12,16 @@
 
 namespace opmeter::cli {
 
+// Each on a line of stderr.
+void PrintWarnings(std::span<const Summary> summaries);
+
 // -o, which saves profiles.
 class SavedOutput {
  public:
   void Declare(CLI::App& command, const std::string& help);
   // Finds out before any work whether the file can be written, and that it is none of `sources`.
   Status Open(std::span<const std::filesystem::path> sources);
+  bool is_wanted() const { return !path_.empty(); }
   Status Save(std::span<const Profile> profiles);
 
  private:
@@ -33,7 +37,8 @@ class Output {
   Status Open(std::span<const std::filesystem::path> sources) { return saved_.Open(sources); }
   // The JSON of a sweep is an array even if only one size ran.
   void AlwaysArray() { always_array_ = true; }
-  Status Write(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup);
+  bool saves() const { return saved_.is_wanted(); }
+  Status Write(std::vector<Profile> profiles, std::optional<std::uint64_t> warmup);
 
  private:
   std::vector<TableRequest> Tables() const;

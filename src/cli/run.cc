@@ -75,7 +75,7 @@ Status Execute(RunFlags& flags) {
     OPMETER_TRY(ArrangeToSaveOutputs(flags).WithContext("--save-outputs " + flags.outputs_file));
   std::vector<Profile> profiles;
   Status status = RunWithProgress(flags, profiles);
-  if (!profiles.empty()) OPMETER_TRY(flags.output.Write(profiles, std::nullopt));
+  if (!profiles.empty()) OPMETER_TRY(flags.output.Write(std::move(profiles), std::nullopt));
   return status;
 }
 

@@ -52,9 +52,9 @@ Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
 Status Execute(ShowFlags& flags) {
   const std::vector<std::filesystem::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_TRY(flags.output.Open(paths));
-  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
+  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths, flags.output.saves()));
   if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
-  return flags.output.Write(profiles, flags.warmup);
+  return flags.output.Write(std::move(profiles), flags.warmup);
 }
 
 }  // namespace

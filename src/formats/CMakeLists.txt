@@ -18,7 +18,7 @@ opmeter_library(formats
     text_proto.cc
   USES
     opmeter_io opmeter_profile opmeter_tensor
-    Boost::headers PkgConfig::libzip PkgConfig::flatbuffers protobuf::libprotobuf
+    Boost::headers PkgConfig::zip PkgConfig::flatbuffers protobuf::libprotobuf
     simdjson::simdjson TBB::tbb)
 opmeter_schemas(opmeter_formats opm/opm.proto)
 

@@ -21,12 +21,15 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxFilesInFolder = 100'000;
 
-Result<std::vector<Profile>> ReadFile(const fs::path& path) {
+Result<std::vector<Profile>> ReadFile(const fs::path& path, bool to_save) {
   OPMETER_ASSIGN(Input input, Input::Open(path));
   OPMETER_TRY(input.Peek(kHeadSize).status());
   const bool is_live = opr::Recognises(input) && os::IsLocked(path.c_str());
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfiles(input));
   if (is_live) profiles[0].recorded->process->state = RecordedProcess::State::kLive;
+  for (const Profile& profile : profiles) {
+    if (profile.recorded && !to_save) std::string().swap(profile.recorded->process->bytes);
+  }
   return profiles;
 }
 
@@ -71,11 +74,11 @@ class Collection {
     }
   }
 
-  Status AddFolder(const fs::path& folder) {
+  Status AddFolder(const fs::path& folder, bool to_save) {
     OPMETER_ASSIGN(const std::vector<fs::path> files, FilesIn(folder).WithContext(folder.native()));
     std::vector<std::string> skipped;
     for (const fs::path& file : files) {
-      Result<std::vector<Profile>> profiles = ReadFile(file).WithContext(file.native());
+      Result<std::vector<Profile>> profiles = ReadFile(file, to_save).WithContext(file.native());
       if (profiles.ok()) {
         Add(file, *std::move(profiles));
       } else {
@@ -140,13 +143,14 @@ class Collection {
 
 }  // namespace
 
-Result<std::vector<Profile>> ReadProfileFiles(std::span<const fs::path> paths) {
+Result<std::vector<Profile>> ReadProfileFiles(std::span<const fs::path> paths, bool to_save) {
   Collection collection;
   for (const fs::path& path : paths) {
     if (std::error_code absent; fs::is_directory(path, absent)) {
-      OPMETER_TRY(collection.AddFolder(path));
+      OPMETER_TRY(collection.AddFolder(path, to_save));
     } else {
-      OPMETER_ASSIGN(std::vector<Profile> profiles, ReadFile(path).WithContext(path.native()));
+      OPMETER_ASSIGN(std::vector<Profile> profiles,
+                     ReadFile(path, to_save).WithContext(path.native()));
       collection.Add(path, std::move(profiles));
     }
   }

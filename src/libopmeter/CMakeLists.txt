@@ -14,6 +14,8 @@ set(sources
   telemetry/session.cc
   hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/first_runs.cc
   hooks/onnxruntime/hook.cc hooks/onnxruntime/profiling.cc hooks/onnxruntime/samples.cc
+  hooks/onnxruntime/interpose.cc hooks/onnxruntime/interpose_runs.cc
+  hooks/onnxruntime/profile_file.cc hooks/front_ends.cc
   hooks/tflite/classic.cc hooks/tflite/litert.cc hooks/tflite/samples.cc
   libopmeter/library.cc)
 set(system_libraries ${CMAKE_DL_LIBS})
@@ -38,7 +40,14 @@ add_library(opmeter_shared SHARED $<TARGET_OBJECTS:opmeter_objects>)
 add_library(opmeter_static STATIC $<TARGET_OBJECTS:opmeter_objects>)
 add_library(opmeter_ort_plugin MODULE ${PROJECT_SOURCE_DIR}/src/hooks/onnxruntime/plugin.cc)
 
-foreach(target opmeter_objects opmeter_ort_plugin)
+set(shims opmeter_ort_plugin)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_library(opmeter_preload MODULE ${PROJECT_SOURCE_DIR}/src/hooks/onnxruntime/os_preload.cc)
+  target_link_libraries(opmeter_preload PRIVATE opmeter_shared ${CMAKE_DL_LIBS})
+  list(APPEND shims opmeter_preload)
+endif()
+
+foreach(target opmeter_objects ${shims})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
@@ -57,9 +66,9 @@ foreach(target opmeter_shared opmeter_static)
   target_link_libraries(${target} PRIVATE ${system_libraries})
 endforeach()
 set_target_properties(opmeter_shared PROPERTIES
-  OUTPUT_NAME opmeter EXPORT_NAME opmeter VERSION ${PROJECT_VERSION} SOVERSION 0)
+  OUTPUT_NAME opmeter EXPORT_NAME opmeter SOVERSION 0)
 set_target_properties(opmeter_static PROPERTIES OUTPUT_NAME opmeter EXPORT_NAME static)
-set_target_properties(opmeter_shared opmeter_static opmeter_ort_plugin PROPERTIES
+set_target_properties(opmeter_shared opmeter_static ${shims} PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_dependencies(opmeter_shared opmeter_ort_plugin)
 add_library(opmeter::opmeter ALIAS opmeter_shared)
@@ -72,16 +81,16 @@ if(NOT APPLE)
 endif()
 # A sanitizer's checks need the C++ runtime.
 if(NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
-  foreach(target opmeter_shared opmeter_ort_plugin)
+  foreach(target opmeter_shared ${shims})
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endforeach()
   set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 endif()
 
-install(TARGETS opmeter_shared opmeter_static EXPORT opmeter)
-install(TARGETS opmeter_ort_plugin EXPORT opmeter LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/opmeter TYPE INCLUDE)
+install(TARGETS opmeter_shared opmeter_static ${shims} EXPORT opmeter
+  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime NAMELINK_COMPONENT Unspecified)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/opmeter TYPE INCLUDE PATTERN front_ends.h EXCLUDE)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/opmeter)
 install(EXPORT opmeter NAMESPACE opmeter:: FILE opmeterConfig.cmake DESTINATION ${package})
 include(CMakePackageConfigHelpers)

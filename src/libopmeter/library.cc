@@ -33,9 +33,9 @@ namespace {
 }  // namespace
 
 opmeter_status opmeter_recording_start(const char* path, std::size_t bytes) {
-  constexpr std::size_t kDefaultSize = std::size_t{4} << 20;
   constexpr std::size_t kPage = 4096;
-  return Publish(recorder::Start(path, bytes == 0 ? kDefaultSize : bytes / kPage * kPage));
+  return Publish(
+      recorder::Start(path, bytes == 0 ? recorder::kDefaultSize : bytes / kPage * kPage));
 }
 
 void opmeter_recording_stop() { recorder::Stop(); }

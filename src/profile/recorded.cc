@@ -65,6 +65,16 @@ LatencyFigures LatencyCounts::Figures() const {
           .max = most};
 }
 
+void RecordedRuns::Add(const RecordedRuns& other) {
+  const std::optional<Nanos> first = latency.first ? latency.first : other.latency.first;
+  timed.Add(other.timed);
+  sampled += other.sampled;
+  failed += other.failed;
+  time += other.time;
+  latency = timed.Figures();
+  latency.first = first;
+}
+
 double LatencyCounts::MedianUncertainty() const {
   const auto [value, low, high] = QuantileOf(*this, 0.5);
   return value > MeanNanos(0) ? std::max(high - value, value - low) / value : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,6 +12,9 @@
 
 // What an app's recording holds besides a model's operators. Times are from the recording's start.
 namespace opmeter {
+
+// The shape of the runs whose own found no room.
+inline constexpr const char* kOtherShapes = "(other shapes)";
 
 // Latencies, counted in buckets.
 struct LatencyCounts {
@@ -37,7 +41,10 @@ struct RecordedRuns {
   std::uint64_t sampled = 0;
   std::uint64_t failed = 0;
   LatencyFigures latency;
+  MeanNanos time{};  // Of them all.
 
+  // The first run stays this one's.
+  void Add(const RecordedRuns& other);
   std::uint64_t total() const { return timed.count + sampled + failed; }
 };
 
@@ -51,6 +58,7 @@ struct RecordedEvent {
   std::uint64_t metadata2 = 0;
   Nanos start{};
   Nanos duration{};  // Of one that is open, up to the last moment that the recording knows of.
+  std::int64_t pid = 0;
 };
 
 struct RunningEvent {
@@ -66,11 +74,11 @@ struct RecordedStage {
   Nanos mean{};
 };
 
-struct LoggedError {
-  std::uint64_t session = 0;
-  std::string type;
-  std::string message;
+struct ErrorCount {
+  std::uint64_t count = 0;
+  std::string latest;  // Its message, if that is still kept.
 };
+using RecordedErrors = std::map<std::string, ErrorCount>;  // By type.
 
 struct RecordedProcess {
   enum class State : std::uint8_t { kClosed, kLive, kUnclosed };
@@ -89,11 +97,10 @@ struct RecordedProcess {
   std::uint64_t dropped = 0;
   std::uint64_t unnamed = 0;  // Events whose names found no room.
 
-  std::vector<RunningEvent> running;            // By thread and start.
-  std::vector<RecordedStage> stages;            // By falling total.
-  std::map<std::string, std::uint64_t> errors;  // By type, of no model.
-  std::vector<std::string> log;                 // Lines of JSON, oldest first.
-  std::vector<LoggedError> logged_errors;
+  std::vector<RunningEvent> running;  // By thread and start.
+  std::vector<RecordedStage> stages;  // By falling total.
+  RecordedErrors errors;              // Of no model.
+  std::vector<std::string> log;       // Lines of JSON, oldest first.
   std::uint64_t log_lost = 0;
   std::uint64_t sessions = 0;  // With those that are no longer listed.
 
@@ -114,22 +121,41 @@ struct RecordedSession {
   std::uint64_t runs = 0;
   Nanos time{};
   bool closed = false;
+  std::int64_t pid = 0;
 };
 
 struct Recorded {
-  std::shared_ptr<RecordedProcess> process;
+  std::shared_ptr<RecordedProcess> process;  // Of several, the last to start.
   std::uint32_t model = 0;  // Its place in the file. 0 stands for a process with no model.
+  std::uint64_t key = 0;    // The same in any process, for one file under the same settings.
   std::string facts;        // JSON, or empty.
   std::string hash;
+  std::vector<std::shared_ptr<RecordedProcess>> processes;
+  Nanos wall{};  // How long any process that is shown with it was known to live.
 
   RecordedRuns runs;
   std::vector<std::pair<std::string, RecordedRuns>> shapes;  // By falling count.
-  std::optional<Nanos> operator_run;   // The mean of the runs that the operators' times are of.
+  std::optional<Nanos> operator_run;  // The mean of the runs that the operators' times are of.
+  bool operators_are_cold = false;
   std::vector<RecordedEvent> sampled;  // Those that are still kept.
   std::vector<SlowRun> slowest;
   std::optional<SlowRun> after_slow_run;  // The latest sample that one brought about.
   std::vector<RecordedSession> sessions;
-  std::map<std::string, std::uint64_t> errors;
+  RecordedErrors errors;
+
+  Nanos time_in_runs() const {
+    return std::chrono::round<Nanos>(std::min<MeanNanos>(runs.time, kMaxTimestamp));
+  }
+  // Runs that overlap can make it more than 1.
+  std::optional<double> wall_share() const {
+    return wall > Nanos(0) ? std::optional(runs.time / wall) : std::nullopt;
+  }
 };
+
+// The stages and errors of several processes together.
+RecordedProcess SumOf(const std::vector<const RecordedProcess*>& processes);
+
+// One profile for each recorded model, over all of its processes. Other profiles pass through.
+std::vector<Profile> MergeRecordings(std::vector<Profile> profiles);
 
 }  // namespace opmeter

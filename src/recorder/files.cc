@@ -25,6 +25,8 @@ Result<TextBuffer> MakeRoom(const FileRequest& request, std::uint16_t generation
   const TextBuffer own = std::move(ProcessIdentity().Print("-%d", generation));
   if (os::IsFolder(request.target))
     return std::move(TextBuffer().Print("%s/%s.opr", request.target, own.c_str()));
+  if (!std::string_view(request.target).ends_with(kExtension))
+    return NotFound("the folder does not exist");
   if (request.is_child || os::IsLocked(request.target))
     return WithInfix(request.target, own.view());
   // It may tell of the crash that this start follows.

@@ -28,6 +28,7 @@ bool wanted = false;
 char* wanted_path = nullptr;
 std::size_t wanted_size = 0;
 bool is_child = false;
+bool gives_way = false;  // It was the environment that asked.
 
 void Publish(Recording* recording) {
   atomic::Release(active, recording);
@@ -100,7 +101,7 @@ Status Start(const char* path, std::size_t size) {
     return BadInput("a recording's size is from 1 MiB to 256 MiB");
   const Holding holding(lock);
   // A child that has recorded nothing yet may choose for itself.
-  if (wanted && active != nullptr)
+  if (wanted && active != nullptr && !gives_way)
     return BadInput("this process is recording already; stop that first");
   TextBuffer target;
   if (path != nullptr) {
@@ -114,11 +115,27 @@ Status Start(const char* path, std::size_t size) {
   }
   std::free(std::exchange(wanted_path, path == nullptr ? nullptr : strdup(target.c_str())));
   wanted_size = size;
+  gives_way = false;
   atomic::Store(wanted, true);
   Recording* const old = active;
   Publish(*made);
+  if (old != nullptr) atomic::Store(old->header->closed, 1);
   Retire(old);
   return {};
+}
+
+void StartIfTheEnvironmentAsks() {
+  const char* const path = os::TrustedVariable("OPMETER_RECORD");
+  if (OrEmpty(path).empty()) return;
+  const Holding holding(lock);
+  if (wanted || gives_way) return;
+  gives_way = true;
+  std::free(std::exchange(wanted_path, strdup(path)));
+  wanted_size = kDefaultSize;
+  atomic::Store(wanted, true);
+  Recording* const old = active;
+  Publish(nullptr);
+  Retire(old);
 }
 
 void Stop() {

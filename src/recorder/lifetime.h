@@ -9,6 +9,8 @@
 // Which recording the process has, through starts, stops, forks and its exit.
 namespace opmeter::recorder {
 
+inline constexpr std::size_t kDefaultSize = std::size_t{4} << 20;
+
 extern Recording* active;
 // Its key, if it uses the counter and there are no sinks. Otherwise no thread's.
 [[gnu::visibility("hidden")]] extern Word quick_key;
@@ -19,6 +21,8 @@ Recording* Current();
 
 // `path` may be null.
 Status Start(const char* path, std::size_t size);
+// To the folder in OPMETER_RECORD, from the next event, until the app starts one of its own.
+void StartIfTheEnvironmentAsks();
 void Stop();
 
 // Before any event.

@@ -38,6 +38,7 @@ std::string TypeTable(const StatSummary& summary) {
 }
 
 std::string Series(const StatSeries& series) {
+  if (series.count == 0) return "count=0";
   if (series.min == series.max) {
     return fmt::format("count={} curr={:.0f}{}", series.count, series.latest,
                        series.count > 1 ? "(all same)" : "");

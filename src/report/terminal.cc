@@ -29,18 +29,18 @@ std::string RenderOperators(const Summary& summary, const Style& style) {
 
 std::string RenderText(std::span<const Summary> summaries, const Style& style) {
   std::string text;
-  const RecordedProcess* process = nullptr;
+  bool has_told_of_processes = false;
   for (const Summary& summary : summaries) {
     const Recorded* const recorded = summary.recorded.get();
-    if (recorded != nullptr &&
-        std::exchange(process, recorded->process.get()) != recorded->process.get())
-      text += (text.empty() ? "" : "\n") + RenderProcess(summary, style);
+    if (recorded != nullptr && !std::exchange(has_told_of_processes, true))
+      text += (text.empty() ? "" : "\n") + RenderProcesses(summaries, style);
     if (recorded != nullptr && recorded->model == 0) continue;
     if (!text.empty()) text += "\n";
     text += RenderHeadline(summary, style);
     if (recorded != nullptr) text += RenderRecorded(*recorded, style);
-    if (recorded == nullptr || !summary.operators.empty())
-      text += "\n" + RenderOperators(summary, style);
+    text += recorded == nullptr || !summary.operators.empty()
+                ? "\n" + RenderOperators(summary, style)
+                : RenderWayToOperators(summary);
   }
   if (IsSweep(summaries)) text += "\n" + RenderSweep(summaries, style);
   return text;

@@ -68,6 +68,17 @@ std::string Printable(std::string_view text) {
   return result;
 }
 
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](char one) {
+    return std::isalnum(static_cast<unsigned char>(one)) != 0 ||
+           std::string_view("_-+=./,:").find(one) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char one : text) word += one == '\'' ? std::string("'\\''") : std::string(1, one);
+  return word + "'";
+}
+
 std::size_t Width(std::string_view text) {
   std::size_t width = 0;
   for (const Character& character : Characters(text)) width += character.width();

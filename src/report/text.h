@@ -12,6 +12,9 @@ namespace opmeter {
 // that are not UTF-8. The other functions take text that has been through this.
 std::string Printable(std::string_view text);
 
+// Quoted if a shell would act on any of it.
+std::string ShellWord(std::string_view text);
+
 std::size_t Width(std::string_view text);
 // Too long a text loses its end, or its start, to an ellipsis.
 std::string KeepStart(std::string_view text, std::size_t width);

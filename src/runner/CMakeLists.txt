@@ -25,3 +25,5 @@ opmeter_library(runner
     worker_process.cc
   USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)
 add_dependencies(opmeter_runner opmeter-worker)
+
+target_sources(opmeter_runner PRIVATE record/folder.cc record/program.cc)

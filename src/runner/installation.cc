@@ -15,9 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The folder that holds bin/opmeter.
-fs::path Prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
-
 std::vector<fs::path> EntriesStartingWith(const fs::path& folder, std::string_view start) {
   std::vector<fs::path> entries;
   std::error_code missing;
@@ -123,11 +120,18 @@ Result<RuntimeLocation> FindGiven(const Package& package, const fs::path& given)
 
 }  // namespace
 
+fs::path Prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
 fs::path WorkerProgram() { return Prefix() / "libexec/opmeter/opmeter-worker"; }
 
 Result<RuntimeLocation> FindRuntime(const Package& package, const fs::path& given) {
   if (!given.empty()) return FindGiven(package, given);
   Search search(package);
+  // The wheel's command is inside its package.
+  if (std::error_code ignored; fs::exists(Prefix() / "__init__.py", ignored)) {
+    if (auto found = search.In({Prefix().parent_path()}, "opmeter's Python environment"))
+      return *found;
+  }
   // A build folder is not inside an environment, and has a link to the one that serves it.
   for (const fs::path& own : {Prefix(), Prefix() / "python-env"}) {
     std::error_code ignored;

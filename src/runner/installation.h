@@ -10,6 +10,8 @@
 // Where opmeter's own parts, and the runtimes, are on this machine.
 namespace opmeter {
 
+// The folder that holds bin/opmeter.
+std::filesystem::path Prefix();
 std::filesystem::path WorkerProgram();
 
 // How a runtime is installed.

@@ -34,9 +34,10 @@ const char* NameOf(int code) {
   return code == OPMETER_INTERNAL ? "INTERNAL" : code == OPMETER_RUNTIME ? "RUNTIME" : "FAILED";
 }
 
-// The texts are the type, the message, the file and the function.
-opmeter_status Make(opmeter_code code, int runtime_code,
-                    const std::array<std::string_view, 4>& texts, unsigned line) {
+}  // namespace
+
+opmeter_status MakeError(opmeter_code code, int runtime_code,
+                         const std::array<std::string_view, 4>& texts, unsigned line) {
   std::size_t size = sizeof(Error);
   for (const std::string_view text : texts) size += text.size() + 1;
   void* const memory = std::malloc(size);
@@ -53,8 +54,6 @@ opmeter_status Make(opmeter_code code, int runtime_code,
               ->visible;
 }
 
-}  // namespace
-
 opmeter_status Publish(const Status& status, std::uint32_t session_id) {
   if (status.ok()) return nullptr;
   return opmeter_status_report(
@@ -65,8 +64,8 @@ opmeter_status Publish(const Status& status, std::uint32_t session_id) {
 
 opmeter_status RuntimeError(int code, std::string_view type, std::string_view message,
                             std::source_location where) {
-  return Make(OPMETER_RUNTIME, code, {type, message, where.file_name(), where.function_name()},
-              where.line());
+  return MakeError(OPMETER_RUNTIME, code, {type, message, where.file_name(), where.function_name()},
+                   where.line());
 }
 
 }  // namespace opmeter::telemetry
@@ -76,7 +75,8 @@ using namespace opmeter::telemetry;
 
 opmeter_status opmeter_status_make(opmeter_code code, const char* message, const char* file,
                                    const char* function, unsigned line) {
-  return Make(code, 0, {NameOf(code), OrEmpty(message), OrEmpty(file), OrEmpty(function)}, line);
+  return MakeError(code, 0, {NameOf(code), OrEmpty(message), OrEmpty(file), OrEmpty(function)},
+                   line);
 }
 
 void opmeter_status_free(opmeter_status status) {

@@ -2,6 +2,7 @@
 #include "base/allocate.h"
 #include "base/atomic.h"
 #include "base/os_files.h"
+#include "opmeter/front_ends.h"
 #include "recorder/process.h"
 #include "telemetry/errors.h"
 #include "telemetry/lines.h"
@@ -12,6 +13,8 @@ namespace {
 struct JsonLines {
   opmeter_provider provider{};
   int file = os::kNoFile;
+  void (*take)(void* context, const char* line, std::size_t size) = nullptr;  // In place of that.
+  void* context = nullptr;
   bool has_failed = false;
   Status failure;  // The first.
 };
@@ -24,7 +27,9 @@ void WriteLine(void* self, const char* event, std::uint32_t session_id, Body bod
   // Forked children share the file.
   json.Text("process", recorder::ProcessIdentity().view());
   body(json);
-  Status written = os::Write(lines.file, json.Finish().Append("\n").view());
+  TextBuffer line = json.Finish();
+  if (lines.take != nullptr) return lines.take(lines.context, line.c_str(), line.view().size());
+  Status written = os::Write(lines.file, line.Append("\n").view());
   if (!written.ok() && !atomic::Swap(lines.has_failed, true)) lines.failure = std::move(written);
 }
 
@@ -83,6 +88,20 @@ constexpr opmeter_provider kProvider = {
           WriteLine(self, "error", id, [&](JsonWriter& json) { Write(*error, json); });
         }};
 
+opmeter_status Add(JsonLines wanted, int evaluations, const opmeter_provider** provider) {
+  Allocated<JsonLines> lines = Allocate<JsonLines>(std::move(wanted));
+  if (lines == nullptr) return Publish(TooLarge("out of memory"));
+  lines->provider = kProvider;
+  lines->provider.self = lines.get();
+  if (evaluations == 0) {
+    lines->provider.evaluation_start = nullptr;
+    lines->provider.evaluation_stop = nullptr;
+  }
+  OPMETER_RETURN_IF_ERROR(opmeter_telemetry_add(&lines->provider));
+  *provider = &lines.release()->provider;
+  return nullptr;
+}
+
 }  // namespace
 }  // namespace opmeter::telemetry
 
@@ -94,23 +113,18 @@ opmeter_status opmeter_json_lines_open(const char* path, int evaluations,
   if (path == nullptr || provider == nullptr)
     return Publish(BadInput("the path or the result is null"));
   *provider = nullptr;
-  Allocated<JsonLines> lines = Allocate<JsonLines>();
-  if (lines == nullptr) return Publish(TooLarge("out of memory"));
   const Result<int> file = os::OpenToAppend(path);
   if (!file.ok()) return Publish(file.status());
-  lines->file = *file;
-  lines->provider = kProvider;
-  lines->provider.self = lines.get();
-  if (evaluations == 0) {
-    lines->provider.evaluation_start = nullptr;
-    lines->provider.evaluation_stop = nullptr;
-  }
-  if (const opmeter_status refused = opmeter_telemetry_add(&lines->provider)) {
-    os::Close(*file);
-    return refused;
-  }
-  *provider = &lines.release()->provider;
-  return nullptr;
+  const opmeter_status refused = Add({.file = *file}, evaluations, provider);
+  if (refused != nullptr) os::Close(*file);
+  return refused;
+}
+
+opmeter_status opmeter_front_lines_open(void (*take)(void* context, const char* line,
+                                                     std::size_t size),
+                                        void* context, int evaluations,
+                                        const opmeter_provider** provider) {
+  return Add({.take = take, .context = context}, evaluations, provider);
 }
 
 opmeter_status opmeter_json_lines_close(const opmeter_provider* provider) {

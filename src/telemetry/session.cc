@@ -80,6 +80,7 @@ Result<Allocated<opmeter_session>> opmeter_session::Open(std::string_view runtim
   if (options.threads > 0)
     facts.AddSetting("threads", TextBuffer().Print("%d", options.threads).view());
   NameDefaultLanguage();
+  recorder::StartIfTheEnvironmentAsks();
   Emit(&opmeter_provider::session_starting, session->id_);
   if (Recording* const recording = session->loading_in_ = recorder::Current()) {
     const std::string_view path = facts.info.path;

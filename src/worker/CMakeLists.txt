@@ -5,3 +5,4 @@ add_executable(opmeter-worker main.cc service.cc threads.cc)
 target_link_libraries(opmeter-worker PRIVATE opmeter_protocol opmeter_runtimes)
 set_target_properties(opmeter-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/opmeter)
+install(TARGETS opmeter-worker DESTINATION libexec/opmeter COMPONENT runtime)

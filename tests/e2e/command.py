@@ -27,6 +27,20 @@ def call(*arguments, **options):
     )
 
 
+def execute(*words, cwd=None, **settings):
+    """Any program, which must succeed."""
+    done = subprocess.run(
+        list(map(str, words)),
+        env=os.environ | settings,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
 def text(*arguments, **options):
     done = call(*arguments, **options)
     assert done.returncode == 0, done.stderr

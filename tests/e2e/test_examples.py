@@ -1,22 +1,14 @@
 """The example apps, built against the installed package and run on the real runtimes."""
 
-import os
+import json
 import shlex
-import subprocess
+import sys
 
 import pytest
-from command import CACHE, FIXTURES, ROOT, codes, report
+from command import CACHE, FIXTURES, ROOT, codes, execute, report
 from in_app import installed
 
 HEADERS = CACHE / "onnxruntime-headers" / "include" / "onnxruntime" / "core" / "session"
-
-
-def execute(*words, **settings):
-    done = subprocess.run(
-        list(map(str, words)), env=os.environ | settings, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +33,19 @@ def apps(prefix):
     execute("cmake", "-GNinja", "-S", ROOT / "examples", "-B", prefix / "apps", *flags)
     execute("cmake", "--build", prefix / "apps")
     return prefix / "apps"
+
+
+def test_the_installed_command_runs_and_records(prefix, model, tmp_path):
+    command = prefix / "bin" / "opmeter"
+    done = execute(command, "run", model, "--runs", 3, "--json", VIRTUAL_ENV=sys.prefix)
+    assert len(json.loads(done.stdout)["operators"]) == 2
+    program = ROOT / "tests" / "programs" / "onnx_app.py"
+    assert (
+        "PRODUCT"
+        in execute(
+            command, "record", "-o", tmp_path / "r", "--", sys.executable, program, model
+        ).stderr
+    )
 
 
 def test_stages_through_pkg_config(prefix, tmp_path):

@@ -84,7 +84,9 @@ def test_control_characters_never_reach_the_terminal(flags, tmp_path):
     assert "\\u202e" in shown
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["show"], ["compare"], ["tune"], ["doctor"]])
+@pytest.mark.parametrize(
+    "command", [[], ["run"], ["show"], ["compare"], ["tune"], ["record"], ["doctor"]]
+)
 def test_help_has_examples_and_fits(command):
     output = text(*command, "--help")
     assert "Examples:\n  opmeter " in output

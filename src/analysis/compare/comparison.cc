@@ -20,6 +20,12 @@ std::vector<Setting> FactsOf(const Source& source) {
 
 }  // namespace
 
+std::optional<Nanos> FigureOf(const LatencyFigures& latency, Metric metric) {
+  if (metric == Metric::kMedian) return latency.median;
+  if (metric == Metric::kMean) return latency.mean;
+  return metric == Metric::kP90 ? latency.p90 : latency.p99;
+}
+
 void JudgePairs(const std::vector<PairedRuns>& pairs, Comparison& comparison) {
   std::vector<double> ratios;
   std::size_t fewest = SIZE_MAX;

@@ -70,6 +70,20 @@ struct OutputComparison {
   bool generated = false;  // At least one input was made up.
 };
 
+struct ShapeChange {
+  std::string shape;
+  Both<double> shares{};  // Of each side's timed runs.
+  Both<std::optional<Nanos>> judged;
+};
+
+// What recordings were given to run. Their comparison's ratio is of like shapes alone.
+struct ShapeMix {
+  std::vector<ShapeChange> shapes;  // By falling share.
+  double like_share = 0;            // Of both sides' time, that which is in like shapes.
+  double overall = 1;               // B's mean latency over A's.
+  std::optional<double> effect;     // The part of that which the mix would bring about alone.
+};
+
 struct Comparison {
   Metric metric{};
   std::size_t callers = 1;
@@ -89,6 +103,7 @@ struct Comparison {
 
   std::optional<QuantisationAdvice> advice;
   std::optional<OutputComparison> outputs;
+  std::optional<ShapeMix> mix;
   std::vector<Warning> warnings;
 };
 
@@ -97,6 +112,8 @@ struct Observed {
   Profile profile;
   Summary summary;
 };
+
+std::optional<Nanos> FigureOf(const LatencyFigures& latency, Metric metric);
 
 // Sets the ratio and the verdict from pairs of processes that ran in turns, under the comparison's
 // metric and threshold.

@@ -13,6 +13,7 @@
 namespace opmeter {
 
 inline constexpr std::size_t kFewestProcesses = 5;
+inline constexpr double kDefaultThreshold = 0.01;
 
 // The mean is for throughput: with callers that never rest, each is the other's inverse.
 enum class Metric : std::uint8_t { kMedian, kP90, kP99, kMean };

@@ -10,7 +10,9 @@
 
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
+#include "analysis/compare/recordings.h"
 #include "analysis/statistics.h"
+#include "profile/recorded.h"
 
 namespace opmeter {
 namespace {
@@ -39,6 +41,9 @@ double Overlap(const Summary& a, const Summary& b) {
 
 Status CheckOneKind(const Observed& first, const Observed& other) {
   constexpr double kAlike = 0.9;
+  if (first.profile.recorded && other.profile.recorded &&
+      first.profile.recorded->key == other.profile.recorded->key)
+    return {};
   const Source& a = first.profile.source;
   const Source& b = other.profile.source;
   const bool same_graph =
@@ -71,13 +76,6 @@ Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
                      profiles.size() - processes.size(), profiles.size())});
   }
   return processes;
-}
-
-std::optional<Nanos> MetricOf(const Summary& summary, Metric metric) {
-  const LatencyFigures& latency = summary.latency;
-  if (metric == Metric::kMedian) return latency.median;
-  if (metric == Metric::kMean) return latency.mean;
-  return metric == Metric::kP90 ? latency.p90 : latency.p99;
 }
 
 Nanos TimeInOperators(const Summary& summary, bool on_device) {
@@ -115,7 +113,8 @@ SideFacts FactsOf(const std::vector<Observed>& side) {
 Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
   const auto has_all = [&](Metric metric) {
     return std::ranges::all_of(processes, [&](const std::vector<Observed>& side) {
-      return Typical(side, [&](const Summary& one) { return MetricOf(one, metric); }).has_value();
+      return Typical(side, [&](const Summary& one) { return FigureOf(one.latency, metric); })
+          .has_value();
     });
   };
   if (!has_all(comparison.metric) && comparison.metric != Metric::kMedian)
@@ -127,8 +126,9 @@ Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comp
   std::uint64_t fewest = UINT64_MAX;
   for (const std::size_t side : {0, 1}) {
     for (const Observed& process : processes[side]) {
-      const Nanos value = has_runs ? MetricOf(process.summary, comparison.metric).value_or(Nanos(0))
-                                   : TimeInOperators(process.summary, comparison.basis == "device");
+      const Nanos value =
+          has_runs ? FigureOf(process.summary.latency, comparison.metric).value_or(Nanos(0))
+                   : TimeInOperators(process.summary, comparison.basis == "device");
       if (value <= Nanos(0))
         return BadInput("it holds no time to compare").WithContext(process.profile.source.file);
       logarithms[side].push_back(std::log(static_cast<double>(value.count())));
@@ -144,18 +144,42 @@ Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comp
   return {};
 }
 
-}  // namespace
+// A recorded process may have no operators, or only those of its first run.
+void ExplainRecorded(Both<std::vector<Observed>> processes, Comparison& comparison) {
+  const auto is_warm = [](const Observed& one) {
+    return !one.summary.operators.empty() && !one.profile.recorded->operators_are_cold;
+  };
+  const bool has_warm =
+      std::ranges::any_of(processes[0], is_warm) && std::ranges::any_of(processes[1], is_warm);
+  for (std::vector<Observed>& side : processes)
+    std::erase_if(side, [&](const Observed& one) {
+      return one.summary.operators.empty() || is_warm(one) != has_warm;
+    });
+  comparison.basis = "operators";
+  if (!processes[0].empty() && !processes[1].empty()) ExplainApart(processes, comparison);
+}
 
-Status CompareSaved(Both<std::vector<Profile>> profiles, std::optional<std::uint64_t> warmup,
-                    Comparison& comparison) {
+bool AreRecordings(const Both<std::vector<Profile>>& profiles) {
+  return std::ranges::all_of(profiles | std::views::join,
+                             [](const Profile& one) { return one.recorded != nullptr; });
+}
+
+Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::uint64_t> warmup,
+                       Comparison& comparison) {
+  const bool are_recordings = AreRecordings(profiles);
   Both<std::vector<Observed>> processes;
   Both<std::vector<Warning>> warnings;
   for (const std::size_t side : {0, 1}) {
     OPMETER_ASSIGN(processes[side], Observe(std::move(profiles[side]), warmup, warnings[side]));
     comparison.sides[side] = FactsOf(processes[side]);
   }
-  ExplainApart(processes, comparison);
-  OPMETER_TRY(JudgeApart(processes, comparison));
+  if (are_recordings) {
+    ExplainRecorded(processes, comparison);
+    JudgeLikeShapes(processes, comparison);
+  } else {
+    ExplainApart(processes, comparison);
+    OPMETER_TRY(JudgeApart(processes, comparison));
+  }
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
   AdviseOnQuantisation(std::nullopt, comparison);
   AddWarnings(warnings, comparison);
@@ -171,6 +195,28 @@ Status CompareSaved(Both<std::vector<Profile>> profiles, std::optional<std::uint
                                    "a change in the machine between them"});
   }
   return {};
+}
+
+}  // namespace
+
+Result<std::vector<Comparison>> CompareSaved(Both<std::vector<Profile>> profiles,
+                                             std::optional<std::uint64_t> warmup,
+                                             const Comparison& request) {
+  std::vector<Warning> unpaired;
+  std::vector<Both<std::vector<Profile>>> pairs;
+  if (AreRecordings(profiles)) {
+    pairs = PairModels(std::move(profiles), unpaired);
+  } else {
+    pairs.push_back(std::move(profiles));
+  }
+  if (pairs.empty())
+    return BadInput("no model has timed runs on both sides" +
+                    (unpaired.empty() ? "" : "; " + unpaired[0].message));
+  std::vector<Comparison> comparisons(pairs.size(), request);
+  comparisons[0].warnings = unpaired;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    OPMETER_TRY(CompareOneModel(std::move(pairs[i]), warmup, comparisons[i]));
+  return comparisons;
 }
 
 }  // namespace opmeter

@@ -8,9 +8,11 @@
 
 namespace opmeter {
 
-// Fills a comparison whose metric and threshold are set, from profiles that were made apart.
-// Neither side is empty. Profiles of one process count once.
-Status CompareSaved(Both<std::vector<Profile>> profiles, std::optional<std::uint64_t> warmup,
-                    Comparison& comparison);
+// Of profiles that were made apart, under the request's metric and threshold. Neither side is
+// empty. Profiles of one process count once. Recordings give one for each model, and others just
+// one.
+Result<std::vector<Comparison>> CompareSaved(Both<std::vector<Profile>> profiles,
+                                             std::optional<std::uint64_t> warmup,
+                                             const Comparison& request);
 
 }  // namespace opmeter

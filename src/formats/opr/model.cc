@@ -24,8 +24,11 @@ RecordedRuns RunsOf(const wire::Series& series) {
         series.buckets[i]};
     timed.count += series.buckets[i];
   }
-  if (timed.count == 0) return {.sampled = series.sampled, .failed = series.failed};
-  timed.sum = MeanNanos(static_cast<double>(series.sum_ns));
+  runs.time =
+      MeanNanos(static_cast<double>(series.sampled_ns) + static_cast<double>(series.failed_ns));
+  if (timed.count == 0)
+    return {.sampled = series.sampled, .failed = series.failed, .time = runs.time};
+  runs.time += timed.sum = MeanNanos(static_cast<double>(series.sum_ns));
   timed.least = Latency(~series.least_ns_inverted);
   timed.most = Latency(series.most_ns);
   runs.latency = timed.Figures();
@@ -37,19 +40,16 @@ void AddRunsAndErrors(const View& view, Recorded& recorded) {
   for (const wire::Row& row : view.rows) {
     if (row.model != recorded.model) continue;
     if (row.kind == Kind::kError && row.totals[0].calls > 0)
-      recorded.errors[view.NameOf(row)] += row.totals[0].calls;
+      recorded.errors[view.NameOf(row)].count += row.totals[0].calls;
     if (row.kind != Kind::kRun || is_counted[row.series]) continue;
     is_counted[row.series] = true;
     RecordedRuns runs = RunsOf(view.series[row.series]);
     if (runs.total() == 0) continue;
-    recorded.runs.timed.Add(runs.timed);
-    recorded.runs.sampled += runs.sampled;
-    recorded.runs.failed += runs.failed;
+    recorded.runs.Add(runs);
     recorded.shapes.emplace_back(view.NameOf(row), std::move(runs));
   }
   std::ranges::stable_sort(recorded.shapes, std::greater(),
                            [](const auto& shape) { return shape.second.total(); });
-  recorded.runs.latency = recorded.runs.timed.Figures();
   if (const Word first = view.models[recorded.model].first_ns; first != 0)
     recorded.runs.latency.first = Latency(first);
 }
@@ -132,6 +132,7 @@ void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
                                     "the way, so later operators' means are too low",
                                     model.failed_detail, model.detail[0].runs)});
   }
+  recorded.operators_are_cold = which == 1;
   if (which == 1) {
     profile.warnings.push_back(
         {"cold_operators",
@@ -145,8 +146,8 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   if (model.unsampled > 0) {
     profile.warnings.push_back(
         {"runs_not_sampled",
-         fmt::format("{} runs could not be sampled: ONNX Runtime's had run options and "
-                     "exclusive_run_options was not set, or LiteRT's had no profiler",
+         fmt::format("{} runs could not be sampled: ONNX Runtime's had run options that opmeter "
+                     "may not change, or LiteRT's had no profiler",
                      model.unsampled)});
   }
   simdjson::dom::parser parser;
@@ -180,13 +181,20 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
     AddKeptRuns(view, recorded);
     AddOperators(view, recorded, profile);
   }
+  recorded.key =
+      recorded.model > wire::kOtherModels ? view.models[recorded.model].key : recorded.model;
+  recorded.processes = {recorded.process};
+  recorded.wall = recorded.process->latest;
+  std::set<std::uint64_t> ids;
   for (const wire::Session& row : view.sessions) {
     if (row.model != recorded.model) continue;
+    ids.insert(row.id);
     recorded.sessions.push_back(
         {row.id, row.created_unix_ns,
          row.load_ns == 0 ? std::nullopt : std::optional(Latency(row.load_ns)), row.runs,
-         View::Bounded(static_cast<double>(row.nanos)), row.closed != 0});
+         View::Bounded(static_cast<double>(row.nanos)), row.closed != 0, view.pid});
   }
+  AddMessages(view, ids, recorded.errors);
   profile.recorded = std::make_shared<const Recorded>(std::move(recorded));
   return profile;
 }

@@ -15,7 +15,8 @@ void AddRows(const View& view, RecordedProcess& process) {
     if (view.IsOverflow(row) && (row.kind == Kind::kEvent || row.kind == Kind::kOperator))
       process.unnamed += calls;
     if (row.kind == Kind::kFrontEnd) process.front_ends.push_back(name);
-    if (row.kind == Kind::kError && row.model == wire::kNoModel) process.errors[name] += calls;
+    if (row.kind == Kind::kError && row.model == wire::kNoModel)
+      process.errors[name].count += calls;
     if (row.kind != Kind::kEvent) continue;
     const double total = view.Length(row.totals[0].ticks).count();
     process.stages.push_back({name, row.type, calls, View::Bounded(total),
@@ -27,13 +28,7 @@ void AddRows(const View& view, RecordedProcess& process) {
 void AddLog(const View& view, RecordedProcess& process) {
   simdjson::dom::parser parser;
   for (const std::string& line : view.notes) {
-    const auto note = ParseFacts(parser, line);
-    if (!note) continue;
-    process.log.push_back(line);
-    std::uint64_t session = 0;
-    if (Text((*note)["event"]) == "error" && (*note)["session"].get(session) == simdjson::SUCCESS)
-      process.logged_errors.push_back(
-          {session, std::string(Text((*note)["type"])), std::string(Text((*note)["message"]))});
+    if (ParseFacts(parser, line)) process.log.push_back(line);
   }
   process.log_lost =
       view.header.notes - std::min<wire::Word>(view.header.notes, process.log.size());
@@ -67,6 +62,20 @@ void AddRunning(const View& view, RecordedProcess& process) {
 
 }  // namespace
 
+void AddMessages(const View& view, const std::set<std::uint64_t>& sessions,
+                 RecordedErrors& errors) {
+  simdjson::dom::parser parser;
+  for (const std::string& line : view.notes) {
+    const auto note = errors.empty() ? std::nullopt : ParseFacts(parser, line);
+    std::uint64_t session = 0;
+    if (!note || Text((*note)["event"]) != "error" ||
+        (*note)["session"].get(session) != simdjson::SUCCESS || !sessions.contains(session))
+      continue;
+    if (const auto error = errors.find(std::string(Text((*note)["type"]))); error != errors.end())
+      error->second.latest = Text((*note)["message"]);
+  }
+}
+
 RecordedProcess ReadProcess(const View& view) {
   const wire::Header& header = view.header;
   RecordedProcess process{
@@ -81,9 +90,10 @@ RecordedProcess ReadProcess(const View& view) {
   if (const auto facts = ParseFacts(parser, view.TextOf(header.facts))) {
     process.facts = view.TextOf(header.facts);
     process.program = Text((*facts)["program"]);
-    if ((*facts)["pid"].get(process.pid) != simdjson::SUCCESS) process.pid = 0;
   }
+  process.pid = view.pid;
   AddRows(view, process);
+  AddMessages(view, {0}, process.errors);
   AddLog(view, process);
   AddRunning(view, process);
   process.latest_unix_ns = view.UnixNanos(process.latest, header.clock_step_ns);

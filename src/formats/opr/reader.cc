@@ -65,6 +65,9 @@ Result<std::vector<Profile>> ReadBytes(std::string bytes) {
     view.model_paths.push_back(path.empty() ? fmt::format("model {}", i - wire::kOtherModels)
                                             : std::string(path));
   }
+  if (const auto facts = ParseFacts(parser, view.TextOf(view.header.facts));
+      facts && (*facts)["pid"].get(view.pid) != simdjson::SUCCESS)
+    view.pid = 0;
   const auto process = std::make_shared<RecordedProcess>(ReadProcess(view));
   process->bytes = std::move(bytes);
   const Source source = SourceOf(*process);

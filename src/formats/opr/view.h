@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
 
 #include "formats/json_document.h"
@@ -37,7 +38,7 @@ struct View : Contents {
     return static_cast<std::size_t>(&row - rows.data()) < wire::kKinds * models.size();
   }
   std::string NameOf(const wire::Row& row) const {
-    if (IsOverflow(row)) return row.kind == wire::Kind::kRun ? "(other shapes)" : "(other names)";
+    if (IsOverflow(row)) return row.kind == wire::Kind::kRun ? kOtherShapes : "(other names)";
     const std::string_view whole = TextOf(row.text);
     return std::string(whole.substr(0, whole.find('\0')));
   }
@@ -54,10 +55,12 @@ struct View : Contents {
             record.metadata1,
             record.metadata2,
             Moment(record.start),
-            Bounded(Length(record.ticks).count(), kMaxDuration)};
+            Bounded(Length(record.ticks).count(), kMaxDuration),
+            pid};
   }
 
   std::vector<std::string> model_paths;
+  std::int64_t pid = 0;
 };
 
 // Null if it is not one whole JSON object.
@@ -66,6 +69,9 @@ inline std::optional<json_document::Element> ParseFacts(simdjson::dom::parser& p
   return json.starts_with('{') && json.ends_with('}') ? json_document::ParseObject(parser, json)
                                                       : std::nullopt;
 }
+
+// Gives each type the message of its latest error in one of these sessions.
+void AddMessages(const View& view, const std::set<std::uint64_t>& sessions, RecordedErrors& errors);
 
 RecordedProcess ReadProcess(const View& view);
 // `recorded` names the model and its process, and `source` has what the process gives.

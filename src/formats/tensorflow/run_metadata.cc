@@ -164,6 +164,20 @@ Result<Profile> ReadBinaryStep(std::string_view content) {
       "it is a TensorFlow RunMetadata that is cut short or damaged; write and copy it as binary");
 }
 
+Result<std::vector<StepStat>> ReadStepStats(std::string_view content) {
+  stored::RunMetadata metadata;
+  if (content.size() > INT_MAX ||
+      !metadata.ParseFromArray(content.data(), static_cast<int>(content.size())))
+    return BadInput("the bytes are not a serialized RunMetadata");
+  const auto has_nodes = [](const stored::DeviceStats& device) {
+    return ViewOf(device.device()) != View::kHostTrace && device.node_stats_size() > 0;
+  };
+  if (std::ranges::none_of(metadata.step_stats().dev_stats(), has_nodes))
+    return std::vector<StepStat>();
+  OPMETER_ASSIGN(Profile profile, ProfileOf(metadata.step_stats()));
+  return std::move(profile.step_stats);
+}
+
 bool IsTextStep(std::string_view head) {
   return FindBlock(head, "dev_stats") != kNotFound || FindBlock(head, "step_stats") != kNotFound;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "hooks/onnxruntime/api.h"
 #include "telemetry/session.h"
 
 namespace opmeter::hooks::ort {
@@ -13,16 +12,29 @@ class FirstRuns {
   FirstRuns(const FirstRuns&) = delete;
   FirstRuns& operator=(const FirstRuns&) = delete;
 
-  Status Start(const Api& api, abi::Options* options);
+  // Gives the prefix for that profiler.
+  Result<TextBuffer> Start();
 
   // Whether this run is profiled. If so, Leave must follow it.
   bool Enter();
-  void Leave(const Api& api, abi::Session* runtime_session, opmeter_session& session);
+  // True after the last, once `end_profiling` has been called with no new run let in.
+  bool Leave(auto end_profiling) {
+    const Holding holding(lock_);
+    --running_;
+    if (!is_on_ || ++finished_ < (running_ == 0 ? kRuns : kMostRuns)) return false;
+    end_profiling();
+    atomic::Release(is_on_, false);
+    return true;
+  }
 
   // The runtime's session may be gone. If so, it has written its file.
   void Close(opmeter_session& session);
 
  private:
+  static constexpr int kRuns = 4;
+  // The profile is ended between runs, unless they go on overlapping for this long.
+  static constexpr int kMostRuns = 32;
+
   TextBuffer folder_;
   std::int64_t process_ = 0;
   Lock lock_;
@@ -30,8 +42,5 @@ class FirstRuns {
   int running_ = 0;
   int finished_ = 0;
 };
-
-// Adds the operators in the text of a profile to a model's totals.
-void ReadProfile(std::string_view json, recorder::Recording& recording, std::uint8_t model);
 
 }  // namespace opmeter::hooks::ort

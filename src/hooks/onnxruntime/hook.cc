@@ -1,8 +1,8 @@
+#include "hooks/onnxruntime/hook.h"
+
 #include <span>
 
 #include "hooks/onnxruntime/describe.h"
-#include "hooks/onnxruntime/first_runs.h"
-#include "hooks/onnxruntime/samples.h"
 #include "recorder/lifetime.h"
 #include "telemetry/errors.h"
 
@@ -14,33 +14,28 @@ using telemetry::Sampling;
 
 namespace {
 
-struct OrtHook : SampledHook {
-  opmeter_session* session = nullptr;
-  abi::Env* env = nullptr;
-  abi::Session* runtime_session = nullptr;
-  abi::RunOptions* sampling = nullptr;  // Null without the plugin.
-  bool may_change_options = false;
-  FirstRuns first_runs;
-};
+constinit thread_local bool is_opened_here = false;
 
 void Destroy(telemetry::Hook* state) {
   const Allocated<OrtHook> hook(static_cast<OrtHook*>(state));
   hook->first_runs.Close(*hook->session);
-  if (hook->sampling != nullptr) hook->api[abi::kReleaseRunOptions](hook->sampling);
+  if (hook->sampling != nullptr && hook->env != nullptr)
+    hook->api[abi::kReleaseRunOptions](hook->sampling);
 }
 
 void AfterSample(telemetry::Hook* state, const Run& run) {
   OrtHook& hook = *static_cast<OrtHook*>(state);
   if (run.hook_data != nullptr)
     hook.api.Try(abi::kRunOptionsDisableProfiling, static_cast<abi::RunOptions*>(run.hook_data));
-  if (hook.sampling == nullptr)
-    hook.first_runs.Leave(hook.api, atomic::Load(hook.runtime_session), *hook.session);
-}
-
-OrtHook* HookOf(opmeter_session* session) {
-  return session != nullptr && session->hook != nullptr && session->hook->destroy == Destroy
-             ? static_cast<OrtHook*>(session->hook)
-             : nullptr;
+  const auto end_profiling = [&] {
+    char* path = nullptr;
+    if (hook.env == nullptr) return atomic::Store(hook.must_end_profiling, true);
+    hook.api.Try(abi::kSessionEndProfiling, atomic::Load(hook.runtime_session),
+                 hook.api.allocator(), &path);
+    hook.api.Take(path);
+  };
+  if (hook.sampling == nullptr && hook.first_runs.Leave(end_profiling) && hook.env != nullptr)
+    hook.first_runs.Close(*hook.session);
 }
 
 // Gives what keeps it from sampling throughout.
@@ -54,13 +49,10 @@ TextBuffer SetUpSampling(OrtHook& hook, abi::Options* session_options,
     api.Try(abi::kRunOptionsEnableProfiling, hook.sampling, kNoFile);
     return {};
   }
-  TextBuffer why(plugin.message());
-  if (options.budget == 0 || recorder::Current() == nullptr)
-    return std::move(why.Append(", so runs are only timed"));
-  const Status started = hook.first_runs.Start(api, session_options);
-  if (started.ok())
-    return std::move(why.Append(", so only the first few runs are profiled, and the rest timed"));
-  return std::move(why.Append("; ").Append(started.message()).Append(", so runs are only timed"));
+  const auto start = [](OrtHook& own, void* handle, const char* prefix) {
+    return own.api.Try(abi::kEnableProfiling, static_cast<abi::Options*>(handle), prefix);
+  };
+  return FallBack(hook, options.budget, plugin.message(), start, session_options);
 }
 
 Result<opmeter_session*> Prepare(const OrtApiBase* runtime, abi::Env* env,
@@ -70,20 +62,14 @@ Result<opmeter_session*> Prepare(const OrtApiBase* runtime, abi::Env* env,
   if (env == nullptr || session_options == nullptr)
     return BadInput("the environment or the session options are null");
   OPMETER_ASSIGN(const opmeter_session_options options, opmeter_session::Complete(given));
-  OPMETER_ASSIGN(Allocated<opmeter_session> session,
-                 opmeter_session::Open("onnxruntime", &options));
-  OrtHook* const hook = Allocate<OrtHook>().release();
-  if (hook == nullptr) return TooLarge("out of memory");
-  session->hook = hook;
-  hook->destroy = Destroy;
-  hook->after_sample = AfterSample;
-  hook->api = api;
-  hook->session = session.get();
-  hook->env = env;
-  hook->may_change_options = options.exclusive_run_options != 0;
+  OPMETER_ASSIGN(Allocated<opmeter_session> session, OpenSession(options));
+  OrtHook& hook = *HookOf(session.get());
+  hook.api = api;
+  hook.env = env;
+  hook.may_change_options = options.exclusive_run_options != 0;
   DescribeOptions(api, session_options, session->facts());
   session->facts().info.limitation =
-      session->facts().Keep(SetUpSampling(*hook, session_options, options).view());
+      session->facts().Keep(SetUpSampling(hook, session_options, options).view());
   session->StartLoading();
   return session.release();
 }
@@ -92,6 +78,48 @@ void Create(OrtHook& hook, abi::Session* runtime_session, bool is_timed, opmeter
   hook.session->Create(
       is_timed, failure, [&] { DescribeSession(hook.api, runtime_session, hook.session->facts()); },
       [&] { ReportDevices(hook.api, hook.env, *hook.session); });
+}
+
+}  // namespace
+
+namespace opmeter::hooks::ort {
+
+Result<Allocated<opmeter_session>> OpenSession(const opmeter_session_options& options) {
+  OPMETER_ASSIGN(Allocated<opmeter_session> session,
+                 opmeter_session::Open("onnxruntime", &options));
+  OrtHook* const hook = Allocate<OrtHook>().release();
+  if (hook == nullptr) return TooLarge("out of memory");
+  session->hook = hook;
+  hook->destroy = Destroy;
+  hook->after_sample = AfterSample;
+  hook->session = session.get();
+  is_opened_here = true;
+  return session;
+}
+
+bool TakeOpenedHere() { return std::exchange(is_opened_here, false); }
+
+OrtHook* HookOf(opmeter_session* session) {
+  return session != nullptr && session->hook != nullptr && session->hook->destroy == Destroy
+             ? static_cast<OrtHook*>(session->hook)
+             : nullptr;
+}
+
+TextBuffer FallBack(OrtHook& hook, double budget, std::string_view why,
+                    bool (*start_profiler)(OrtHook& hook, void* context, const char* prefix),
+                    void* context) {
+  TextBuffer limitation(why);
+  if (budget == 0 || recorder::Current() == nullptr)
+    return std::move(limitation.Append(", so runs are only timed"));
+  const Result<TextBuffer> prefix = hook.first_runs.Start();
+  if (prefix.ok() && start_profiler(hook, context, prefix->c_str()))
+    return std::move(
+        limitation.Append(", so only the first few runs are profiled, and the rest timed"));
+  hook.first_runs.Close(*hook.session);
+  return std::move(limitation.Append("; ")
+                       .Append(prefix.ok() ? "this build of the runtime has no profiler"
+                                           : prefix.status().message())
+                       .Append(", so runs are only timed"));
 }
 
 void AppendShape(const Api& api, const abi::Value* value, FixedText& text) {
@@ -109,7 +137,30 @@ void AppendShape(const Api& api, const abi::Value* value, FixedText& text) {
   text.AppendShape<std::int64_t>({sizes.data(), rank});
 }
 
-}  // namespace
+bool BeginRun(OrtHook& hook, std::string_view shape, Sampling allowed, opmeter_run* run) {
+  if (hook.sampling == nullptr)
+    allowed = hook.first_runs.Enter() ? Sampling::kAlready : Sampling::kNever;
+  const Run& begun = hook.session->BeginRun(shape, allowed, run);
+  if (!begun.sampled || hook.sampling == nullptr) return false;
+  if (begun.recorded.recording != nullptr)
+    recorder::this_thread.run.sampler = static_cast<SampledHook*>(&hook);
+  return true;
+}
+
+const abi::RunOptions* BeginRun(OrtHook& hook, abi::Session* session,
+                                const abi::RunOptions* options, std::string_view shape,
+                                Sampling allowed, opmeter_run* run) {
+  Create(hook, session, false, nullptr);
+  atomic::Store(hook.runtime_session, session);
+  if (!BeginRun(hook, shape, allowed, run)) return options;
+  if (options == nullptr) return hook.sampling;
+  auto* const changed = const_cast<abi::RunOptions*>(options);
+  telemetry::RunIn(run).hook_data = changed;
+  hook.api.Try(abi::kRunOptionsEnableProfiling, changed, kNoFile);
+  return options;
+}
+
+}  // namespace opmeter::hooks::ort
 
 opmeter_status opmeter_ort_prepare(const OrtApiBase* runtime, OrtEnv* env,
                                    OrtSessionOptions* session_options,
@@ -138,24 +189,13 @@ const OrtRunOptions* opmeter_ort_run_begin(opmeter_session* hook, OrtSession* se
     opmeter_run_begin(nullptr, nullptr, run);
     return run_options;
   }
-  Create(*own, As<abi::Session>(session), false, nullptr);
-  atomic::Store(own->runtime_session, As<abi::Session>(session));
   FixedText shape;
   for (const OrtValue* input : std::span(inputs, inputs == nullptr ? 0 : input_count))
     AppendShape(own->api, As<const abi::Value>(input), shape);
-  Sampling sampling =
-      run_options == nullptr || own->may_change_options ? Sampling::kByBudget : Sampling::kRefused;
-  if (own->sampling == nullptr)
-    sampling = own->first_runs.Enter() ? Sampling::kAlready : Sampling::kNever;
-  Run& begun = hook->BeginRun(shape.view(), sampling, run);
-  if (!begun.sampled || own->sampling == nullptr) return run_options;
-  if (begun.recorded.recording != nullptr)
-    recorder::this_thread.run.sampler = static_cast<SampledHook*>(own);
-  if (run_options == nullptr) return As<const OrtRunOptions>(own->sampling);
-  begun.hook_data = const_cast<OrtRunOptions*>(run_options);
-  own->api.Try(abi::kRunOptionsEnableProfiling, static_cast<abi::RunOptions*>(begun.hook_data),
-               kNoFile);
-  return run_options;
+  const bool may_sample = run_options == nullptr || own->may_change_options;
+  return As<const OrtRunOptions>(
+      BeginRun(*own, As<abi::Session>(session), As<const abi::RunOptions>(run_options),
+               shape.view(), may_sample ? Sampling::kByBudget : Sampling::kRefused, run));
 }
 
 void opmeter_ort_run_end(opmeter_run* run, const OrtStatus* failure) {

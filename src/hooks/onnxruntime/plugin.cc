@@ -2,6 +2,7 @@
 // Runtime gives its profiler's events only to providers, and takes those only from a library of
 // their own.
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 #include <span>
@@ -84,6 +85,16 @@ extern "C" [[gnu::visibility("default")]] Error* CreateEpFactories(Text /*name*/
   *made = memory == nullptr ? 0 : 1;
   if (memory != nullptr) factories[0] = new (memory) OwnFactory{kFactory, table};
   return nullptr;
+}
+
+// The runtime's Python binding hides its API, but gives it to a library of custom operators, and
+// can read back an entry of the options.
+extern "C" [[gnu::visibility("default")]] Error* RegisterCustomOps(Options* options,
+                                                                   const Base* base) {
+  std::array<char, 32> address{};
+  std::snprintf(address.data(), address.size(), "%p", static_cast<const void*>(base));
+  return In(base->table(kOldestVersion), kAddSessionConfigEntry)(options, "opmeter.runtime",
+                                                                 address.data());
 }
 
 extern "C" [[gnu::visibility("default")]] Error* ReleaseEpFactory(Factory* factory) {

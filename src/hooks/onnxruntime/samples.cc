@@ -180,6 +180,8 @@ Lock registration;
 Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const char* path) {
   if (!api.IsAtLeast(abi::kRunProfilingVersion))
     return Unsupported("ONNX Runtime before 1.25 cannot profile single runs");
+  if (path != nullptr && *path == '\0')
+    return Unsupported("the plugin is not used with this session");
   std::array<char, 32> earlier{};
   if (std::size_t size = earlier.size();
       api.Try(abi::kGetSessionConfigEntry, options, abi::kPluginEntry, earlier.data(), &size))
@@ -199,11 +201,12 @@ Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const 
   if (device == nullptr) return Unsupported("the runtime offered the plugin no processor");
   OPMETER_TRY(Explain(api, api[abi::kAppendExecutionProviderDevices](options, env, &device, 1,
                                                                      nullptr, nullptr, 0)));
-  return Explain(
-      api,
-      api[abi::kAddSessionConfigEntry](
-          options, abi::kPluginEntry,
-          TextBuffer().Print("%" PRIxPTR, reinterpret_cast<std::uintptr_t>(&provider)).c_str()));
+  return Explain(api, api[abi::kAddSessionConfigEntry](options, abi::kPluginEntry,
+                                                       AddressOfProvider().c_str()));
+}
+
+TextBuffer AddressOfProvider() {
+  return std::move(TextBuffer().Print("%" PRIxPTR, reinterpret_cast<std::uintptr_t>(&provider)));
 }
 
 OperatorName NameNode(std::string_view event, std::string_view type, std::string_view provider_name,

@@ -29,6 +29,9 @@ struct SampledHook : telemetry::Hook {
 // Adds the plugin's provider to the options. The error says why it cannot.
 Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const char* path);
 
+// The value of the plugin's entry in a session's options.
+TextBuffer AddressOfProvider();
+
 // For run options: the runtime fails to open this, and so writes no file.
 inline constexpr const char* kNoFile = "/dev/null/opmeter";
 

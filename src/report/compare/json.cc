@@ -94,9 +94,22 @@ Json Judgement(const Comparison& comparison) {
           {"outputs", comparison.outputs ? ToJson(*comparison.outputs) : Json()}};
 }
 
-}  // namespace
+Json ToJson(const ShapeMix& mix) {
+  Json shapes = Json::array();
+  for (const ShapeChange& row : mix.shapes) {
+    shapes.push_back({{"shape", row.shape},
+                      {"a_share", row.shares[0]},
+                      {"b_share", row.shares[1]},
+                      {"a_ns", OrNull(row.judged[0])},
+                      {"b_ns", OrNull(row.judged[1])}});
+  }
+  return {{"overall", mix.overall},
+          {"effect", OrNull(mix.effect)},
+          {"like_share", mix.like_share},
+          {"shapes", shapes}};
+}
 
-std::string RenderJson(const Comparison& comparison, const ComparisonView& view) {
+Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   Json json = {{"schema", kSchema}};
   json.update(Judgement(comparison));
   json["gate"] = view.gate ? Json(NameOf(CheckGate(comparison.ratio, *view.gate))) : Json();
@@ -110,8 +123,17 @@ std::string RenderJson(const Comparison& comparison, const ComparisonView& view)
   json["groups"] = Json::array();
   for (const OperatorGroup& group : comparison.groups) json["groups"].push_back(ToJson(group));
   json["quantisation"] = comparison.advice ? ToJson(*comparison.advice) : Json();
+  json["mix"] = comparison.mix ? ToJson(*comparison.mix) : Json();
   json["warnings"] = ToJson(comparison.warnings);
-  return Dump(json);
+  return json;
+}
+
+}  // namespace
+
+std::string RenderJson(std::span<const Comparison> comparisons, const ComparisonView& view) {
+  Json all = Json::array();
+  for (const Comparison& comparison : comparisons) all.push_back(ToJson(comparison, view));
+  return Dump(all.size() == 1 ? all[0] : all);
 }
 
 std::string RenderJson(const Tuning& tuning) {

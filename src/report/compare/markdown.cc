@@ -79,7 +79,11 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
   std::string text = fmt::format("### opmeter: {}\n\nB over A: {}.\n", Conclusion(comparison),
                                  fmt::join(Evidence(comparison), ", "));
   if (view.gate) text += fmt::format("\n**Gate {}.**\n", GateSentence(comparison, *view.gate));
-  text += "\n" + SideTable(comparison) + "\n" + GroupTable(comparison, view.top);
+  text += "\n" + SideTable(comparison);
+  if (const std::vector<std::string> mix = DescribeMix(comparison, AsCode); !mix.empty())
+    text += fmt::format("\nShapes:\n\n- {}\n", fmt::join(mix, "\n- "));
+  if (!comparison.mix || !comparison.groups.empty())
+    text += "\n" + GroupTable(comparison, view.top);
   if (comparison.matched_share) {
     text += fmt::format(
         "\n{} of the time is matched layer by layer. Changes in bold are significant among all "

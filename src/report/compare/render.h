@@ -19,7 +19,8 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
                        const Style& style);
 // For a pull request. Whatever a model or a file supplies is set as code, so it stays text.
 std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& view);
-std::string RenderJson(const Comparison& comparison, const ComparisonView& view);
+// An object for one, and an array for several.
+std::string RenderJson(std::span<const Comparison> comparisons, const ComparisonView& view);
 
 std::string RenderText(const Tuning& tuning, const Style& style);
 std::string RenderJson(const Tuning& tuning);

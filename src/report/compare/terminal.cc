@@ -32,7 +32,10 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   std::vector<std::string> figures;
   for (const auto& [label, values] : FigureRows(comparison))
     figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
-  text += Row("A → B", figures, style, 3);
+  if (!figures.empty()) text += Row("A → B", figures, style, 3);
+  std::string_view label = "shapes";
+  for (const std::string& line : DescribeMix(comparison, Safe))
+    text += Row(std::exchange(label, ""), {line}, style);
   if (comparison.outputs)
     text += Row("outputs", DescribeOutputs(*comparison.outputs, Safe), style, 3);
   return text;
@@ -92,8 +95,9 @@ std::string Advice(const QuantisationAdvice& advice, const Style& style) {
 
 std::string RenderText(const Comparison& comparison, const ComparisonView& view,
                        const Style& style) {
-  std::string text =
-      Headline(comparison, view, style) + "\n" + GroupTable(comparison, view.top, style) + "\n";
+  std::string text = Headline(comparison, view, style);
+  if (comparison.mix && comparison.groups.empty()) return text;
+  text += "\n" + GroupTable(comparison, view.top, style) + "\n";
   if (comparison.advice) text += Advice(*comparison.advice, style);
   std::vector<std::string> notes;
   if (comparison.matched_share)

@@ -81,6 +81,8 @@ std::vector<std::string> Evidence(const Comparison& comparison) {
     items.push_back(a == b ? fmt::format("95% interval over {} processes a side", a)
                            : fmt::format("95% interval over {} and {} processes", a, b));
   }
+  if (comparison.mix && comparison.mix->effect && comparison.mix->shapes.size() > 1)
+    items.emplace_back("on like shapes");
   if (comparison.callers > 1) items.push_back(fmt::format("{} callers", comparison.callers));
   return items;
 }
@@ -139,6 +141,25 @@ std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const 
   items.insert(items.begin(), outputs.generated ? "on generated inputs"
                                                 : "on " + FormatCount(outputs.samples, "sample"));
   return items;
+}
+
+std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& quote) {
+  constexpr std::size_t kMost = 5;
+  if (!comparison.mix || comparison.mix->shapes.size() < 2) return {};
+  const ShapeMix& mix = *comparison.mix;
+  std::vector<std::string> lines = {fmt::format("mean latency {:.2f}x", mix.overall)};
+  if (mix.effect)
+    lines[0] += fmt::format(", {:.2f}x from the mix; {} is in like shapes", *mix.effect,
+                            FormatShare(mix.like_share));
+  const auto time = [](std::optional<Nanos> judged) {
+    return judged ? FormatTime(*judged) : "none";
+  };
+  for (const ShapeChange& row : mix.shapes | std::views::take(kMost)) {
+    lines.push_back(fmt::format("{} → {}, {:.0f}% → {:.0f}% of runs: {}", time(row.judged[0]),
+                                time(row.judged[1]), 100 * row.shares[0], 100 * row.shares[1],
+                                quote(row.shape)));
+  }
+  return lines;
 }
 
 std::string_view Describe(QuantisationCause cause) {

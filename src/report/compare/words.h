@@ -37,6 +37,8 @@ using Quote = std::function<std::string(const std::string&)>;
 // "Conv became ConvInteger + Cast + Mul", or "Sin, only in B".
 std::string DescribeGroup(const OperatorGroup& group, const Quote& quote);
 std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote);
+// The whole mix, and then its commonest shapes. Empty where there is only one.
+std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& quote);
 std::string_view Describe(QuantisationCause cause);
 
 struct ShownGroups {

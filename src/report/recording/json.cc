@@ -15,6 +15,7 @@ Json Parsed(const std::string& text) {
 Json ToJson(const RecordedEvent& event) {
   Json json = {{"kind", event.kind},
                {"model", OrNull(event.model)},
+               {"pid", event.pid},
                {"thread", event.thread},
                {"start_ns", event.start.count()},
                {"duration_ns", event.duration.count()}};
@@ -36,6 +37,12 @@ Json ListOf(const auto& rows, auto convert) {
 
 Json ToJson(const std::vector<RecordedEvent>& events) {
   return ListOf(events, [](const RecordedEvent& event) { return ToJson(event); });
+}
+
+Json ToJson(const RecordedErrors& errors) {
+  Json counts = Json::object();
+  for (const auto& [type, error] : errors) counts[type] = error.count;
+  return counts;
 }
 
 Json ToJson(const SlowRun& slow) {
@@ -74,7 +81,7 @@ Json ToJson(const RecordedProcess& process) {
                                            {"total_ns", stage.total.count()}};
                                  })},
                {"sessions", process.sessions},
-               {"errors", process.errors},
+               {"errors", ToJson(process.errors)},
                {"log", ListOf(process.log, Parsed)},
                {"log_lost", process.log_lost}});
   return json;
@@ -84,7 +91,11 @@ Json ToJson(const RecordedProcess& process) {
 
 Json ToJson(const Recorded& recorded) {
   return {{"process", ToJson(*recorded.process)},
+          {"processes",
+           ListOf(recorded.processes, [](const auto& process) { return ToJson(*process); })},
           {"model", Parsed(recorded.facts)},
+          {"total_ns", recorded.time_in_runs().count()},
+          {"wall_share", OrNull(recorded.wall_share())},
           {"sampled_runs", recorded.runs.sampled},
           {"operator_run_ns", OrNull(recorded.operator_run)},
           {"shapes", ListOf(recorded.shapes,
@@ -102,13 +113,14 @@ Json ToJson(const Recorded& recorded) {
           {"sessions", ListOf(recorded.sessions,
                               [](const RecordedSession& one) -> Json {
                                 return {{"id", one.id},
+                                        {"pid", one.pid},
                                         {"created_unix_ns", one.created_unix_ns},
                                         {"load_ns", OrNull(one.load)},
                                         {"runs", one.runs},
                                         {"total_ns", one.time.count()},
                                         {"closed", one.closed}};
                               })},
-          {"errors", recorded.errors}};
+          {"errors", ToJson(recorded.errors)}};
 }
 
 }  // namespace opmeter

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "report/headline.h"
 #include "report/recording/render.h"
@@ -43,7 +44,7 @@ std::string StateOf(const RecordedProcess& process) {
          std::string("; its last event was at ") + last;
 }
 
-std::vector<std::string> RunningLines(const RecordedProcess& process) {
+std::vector<std::string> RunningLines(const RecordedProcess& process, bool is_one_of_several) {
   constexpr std::size_t kLongestName = 40;
   std::vector<std::string> lines;
   for (const auto& [event, after] : process.running) {
@@ -52,7 +53,11 @@ std::vector<std::string> RunningLines(const RecordedProcess& process) {
         event.kind == "run"
             ? fmt::format("run {} of {} {}", event.metadata2 + 1, BaseName(event.model), name)
             : event.kind + " " + name;
-    lines.push_back(fmt::format("thread {}: {}", event.thread, what));
+    lines.push_back(
+        is_one_of_several
+            ? fmt::format("pid {}, {}: {}", process.pid,
+                          process.state == RecordedProcess::State::kLive ? "live" : "ended", what)
+            : fmt::format("thread {}: {}", event.thread, what));
     if (!after.empty())
       lines.push_back("  its last finished operator was " +
                       KeepEnd(Printable(after), kLongestName - 2));
@@ -60,17 +65,11 @@ std::vector<std::string> RunningLines(const RecordedProcess& process) {
   return lines;
 }
 
-std::vector<std::string> ErrorLines(const std::map<std::string, std::uint64_t>& counts,
-                                    const RecordedProcess& process, auto is_own) {
+std::vector<std::string> ErrorLines(const RecordedErrors& errors) {
   std::vector<std::string> lines;
-  for (const auto& [type, count] : counts) {
-    lines.push_back(fmt::format("{} ×{}", type, count));
-    const auto latest = std::find_if(process.logged_errors.rbegin(), process.logged_errors.rend(),
-                                     [&, &name = type](const LoggedError& error) {
-                                       return error.type == name && is_own(error.session);
-                                     });
-    if (latest != process.logged_errors.rend()) lines.back() += ": " + latest->message;
-  }
+  for (const auto& [type, error] : errors)
+    lines.push_back(fmt::format("{} ×{}{}{}", type, error.count, error.latest.empty() ? "" : ": ",
+                                error.latest));
   return lines;
 }
 
@@ -82,28 +81,71 @@ std::string DescribeKept(const SlowRun& slow, std::string_view when) {
   return line + fmt::format(", {} in {}", FormatTime(longest.duration), longest.name);
 }
 
+std::vector<std::string> CountStates(const std::vector<const RecordedProcess*>& processes) {
+  using enum RecordedProcess::State;
+  std::vector<std::string> counts;
+  for (const auto& [state, words] : {std::pair(kLive, "live"),
+                                     {kClosed, "closed"},
+                                     {kUnclosed, "died or left without closing"}}) {
+    if (const auto count = std::ranges::count(processes, state, &RecordedProcess::state); count > 0)
+      counts.push_back(fmt::format("{} {}", count, words));
+  }
+  return counts;
+}
+
+std::string SessionLines(const Recorded& recorded, std::size_t most, const Style& style) {
+  if (recorded.processes.size() > 1)
+    return Row(
+        "sessions",
+        {fmt::format("{} in {} processes", recorded.sessions.size(), recorded.processes.size())},
+        style);
+  std::vector<std::string> sessions;
+  for (const RecordedSession& session : recorded.sessions) {
+    sessions.push_back(fmt::format(
+        "{}: {}{}, {}", session.id, session.load ? "load " + FormatTime(*session.load) + ", " : "",
+        FormatCount(session.runs, "run"), session.closed ? "closed" : "open"));
+  }
+  return Lines("sessions", sessions, most, style);
+}
+
 }  // namespace
 
-std::string RenderProcess(const Summary& summary, const Style& style) {
+std::string RenderProcesses(std::span<const Summary> summaries, const Style& style) {
   constexpr std::size_t kMost = 12;
-  const RecordedProcess& process = *summary.recorded->process;
-  std::vector<std::string> title = {BaseName(summary.source.file), process.program,
-                                    fmt::format("pid {}", process.pid)};
-  title.insert(title.end(), process.front_ends.begin(), process.front_ends.end());
+  std::vector<const RecordedProcess*> processes;
+  std::set<const RecordedProcess*> seen;
+  std::set<std::string> words;
+  std::string file;
+  for (const Summary& summary : summaries) {
+    if (!summary.recorded) continue;
+    file = BaseName(summary.source.file);
+    for (const auto& process : summary.recorded->processes) {
+      if (seen.insert(process.get()).second) processes.push_back(process.get());
+      words.insert(process->program);
+      words.insert(process->front_ends.begin(), process->front_ends.end());
+    }
+  }
+  const bool is_one = processes.size() == 1;
+  std::vector<std::string> title = {is_one
+                                        ? fmt::format("{}{}pid {}", file, kDot, processes[0]->pid)
+                                        : fmt::format("{} processes", processes.size())};
+  title.insert(title.end(), words.begin(), words.end());
+  std::vector<std::string> running;
+  for (const RecordedProcess* one : processes)
+    std::ranges::move(RunningLines(*one, !is_one), std::back_inserter(running));
   std::string text =
       style.Bold(KeepStart(Printable(fmt::format("{}", fmt::join(title, kDot))), style.width)) +
       "\n";
-  text += Row("process", {StateOf(process)}, style) +
-          style.Bold(Lines("running", RunningLines(process), kMost, style));
+  text +=
+      Row("process", is_one ? std::vector{StateOf(*processes[0])} : CountStates(processes), style) +
+      style.Bold(Lines("running", running, kMost, style));
+  const RecordedProcess process = SumOf(processes);
   std::vector<std::string> stages;
   for (const RecordedStage& stage : process.stages)
     stages.push_back(fmt::format("{:>7} in all, {:>7} ×{} {}", FormatTime(stage.total),
                                  FormatTime(stage.mean), stage.calls, stage.name));
   text += Lines("stages", stages, kMost, style);
-  text +=
-      Lines("errors",
-            ErrorLines(process.errors, process, [](std::uint64_t session) { return session == 0; }),
-            kMost, style);
+  text += Lines("errors", ErrorLines(process.errors), kMost, style);
   std::vector<std::string> events = {fmt::format("{} kept", process.kept)};
   if (process.overwritten > 0)
     events.push_back(fmt::format("{} overwritten, and in the totals", process.overwritten));
@@ -125,18 +167,26 @@ std::string RenderRecorded(const Recorded& recorded, const Style& style) {
     slowest.push_back(DescribeKept(slow, "at " + FormatMoment(slow.start_unix_ns)));
   if (recorded.after_slow_run)
     slowest.push_back(DescribeKept(*recorded.after_slow_run, "sampled after one,"));
-  std::vector<std::string> sessions;
-  for (const RecordedSession& session : recorded.sessions) {
-    sessions.push_back(fmt::format(
-        "{}: {}{}, {}", session.id, session.load ? "load " + FormatTime(*session.load) + ", " : "",
-        FormatCount(session.runs, "run"), session.closed ? "closed" : "open"));
-  }
-  const auto is_own = [&](std::uint64_t id) {
-    return std::ranges::count(recorded.sessions, id, &RecordedSession::id) > 0;
-  };
-  return Lines("shapes", shapes, kMost, style) + Lines("slowest", slowest, kMost, style) +
-         Lines("sessions", sessions, kMost, style) +
-         Lines("errors", ErrorLines(recorded.errors, *recorded.process, is_own), kMost, style);
+  const std::optional<double> share = recorded.wall_share();
+  const std::string time =
+      share ? Row("share",
+                  {fmt::format("{:.1f}% of the wall time: {} in {}", 100 * *share,
+                               FormatTime(recorded.time_in_runs()), FormatTime(recorded.wall))},
+                  style)
+            : "";
+  return time + Lines("shapes", shapes, kMost, style) + Lines("slowest", slowest, kMost, style) +
+         SessionLines(recorded, kMost, style) +
+         Lines("errors", ErrorLines(recorded.errors), kMost, style);
+}
+
+std::string RenderWayToOperators(const Summary& summary) {
+  const Source& source = summary.source;
+  if (summary.recorded->hash.empty() || !source.model.starts_with('/')) return "";
+  std::string command = "opmeter run " + ShellWord(source.model);
+  for (const auto& [name, value] : source.settings)
+    command += name == "threads" ? " --threads " + ShellWord(value) : "";
+  // On one line however long, so that it can be pasted.
+  return "no operators were recorded; for those:\n  " + Printable(command) + "\n";
 }
 
 }  // namespace opmeter

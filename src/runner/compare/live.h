@@ -14,7 +14,7 @@ struct LiveRequest {
   std::filesystem::path samples;  // A folder, or empty.
   Metric metric{};
   std::uint32_t callers = 1;
-  double threshold = 0.01;
+  double threshold = kDefaultThreshold;
   Nanos budget{};
   WorkerOptions worker;
   ProgressReport progress = [](std::string_view, double) {};

@@ -268,7 +268,7 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
   // Two measurements of one runtime's costs would differ, and every short operator with them.
   Both<std::optional<Calibration>> calibrations;
   const bool is_one_runtime = sides[0]->setup->config.library == sides[1]->setup->config.library;
-  OPMETER_TRY(Repeat(budget, kFewestProcesses, progress, [&](std::size_t number) -> Status {
+  const auto one_pair = [&](std::size_t number) -> Status {
     ProfiledPair pair(sides, number);
     OPMETER_TRY(pair.Run(rounds));
     for (const std::size_t side : {0, 1}) {
@@ -277,7 +277,8 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
       processes[side].push_back(std::move(one));
     }
     return {};
-  }));
+  };
+  OPMETER_TRY(Repeat(budget, kFewestProcesses, progress, one_pair));
   return processes;
 }
 

@@ -28,7 +28,30 @@ inline constexpr Slot<Error*(const Metadata*, Allocator*, char*** keys, std::int
 inline constexpr Slot<Error*(const Options*, Text key, char* value, Size*)> kGetSessionConfigEntry{
     238};
 
+// What else makes or runs a session, or bears on how it may be sampled.
+struct Binding;
+struct Weights;
+using Done = void(void* context, Value** outputs, Size, Error*);
+inline constexpr Slot<Error*(const Env*, const void*, Size, const Options*, Session**)>
+    kCreateSessionFromArray{8};
+inline constexpr Slot<Error*(const Options*, Options**)> kCloneSessionOptions{12};
+inline constexpr Slot<Error*(Options*)> kDisableProfiling{15};
+inline constexpr Slot<Error*(Session*, const RunOptions*, const Binding*)> kRunWithBinding{133};
+inline constexpr Slot<void(Binding*)> kReleaseIoBinding{135};
+inline constexpr Slot<Error*(Binding*, Text name, const Value*)> kBindInput{136};
+inline constexpr Slot<void(Binding*)> kClearBoundInputs{141};
+inline constexpr Slot<Error*(const Env*, Text path, const Options*, Weights*, Session**)>
+    kCreateSessionWithWeights{168};
+inline constexpr Slot<Error*(const Env*, const void*, Size, const Options*, Weights*, Session**)>
+    kCreateSessionFromArrayWithWeights{169};
+inline constexpr Slot<Error*(Session*, const RunOptions*, Texts input_names, const Value* const*,
+                             Size, Texts output_names, Size, Value**, Done*, void* context)>
+    kRunAsync{260};
+
 // From kPluginVersion.
+inline constexpr Slot<Error*(Options*, int policy)> kSetEpSelectionPolicy{305};
+inline constexpr Slot<Error*(Options*, void* delegate, void* context)>
+    kSetEpSelectionPolicyDelegate{306};
 inline constexpr Slot<Text(const Pairs*, Text key)> kGetKeyValue{297};
 inline constexpr Slot<int(const Hardware*)> kHardwareDeviceType{307};
 inline constexpr Slot<std::uint32_t(const Hardware*)> kHardwareDeviceVendorId{308};

@@ -1,0 +1,19 @@
+"""The `opmeter` command, which is a native program inside this package."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from ._commands import COMMAND
+
+
+def main() -> NoReturn:
+    # Python ignores these, which a recorded program would inherit.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(COMMAND, [COMMAND, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+/* What libopmeter exports for opmeter's own front ends, which ship with it. It is not public, is
+   not installed, and may change in any release. */
+#ifndef OPMETER_FRONT_ENDS_H_
+#define OPMETER_FRONT_ENDS_H_
+
+#include "opmeter/opmeter.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Before the session is created. The keys are "runtime_version", "provider" and "limitation". */
+OPMETER_API void opmeter_front_describe(opmeter_session* session, const char* key,
+                                        const char* value);
+/* An error of the runtime's, with the binding's function that it came out of. */
+OPMETER_API opmeter_status opmeter_front_error(const char* type, int runtime_code,
+                                               const char* message, const char* function);
+
+/* As opmeter_json_lines_open, with each line given to a function, and no newline. */
+OPMETER_API opmeter_status opmeter_front_lines_open(void (*take)(void* context, const char* line,
+                                                                 size_t size),
+                                                    void* context, int evaluations,
+                                                    const opmeter_provider** provider);
+
+/* ONNX Runtime behind a binding that hides its sessions' handles.
+
+   With a runtime, `sampling` is options that the binding keeps for sampled runs, and `text` is the
+   value for the session's entry "opmeter.provider". The binding adds the plugin's provider itself.
+
+   Without, `why_not` says why, and `text` is the prefix for the session's profiler. It is empty if
+   runs are only to be timed, and lasts until the session is created. */
+OPMETER_API opmeter_status opmeter_front_ort_open(const struct OrtApiBase* runtime,
+                                                  struct OrtRunOptions* sampling,
+                                                  const char* why_not,
+                                                  const opmeter_session_options* options,
+                                                  opmeter_session** hook, const char** text);
+
+typedef enum opmeter_front_run {
+  OPMETER_FRONT_PLAIN,
+  OPMETER_FRONT_WITH_OPTIONS, /* The app gave its own. */
+  OPMETER_FRONT_ASYNCHRONOUS
+} opmeter_front_run;
+
+/* For a session of any runtime. 1 if the run is to be given the sampling options. */
+OPMETER_API int opmeter_front_run_begin(opmeter_session* session, const char* shape,
+                                        opmeter_front_run kind, opmeter_run* run);
+/* It frees the failure. 1 if the binding must now end the session's profiling, and collect. */
+OPMETER_API int opmeter_front_run_end(opmeter_run* run, opmeter_status failure);
+OPMETER_API void opmeter_front_ort_collect(opmeter_session* hook);
+
+/* The runtime's API with every session hooked. `words_from` says how far a table may be read. */
+OPMETER_API const struct OrtApiBase* opmeter_front_ort_interpose(
+    const struct OrtApiBase* runtime, size_t (*words_from)(const void* address));
+
+/* A call of an operator, or with a null name the end of a run. */
+typedef struct opmeter_front_call {
+  const char* name;
+  const char* type;
+  const char* backend;
+  uint64_t index;
+  uint64_t self_ns;
+  uint64_t total_ns;
+} opmeter_front_call;
+
+/* Goes through a profile as the runtime wrote it. */
+OPMETER_API void opmeter_front_ort_read(
+    const char* path, void (*visit)(void* context, const opmeter_front_call* call), void* context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

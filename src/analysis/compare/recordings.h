@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/compare/comparison.h"
+
+namespace opmeter {
+
+// Each recorded model's profiles on the two sides, one for each process, by falling time. Models
+// pair by their hash and settings, then their hash, then their name, then by being the last left.
+// The warnings name those with no partner.
+std::vector<Both<std::vector<Profile>>> PairModels(Both<std::vector<Profile>> profiles,
+                                                   std::vector<Warning>& warnings);
+
+// Sets the ratio, the verdict and the mix, from recorded processes that have timed runs.
+void JudgeLikeShapes(const Both<std::vector<Observed>>& processes, Comparison& comparison);
+
+}  // namespace opmeter

@@ -1,0 +1,72 @@
+// libopmeter_preload.so: it stands in front of ONNX Runtime's one export, and holds no state.
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "opmeter/front_ends.h"
+
+namespace {
+
+using GetBase = const OrtApiBase*();
+
+constexpr const char* kName = "OrtGetApiBase";
+
+// As that library, or one that it needs, defines it.
+GetBase* FindFrom(const char* library) {
+  void* const handle = library == nullptr ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) return nullptr;
+  void* const found = dlsym(handle, kName);
+  Dl_info own{};
+  Dl_info other{};
+  // The handle is kept, since the hook keeps pointers into the runtime.
+  if (dladdr(kName, &own) != 0 && dladdr(found, &other) != 0 && own.dli_fbase != other.dli_fbase)
+    return reinterpret_cast<GetBase*>(found);
+  dlclose(handle);
+  return nullptr;
+}
+
+// A runtime that a plugin of the program has loaded is not among the next libraries.
+GetBase* FindRuntime(const void* caller) {
+  Dl_info facts{};
+  if (GetBase* const found = FindFrom(dladdr(caller, &facts) == 0 ? nullptr : facts.dli_fname))
+    return found;
+  if (void* const next = dlsym(RTLD_NEXT, kName)) return reinterpret_cast<GetBase*>(next);
+  const char* path = nullptr;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* result) {
+        if (std::strstr(library->dlpi_name, "/libonnxruntime.so") == nullptr) return 0;
+        *static_cast<const char**>(result) = library->dlpi_name;
+        return 1;
+      },
+      static_cast<void*>(&path));
+  return FindFrom(path);
+}
+
+std::size_t WordsToEndOfSegment(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    std::size_t words;
+  } search{reinterpret_cast<std::uintptr_t>(address), 0};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* context) {
+        Search& own = *static_cast<Search*>(context);
+        for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          const std::uintptr_t offset = own.address - library->dlpi_addr - segment.p_vaddr;
+          if (segment.p_type == PT_LOAD && offset < segment.p_memsz)
+            own.words = (segment.p_memsz - offset) / sizeof(void*);
+        }
+        return 0;
+      },
+      &search);
+  return search.words;
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() {
+  GetBase* const get = FindRuntime(__builtin_return_address(0));
+  return get == nullptr ? nullptr : opmeter_front_ort_interpose(get(), WordsToEndOfSegment);
+}

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "analysis/compare/saved.h"
+#include "analysis/stat_summary.h"
+#include "formats/files.h"
+#include "formats/tensorflow/run_metadata.h"
+#include "opmeter/analysis.h"
+#include "profile/recorded.h"
+#include "report/compare/render.h"
+#include "report/json.h"
+#include "report/tensorflow_style.h"
+#include "report/terminal.h"
+#include "report/text.h"
+
+using namespace opmeter;
+
+struct opmeter_steps : StepTotals {};
+
+namespace {
+
+opmeter_status Guarded(auto work) {
+  try {
+    const Status status = work();
+    if (status.ok()) return nullptr;
+    return opmeter_status_make(static_cast<opmeter_code>(status.code()), status.message().data(),
+                               status.where().file_name(), status.where().function_name(),
+                               status.where().line());
+  } catch (const std::bad_alloc&) {
+    return OPMETER_ERROR(OPMETER_TOO_LARGE, "out of memory");
+  } catch (const std::exception& error) {
+    return OPMETER_ERROR(OPMETER_FAILED, error.what());
+  }
+}
+
+opmeter_status GiveText(char** text, auto make) {
+  return Guarded([&]() -> Status {
+    if (text == nullptr) return BadInput("the result is null");
+    *text = nullptr;
+    OPMETER_ASSIGN(const std::string made, make());
+    *text = strdup(made.c_str());
+    return *text == nullptr ? TooLarge("out of memory") : Status();
+  });
+}
+
+Result<std::vector<Profile>> Read(const char* const* paths, std::size_t count) {
+  if (paths == nullptr || count == 0 || std::count(paths, paths + count, nullptr) > 0)
+    return BadInput("give at least one path, and no null one");
+  return ReadProfileFiles(std::vector<std::filesystem::path>(paths, paths + count));
+}
+
+// A caller has no stderr to look at.
+std::string WarningLines(const auto& results) {
+  std::string text;
+  for (const auto& result : results) {
+    for (const Warning& warning : result.warnings)
+      text += "warning: " + Printable(warning.message) + "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+opmeter_status opmeter_analysis_show(const char* const* paths, std::size_t count,
+                                     std::int64_t warmup, opmeter_form form, char** text) {
+  return GiveText(text, [&]() -> Result<std::string> {
+    OPMETER_ASSIGN(std::vector<Profile> profiles, Read(paths, count));
+    SummaryOptions options;
+    if (warmup >= 0) options.warmup = warmup;
+    if (form == OPMETER_TEXT) options.tables = Overview();
+    OPMETER_ASSIGN(const std::vector<Summary> summaries,
+                   SummariseEach(MergeRecordings(std::move(profiles)), options));
+    return form == OPMETER_TEXT ? RenderText(summaries, {}) + WarningLines(summaries)
+                                : RenderJson(summaries);
+  });
+}
+
+opmeter_status opmeter_analysis_compare(const char* a, const char* b, opmeter_form form,
+                                        char** text) {
+  return GiveText(text, [&]() -> Result<std::string> {
+    Both<std::vector<Profile>> sides;
+    OPMETER_ASSIGN(sides[0], Read(&a, 1));
+    OPMETER_ASSIGN(sides[1], Read(&b, 1));
+    OPMETER_ASSIGN(const std::vector<Comparison> comparisons,
+                   CompareSaved(std::move(sides), std::nullopt, {.threshold = kDefaultThreshold}));
+    if (form != OPMETER_TEXT) return RenderJson(comparisons, {});
+    std::string all;
+    for (const Comparison& comparison : comparisons)
+      all += (all.empty() ? "" : "\n") + RenderText(comparison, {}, {});
+    return all + WarningLines(comparisons);
+  });
+}
+
+opmeter_status opmeter_steps_open(opmeter_steps** steps) {
+  OPMETER_RETURN_IF(steps == nullptr, OPMETER_BAD_INPUT, "the result is null");
+  *steps = new (std::nothrow) opmeter_steps;
+  OPMETER_RETURN_IF(*steps == nullptr, OPMETER_TOO_LARGE, "out of memory");
+  return nullptr;
+}
+
+opmeter_status opmeter_steps_add(opmeter_steps* steps, const void* bytes, std::size_t size) {
+  return Guarded([&]() -> Status {
+    if (steps == nullptr || (bytes == nullptr && size > 0))
+      return BadInput("the steps or the bytes are null");
+    OPMETER_ASSIGN(const std::vector<StepStat> rows,
+                   tensorflow::ReadStepStats({static_cast<const char*>(bytes), size}));
+    if (!rows.empty()) steps->Add(rows, 1);
+    return {};
+  });
+}
+
+opmeter_status opmeter_steps_summary(const opmeter_steps* steps, char** text) {
+  return GiveText(text, [&]() -> Result<std::string> {
+    if (steps == nullptr) return BadInput("the steps are null");
+    return RenderTensorFlowSummary(steps->Summarise());
+  });
+}
+
+void opmeter_steps_close(opmeter_steps* steps) { delete steps; }

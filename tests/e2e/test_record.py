@@ -1,0 +1,198 @@
+"""What `opmeter record` leaves as it is, and its folder."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from command import BUILD, ROOT, call, command_line, error, execute, report, text
+
+SOME_RUNS = """
+import os, sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+def work():
+    for _ in range(5):
+        session.run(None, {"x": numpy.ones((1, 64), "f")})
+"""
+
+
+def python(folder, model, rest, *flags, **options):
+    return call(
+        "record",
+        "-o",
+        folder,
+        *flags,
+        "--",
+        sys.executable,
+        "-c",
+        SOME_RUNS + rest,
+        model,
+        **options,
+    )
+
+
+def test_streams_arguments_and_the_exit_code_pass_through(tmp_path):
+    script = 'cat; echo "$@"; echo complaint >&2; exit 7'
+    done = call(
+        "record",
+        "-o",
+        tmp_path,
+        "--",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        "--help",
+        "--",
+        "-o",
+        "",
+        "a b",
+        input="in\n",
+    )
+    assert (done.returncode, done.stdout) == (7, "in\n--help -- -o  a b\n")
+    assert done.stderr.startswith("complaint\nopmeter: it saw no model")
+
+
+def test_the_program_has_the_signal_state_and_descriptors_that_it_would(tmp_path):
+    program = "sh", "-c", "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd"
+    assert text("record", "-o", tmp_path, "--", *program) == execute(*program).stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_reaches_the_program(number, tmp_path):
+    program = f"""
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [{number}])
+print(flush=True)
+exit(signal.sigwait([{number}]))
+"""
+    words = command_line("record", "-o", tmp_path, "--", sys.executable, "-c", program)
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as record:
+        record.stdout.readline()
+        record.send_signal(number)
+    assert record.returncode == number
+
+
+def test_a_killed_program_still_gives_a_report(model, tmp_path):
+    done = python(tmp_path / "r", model, "work(); os.kill(os.getpid(), 9)")
+    assert done.returncode == -signal.SIGKILL
+    assert all(part in done.stderr for part in ("died", "of 5 used", "PRODUCT"))
+
+
+def test_what_cannot_start_says_why(tmp_path):
+    (tmp_path / "file").touch()
+    assert "cannot start absent" in error("record", "-o", tmp_path, "--", "absent")
+    assert "-o" in error("record", "-o", tmp_path / "file", "--", "true")
+    assert "COMMAND" in error("record", "-o", tmp_path)
+
+
+def test_a_folder_that_has_gone_does_not_stop_the_program(model, tmp_path):
+    program = (
+        f"import os; os.rmdir(os.environ['OPMETER_RECORD'])\n{SOME_RUNS}\nwork(); print('done')"
+    )
+    done = call("record", "-o", tmp_path / "r", "--", sys.executable, "-c", program, model)
+    assert (done.returncode, done.stdout, "is not recorded" in done.stderr) == (0, "done\n", True)
+
+
+def test_the_programs_own_python_start_up_and_profiling_are_kept(model, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('own')")
+    rest = """
+options = onnxruntime.SessionOptions()
+options.enable_profiling = True
+session = onnxruntime.InferenceSession(sys.argv[1], options)
+work()
+print(session.end_profiling(), sys.path, sep="\\n")
+"""
+    done = python("r", model, rest, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    own, profile, path = done.stdout.splitlines()
+    assert (own, "share/opmeter" in path, report("show", tmp_path / profile)["runs"]["total"]) == (
+        "own",
+        False,
+        5,
+    )
+    assert "profiles this session itself" in done.stderr
+
+
+def test_it_adds_to_the_folder_and_reports_only_its_own_program(model, tmp_path):
+    folder = tmp_path / "r"
+    for _ in range(2):
+        assert "of 5 used" in python(folder, model, "work()").stderr
+    shutil.copy(next(folder.iterdir()), folder / "copy.opr")
+    merged = report("show", folder, "--model", model, "-o", tmp_path / "all.opm")
+    apart = [report("show", file) for file in folder.glob("*-*.opr")]
+    assert (merged["runs"]["total"], merged["linked_share"]) == (10, 1)
+    assert merged["recording"]["total_ns"] == sum(one["recording"]["total_ns"] for one in apart)
+    assert merged["latency_ns"]["max"] == max(one["latency_ns"]["max"] for one in apart)
+    for op in merged["operators"]:
+        times = [
+            other["self_ns"]
+            for one in apart
+            for other in one["operators"]
+            if other["name"] == op["name"]
+        ]
+        assert min(times) - 1 <= op["self_ns"] <= max(times) + 1
+    assert report("show", tmp_path / "all.opm")["operators"] == merged["operators"]
+
+
+def test_past_the_cap_recordings_are_compressed_and_only_then_removed(model, tmp_path):
+    folder = tmp_path / "r"
+    folder.mkdir()
+    (folder / "notes.opr").write_text("not ours")
+    workers = "for _ in range(6):\n  os.wait() if os.fork() else (work(), os._exit(0))"
+    assert "removed" not in python(folder, model, workers, "--max-size", 5).stderr
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 5e6
+    assert report("show", folder)["runs"]["total"] == 30
+    oldest = folder / "1-a-1.opr.zst"
+    oldest.write_bytes(bytes(6_000_000))
+    os.utime(oldest, (0, 0))
+    assert (
+        "the 1 oldest recordings were removed"
+        in python(folder, model, "work()", "--max-size", 5).stderr
+    )
+    assert (
+        oldest.exists(),
+        (folder / "notes.opr").exists(),
+        report("show", folder)["runs"]["total"],
+    ) == (False, True, 35)
+
+
+def test_it_works_from_a_folder_with_a_space(model, tmp_path):
+    prefix = tmp_path / "my tools"
+    execute("cmake", "--install", BUILD, "--prefix", prefix)
+    program = sys.executable, ROOT / "tests" / "programs" / "onnx_app.py", model
+    printed = execute(
+        prefix / "bin" / "opmeter", "record", "-o", tmp_path / "r", "--", *program
+    ).stderr
+    assert ("PRODUCT" in printed, "ld.so" in printed) == (True, False)
+
+
+def test_folders_are_compared_model_by_model_on_like_shapes(model, tmp_path):
+    shutil.copy(model, tmp_path / "second.onnx")
+    rest = """
+import multiprocessing
+def serve():
+    for session in map(onnxruntime.InferenceSession, (sys.argv[1], "second.onnx")):
+        for rows in ROWS:
+            session.run(None, {"x": numpy.ones((rows, 64), "f")})
+for _ in range(5):
+    (worker := multiprocessing.Process(target=serve)).start()
+    worker.join()
+"""
+    for side, rows in (("old", [1] * 30 + [512] * 10), ("new", [1] * 10 + [512] * 30)):
+        assert (
+            python(
+                side, model, rest.replace("ROWS", str(rows)), "--budget", 0, cwd=tmp_path
+            ).returncode
+            == 0
+        )
+    results = report("compare", "old", "new", cwd=tmp_path)
+    assert len(results) == 2
+    for result in results:
+        assert result["a"]["source"]["model"] == result["b"]["source"]["model"]
+        assert (result["a"]["processes"], result["ratio"]["low"] is None) == (5, False)
+        shares = {row["shape"]: (row["a_share"], row["b_share"]) for row in result["mix"]["shapes"]}
+        assert shares == {"1x64": (0.75, 0.25), "512x64": (0.25, 0.75)}
+    for flags in ([], ["--markdown"]):
+        assert text("compare", "old", "new", *flags, cwd=tmp_path).count("from the mix") == 2

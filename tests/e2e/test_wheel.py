@@ -1,0 +1,120 @@
+"""The wheel and the jar from `./dev package`, used outside the checkout."""
+
+import json
+import os
+import re
+import sys
+
+import pytest
+from command import ROOT, execute
+from models import real
+
+PACKAGES = ROOT / "build" / "packages"
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    (wheel,) = PACKAGES.glob("*.whl")
+    execute(sys.executable, "-m", "venv", folder)
+    execute(
+        folder / "bin" / "pip",
+        "install",
+        "--quiet",
+        f"{wheel}[onnx,tables]",
+        "pytest",
+        "-c",
+        ROOT / "requirements" / "run.txt",
+    )
+    return folder
+
+
+def test_its_command_runs_and_records(environment, model, tmp_path):
+    def opmeter(*words):
+        return execute(
+            environment / "bin" / "opmeter", *words, cwd=tmp_path, PATH="/nowhere", VIRTUAL_ENV=""
+        )
+
+    assert (
+        json.loads(opmeter("run", real("magika"), "--runs", 3, "--json").stdout)["linked_share"]
+        == 1
+    )
+    assert str(environment) in opmeter("doctor", "--json").stdout
+    program = environment / "bin" / "python", ROOT / "tests" / "programs" / "onnx_app.py", model
+    assert "PRODUCT" in opmeter("record", "-o", "r", "--", *program).stderr
+    twice = "import opmeter, runpy, sys; opmeter.instrument(); runpy.run_path(sys.argv.pop(1))"
+    assert (
+        "of 15 used"
+        in opmeter("record", "-o", "r", "--", program[0], "-c", twice, *program[1:]).stderr
+    )
+
+
+def test_it_needs_only_what_every_linux_has(environment):
+    (site,) = environment.glob("lib/*/site-packages")
+    files = [
+        file
+        for file in site.glob("opmeter*/**/*")
+        if file.is_file() and file.read_bytes().startswith(b"\x7fELF")
+    ]
+    outside = {
+        name
+        for file in files
+        for name, path in re.findall(r"(\S+)\.so\S* => (.*)", execute("ldd", file).stdout)
+        if not path.startswith(str(site))
+    }
+    assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
+    assert (
+        sum(
+            file.name.startswith("libopmeter.") or file.name.startswith("libopmeter-")
+            for file in files
+        )
+        == 1
+    )
+
+
+def test_its_python_api(environment, model, tmp_path):
+    tests = ROOT / "tests" / "python"
+    execute(
+        environment / "bin" / "pytest",
+        "-q",
+        "-c",
+        os.devnull,
+        "--rootdir",
+        tmp_path,
+        tests,
+        cwd=tmp_path,
+        MODEL=str(model),
+    )
+
+
+def test_the_jar_carries_its_libraries_and_has_the_commands_version(tmp_path):
+    (jar,) = PACKAGES.glob("*.jar")
+    (wheel,) = PACKAGES.glob("*.whl")
+    version = execute(ROOT / "build" / "release" / "bin" / "opmeter", "--version").stdout.split()[1]
+    assert (jar.stem, wheel.name.split("-")[1]) == (f"opmeter-{version}", version)
+    (
+        tmp_path / "App.java"
+    ).write_text("""class App { public static void main(String[] words) throws Exception {
+        org.opmeter.Recorder.span("first").close();
+        if (words.length > 0) System.out.println(new org.opmeter.RunStats().summary());
+        System.out.println(java.nio.file.Files.readString(java.nio.file.Path.of("/proc/self/maps")));
+    } }""")
+    java = (
+        "java",
+        "-Xcheck:jni",
+        f"-Djava.io.tmpdir={os.environ['TMPDIR']}",
+        "-cp",
+        jar,
+        tmp_path / "App.java",
+    )
+    small, whole = execute(*java).stdout, execute(*java, "all").stdout
+    assert ("libopmeter.so" in small, "libprotobuf" in small, "0 nodes observed" in whole) == (
+        True,
+        False,
+        True,
+    )
+    assert {
+        line.split()[5].startswith(os.environ["TMPDIR"])
+        for line in whole.splitlines()
+        if re.search("protobuf|simdjson|libopmeter", line)
+    } == {True}
