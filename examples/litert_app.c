@@ -38,7 +38,7 @@ static opmeter_status Serve(const char* path, const char* recording, opmeter_ses
   OPMETER_RETURN_IF_ERROR(MakeBuffer(env, tensor, requirements, &output));
 
   for (int request = 0; request < 100; ++request)
-    TRY(opmeter_litert_run(*hook, compiled, 0, 1, &input, 1, &output));
+    TRY(opmeter_litert_run(*hook, compiled, 0, 1, (void*)&input, 1, (void*)&output));
   return NULL;
 }
 
@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
                 : OPMETER_ERROR(OPMETER_BAD_INPUT, "usage: litert_app MODEL.tflite FILE.opr");
   opmeter_session_close(hook);
   if (status == NULL) return 0;
-  fprintf(stderr, "%s\n", status->message);
+  puts(status->message);
   opmeter_status_free(status);
   return 1;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 static void PrintError(void* self, uint32_t session_id, const opmeter_error* error) {
+  /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.*): glibc has no fprintf_s. */
   fprintf(self, "session %u: %s, at %s:%u\n", session_id, error->message, error->file, error->line);
 }
 

@@ -87,11 +87,13 @@ nb::bytes Show(const std::vector<nb::bytes>& given, std::int64_t warmup) {
   std::vector<const char*> pointers;
   for (const nb::bytes& path : given) paths.push_back(PathOf(path));
   for (const std::string& path : paths) pointers.push_back(path.c_str());
+  opmeter_analysis_options options = opmeter_analysis_defaults(OPMETER_JSON);
+  options.warmup = warmup;
   char* json = nullptr;
   // With no destructor to take the lock back: at exit, Python ends a thread that asks for it.
   PyThreadState* const thread = PyEval_SaveThread();
   const opmeter_status status =
-      opmeter_analysis_show(pointers.data(), pointers.size(), warmup, OPMETER_JSON, &json);
+      opmeter_analysis_show(pointers.data(), pointers.size(), &options, &json);
   PyEval_RestoreThread(thread);
   Check(status);
   return nb::bytes(std::unique_ptr<char, decltype(&std::free)>(json, std::free).get());

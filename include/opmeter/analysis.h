@@ -9,13 +9,28 @@
 extern "C" {
 #endif
 
+/* NOLINTNEXTLINE(performance-enum-size): this is C. */
 typedef enum opmeter_form { OPMETER_JSON, OPMETER_TEXT } opmeter_form;
 
-/* As `opmeter show`, of files and folders. A negative `warmup` is the default. */
+/* Start from opmeter_analysis_defaults(). Later releases may add fields at the end. */
+typedef struct opmeter_analysis_options {
+  size_t size;
+  opmeter_form form;
+  int64_t warmup; /* Runs to leave out of each profile. Negative is the command's default. */
+} opmeter_analysis_options;
+
+static inline opmeter_analysis_options opmeter_analysis_defaults(opmeter_form form) {
+  opmeter_analysis_options options = {sizeof options, form, -1};
+  return options;
+}
+
+/* As `opmeter show`, of files and folders. */
 OPMETER_API opmeter_status opmeter_analysis_show(const char* const* paths, size_t count,
-                                                 int64_t warmup, opmeter_form form, char** text);
+                                                 const opmeter_analysis_options* options,
+                                                 char** text);
 /* As `opmeter compare`, of two files or folders of profiles. */
-OPMETER_API opmeter_status opmeter_analysis_compare(const char* a, const char* b, opmeter_form form,
+OPMETER_API opmeter_status opmeter_analysis_compare(const char* a, const char* b,
+                                                    const opmeter_analysis_options* options,
                                                     char** text);
 
 /* TensorFlow's steps, summed as its StatSummarizer does. For one thread at a time. */

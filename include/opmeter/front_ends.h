@@ -35,6 +35,7 @@ OPMETER_API opmeter_status opmeter_front_ort_open(const struct OrtApiBase* runti
                                                   const opmeter_session_options* options,
                                                   opmeter_session** hook, const char** text);
 
+/* NOLINTNEXTLINE(performance-enum-size): this is C. */
 typedef enum opmeter_front_run {
   OPMETER_FRONT_PLAIN,
   OPMETER_FRONT_WITH_OPTIONS, /* The app gave its own. */

@@ -22,6 +22,7 @@ OPMETER_API const char* opmeter_recording_path(void);
 OPMETER_API opmeter_status opmeter_recording_save(const char* path);
 
 /* TFLite's event types. */
+/* NOLINTNEXTLINE(performance-enum-size): this is C. */
 enum {
   OPMETER_EVENT_DEFAULT = 1, /* One of the app's own stages. */
   OPMETER_EVENT_OPERATOR = 2,

@@ -31,6 +31,7 @@ typedef struct opmeter_session_options {
 } opmeter_session_options;
 
 static inline opmeter_session_options opmeter_session_defaults(const char* model_path) {
+  /* NOLINTNEXTLINE(modernize-use-nullptr): this is C. */
   opmeter_session_options options = {sizeof options, model_path, NULL, 0, 0.01, 0, 0, NULL};
   return options;
 }

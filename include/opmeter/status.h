@@ -15,6 +15,7 @@
 extern "C" {
 #endif
 
+/* NOLINTNEXTLINE(performance-enum-size): this is C. */
 typedef enum opmeter_code {
   OPMETER_BAD_INPUT = 1,
   OPMETER_NOT_FOUND = 2,

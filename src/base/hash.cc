@@ -14,7 +14,7 @@ constexpr std::array<std::uint64_t, 5> kPrimes = {0x9e3779b185ebca87, 0xc2b2ae3d
 template <typename Word>
 std::uint64_t Take(std::string_view& bytes) {
   Word word{};
-  std::memcpy(&word, bytes.data(), sizeof word);
+  std::memcpy(&word, &bytes.front(), sizeof word);
   bytes.remove_prefix(sizeof word);
   return word;
 }

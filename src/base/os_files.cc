@@ -126,8 +126,10 @@ Result<std::span<std::byte>> Map(int file, std::size_t size) {
 }
 
 void Detach(std::span<std::byte> memory) {
-  static_cast<void>(mmap(memory.data(), memory.size(), PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0));
+  // If it fails, the old mapping stays, which is harmless.
+  [[maybe_unused]] const void* const same =
+      mmap(memory.data(), memory.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_FIXED,
+           -1, 0);
 }
 
 void Unmap(std::span<const std::byte> memory) {
@@ -158,7 +160,7 @@ Result<TextBuffer> MakeTemporaryFolder() {
   // `opmeter record` gives a folder that it removes, since a program may never close its sessions.
   const char* parent = std::getenv("OPMETER_SCRATCH");
   if (parent == nullptr || !IsFolder(parent)) parent = std::getenv("TMPDIR");
-  TextBuffer path(OrEmpty(parent).empty() ? "/tmp" : parent);
+  TextBuffer path(parent == nullptr || *parent == '\0' ? "/tmp" : parent);
   if (path.Append("/opmeter-XXXXXX").empty()) return SystemError(ENOMEM, "a temporary folder");
   if (mkdtemp(const_cast<char*>(path.c_str())) == nullptr) return SystemError(errno, path.view());
   return path;

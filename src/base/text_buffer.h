@@ -9,7 +9,8 @@ namespace opmeter {
 
 // string_view::substr can throw, which would need the C++ runtime.
 inline std::string_view FirstOf(std::string_view text, std::size_t size) {
-  return {text.data(), std::min(size, text.size())};
+  text.remove_suffix(text.size() - std::min(size, text.size()));
+  return text;
 }
 inline std::string_view After(std::string_view text, std::size_t size) {
   text.remove_prefix(std::min(size, text.size()));

@@ -118,6 +118,9 @@ Result<Exit> Execute(CompareFlags& flags) {
       PrintNotice("warning",
                   (comparisons.size() > 1 ? comparison.sides[0].source.model + ": " : "") +
                       warning.message);
+    if (flags.view.gate &&
+        std::ranges::count(comparison.warnings, "unpaired_model", &Warning::code) > 0)
+      gates.insert(Gate::kUnsure);
     if (flags.view.gate) gates.insert(CheckGate(comparison.ratio, *flags.view.gate));
   }
   OPMETER_TRY(std::move(saved));

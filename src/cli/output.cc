@@ -72,7 +72,8 @@ std::vector<TableRequest> Output::Tables() const {
 
 Status SavedOutput::Save(std::span<const Profile> profiles) {
   if (!file_) return {};
-  AtomicFile file = *std::exchange(file_, std::nullopt);
+  AtomicFile file = *std::move(file_);
+  file_.reset();
   Status written = opm::Write(profiles, [&](std::string_view bytes) { return file.Write(bytes); });
   return (written.ok() ? file.Commit() : std::move(written)).WithContext("-o " + path_);
 }

@@ -39,7 +39,12 @@ Status Report(const RecordingFolder& folder, Nanos wall, std::size_t top) {
     std::fputs(kNoModel, stderr);
     return {};
   }
-  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(files));
+  std::vector<Profile> profiles;
+  for (const std::filesystem::path& file : files) {
+    Result<std::vector<Profile>> read = ReadProfileFiles({&file, 1});
+    if (!read.ok()) PrintNotice("warning", "skipped " + std::string(read.status().message()));
+    if (read.ok() && read->front().recorded) std::ranges::move(*read, std::back_inserter(profiles));
+  }
   profiles = MergeRecordings(std::move(profiles));
   for (Profile& profile : profiles) {
     Recorded recorded = *profile.recorded;
@@ -91,7 +96,7 @@ Status Execute(RecordFlags& flags) {
 
 Action DeclareRecord(CLI::App& command) {
   const auto flags = std::make_shared<RecordFlags>();
-  command.description("Profile the models inside a program, without changing it");
+  command.description("Profile the models inside an unchanged program");
   command.add_option("-o,--output", flags->folder, "The folder to add recordings to")
       ->required()
       ->check(NotEmpty())

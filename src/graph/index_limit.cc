@@ -44,11 +44,10 @@ void Visit(const Graph& graph, Search& search) {
     } else if (node.type.ends_with("EmbedLayerNormalization")) {
       NoteLookup(node, 0, 2, search);
       NoteLookup(node, 1, 4, search);
-    } else if (KeepsValues(node.type) && search.carriers.contains(node.inputs[0])) {
-      search.carriers.insert(node.outputs[0]);
-    } else if (node.type == "SelectV2" && node.inputs.size() > 2 &&
-               search.carriers.contains(node.inputs[2])) {
-      // Keras wraps negative ids round, and passes the others on as they are.
+    } else if ((KeepsValues(node.type) && search.carriers.contains(node.inputs[0])) ||
+               (node.type == "SelectV2" && node.inputs.size() > 2 &&
+                search.carriers.contains(node.inputs[2]))) {
+      // With SelectV2, Keras wraps negative ids round, and passes the others on as they are.
       search.carriers.insert(node.outputs[0]);
     } else if (const auto table = search.tables.find(node.inputs[0]);
                table != search.tables.end() && (node.type == "DequantizeLinear" ||

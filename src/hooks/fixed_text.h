@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstdint>
+#include <cinttypes>
+#include <cstdio>
 #include <span>
 #include <string_view>
 
@@ -22,8 +22,9 @@ class FixedText {
   }
   FixedText& Append(std::int64_t number) {
     std::array<char, 24> digits{};
-    return Append(
-        {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
+    // std::to_chars has a table that would keep a plugin from being unloaded.
+    std::snprintf(digits.data(), digits.size(), "%" PRId64, number);
+    return Append(digits.data());
   }
 
   // One more input, as in "1x3x48x192, scalar".

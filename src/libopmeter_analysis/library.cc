@@ -24,9 +24,9 @@ opmeter_status Guarded(auto work) {
   try {
     const Status status = work();
     if (status.ok()) return nullptr;
-    return opmeter_status_make(static_cast<opmeter_code>(status.code()), status.message().data(),
-                               status.where().file_name(), status.where().function_name(),
-                               status.where().line());
+    return opmeter_status_make(static_cast<opmeter_code>(status.code()),
+                               std::string(status.message()).c_str(), status.where().file_name(),
+                               status.where().function_name(), status.where().line());
   } catch (const std::bad_alloc&) {
     return OPMETER_ERROR(OPMETER_TOO_LARGE, "out of memory");
   } catch (const std::exception& error) {
@@ -50,6 +50,15 @@ Result<std::vector<Profile>> Read(const char* const* paths, std::size_t count) {
   return ReadProfileFiles(std::vector<std::filesystem::path>(paths, paths + count));
 }
 
+Result<SummaryOptions> OptionsOf(const opmeter_analysis_options* given) {
+  if (given == nullptr ||
+      given->size < offsetof(opmeter_analysis_options, warmup) + sizeof given->warmup)
+    return BadInput("the options are not from opmeter_analysis_defaults");
+  SummaryOptions options;
+  if (given->warmup >= 0) options.warmup = given->warmup;
+  return options;
+}
+
 // A caller has no stderr to look at.
 std::string WarningLines(const auto& results) {
   std::string text;
@@ -63,28 +72,29 @@ std::string WarningLines(const auto& results) {
 }  // namespace
 
 opmeter_status opmeter_analysis_show(const char* const* paths, std::size_t count,
-                                     std::int64_t warmup, opmeter_form form, char** text) {
+                                     const opmeter_analysis_options* given, char** text) {
   return GiveText(text, [&]() -> Result<std::string> {
     OPMETER_ASSIGN(std::vector<Profile> profiles, Read(paths, count));
-    SummaryOptions options;
-    if (warmup >= 0) options.warmup = warmup;
-    if (form == OPMETER_TEXT) options.tables = Overview();
+    OPMETER_ASSIGN(SummaryOptions options, OptionsOf(given));
+    if (given->form == OPMETER_TEXT) options.tables = Overview();
     OPMETER_ASSIGN(const std::vector<Summary> summaries,
                    SummariseEach(MergeRecordings(std::move(profiles)), options));
-    return form == OPMETER_TEXT ? RenderText(summaries, {}) + WarningLines(summaries)
-                                : RenderJson(summaries);
+    return given->form == OPMETER_TEXT ? RenderText(summaries, {}) + WarningLines(summaries)
+                                       : RenderJson(summaries);
   });
 }
 
-opmeter_status opmeter_analysis_compare(const char* a, const char* b, opmeter_form form,
-                                        char** text) {
+opmeter_status opmeter_analysis_compare(const char* a, const char* b,
+                                        const opmeter_analysis_options* given, char** text) {
   return GiveText(text, [&]() -> Result<std::string> {
+    OPMETER_ASSIGN(const SummaryOptions options, OptionsOf(given));
     Both<std::vector<Profile>> sides;
     OPMETER_ASSIGN(sides[0], Read(&a, 1));
     OPMETER_ASSIGN(sides[1], Read(&b, 1));
-    OPMETER_ASSIGN(const std::vector<Comparison> comparisons,
-                   CompareSaved(std::move(sides), std::nullopt, {.threshold = kDefaultThreshold}));
-    if (form != OPMETER_TEXT) return RenderJson(comparisons, {});
+    OPMETER_ASSIGN(
+        const std::vector<Comparison> comparisons,
+        CompareSaved(std::move(sides), options.warmup, {.threshold = kDefaultThreshold}));
+    if (given->form != OPMETER_TEXT) return RenderJson(comparisons, {});
     std::string all;
     for (const Comparison& comparison : comparisons)
       all += (all.empty() ? "" : "\n") + RenderText(comparison, {}, {});

@@ -127,7 +127,7 @@ struct RecordedSession {
 struct Recorded {
   std::shared_ptr<RecordedProcess> process;  // Of several, the last to start.
   std::uint32_t model = 0;  // Its place in the file. 0 stands for a process with no model.
-  std::uint64_t key = 0;    // The same in any process, for one file under the same settings.
+  std::uint64_t key = 0;    // The same in any process, for one content under the same settings.
   std::string facts;        // JSON, or empty.
   std::string hash;
   std::vector<std::shared_ptr<RecordedProcess>> processes;

@@ -26,7 +26,8 @@ Recorded MergeRuns(const Parts& parts) {
   };
   for (const Profile* part : parts) {
     const Recorded& one = *part->recorded;
-    all.processes.push_back(one.process);
+    if (all.processes.empty() || all.processes.back() != one.process)
+      all.processes.push_back(one.process);
     all.runs.Add(one.runs);
     for (const auto& [shape, runs] : one.shapes) shapes[shape].Add(runs);
     append(all.sampled, one.sampled);
@@ -65,7 +66,9 @@ void MergeOperators(Parts parts, Recorded& recorded, Profile& all) {
   std::map<std::pair<Name, int>, OpId> ids;
   MeanNanos run{};
   for (const Profile* part : parts) {
-    if (!part->aggregates) continue;
+    const std::optional<Aggregates>& own = part->aggregates;
+    if (!own) continue;
+    const Table<OpId, OperatorTime>& times = own->times;
     const double weight = SamplesOf(*part) / samples;
     run += weight * part->recorded->operator_run.value_or(Nanos(0));
     std::map<Name, int> seen;
@@ -79,7 +82,7 @@ void MergeOperators(Parts parts, Recorded& recorded, Profile& all) {
           node = all.source_nodes.Add(part->source_nodes[node]);
         sums.times.Add({});
       }
-      const OperatorTime& time = part->aggregates->times[id];
+      const OperatorTime& time = times[id];
       OperatorTime& sum = sums.times[place->second];
       sum = {sum.calls + time.calls * SamplesOf(*part), sum.self + weight * time.self,
              sum.total + weight * time.total};
@@ -165,12 +168,14 @@ RecordedProcess SumOf(const std::vector<const RecordedProcess*>& processes) {
 
 std::vector<Profile> MergeRecordings(std::vector<Profile> profiles) {
   // Of several copies of one recording, that which got furthest counts.
-  std::map<std::uint64_t, std::map<std::pair<std::int64_t, std::string>, const Profile*>> models;
+  std::map<std::uint64_t,
+           std::map<std::tuple<std::int64_t, std::string, std::uint32_t>, const Profile*>>
+      models;
   for (const Profile& profile : profiles) {
     if (!profile.recorded) continue;
     const RecordedProcess& process = *profile.recorded->process;
-    const Profile*& kept =
-        models[profile.recorded->key][{process.start_unix_ns, profile.source.process}];
+    const Profile*& kept = models[profile.recorded->key][{
+        process.start_unix_ns, profile.source.process, profile.recorded->model}];
     if (kept == nullptr || process.latest > kept->recorded->process->latest) kept = &profile;
   }
   const Nanos wall = TimeAlive(profiles);

@@ -26,4 +26,4 @@ opmeter_library(runner
   USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)
 add_dependencies(opmeter_runner opmeter-worker)
 
-target_sources(opmeter_runner PRIVATE record/folder.cc record/program.cc)
+target_sources(opmeter_runner PRIVATE record/folder.cc record/program.cc record/witness.cc)

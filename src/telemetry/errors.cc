@@ -56,10 +56,12 @@ opmeter_status MakeError(opmeter_code code, int runtime_code,
 
 opmeter_status Publish(const Status& status, std::uint32_t session_id) {
   if (status.ok()) return nullptr;
+  const auto code = static_cast<opmeter_code>(status.code());
   return opmeter_status_report(
-      session_id, opmeter_status_make(static_cast<opmeter_code>(status.code()),
-                                      status.message().data(), status.where().file_name(),
-                                      status.where().function_name(), status.where().line()));
+      session_id, MakeError(code, 0,
+                            {NameOf(code), status.message(), status.where().file_name(),
+                             status.where().function_name()},
+                            status.where().line()));
 }
 
 opmeter_status RuntimeError(int code, std::string_view type, std::string_view message,
@@ -92,5 +94,5 @@ opmeter_status opmeter_status_report(std::uint32_t session_id, opmeter_status st
 }
 
 void opmeter_panic(const char* message, const char* file, unsigned line) {
-  Panic(OrEmpty(message), OrEmpty(file).data(), line);
+  Panic(OrEmpty(message), file == nullptr ? "" : file, line);
 }

@@ -56,6 +56,8 @@ std::uint64_t KeyOf(const opmeter_model_info& model, std::uint32_t session_id) {
 
 }  // namespace
 
+constinit thread_local std::uint32_t opmeter::telemetry::loading_here = 0;
+
 void opmeter::telemetry::CountFork() { ++forks; }
 
 Result<opmeter_session_options> opmeter_session::Complete(const opmeter_session_options* given) {
@@ -103,6 +105,7 @@ opmeter_session::opmeter_session(const opmeter_session_options& options)
       forks_(forks) {}
 
 opmeter_session::~opmeter_session() {
+  if (loading_here == id_) loading_here = 0;
   if (hook != nullptr) hook->destroy(hook);
   if (loading_ != 0) recorder::Cancel(*loading_in_, loading_);
   ReportRuns();
@@ -122,6 +125,7 @@ wire::Session* opmeter_session::Listing() const {
 
 void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
   constexpr std::size_t kLongestText = 512;
+  if (loading_here == id_) loading_here = 0;
   if (loading_ != 0 && load_ns > 0) recorder::End(*loading_in_, loading_);
   if (loading_ != 0) recorder::Cancel(*loading_in_, std::exchange(loading_, 0));
   load_ns_ = load_ns;

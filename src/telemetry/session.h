@@ -140,6 +140,9 @@ struct opmeter_session {
 
 namespace opmeter::telemetry {
 
+// The id of an ONNX Runtime session that this thread is about to load, so that it is hooked once.
+extern constinit thread_local std::uint32_t loading_here;
+
 // In a forked child, whose sessions must not report their parent's runs again.
 void CountFork();
 

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from command import BUILD, ROOT, call, command_line, error, execute, report, text
+from models import node, save
 
 SOME_RUNS = """
 import os, sys, numpy, onnxruntime
@@ -73,6 +74,57 @@ exit(signal.sigwait([{number}]))
         record.stdout.readline()
         record.send_signal(number)
     assert record.returncode == number
+
+
+def test_a_signal_to_the_whole_group_arrives_once(tmp_path):
+    """These signals queue, and the lower number is taken first."""
+    program = """
+from signal import *
+pthread_sigmask(SIG_BLOCK, both := [SIGRTMIN, SIGRTMIN + 1])
+print(flush=True)
+sigwait(both[1:])
+print(flush=True)
+sigwait(both[1:])
+exit(len(list(iter(lambda: sigtimedwait(both, 0), None))))
+"""
+    words = command_line("record", "-o", tmp_path, "--", sys.executable, "-c", program)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True) as record:
+        record.stdout.readline()
+        record.send_signal(signal.SIGRTMIN + 1)
+        record.stdout.readline()
+        os.killpg(record.pid, signal.SIGRTMIN)
+        record.send_signal(signal.SIGRTMIN + 1)
+    assert record.returncode == 1
+
+
+def test_programs_that_mind_a_preload_still_run(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <dlfcn.h>
+        int main() {
+          void* (**(*base)())(int) = dlsym(0, "OrtGetApiBase");
+          return base && base()[0](16);
+        }""")
+    execute("cc", "-fsanitize=address", tmp_path / "a.c", "-o", tmp_path / "app")
+    assert call("record", "-o", tmp_path / "r", "--", tmp_path / "app").returncode == 0
+
+
+def test_the_plugin_is_not_among_the_programs_devices_and_bears_a_reload(model, tmp_path):
+    rest = """
+import importlib
+importlib.reload(onnxruntime)
+options = onnxruntime.SessionOptions()
+devices = [one for one in onnxruntime.get_ep_devices() if one.device.type.name == "CPU"]
+options.add_provider_for_devices(devices, {})
+for one in (options, None):
+    session = onnxruntime.InferenceSession(sys.argv[1], one)
+    work()
+open(os.environ["OPMETER_RECORD"] + "/1-a-1.opr", "w")
+"""
+    done = python(tmp_path / "r", model, rest)
+    assert (done.returncode, "of 10 used" in done.stderr, "skipped" in done.stderr) == (
+        0,
+        True,
+        True,
+    )
 
 
 def test_a_killed_program_still_gives_a_report(model, tmp_path):
@@ -169,7 +221,7 @@ def test_it_works_from_a_folder_with_a_space(model, tmp_path):
 
 
 def test_folders_are_compared_model_by_model_on_like_shapes(model, tmp_path):
-    shutil.copy(model, tmp_path / "second.onnx")
+    save(tmp_path / "second.onnx", [node("Cos", "x", "y")], {"x": ["batch", 64]}, "y")
     rest = """
 import multiprocessing
 def serve():

@@ -29,6 +29,7 @@ void RunEveryWay(const char* model) {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(2);
   Ort::Session session(env, model, options.Clone());
+  for (const Ort::ConstEpDevice& device : env.GetEpDevices()) std::puts(device.EpName());
   const Ort::RunOptions own;
   for (int i = 0; i < 10; ++i) std::printf("%a\n", RunOnce(session, own, Ones(1)));
 

@@ -9,6 +9,7 @@ import onnxruntime as ort
 options = ort.SessionOptions()
 options.intra_op_num_threads = 2
 session = ort.InferenceSession(sys.argv[1], options, ort.get_available_providers()[-1:])
+session = ort.InferenceSession(sys.argv[1], session.get_session_options())
 print(session.get_providers(), ort.get_available_providers(), options.enable_profiling)
 results = [session.run(None, {"x": np.ones((1, 64), "f")})[0] for _ in range(10)]
 results += session.run(None, {"x": np.ones((2, 64), "f")}, ort.RunOptions())

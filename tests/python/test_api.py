@@ -111,7 +111,7 @@ def test_instrument_records_sessions_and_spans(recording):
 @pytest.mark.usefixtures("recording")
 def test_telemetry_reaches_callbacks(monkeypatch):
     events, dropped = [], []
-    monkeypatch.setattr(sys, "unraisablehook", dropped.append)
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: dropped.append(report.exc_type))
     with (
         opmeter.on_telemetry(events.append, evaluations=True),
         opmeter.on_telemetry(lambda _: 1 / 0),

@@ -64,6 +64,13 @@ TEST(Recordings, WithNoLikeShapeThereIsNoVerdict) {
             std::tuple(Verdict::kInconclusive, std::nullopt, "no_like_shapes"));
 }
 
+TEST(Recordings, OneSmallLikeShapeGivesNoVerdict) {
+  const Comparison result =
+      Compare({{"1", {9, 1}}, {kOtherShapes, {90, 1}}}, {{"1", {9, 1}}, {kOtherShapes, {90, 2}}});
+  EXPECT_EQ(CheckGate(result.ratio, 0.03), Gate::kUnsure);
+  EXPECT_EQ(result.warnings[0].code, "few_like_shapes");
+}
+
 TEST(Recordings, ModelsPairByHashAndThenByName) {
   Both<std::vector<Profile>> sides;
   const auto add = [&](std::size_t side, const std::string& model, const std::string& hash,
@@ -75,13 +82,15 @@ TEST(Recordings, ModelsPairByHashAndThenByName) {
   add(0, "/old/gone", "3", 1);
   add(1, "/new/renamed", "1", 4);
   add(1, "/new/rec", "4", 1);
+  add(1, "/new/added", "5", 1);
   const std::vector<Comparison> results = *CompareSaved(sides, std::nullopt, {.threshold = 0.01});
   ASSERT_EQ(results.size(), 2U);
   EXPECT_EQ(std::pair(results[0].sides[1].source.model, results[0].verdict),
             std::pair(std::string("/new/renamed"), Verdict::kSame));
   EXPECT_EQ(std::pair(results[1].sides[1].source.model, results[1].verdict),
             std::pair(std::string("/new/rec"), Verdict::kFaster));
-  EXPECT_EQ(results[0].warnings[0].message, "/old/gone in A has no one partner on the other side");
+  EXPECT_EQ(results[0].warnings[0].message,
+            "/old/gone in A has no one partner with timed runs on the other side");
 }
 
 }  // namespace

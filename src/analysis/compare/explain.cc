@@ -118,7 +118,8 @@ void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Compari
     // Runtimes report whole microseconds, and what is finer comes from our own model of them.
     const bool is_resolved = abs(group.delta()) >= all[i].calls * MeanNanos(1000);
     if (tests[i].p) group.significant = significant[i] && is_resolved;
-    group.looks_real = !tests[i].margin || std::abs(tests[i].value) > *tests[i].margin;
+    const std::optional<double> margin = tests[i].margin;
+    group.looks_real = !margin || std::abs(tests[i].value) > *margin;
     for (const std::size_t side : {0, 1}) {
       comparison.unattributed[side] -= group.times[side];
       total += Count(group.times[side]);

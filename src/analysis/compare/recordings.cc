@@ -112,13 +112,14 @@ std::vector<Both<Model>> PairModels(Both<std::vector<Profile>> profiles,
                                     std::vector<Warning>& warnings) {
   Both<std::vector<Model>> left = {ModelsOf(std::move(profiles[0])),
                                    ModelsOf(std::move(profiles[1]))};
+  const bool are_alone = left[0].size() == 1 && left[1].size() == 1;
   const std::vector<std::function<std::string(const Profile&)>> ways = {
       [](const Profile& one) { return std::to_string(one.recorded->key); },
       [](const Profile& one) { return one.recorded->hash; },
       [](const Profile& one) {
         return std::filesystem::path(one.source.model).filename().native();
       },
-      [](const Profile& /*one*/) { return "any"; }};
+      [&](const Profile& /*one*/) { return are_alone ? "any" : ""; }};
   std::vector<Both<Model>> pairs;
   for (const auto& way : ways) {
     std::map<std::string, Both<std::vector<Model*>>> alike;
@@ -134,8 +135,9 @@ std::vector<Both<Model>> PairModels(Both<std::vector<Profile>> profiles,
   for (const std::size_t side : {0, 1}) {
     for (const Model& model : left[side])
       warnings.push_back(
-          {"unpaired_model", fmt::format("{} in {} has no one partner on the other side",
-                                         model[0].source.model, side == 0 ? "A" : "B")});
+          {"unpaired_model",
+           fmt::format("{} in {} has no one partner with timed runs on the other side",
+                       model[0].source.model, side == 0 ? "A" : "B")});
   }
   std::ranges::stable_sort(pairs, std::greater(),
                            [](const Both<Model>& pair) { return TimeOf(pair[0]); });
@@ -144,6 +146,7 @@ std::vector<Both<Model>> PairModels(Both<std::vector<Profile>> profiles,
 
 void JudgeLikeShapes(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
   constexpr double kNoticeableMix = 0.05;
+  constexpr double kEnoughAlike = 0.5;
   Shapes shapes;
   for (const std::size_t side : {0, 1}) {
     for (const Observed& process : processes[side]) {
@@ -174,6 +177,14 @@ void JudgeLikeShapes(const Both<std::vector<Observed>>& processes, Comparison& c
   comparison.verdict = Judge(comparison.ratio, comparison.threshold);
   for (const std::size_t side : {0, 1}) comparison.sides[side].processes = standings[side].size();
   const ShapeMix& mix = comparison.mix.emplace(MixOf(shapes, comparison.ratio.estimate));
+  if (mix.like_share < kEnoughAlike) {
+    comparison.ratio = {comparison.ratio.estimate};
+    comparison.verdict = Verdict::kInconclusive;
+    comparison.warnings.push_back(
+        {"few_like_shapes", fmt::format("only {:.0f}% of the time is in shapes that both sides "
+                                        "ran, so the ratio says little of the rest",
+                                        100 * mix.like_share)});
+  }
   if (mix.shapes.size() == 1) {
     for (const std::size_t side : {0, 1})
       comparison.sides[side].judged = mix.shapes[0].judged[side];

@@ -169,6 +169,19 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
     profile.warnings.push_back({"sampling_limited", std::string(why)});
 }
 
+// The writer's own key also has the path, and how the model was sampled.
+std::uint64_t KeyOf(const View& view, const Recorded& recorded, const Source& source) {
+  if (recorded.model <= wire::kOtherModels) return recorded.model;
+  simdjson::dom::parser parser;
+  const auto facts = ParseFacts(parser, recorded.facts);
+  if (!facts || recorded.hash.empty()) return view.models[recorded.model].key;
+  std::string all = fmt::format("{} {} {}", recorded.hash, source.format, source.runtime_version);
+  for (const auto& [name, value] : source.settings) all += fmt::format(" {}={}", name, value);
+  if (simdjson::dom::element providers; (*facts)["providers"].get(providers) == simdjson::SUCCESS)
+    all += simdjson::minify(providers);
+  return std::hash<std::string>()(all);
+}
+
 }  // namespace
 
 Profile ReadModel(const View& view, Recorded recorded, Source source) {
@@ -181,8 +194,7 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
     AddKeptRuns(view, recorded);
     AddOperators(view, recorded, profile);
   }
-  recorded.key =
-      recorded.model > wire::kOtherModels ? view.models[recorded.model].key : recorded.model;
+  recorded.key = KeyOf(view, recorded, profile.source);
   recorded.processes = {recorded.process};
   recorded.wall = recorded.process->latest;
   std::set<std::uint64_t> ids;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 
 #include "telemetry/errors.h"
 
@@ -12,8 +13,8 @@ Result<Api> Api::Of(const OrtApiBase* runtime) {
   const abi::Base& base = *As<const abi::Base>(runtime);
   Api api;
   api.version_ = base.version();
-  const std::string_view version = api.version_;
-  api.minor_ = std::strtoul(After(version, version.find('.') + 1).data(), nullptr, 10);
+  if (const char* const point = std::strchr(api.version_, '.'))
+    api.minor_ = std::strtoul(point + 1, nullptr, 10);
   if (api.minor_ >= abi::kOldestVersion) api.table_ = base.table(api.minor_);
   if (api.table_ == nullptr)
     return Unsupported(TextBuffer()

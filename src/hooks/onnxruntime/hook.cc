@@ -14,8 +14,6 @@ using telemetry::Sampling;
 
 namespace {
 
-constinit thread_local bool is_opened_here = false;
-
 void Destroy(telemetry::Hook* state) {
   const Allocated<OrtHook> hook(static_cast<OrtHook*>(state));
   hook->first_runs.Close(*hook->session);
@@ -93,11 +91,9 @@ Result<Allocated<opmeter_session>> OpenSession(const opmeter_session_options& op
   hook->destroy = Destroy;
   hook->after_sample = AfterSample;
   hook->session = session.get();
-  is_opened_here = true;
+  telemetry::loading_here = session->id();
   return session;
 }
-
-bool TakeOpenedHere() { return std::exchange(is_opened_here, false); }
 
 OrtHook* HookOf(opmeter_session* session) {
   return session != nullptr && session->hook != nullptr && session->hook->destroy == Destroy

@@ -19,8 +19,6 @@ struct OrtHook : SampledHook {
 
 // A session with an OrtHook, which this thread is about to load.
 Result<Allocated<opmeter_session>> OpenSession(const opmeter_session_options& options);
-// Whether there is such a session. The answer is given once.
-bool TakeOpenedHere();
 // Null for any other session.
 OrtHook* HookOf(opmeter_session* session);
 

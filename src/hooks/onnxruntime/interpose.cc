@@ -39,7 +39,7 @@ double Budget() {
 Error* CreateHooked(const abi::Env* env, const Options* options, opmeter_session_options wanted,
                     abi::Session** session, auto create) {
   Options* copy = nullptr;
-  if (TakeOpenedHere() ||
+  if (std::exchange(telemetry::loading_here, 0) != 0 ||
       !(options == nullptr ? real.Try(abi::kCreateSessionOptions, &copy)
                            : real.Try(abi::kCloneSessionOptions, options, &copy)))
     return create(options);
@@ -51,7 +51,6 @@ Error* CreateHooked(const abi::Env* env, const Options* options, opmeter_session
   opmeter_session* hook = nullptr;
   opmeter_status_free(opmeter_ort_prepare(real_base, As<OrtEnv>(const_cast<abi::Env*>(env)),
                                           As<OrtSessionOptions>(copy), &wanted, &hook));
-  TakeOpenedHere();
   if (hook != nullptr && own.profiles)
     opmeter_front_describe(hook, "limitation",
                            "the program profiles this session itself, so runs are only timed");
@@ -116,6 +115,29 @@ void InterposeSessions(void** table) {
   });
 }
 
+// The app's list lacks the plugin's device. It may keep the list, so one that differs is never
+// freed.
+Error* GetDevices(const abi::Env* env, const abi::Device* const** devices, abi::Size* count) {
+  using List = std::array<const abi::Device*, 256>;
+  static constinit List* latest = nullptr;
+  Error* const failure = real[abi::kGetEpDevices](env, devices, count);
+  List own{};
+  // A hook of the app's own is looking for it.
+  if (failure != nullptr || *count > own.size() || telemetry::loading_here != 0) return failure;
+  const auto is_ours = [](const abi::Device* one) {
+    return OrEmpty(real[abi::kEpDeviceName](one)) == abi::kPluginName;
+  };
+  const abi::Size kept =
+      std::remove_copy_if(*devices, *devices + *count, own.begin(), is_ours) - own.begin();
+  List* list = atomic::Acquire(latest);
+  if (list == nullptr || *list != own) list = Allocate<List>(own).release();
+  if (list == nullptr) return nullptr;
+  atomic::Release(latest, list);
+  *devices = list->data();
+  *count = kept;
+  return nullptr;
+}
+
 void InterposeOptions(void** table) {
   using namespace abi;
   Replace(table, kSetIntraOpNumThreads, [](Options* options, int threads) {
@@ -141,6 +163,7 @@ void InterposeOptions(void** table) {
     real[kReleaseSessionOptions](options);
   });
   if (!real.IsAtLeast(kPluginVersion)) return;
+  Replace(table, kGetEpDevices, GetDevices);
   Replace(table, kSetEpSelectionPolicy, [](Options* options, int policy) {
     Note(options, &Chosen::has_policy, true);
     return real[kSetEpSelectionPolicy](options, policy);
@@ -175,7 +198,8 @@ const OrtApiBase* opmeter_front_ort_interpose(const OrtApiBase* runtime,
     const Result<Api> api = Api::Of(runtime);
     if (!api.ok()) return runtime;
     void* const* const table = As<const abi::Base>(runtime)->table(abi::kOldestVersion);
-    const std::size_t words = std::min(words_from(table), own_table.size());
+    const std::size_t words =
+        std::min(words_from(static_cast<const void*>(table)), own_table.size());
     const Holding holding(setting_up);
     if (real_base == nullptr && words > abi::kRunAsync.index) {
       real = *api;

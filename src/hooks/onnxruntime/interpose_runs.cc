@@ -19,8 +19,12 @@ struct Use {
   std::uint64_t state = 0;
   const void* thread = nullptr;  // That which has changed them.
 
+  std::int64_t process = 0;
+
   // True if this run has them alone, and then they count as changed until it says otherwise.
   bool Take() {
+    if (atomic::Load(state) != 0) return false;
+    atomic::Store(process, os::ProcessId());
     if (!atomic::Replace(state, 0, kInUse | kChanged)) return false;
     atomic::Store(thread, &recorder::this_thread);
     return true;
@@ -32,7 +36,8 @@ struct Use {
   // Once in the options' life, this may wait for a sampled run to end.
   void Share() {
     while ((__atomic_fetch_or(&state, kShared, __ATOMIC_SEQ_CST) & kChanged) != 0 &&
-           atomic::Load(thread) != &recorder::this_thread)
+           atomic::Load(thread) != &recorder::this_thread &&
+           atomic::Load(process) == os::ProcessId())
       os::Pause();
   }
 };

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "opmeter/front_ends.h"
+#include "runtimes/onnxruntime/abi.h"
 
 namespace {
 
@@ -68,5 +69,11 @@ std::size_t WordsToEndOfSegment(const void* address) {
 
 extern "C" [[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() {
   GetBase* const get = FindRuntime(__builtin_return_address(0));
-  return get == nullptr ? nullptr : opmeter_front_ort_interpose(get(), WordsToEndOfSegment);
+  // A program that probes for the runtime has found this library instead, and learns it from
+  // GetApi.
+  using opmeter::onnxruntime::abi::Base;
+  static constexpr Base kAbsent = {[](std::uint32_t) -> void* const* { return nullptr; },
+                                   [] { return "0.0.0"; }};
+  return get == nullptr ? reinterpret_cast<const OrtApiBase*>(&kAbsent)
+                        : opmeter_front_ort_interpose(get(), WordsToEndOfSegment);
 }

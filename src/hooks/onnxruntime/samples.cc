@@ -83,9 +83,9 @@ class Sample : public abi::Profiler {
     const auto argument = [&](const char* key) {
       const char* value = nullptr;
       Ask(abi::kProfilingEventGetArgValue, event, key, &value);
-      return OrEmpty(value);
+      return value == nullptr ? "" : value;
     };
-    const std::uint64_t index = std::strtoull(argument("node_index").data(), nullptr, 10);
+    const std::uint64_t index = std::strtoull(argument("node_index"), nullptr, 10);
     const recorder::Event node{
         RowOf(recording_, model_, NameNode(name, argument("op_name"), argument("provider"), index)),
         flags_, index};

@@ -5,8 +5,6 @@
 namespace opmeter {
 namespace {
 
-using opmeter::ToJson;
-
 Json Parsed(const std::string& text) {
   Json json = Json::parse(text, nullptr, false);
   return json.is_object() ? json : Json();

@@ -15,6 +15,7 @@
 #include "io/file.h"
 #include "io/temp_dir.h"
 #include "runner/installation.h"
+#include "runner/record/witness.h"
 
 namespace opmeter {
 namespace {
@@ -44,6 +45,8 @@ Status SetEnvironment(const RecordedProgram& program, const fs::path& scratch) {
   }
   AddTo("LD_PRELOAD", prefix / kPreload, false);
   AddTo("PYTHONPATH", prefix / "share/opmeter/python", true);
+  // A program built with it would refuse to start behind a preload.
+  AddTo("ASAN_OPTIONS", "verify_asan_link_order=0", true);
   setenv("OPMETER_RECORD", program.folder.c_str(), 1);
   setenv("OPMETER_SCRATCH", scratch.c_str(), 1);
   setenv("OPMETER_BUDGET_PPM", std::to_string(std::lround(program.budget * 1e6)).c_str(), 1);
@@ -75,10 +78,11 @@ Result<pid_t> Spawn(std::vector<std::string> command, const sigset_t& mask) {
   return pid;
 }
 
-// The terminal signals the whole group itself, but tells only a session's leader that it hung up.
-bool IsForProgram(const siginfo_t& signal, pid_t program) {
-  if (signal.si_code <= 0) return signal.si_pid != program && signal.si_pid != getpid();
-  return signal.si_signo == SIGHUP && getsid(0) == getpid();
+// What went to the whole group has reached the program.
+bool IsForProgram(const siginfo_t& signal, pid_t program, const Witness& witness) {
+  if (signal.si_signo == SIGCHLD || (witness.Got(signal.si_signo) && getpgid(program) == getpgrp()))
+    return false;
+  return signal.si_code > 0 || (signal.si_pid != program && signal.si_pid != getpid());
 }
 
 }  // namespace
@@ -94,11 +98,13 @@ Result<int> RunRecorded(const RecordedProgram& program, const std::function<void
   OPMETER_ASSIGN(const TempDir scratch, TempDir::Create());
   OPMETER_TRY(SetEnvironment(program, scratch.path()));
   OPMETER_ASSIGN(const pid_t pid, Spawn(program.command, inherited));
+  // After the program, or a signal between the two would be lost.
+  const Witness witness;
   int status = 0;
   for (auto due = std::chrono::steady_clock::now() + 1s; waitpid(pid, &status, WNOHANG) == 0;) {
     constexpr timespec kWait{.tv_sec = 1};
     if (siginfo_t signal{};
-        sigtimedwait(&signals, &signal, &kWait) > 0 && IsForProgram(signal, pid))
+        sigtimedwait(&signals, &signal, &kWait) > 0 && IsForProgram(signal, pid, witness))
       kill(pid, signal.si_signo);
     if (std::chrono::steady_clock::now() < due) continue;
     meanwhile();

@@ -105,6 +105,9 @@ def hook_bindings(native: Any) -> None:
 def hook(ort: Any) -> None:
     native = ort.capi._pybind_state
     plain, plugin = native.InferenceSession, Plugin(ort)
+    if hasattr(plain, "collect_profile"):
+        return  # The package was reloaded, and took what is below from `native` again.
+    prefixes: set[str] = set()
     profiling: weakref.WeakSet[InferenceSession] = weakref.WeakSet()
 
     class InferenceSession(plain):  # type: ignore[misc,valid-type]
@@ -122,6 +125,9 @@ def hook(ort: Any) -> None:
                 options.enable_profiling, options.profile_file_prefix = earlier
 
         def _prepare(self, options: Any, model: Any) -> None:
+            # Options that come from a session of ours still ask for its profile.
+            if options.profile_file_prefix in prefixes:
+                options.enable_profiling = False
             budget = 0 if options.enable_profiling else hooks.budget
             if options.enable_profiling:
                 runtime, why_not = 0, "the program profiles this session itself"
@@ -147,6 +153,7 @@ def hook(ort: Any) -> None:
             elif text:
                 options.enable_profiling, options.profile_file_prefix = True, text
                 self._prefix = text
+                prefixes.add(text)
 
         def initialize_session(self, providers: Any, settings: Any, *rest: Any) -> None:
             if self._sampling:
@@ -256,3 +263,7 @@ def hook(ort: Any) -> None:
     ort.get_available_providers = native.get_available_providers = without_ours(
         native.get_available_providers
     )
+    if devices := getattr(native, "get_ep_devices", None):
+        ort.get_ep_devices = native.get_ep_devices = lambda: [
+            one for one in devices() if one.ep_name != PROVIDER
+        ]

@@ -16,9 +16,10 @@ static jbyteArray Finish(JNIEnv* env, opmeter_status status, char* text) {
 NATIVE(jbyteArray, show)(CALLER, jbyteArray path, jboolean as_json) {
   char* const own = opmeter_jni_text(env, path);
   const char* const paths[] = {own};
+  const opmeter_analysis_options options =
+      opmeter_analysis_defaults(as_json ? OPMETER_JSON : OPMETER_TEXT);
   char* text = NULL;
-  const opmeter_status status =
-      opmeter_analysis_show(paths, 1, -1, as_json ? OPMETER_JSON : OPMETER_TEXT, &text);
+  const opmeter_status status = opmeter_analysis_show(paths, 1, &options, &text);
   free(own);
   return Finish(env, status, text);
 }
@@ -26,9 +27,10 @@ NATIVE(jbyteArray, show)(CALLER, jbyteArray path, jboolean as_json) {
 NATIVE(jbyteArray, compare)(CALLER, jbyteArray a, jbyteArray b, jboolean as_json) {
   char* const first = opmeter_jni_text(env, a);
   char* const second = opmeter_jni_text(env, b);
+  const opmeter_analysis_options options =
+      opmeter_analysis_defaults(as_json ? OPMETER_JSON : OPMETER_TEXT);
   char* text = NULL;
-  const opmeter_status status =
-      opmeter_analysis_compare(first, second, as_json ? OPMETER_JSON : OPMETER_TEXT, &text);
+  const opmeter_status status = opmeter_analysis_compare(first, second, &options, &text);
   free(first);
   free(second);
   return Finish(env, status, text);

@@ -52,6 +52,7 @@ static void Give(void* context, const char* line, __attribute__((unused)) size_t
   const Listening* const listening = context;
   JNIEnv* env = NULL;
   const int is_foreign = (*machine)->GetEnv(machine, (void**)&env, JNI_VERSION_1_6) != JNI_OK;
+  /* NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): Android's type differs. */
   if (is_foreign && (*machine)->AttachCurrentThreadAsDaemon(machine, (void*)&env, NULL) != JNI_OK)
     return;
   jbyteArray bytes = opmeter_jni_bytes(env, line);
