@@ -49,7 +49,10 @@ void DescribeRuns(const RecordedRuns& runs, Summary& summary) {
                       std::vector<std::uint64_t>(kBins)};
   for (const auto& [start, bucket] : timed.buckets)
     AddTo(histogram, start + (bucket.end - start) / 2, bucket.count);
-  summary.spread = SpreadOf(timed.MedianUncertainty(), std::move(histogram), timed.count);
+  constexpr std::uint64_t kFewestForAnInterval = 6;
+  summary.spread = SpreadOf(
+      timed.count < kFewestForAnInterval ? std::nullopt : std::optional(timed.MedianUncertainty()),
+      std::move(histogram), timed.count);
 }
 
 }  // namespace opmeter

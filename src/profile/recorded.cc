@@ -76,7 +76,11 @@ void RecordedRuns::Add(const RecordedRuns& other) {
 }
 
 double LatencyCounts::MedianUncertainty() const {
-  const auto [value, low, high] = QuantileOf(*this, 0.5);
+  // The ranks that hold it 95 times in 100, out to the ends of their buckets.
+  const double reach = 0.98 / std::sqrt(std::max(static_cast<double>(count), 1.0));
+  const MeanNanos value = QuantileOf(*this, 0.5).value;
+  const MeanNanos low = QuantileOf(*this, 0.5 - reach).low;
+  const MeanNanos high = QuantileOf(*this, 0.5 + reach).high;
   return value > MeanNanos(0) ? std::max(high - value, value - low) / value : 0;
 }
 

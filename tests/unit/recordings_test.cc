@@ -71,6 +71,17 @@ TEST(Recordings, OneSmallLikeShapeGivesNoVerdict) {
   EXPECT_EQ(result.warnings[0].code, "few_like_shapes");
 }
 
+TEST(Recordings, TheMediansIntervalNarrowsWithMoreRuns) {
+  const auto uncertainty = [](std::uint64_t each) {
+    LatencyCounts counts;
+    for (Nanos time(1000); time <= Nanos(2000); time += Nanos(100))
+      counts.Add({{{time, {time, each}}}, each, time * each, time, time});
+    return counts.MedianUncertainty();
+  };
+  EXPECT_NEAR(uncertainty(1), 0.2, 0.01);
+  EXPECT_EQ(uncertainty(1000), 0);
+}
+
 TEST(Recordings, ModelsPairByHashAndThenByName) {
   Both<std::vector<Profile>> sides;
   const auto add = [&](std::size_t side, const std::string& model, const std::string& hash,

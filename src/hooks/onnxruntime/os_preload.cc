@@ -7,7 +7,7 @@
 #include <span>
 
 #include "opmeter/front_ends.h"
-#include "runtimes/onnxruntime/abi.h"
+#include "runtimes/onnxruntime/hook_abi.h"
 
 namespace {
 
