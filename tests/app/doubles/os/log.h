@@ -4,8 +4,8 @@
 
 using os_log_t = const char*;
 
-inline os_log_t os_log_create(const char* subsystem,
-                              const char* category) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming): it is the system's.
+inline os_log_t os_log_create(const char* subsystem, const char* category) {
   doubles::TheSystem().calls.push_back(std::string("log ") + subsystem + " " + category);
   return subsystem;
 }

@@ -2,5 +2,5 @@
 
 #define PROP_VALUE_MAX 92
 
-extern "C" int __system_property_get(const char* name,
-                                     char* value);  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming): it is the system's.
+extern "C" int __system_property_get(const char* name, char* value);
