@@ -42,7 +42,7 @@ void opmeter_recording_stop() { recorder::Stop(); }
 
 const char* opmeter_recording_path() {
   const recorder::Recording* const recording = recorder::Current();
-  return recording == nullptr || recording->path.empty() ? nullptr : recording->path.c_str();
+  return recording == nullptr || recording->path[0] == '\0' ? nullptr : recording->path.data();
 }
 
 opmeter_status opmeter_recording_save(const char* path) {

@@ -1,5 +1,6 @@
 #include "recorder/files.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/os_files.h"
@@ -41,8 +42,9 @@ Result<Recording*> Fill(int file, const char* draft, const FileRequest& request,
   const auto finish = [&]() -> Result<Recording*> {
     OPMETER_ASSIGN(Recording* const recording, Recording::Create(image, ticker, generation));
     const os::FolderLock others_wait(TextBuffer(os::FolderOf(draft)).c_str());
-    OPMETER_ASSIGN(recording->path, MakeRoom(request, generation));
-    OPMETER_TRY(os::Rename(draft, recording->path.c_str()));
+    OPMETER_ASSIGN(const TextBuffer path, MakeRoom(request, generation));
+    OPMETER_TRY(os::Rename(draft, path.c_str()));
+    std::ranges::copy(FirstOf(path.view(), recording->path.size() - 1), recording->path.begin());
     recording->file = os::KeepLockOfMapped(file);
     return recording;
   };

@@ -64,7 +64,7 @@ Result<Recording*> Recording::Create(std::span<std::byte> image, Ticker ticker,
   const std::size_t index_size = std::bit_ceil(scaled(2048));
   const std::size_t most_chunks = image.size() / sizeof(wire::Chunk);
   OPMETER_ASSIGN(const std::span<std::byte> memory,
-                 os::Map(os::kNoFile, 4096 + lane_count * sizeof(Lane) +
+                 os::Map(os::kNoFile, 1024 + sizeof(Recording) + lane_count * sizeof(Lane) +
                                           index_size * sizeof(std::uint32_t) + most_chunks));
   Carver own(memory);
   Recording& recording = *new (own.Take<Recording>(1).data())

@@ -73,7 +73,8 @@ struct Recording {
   std::array<Word, 256> series_of_model{};
 
   int file = -1;
-  TextBuffer path;
+  // Not on the heap, where a leak checker would see nothing point to it.
+  std::array<char, 4096> path{};
 };
 
 }  // namespace opmeter::recorder

@@ -12,7 +12,7 @@ session = ort.InferenceSession(sys.argv[1], options, ort.get_available_providers
 session = ort.InferenceSession(sys.argv[1], session.get_session_options())
 print(session.get_providers(), ort.get_available_providers(), options.enable_profiling)
 results = [session.run(None, {"x": np.ones((1, 64), "f")})[0] for _ in range(10)]
-results += session.run(None, {"x": np.ones((2, 64), "f")}, ort.RunOptions())
+results += session.run(None, {"x": [[1.0] * 64] * 2}, ort.RunOptions())
 
 binding = session.io_binding()
 binding.bind_cpu_input("x", np.ones((3, 64), "f"))

@@ -69,11 +69,13 @@ class Plugin:
 
 def shape_of(value: Any) -> tuple[int, ...] | None:
     """None for what is no tensor."""
+    if isinstance(value, list):
+        return (len(value), *(shape_of(value[0]) or ())) if value else (0,)
     shape = getattr(value, "shape", None)
-    if isinstance(shape, tuple):
+    if shape is None or isinstance(shape, tuple):
         return shape
     with suppress(Exception):
-        return tuple(shape())  # type: ignore[misc]
+        return tuple(shape())
     return None
 
 
