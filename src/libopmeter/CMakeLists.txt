@@ -77,6 +77,11 @@ if(NOT APPLE)
   target_link_options(opmeter_shared PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 endif()
+# Where pages may be 64 KB, GNU ld pads the file by up to that much to make its few relocated
+# words read-only. Android's linker does not, so that build keeps the protection.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_link_options(opmeter_shared PRIVATE LINKER:-z,norelro)
+endif()
 # A sanitizer's checks need the C++ runtime.
 if(NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
   foreach(target opmeter_shared ${shims})
