@@ -55,6 +55,12 @@ def test_layer_info_gives_types_precisions_and_nodes(files):
     assert codes(result) == set()
 
 
+def test_sizes_saved_as_decimals(tmp_path):
+    saved = tmp_path / "layers.json"
+    saved.write_text(json.dumps(json.loads(LAYERS.read_text(), parse_int=float)))
+    assert shapes(report("show", PROFILE, saved)) == {"image": [1, 3, 32, 32]}
+
+
 def test_fused_names_are_split_only_where_the_layer_bears_them_out():
     result = report("show", FILES / "old.profile.json", FILES / "old.layers.json")
     assert self_time(result) == 1_000_000

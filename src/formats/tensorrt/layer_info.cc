@@ -19,6 +19,7 @@ using json_document::Items;
 using json_document::Text;
 using Names = std::vector<std::string_view>;
 constexpr std::size_t kNone = std::string_view::npos;
+constexpr double kMaxSize = 1e15;
 
 struct DataType {
   std::string_view word;
@@ -121,8 +122,9 @@ class Builder {
     input.type = TypeOf(tensor.mapped()).tensor_type;
     for (const Element size : Items(tensor.mapped()["Dimensions"])) {
       // A dynamic size is -1, and the file does not say what it was in the runs.
-      std::int64_t& value = input.shape.emplace_back();
-      if (size.get(value) != simdjson::SUCCESS || value < 0) return;
+      double value = 0;
+      if (size.get(value) != simdjson::SUCCESS || value < 0 || value > kMaxSize) return;
+      input.shape.push_back(static_cast<std::int64_t>(value));
     }
     profile_.source.inputs.push_back(std::move(input));
   }
