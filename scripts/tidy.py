@@ -14,7 +14,8 @@ from functools import cache, partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+# From this version on it leaves system headers alone, which takes a third of the time.
+TIDY = "clang-tidy-22"
 
 
 @cache
