@@ -13,7 +13,7 @@ Status Damaged(std::string_view why) { return BadInput(why).WithContext("this .o
 
 template <typename T>
 Status Copy(std::string_view bytes, wire::Region region, T& table) {
-  using Row = typename T::value_type;
+  using Row = T::value_type;
   if (region.offset > bytes.size() || region.count > (bytes.size() - region.offset) / sizeof(Row))
     return Damaged("a table lies outside it");
   table.resize(region.count);
