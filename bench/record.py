@@ -4,6 +4,7 @@ In each pair, a process under `record` and one without take turns to read one pa
 ratio of their total times after the warm-up, sampled runs included.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,9 @@ WARM_UP = 2
 TURNS = 20
 MOST_ADDED = 0.02
 PROGRAMS = Path(__file__).resolve().parent.parent / "tests" / "programs"
+# How much freed memory glibc gives back, to be faulted in again, depends on the heap's layout. That
+# alone made the recorded script 10% faster than the plain one, so here both keep all of theirs.
+KEEP_THE_HEAP = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 # The pause lets the runtime's threads stop spinning, which would slow the other process.
 SCRIPT = """
 import sys, time
@@ -59,6 +63,7 @@ def pair(folder: str) -> float:
 
 
 def main() -> int:
+    os.environ.update(KEEP_THE_HEAP)
     print(f"RapidOCR under opmeter record, over {PAIRS} pairs; {describe_machine()}")
     with tempfile.TemporaryDirectory() as folder:
         added = [pair(folder) for _ in range(PAIRS)]
