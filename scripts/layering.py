@@ -27,6 +27,7 @@ ALLOWED = {
         *(
             "analysis/compare/comparison.h",
             "analysis/compare/tuning.h",
+            "analysis/detail/detail.h",
             "analysis/stat_summary.h",
             "analysis/summary.h",
         ),

@@ -13,3 +13,7 @@ target_sources(opmeter_analysis PRIVATE
   compare/quantisation.cc
   compare/recordings.cc
   compare/saved.cc)
+
+foreach(part detail findings roofline)
+  include(${part}/sources.cmake OPTIONAL)
+endforeach()

@@ -287,6 +287,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   WarnOfRounding(LostToRounding(profile, raw.operators), summary);
   WarnOfQueues(summary);
   AddPartitions(profile, summary);
+  summary.used_runs = runs;
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape

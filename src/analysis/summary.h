@@ -46,6 +46,41 @@ struct ProfilerCost {
   Nanos removed_per_call{};
 };
 
+enum class Bound : std::uint8_t { kCompute, kMemory, kDispatch };
+
+// An operator's place under the roof.
+struct Standing {
+  Bound bound{};
+  double roof_share = 0;  // The least time that its work allows, over the time that it took.
+  Nanos headroom{};       // The one less the other.
+};
+
+// Means per used run, over all of an operator's calls.
+struct OperatorCost {
+  Work work;
+  std::optional<double> flops_per_second;  // Unknown if its time is not that of the work.
+  std::optional<double> bytes_per_second;
+  std::optional<Standing> standing;  // Unknown without the roof of what it ran on.
+};
+
+struct Roofline {
+  double modelled_share = 0;  // Of operator time, that which has a cost.
+  double flops = 0;
+  double bytes = 0;
+  std::optional<Roof> roof;
+};
+
+// Something that costs time, and what to try.
+struct Finding {
+  std::string code;
+  std::string message;  // With its evidence.
+  std::string next_step;
+  std::vector<std::string> command;    // The words of one that tests the step, if there is one.
+  std::optional<Nanos> at_stake;       // A run: the most that could be won.
+  double share = 0;                    // That, of a run.
+  std::vector<std::size_t> operators;  // Positions in Summary::operators.
+};
+
 // Times are means per used run.
 struct OperatorSummary {
   std::string name;
@@ -64,6 +99,7 @@ struct OperatorSummary {
   std::vector<std::string> source_nodes;
   std::optional<std::string> scope;
   OpId id{};
+  std::optional<OperatorCost> cost;
 };
 
 // A row of a table: some operators, and their self time.
@@ -76,7 +112,15 @@ struct Group {
   int depth = 0;  // In a tree of scopes. Only rows of depth 0 add up.
 };
 
-enum class Grouping : std::uint8_t { kOperator, kType, kFamily, kBackend, kScope, kShape };
+enum class Grouping : std::uint8_t {
+  kOperator,
+  kType,
+  kFamily,
+  kBackend,
+  kScope,
+  kShape,
+  kRoofline
+};
 
 // The largest rows, and one for all the others.
 struct Breakdown {
@@ -106,6 +150,7 @@ struct Fallback {
 struct Summary {
   Source source;
   RunCounts runs;
+  std::vector<RunId> used_runs;  // Those of the profile that the operators are of, in order.
   LatencyFigures latency;
   std::optional<Spread> spread;
   std::optional<Resources> resources;
@@ -120,6 +165,8 @@ struct Summary {
 
   std::vector<Partition> partitions;  // In order of time. Empty if all is on the CPU.
   std::optional<Fallback> fallback;
+  std::optional<Roofline> roofline;
+  std::vector<Finding> findings;  // By falling time at stake.
 
   std::shared_ptr<const Recorded> recorded;
 

@@ -16,9 +16,9 @@ namespace {
 
 const std::map<std::string, Grouping>& Groupings() {
   using enum Grouping;
-  static const std::map<std::string, Grouping> kNames = {{"op", kOperator},   {"type", kType},
-                                                         {"family", kFamily}, {"backend", kBackend},
-                                                         {"scope", kScope},   {"shape", kShape}};
+  static const std::map<std::string, Grouping> kNames = {
+      {"op", kOperator}, {"type", kType},   {"family", kFamily},    {"backend", kBackend},
+      {"scope", kScope}, {"shape", kShape}, {"roofline", kRoofline}};
   return kNames;
 }
 
@@ -26,7 +26,7 @@ const std::map<std::string, Grouping>& Groupings() {
 
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
-  group.add_option("--by", by_, "One table: op, type, family, backend, scope, shape")
+  group.add_option("--by", by_, "op, type, family, backend, scope, shape or roofline")
       ->check(CLI::IsMember(Groupings()).description(""))
       ->type_name("WHAT");
   group.add_option("--top", top_, "Rows in the table")

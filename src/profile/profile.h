@@ -65,6 +65,28 @@ enum class Link : std::uint8_t {
   kInserted,   // A layout, copy or cast operator that the runtime added.
 };
 
+enum class Arithmetic : std::uint8_t { kFloat32, kFloat64, kFloat16, kInt8 };
+
+// What one call of an operator has to do, whichever kernel does it.
+struct Work {
+  double flops = 0;  // A multiply-add is two.
+  double bytes = 0;  // Of its operands, each moved once.
+  Arithmetic arithmetic{};
+};
+
+struct Operand {
+  std::string type;  // Such as "float32".
+  std::vector<std::int64_t> shape;
+};
+
+// What is known of an operator's calls with one set of input shapes.
+struct Operands {
+  ShapeId shape = kNo<ShapeId>;  // As the spans of those calls have it.
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  std::optional<Work> work;
+};
+
 // One node of the graph that ran.
 struct Operator {
   std::string name;
@@ -79,6 +101,9 @@ struct Operator {
 
   Link link = Link::kUnknown;
   std::vector<SourceNodeId> source_nodes;  // The main one first.
+
+  std::vector<Operands> operands;
+  std::optional<Nanos> on_one_thread;  // Its median self time a run, as the profiler gave it.
 };
 
 struct Run {
@@ -166,6 +191,24 @@ struct Calibration {
   Nanos first_op_extra{};  // How much more it reports for a run's first, when its code is cold.
 };
 
+// The most that a machine was seen to do, on so many threads.
+struct Roof {
+  int threads = 0;
+  std::string instructions;  // Such as "AVX2".
+  std::map<Arithmetic, double> flops_per_second;
+  std::map<std::uint64_t, double> bytes_per_second;  // By the bytes that were gone through.
+};
+
+// What the system gave a model while it was timed.
+struct Conditions {
+  int usable_cores = 0;
+  std::optional<double> core_quota;  // Of its container.
+  Nanos wall{};
+  Nanos throttled{};  // The part of that for which the quota was used up.
+  Nanos queued{};     // How long its threads waited for a core, all together.
+  Nanos stolen{};     // What a hypervisor kept from the usable cores, all together.
+};
+
 // What opmeter timed itself, with profiling off.
 struct Measurement {
   Nanos load{};
@@ -178,6 +221,10 @@ struct Measurement {
   // Unprofiled runs of the session that was profiled, made between the profiled ones.
   std::vector<Nanos> reference_latencies;
   Calibration calibration;
+
+  std::optional<Roof> roof;
+  std::optional<Conditions> conditions;
+  std::optional<Nanos> on_one_thread;  // The median latency, where more threads were in use.
 };
 
 struct Recorded;

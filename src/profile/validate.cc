@@ -8,6 +8,21 @@ namespace {
 bool IsDuration(Nanos time) { return time >= Nanos(0) && time <= kMaxDuration; }
 bool IsTimestamp(Nanos time) { return time >= Nanos(0) && time <= kMaxTimestamp; }
 
+// Written so that a NaN fails.
+bool IsAmount(double amount) { return amount >= 0 && amount <= 1e30; }
+
+bool IsValid(const Roof& roof) {
+  const auto is_rate = [](const auto& row) { return row.second >= 1 && IsAmount(row.second); };
+  return roof.threads > 0 && std::ranges::all_of(roof.flops_per_second, is_rate) &&
+         !roof.bytes_per_second.empty() && std::ranges::all_of(roof.bytes_per_second, is_rate);
+}
+
+bool IsValid(const Conditions& conditions) {
+  const auto times = {conditions.wall, conditions.throttled, conditions.queued, conditions.stolen};
+  return conditions.usable_cores > 0 && IsAmount(conditions.core_quota.value_or(0)) &&
+         std::ranges::all_of(times, IsTimestamp);
+}
+
 bool IsValid(const Measurement& measured) {
   const Calibration& calibration = measured.calibration;
   const auto single = {measured.load,
@@ -16,16 +31,26 @@ bool IsValid(const Measurement& measured) {
                        calibration.empty_run,
                        calibration.idle_op,
                        calibration.idle_op_as_profiled,
-                       calibration.first_op_extra};
+                       calibration.first_op_extra,
+                       measured.on_one_thread.value_or(Nanos(0))};
   return !measured.latencies.empty() && std::ranges::all_of(single, IsDuration) &&
          std::ranges::all_of(measured.latencies, IsDuration) &&
-         std::ranges::all_of(measured.reference_latencies, IsDuration);
+         std::ranges::all_of(measured.reference_latencies, IsDuration) &&
+         (!measured.roof || IsValid(*measured.roof)) &&
+         (!measured.conditions || IsValid(*measured.conditions));
 }
 
 bool IsValid(const Profile& profile, OpId id) {
   const Operator& op = profile.operators[id];
   const bool needs_nodes = op.link == Link::kLinked || op.link == Link::kAmbiguous;
-  return (op.parent == kNo<OpId> || op.parent < id) && needs_nodes != op.source_nodes.empty() &&
+  const auto is_valid = [&](const Operands& operands) {
+    const Work work = operands.work.value_or(Work());
+    return (operands.shape == kNo<ShapeId> || profile.shapes.Has(operands.shape)) &&
+           IsAmount(work.flops) && IsAmount(work.bytes);
+  };
+  return std::ranges::all_of(op.operands, is_valid) &&
+         IsDuration(op.on_one_thread.value_or(Nanos(0))) &&
+         (op.parent == kNo<OpId> || op.parent < id) && needs_nodes != op.source_nodes.empty() &&
          std::ranges::all_of(op.source_nodes,
                              [&](SourceNodeId node) { return profile.source_nodes.Has(node); });
 }

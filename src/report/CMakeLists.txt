@@ -13,3 +13,7 @@ target_sources(opmeter_report PRIVATE
   json_values.cc
   recording/json.cc
   recording/terminal.cc)
+
+foreach(part export html roofline)
+  include(${part}/sources.cmake OPTIONAL)
+endforeach()

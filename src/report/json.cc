@@ -5,11 +5,58 @@
 
 #include "report/json_values.h"
 #include "report/recording/json.h"
+#include "report/text.h"
 
 namespace opmeter {
 namespace {
 
 using opmeter::ToJson;
+
+std::string_view NameOf(Arithmetic arithmetic) {
+  constexpr std::array kNames = {"float32", "float64", "float16", "int8"};
+  return kNames[static_cast<std::size_t>(arithmetic)];
+}
+
+Json ToJson(const OperatorCost& cost) {
+  // Indexed by Bound.
+  constexpr std::array kBounds = {"compute", "memory", "dispatch"};
+  const std::optional<Standing>& standing = cost.standing;
+  return {{"bytes", cost.work.bytes},
+          {"arithmetic", NameOf(cost.work.arithmetic)},
+          {"flops_per_second", OrNull(cost.flops_per_second)},
+          {"bytes_per_second", OrNull(cost.bytes_per_second)},
+          {"bound", standing ? Json(kBounds[static_cast<std::size_t>(standing->bound)]) : Json()},
+          {"roof_share", standing ? Json(standing->roof_share) : Json()},
+          {"headroom_ns", standing ? Json(standing->headroom.count()) : Json()}};
+}
+
+Json ToJson(const Roof& roof) {
+  Json json = {{"threads", roof.threads},
+               {"instructions", roof.instructions},
+               {"flops_per_second", Json::object()},
+               {"bandwidth", Json::array()}};
+  for (const auto& [arithmetic, rate] : roof.flops_per_second)
+    json["flops_per_second"][std::string(NameOf(arithmetic))] = rate;
+  for (const auto& [bytes, rate] : roof.bytes_per_second)
+    json["bandwidth"].push_back({{"bytes", bytes}, {"bytes_per_second", rate}});
+  return json;
+}
+
+Json ToJson(const Roofline& roofline) {
+  return {{"modelled_share", roofline.modelled_share},
+          {"flops", roofline.flops},
+          {"bytes", roofline.bytes},
+          {"roof", roofline.roof ? ToJson(*roofline.roof) : Json()}};
+}
+
+Json ToJson(const Finding& finding) {
+  return {{"code", finding.code},
+          {"message", finding.message},
+          {"next_step", finding.next_step},
+          {"command", OrNull(ShellLine(finding.command))},
+          {"at_stake_ns", OrNull(finding.at_stake)},
+          {"operators", finding.operators}};
+}
 
 Json ToJson(const OperatorSummary& op) {
   // Indexed by Link.
@@ -29,8 +76,11 @@ Json ToJson(const OperatorSummary& op) {
       {"inserted", op.link == Link::kInserted},
       {"link", kLinks[static_cast<std::size_t>(op.link)]},
       {"scope", op.scope ? Json(*op.scope) : Json()},
-      {"flops", nullptr}};
+      {"flops", op.cost ? Json(op.cost->work.flops) : Json()},
+      {"roofline", op.cost ? ToJson(*op.cost) : Json()}};
 }
+
+}  // namespace
 
 Json ToJson(const Summary& summary) {
   const std::optional<Spread>& spread = summary.spread;
@@ -55,6 +105,7 @@ Json ToJson(const Summary& summary) {
                {"partitions", Json::array()},
                {"fallback", nullptr},
                {"recording", summary.recorded ? ToJson(*summary.recorded) : Json()},
+               {"roofline", summary.roofline ? ToJson(*summary.roofline) : Json()},
                {"findings", Json::array()},
                {"warnings", ToJson(summary.warnings)}};
   if (spread) {
@@ -85,10 +136,9 @@ Json ToJson(const Summary& summary) {
          fallback->dispatch.operators > 0 ? Json(fallback->dispatch.time.count()) : Json()}};
   }
   for (const OperatorSummary& op : summary.operators) json["operators"].push_back(ToJson(op));
+  for (const Finding& finding : summary.findings) json["findings"].push_back(ToJson(finding));
   return json;
 }
-
-}  // namespace
 
 std::string RenderJson(std::span<const Summary> summaries, bool always_array) {
   Json all = Json::array();

@@ -23,6 +23,9 @@ Json OrNull(const std::optional<Number>& number) {
   return number ? Json(*number) : Json();
 }
 
+struct Summary;
+
+Json ToJson(const Summary& summary);
 Json ToJson(const LatencyFigures& latency);
 Json ToJson(const Source& source);
 Json ToJson(const std::vector<Warning>& warnings);

@@ -79,6 +79,12 @@ std::string ShellWord(std::string_view text) {
   return word + "'";
 }
 
+std::string ShellLine(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + ShellWord(word);
+  return line;
+}
+
 std::size_t Width(std::string_view text) {
   std::size_t width = 0;
   for (const Character& character : Characters(text)) width += character.width();

@@ -14,6 +14,7 @@ std::string Printable(std::string_view text);
 
 // Quoted if a shell would act on any of it.
 std::string ShellWord(std::string_view text);
+std::string ShellLine(const std::vector<std::string>& words);
 
 std::size_t Width(std::string_view text);
 // Too long a text loses its end, or its start, to an ellipsis.

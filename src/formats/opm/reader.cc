@@ -63,29 +63,53 @@ Source Load(const stored::Source& from) {
   return source;
 }
 
+std::optional<Nanos> TimeIf(bool known, std::int64_t count) {
+  return known ? std::optional(Nanos(count)) : std::nullopt;
+}
+
+// What is of an arithmetic that a later release added is passed over.
+Roof Load(const stored::Roof& from) {
+  Roof roof{from.threads(), from.instructions()};
+  for (const stored::Roof::Peak& row : from.peaks()) {
+    if (stored::Arithmetic_IsValid(row.arithmetic()))
+      roof.flops_per_second[static_cast<Arithmetic>(row.arithmetic())] = row.flops_per_second();
+  }
+  for (const stored::Roof::Bandwidth& row : from.bandwidths())
+    roof.bytes_per_second[row.bytes()] = row.bytes_per_second();
+  return roof;
+}
+
+Conditions Load(const stored::Conditions& from) {
+  return {
+      from.usable_cores(),  from.has_core_quota() ? std::optional(from.core_quota()) : std::nullopt,
+      Nanos(from.wall()),   Nanos(from.throttled()),
+      Nanos(from.queued()), Nanos(from.stolen())};
+}
+
 Measurement Load(const stored::Measurement& from) {
   const auto times = [](const auto& counts) {
     return std::vector<Nanos>(counts.begin(), counts.end());
   };
-  return {.load = Nanos(from.load()),
-          .first_run = Nanos(from.first_run()),
-          .warmup_runs = from.warmup_runs(),
-          .latencies = times(from.latencies()),
-          .cpu_per_run = Nanos(from.cpu_per_run()),
-          .peak_memory_bytes = from.peak_memory_bytes(),
-          .reference_latencies = times(from.reference_latencies()),
-          .calibration = {Nanos(from.empty_run()), Nanos(from.idle_op()),
-                          Nanos(from.idle_op_as_profiled()), Nanos(from.first_op_extra())}};
+  return {
+      .load = Nanos(from.load()),
+      .first_run = Nanos(from.first_run()),
+      .warmup_runs = from.warmup_runs(),
+      .latencies = times(from.latencies()),
+      .cpu_per_run = Nanos(from.cpu_per_run()),
+      .peak_memory_bytes = from.peak_memory_bytes(),
+      .reference_latencies = times(from.reference_latencies()),
+      .calibration = {Nanos(from.empty_run()), Nanos(from.idle_op()),
+                      Nanos(from.idle_op_as_profiled()), Nanos(from.first_op_extra())},
+      .roof = from.has_roof() ? std::optional(Load(from.roof())) : std::nullopt,
+      .conditions = from.has_conditions() ? std::optional(Load(from.conditions())) : std::nullopt,
+      .on_one_thread = TimeIf(from.has_on_one_thread(), from.on_one_thread())};
 }
 
 Aggregates Load(const stored::Aggregates& from) {
-  const auto time = [](bool known, std::int64_t count) {
-    return known ? std::optional(Nanos(count)) : std::nullopt;
-  };
   return {.runs = from.has_runs() ? std::optional(from.runs()) : std::nullopt,
-          .latency = {time(from.has_first(), from.first()), time(from.has_mean(), from.mean()),
-                      time(from.has_median(), from.median()), time(from.has_p90(), from.p90()),
-                      time(from.has_p99(), from.p99()), time(from.has_max(), from.max())}};
+          .latency = {TimeIf(from.has_first(), from.first()), TimeIf(from.has_mean(), from.mean()),
+                      TimeIf(from.has_median(), from.median()), TimeIf(from.has_p90(), from.p90()),
+                      TimeIf(from.has_p99(), from.p99()), TimeIf(from.has_max(), from.max())}};
 }
 
 Profile Load(const stored::Header& from) {
@@ -111,6 +135,18 @@ Link Load(stored::Operator::Link link) {
   }
 }
 
+Operands Load(const stored::Operands& from) {
+  Operands operands{IdOrNone<ShapeId>(from.shape())};
+  for (const stored::Operand& row : from.inputs())
+    operands.inputs.push_back({row.type(), {row.shape().begin(), row.shape().end()}});
+  for (const stored::Operand& row : from.outputs())
+    operands.outputs.push_back({row.type(), {row.shape().begin(), row.shape().end()}});
+  if (const stored::Work& work = from.work();
+      from.has_work() && stored::Arithmetic_IsValid(work.arithmetic()))
+    operands.work = {work.flops(), work.bytes(), static_cast<Arithmetic>(work.arithmetic())};
+  return operands;
+}
+
 Operator Load(const stored::Operator& from) {
   Operator op{.name = from.name(),
               .type = from.type(),
@@ -119,7 +155,9 @@ Operator Load(const stored::Operator& from) {
               .queues_only = from.queues_only(),
               .parent = IdOrNone<OpId>(from.parent()),
               .branch = from.branch(),
-              .link = Load(from.link())};
+              .link = Load(from.link()),
+              .on_one_thread = TimeIf(from.has_on_one_thread(), from.on_one_thread())};
+  for (const stored::Operands& row : from.operands()) op.operands.push_back(Load(row));
   if (from.has_index()) op.index = from.index();
   for (const std::uint32_t node : from.source_nodes())
     op.source_nodes.push_back(SourceNodeId{node});

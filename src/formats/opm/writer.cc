@@ -89,6 +89,35 @@ void Store(const Source& source, stored::Source& to) {
   }
 }
 
+// The two list their values in one order.
+stored::Arithmetic Stored(Arithmetic arithmetic) {
+  return static_cast<stored::Arithmetic>(arithmetic);
+}
+
+void Store(const Roof& roof, stored::Roof& to) {
+  to.set_threads(roof.threads);
+  to.set_instructions(roof.instructions);
+  for (const auto& [arithmetic, rate] : roof.flops_per_second) {
+    stored::Roof::Peak& row = *to.add_peaks();
+    row.set_arithmetic(Stored(arithmetic));
+    row.set_flops_per_second(rate);
+  }
+  for (const auto& [bytes, rate] : roof.bytes_per_second) {
+    stored::Roof::Bandwidth& row = *to.add_bandwidths();
+    row.set_bytes(bytes);
+    row.set_bytes_per_second(rate);
+  }
+}
+
+void Store(const Conditions& conditions, stored::Conditions& to) {
+  to.set_usable_cores(conditions.usable_cores);
+  if (conditions.core_quota) to.set_core_quota(*conditions.core_quota);
+  to.set_wall(conditions.wall.count());
+  to.set_throttled(conditions.throttled.count());
+  to.set_queued(conditions.queued.count());
+  to.set_stolen(conditions.stolen.count());
+}
+
 void Store(const Measurement& measurement, stored::Measurement& to) {
   to.set_load(measurement.load.count());
   to.set_first_run(measurement.first_run.count());
@@ -101,6 +130,9 @@ void Store(const Measurement& measurement, stored::Measurement& to) {
   to.set_idle_op(measurement.calibration.idle_op.count());
   to.set_idle_op_as_profiled(measurement.calibration.idle_op_as_profiled.count());
   to.set_first_op_extra(measurement.calibration.first_op_extra.count());
+  if (measurement.roof) Store(*measurement.roof, *to.mutable_roof());
+  if (measurement.conditions) Store(*measurement.conditions, *to.mutable_conditions());
+  if (measurement.on_one_thread) to.set_on_one_thread(measurement.on_one_thread->count());
 }
 
 void Store(std::span<const SourceNode> nodes, stored::Rows& to) {
@@ -128,6 +160,21 @@ stored::Operator::Link Stored(Link link) {
   return stored::Operator::UNKNOWN;
 }
 
+void Store(const Operand& operand, stored::Operand& to) {
+  to.set_type(operand.type);
+  to.mutable_shape()->Add(operand.shape.begin(), operand.shape.end());
+}
+
+void Store(const Operands& operands, stored::Operands& to) {
+  to.set_shape(PositionOrNone(operands.shape));
+  for (const Operand& input : operands.inputs) Store(input, *to.add_inputs());
+  for (const Operand& output : operands.outputs) Store(output, *to.add_outputs());
+  if (!operands.work) return;
+  to.mutable_work()->set_flops(operands.work->flops);
+  to.mutable_work()->set_bytes(operands.work->bytes);
+  to.mutable_work()->set_arithmetic(Stored(operands.work->arithmetic));
+}
+
 void Store(std::span<const Operator> operators, stored::Rows& to) {
   for (const Operator& op : operators) {
     stored::Operator& row = *to.add_operators();
@@ -141,6 +188,8 @@ void Store(std::span<const Operator> operators, stored::Rows& to) {
     if (op.index) row.set_index(*op.index);
     row.set_link(Stored(op.link));
     for (const SourceNodeId node : op.source_nodes) row.add_source_nodes(Position(node));
+    for (const Operands& operands : op.operands) Store(operands, *row.add_operands());
+    if (op.on_one_thread) row.set_on_one_thread(op.on_one_thread->count());
   }
 }
 
