@@ -47,6 +47,8 @@ struct Source {
   std::vector<InputFacts> inputs;
   std::map<std::string, std::int64_t> dimensions;  // The size of each named one.
   std::vector<std::string> guessed;  // The flags that would have set the sizes that were guessed.
+  std::vector<Setting>
+      flags;  // Of a measurement: those that were given for the runtime and inputs.
 };
 
 // A node of the model as its author saved it.

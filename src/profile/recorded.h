@@ -86,6 +86,9 @@ struct RecordedProcess {
   State state{};
   std::string facts;  // JSON.
   std::string program;
+  std::string host;
+  std::optional<int> usable_cores;
+  std::optional<double> core_quota;
   std::int64_t pid = 0;
   std::int64_t start_unix_ns = 0;
   Nanos latest{};  // The last moment that it knows of.
@@ -122,6 +125,7 @@ struct RecordedSession {
   Nanos time{};
   bool closed = false;
   std::int64_t pid = 0;
+  bool inherited = false;  // It was created before the fork that made its process.
 };
 
 struct Recorded {
@@ -130,6 +134,7 @@ struct Recorded {
   std::uint64_t key = 0;    // The same in any process, for one content under the same settings.
   std::string facts;        // JSON, or empty.
   std::string hash;
+  std::optional<int> threads;  // That a session works with, its caller among them.
   std::vector<std::shared_ptr<RecordedProcess>> processes;
   Nanos wall{};  // How long any process that is shown with it was known to live.
 

@@ -19,7 +19,7 @@ void AddErrors(const RecordedErrors& more, RecordedErrors& errors) {
 Recorded MergeRuns(const Parts& parts) {
   constexpr std::size_t kSlowest = 4;
   const Recorded& last = *parts.back()->recorded;
-  Recorded all{last.process, last.model, last.key, last.facts, last.hash};
+  Recorded all{last.process, last.model, last.key, last.facts, last.hash, last.threads};
   std::map<std::string, RecordedRuns> shapes;
   const auto append = [](auto& to, const auto& more) {
     to.insert(to.end(), more.begin(), more.end());

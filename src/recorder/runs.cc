@@ -16,6 +16,9 @@ void Count(wire::Series& series, unsigned flags, Word nanos) {
     atomic::Add(failed ? series.failed : series.sampled, 1);
     return;
   }
+  if (atomic::Load(series.most_ns) == 0 && (flags & wire::kCold) == 0 &&
+      atomic::Load(series.sampled) == 0)
+    atomic::Replace(series.first_ns, 0, nanos);
   atomic::RaiseTo(series.least_ns_inverted, ~nanos);
   atomic::RaiseTo(series.most_ns, nanos);
   atomic::Add(series.sum_ns, nanos);

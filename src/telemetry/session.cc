@@ -130,6 +130,7 @@ void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
   if (loading_ != 0) recorder::Cancel(*loading_in_, std::exchange(loading_, 0));
   load_ns_ = load_ns;
   created_unix_ns_ = os::UnixNanos();
+  forks_at_creation_ = forks;
   key_ = KeyOf(facts_->info, id_);
   // Another thread may start one meanwhile, so this is no part of the key.
   if (load_ns > 0 && threads_before_ > 0 && failure == nullptr)
@@ -170,8 +171,12 @@ Binding opmeter_session::Bind(Recording& recording) {
                   kNotYet};
   // Of several threads, one lists the session.
   if (!atomic::Replace(binding_, old, std::bit_cast<std::uint64_t>(binding))) return binding;
-  binding.row = static_cast<std::uint32_t>(RecordSession(
-      recording, {id_, binding.model, created_unix_ns_, static_cast<std::uint64_t>(load_ns_)}));
+  binding.row = static_cast<std::uint32_t>(
+      RecordSession(recording, {.id = id_,
+                                .model = binding.model,
+                                .created_unix_ns = created_unix_ns_,
+                                .load_ns = static_cast<std::uint64_t>(load_ns_),
+                                .inherited = forks_at_creation_ != forks ? 1U : 0U}));
   atomic::Release(binding_, std::bit_cast<std::uint64_t>(binding));
   sampler_.Restart();
   return binding;

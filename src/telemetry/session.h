@@ -136,6 +136,7 @@ struct opmeter_session {
   std::uint64_t unreported_ns_ = 0;
   std::int64_t last_report_ = 0;
   std::uint32_t forks_ = 0;
+  std::uint32_t forks_at_creation_ = 0;
 };
 
 namespace opmeter::telemetry {

@@ -166,7 +166,8 @@ struct Series {
   Word most_ns;
   Word sampled_ns;
   Word failed_ns;
-  std::array<Word, 9> unused;
+  Word first_ns;  // Of its first run, unless that was sampled, failed or a session's first.
+  std::array<Word, 8> unused;
   std::array<Word, kBuckets> buckets;
 };
 
@@ -214,6 +215,7 @@ struct alignas(64) Session {
   Word runs;
   Word nanos;
   Word closed;
+  Word inherited;  // 1 if it was created before the fork that made this process.
 };
 
 // A line of JSON, which counts only if the two tickets agree.

@@ -55,6 +55,7 @@ Source Load(const stored::Source& from) {
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});
   }
+  for (const stored::Pair& row : from.flags()) source.flags.push_back({row.name(), row.value()});
   for (const stored::Input& row : from.inputs()) {
     source.inputs.push_back(
         {row.name(), row.type(), {row.shape().begin(), row.shape().end()}, row.values()});

@@ -74,6 +74,7 @@ void Store(const Source& source, stored::Source& to) {
   to.set_model_hash(source.model_hash);
   to.set_machine(source.machine);
   for (const auto& [name, value] : source.settings) StorePair(name, value, *to.add_settings());
+  for (const auto& [name, value] : source.flags) StorePair(name, value, *to.add_flags());
   for (const InputFacts& input : source.inputs) {
     stored::Input& row = *to.add_inputs();
     row.set_name(input.name);

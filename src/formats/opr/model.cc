@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <charconv>
 #include <span>
 
 #include "formats/opr/view.h"
@@ -32,6 +33,7 @@ RecordedRuns RunsOf(const wire::Series& series) {
   timed.least = Latency(~series.least_ns_inverted);
   timed.most = Latency(series.most_ns);
   runs.latency = timed.Figures();
+  if (series.first_ns != 0) runs.latency.first = Latency(series.first_ns);
   return runs;
 }
 
@@ -50,8 +52,8 @@ void AddRunsAndErrors(const View& view, Recorded& recorded) {
   }
   std::ranges::stable_sort(recorded.shapes, std::greater(),
                            [](const auto& shape) { return shape.second.total(); });
-  if (const Word first = view.models[recorded.model].first_ns; first != 0)
-    recorded.runs.latency.first = Latency(first);
+  const Word first = view.models[recorded.model].first_ns;
+  recorded.runs.latency.first = first == 0 ? std::nullopt : std::optional(Latency(first));
 }
 
 std::optional<SlowRun> ReadKeptRun(const View& view, const wire::SlowRun& stored) {
@@ -140,6 +142,12 @@ void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
   }
 }
 
+std::optional<int> CountIn(std::string_view digits) {
+  std::uint16_t count = 0;
+  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), count);
+  return parsed.ec == std::errc() ? std::optional<int>(count) : std::nullopt;
+}
+
 void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   const wire::Model& model = view.models[recorded.model];
   profile.source.model = view.model_paths[recorded.model];
@@ -164,6 +172,10 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
         profile.source.settings.push_back(
             {std::string(name), std::string(Text(simdjson::dom::element(value)))});
     }
+    recorded.threads = CountIn(Text(settings["threads"]));
+    if (const auto started = CountIn(Text(settings["threads_started"]));
+        started && !recorded.threads)
+      recorded.threads = *started + 1;
   }
   if (const std::string_view why = Text((*facts)["limitation"]); !why.empty())
     profile.warnings.push_back({"sampling_limited", std::string(why)});
@@ -204,7 +216,8 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
     recorded.sessions.push_back(
         {row.id, row.created_unix_ns,
          row.load_ns == 0 ? std::nullopt : std::optional(Latency(row.load_ns)), row.runs,
-         View::Bounded(static_cast<double>(row.nanos)), row.closed != 0, view.pid});
+         View::Bounded(static_cast<double>(row.nanos)), row.closed != 0, view.pid,
+         row.inherited != 0});
   }
   AddMessages(view, ids, recorded.errors);
   profile.recorded = std::make_shared<const Recorded>(std::move(recorded));

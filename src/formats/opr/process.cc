@@ -6,6 +6,8 @@ namespace {
 using json_document::Text;
 using wire::Kind;
 
+constexpr int kMostCores = 1 << 16;
+
 void AddRows(const View& view, RecordedProcess& process) {
   for (const wire::Row& row : view.rows) {
     const wire::Word calls =
@@ -90,6 +92,12 @@ RecordedProcess ReadProcess(const View& view) {
   if (const auto facts = ParseFacts(parser, view.TextOf(header.facts))) {
     process.facts = view.TextOf(header.facts);
     process.program = Text((*facts)["program"]);
+    process.host = Text((*facts)["host"]);
+    if (std::int64_t cores = 0; (*facts)["usable_cores"].get(cores) == simdjson::SUCCESS &&
+                                cores > 0 && cores <= kMostCores)
+      process.usable_cores = static_cast<int>(cores);
+    if (double quota = 0; (*facts)["core_quota"].get(quota) == simdjson::SUCCESS && quota > 0)
+      process.core_quota = quota;
   }
   process.pid = view.pid;
   AddRows(view, process);
