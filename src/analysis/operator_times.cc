@@ -75,6 +75,22 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) 
   return times;
 }
 
+Table<OpId, Nanos> MedianTimes(const Profile& profile, const std::vector<RunId>& runs) {
+  const auto used = Membership(profile, runs);
+  const Table<SpanId, Nanos> self = SelfTimes(profile);
+  Table<OpId, std::map<RunId, Nanos>> by_run(profile.operators.size());
+  for (const SpanId id : profile.spans.ids()) {
+    const Span& span = profile.spans[id];
+    if (used[span.run] != 0) by_run[span.op][span.run] += self[id];
+  }
+  Table<OpId, Nanos> medians;
+  for (const std::map<RunId, Nanos>& times : by_run) {
+    const auto values = std::views::values(times);
+    medians.Add(times.empty() ? Nanos(0) : Median(std::vector(values.begin(), values.end())));
+  }
+  return medians;
+}
+
 double Concurrency(const OperatorTimes& times) {
   constexpr double kOverlapping = 1.01;
   MeanNanos sum{};
@@ -118,7 +134,7 @@ Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& 
   return shares;
 }
 
-std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& runs) {
+Table<RunId, std::uint64_t> ShapeSets(const Profile& profile) {
   Table<RunId, std::uint64_t> hashes(profile.runs.size());
   for (const Span& span : profile.spans) {
     if (span.parent != kNo<SpanId>) continue;
@@ -128,6 +144,11 @@ std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& run
         0x9e3779b97f4a7c15;
     hashes[span.run] += (pair >> 32) * (pair >> 32);
   }
+  return hashes;
+}
+
+std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& runs) {
+  const Table<RunId, std::uint64_t> hashes = ShapeSets(profile);
   std::set<std::uint64_t> distinct;
   for (const RunId run : runs) distinct.insert(hashes[run]);
   return distinct.size();

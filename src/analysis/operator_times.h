@@ -18,6 +18,9 @@ struct OperatorTimes {
 // As the source reported them, over these runs, of which there is at least one.
 OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
 
+// Each operator's self time in a run: the median over those of these runs that it was in.
+Table<OpId, Nanos> MedianTimes(const Profile& profile, const std::vector<RunId>& runs);
+
 // How many operators ran at once, on average, while any did. It is 1 where they hardly overlap.
 double Concurrency(const OperatorTimes& times);
 
@@ -31,7 +34,9 @@ Table<OpId, std::uint8_t> Containers(const Profile& profile);
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs);
 
-// How many different sets of shapes the top-level operators had in these runs.
+// For each run, a hash of the shapes that its top-level operators had.
+Table<RunId, std::uint64_t> ShapeSets(const Profile& profile);
+// How many different ones these runs had.
 std::size_t CountShapeSets(const Profile& profile, const std::vector<RunId>& runs);
 
 // Whether each run is one of these.

@@ -14,11 +14,6 @@ int Rank(std::string_view backend) {
   return backend == "XNNPACK" || backend == "Xnnpack" ? 1 : 2;
 }
 
-bool IsCopy(const OperatorSummary& op) {
-  return op.link == Link::kInserted &&
-         (op.type.starts_with("Memcpy") || op.type == "CopyInputs" || op.type == "CopyOutputs");
-}
-
 // Around operators of its own.
 bool IsDelegatesNode(const OperatorSummary& op) {
   return op.link == Link::kInserted && op.type.starts_with("LITERT_");
@@ -41,7 +36,7 @@ Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>
       Add(fallback.copies, op);
     } else if (IsDelegatesNode(op)) {
       Add(fallback.dispatch, op);
-    } else if (Rank(op.backend) < Rank(backend) && is_container[op.id] == 0) {
+    } else if (FellBack(op, backend) && is_container[op.id] == 0) {
       Add(fallback.operators, op);
       by_type[op.type] += op.self;
     }
@@ -53,6 +48,15 @@ Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>
 }
 
 }  // namespace
+
+bool IsCopy(const OperatorSummary& op) {
+  return op.link == Link::kInserted &&
+         (op.type.starts_with("Memcpy") || op.type == "CopyInputs" || op.type == "CopyOutputs");
+}
+
+bool FellBack(const OperatorSummary& op, std::string_view backend) {
+  return Rank(op.backend) < Rank(backend) && !IsCopy(op) && !IsDelegatesNode(op);
+}
 
 void AddPartitions(const Profile& profile, Summary& summary) {
   if (summary.operators.empty() ||

@@ -1,7 +1,7 @@
 opmeter_library(report
   SOURCES
-    doctor.cc headline.cc json.cc progress.cc tables.cc tensorflow_style.cc terminal.cc text.cc
-    units.cc
+    doctor.cc findings.cc headline.cc json.cc progress.cc tables.cc tensorflow_style.cc terminal.cc
+    text.cc units.cc
   USES opmeter_analysis opmeter_tensor nlohmann_json::nlohmann_json PkgConfig::utf8proc)
 
 target_sources(opmeter_report PRIVATE

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "report/findings.h"
 #include "report/headline.h"
 #include "report/recording/render.h"
 #include "report/tables.h"
@@ -41,6 +42,7 @@ std::string RenderText(std::span<const Summary> summaries, const Style& style) {
     text += recorded == nullptr || !summary.operators.empty()
                 ? "\n" + RenderOperators(summary, style)
                 : RenderWayToOperators(summary);
+    text += RenderFindings(summary, style);
   }
   if (IsSweep(summaries)) text += "\n" + RenderSweep(summaries, style);
   return text;

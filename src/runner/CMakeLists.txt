@@ -5,6 +5,7 @@ opmeter_library(runner
     compare/live.cc
     compare/lockstep.cc
     compare/tune.cc
+    conditions.cc
     diagnosis.cc
     drivers/driver.cc
     drivers/litert.cc
@@ -21,6 +22,7 @@ opmeter_library(runner
     run_model.cc
     setup.cc
     sampling.cc
+    scaling.cc
     schedule.cc
     worker_process.cc
   USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)

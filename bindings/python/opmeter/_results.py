@@ -99,7 +99,11 @@ class Result(Mapping[str, Any]):
     def _notes(self) -> list[str]:
         more = len(self[self._ROWS]) - _SHOWN_ROWS
         warnings = [f"warning: {_printable(one['message'])}" for one in self["warnings"]]
-        return ([f"{more} more {self._ROWS}"] if more > 0 else []) + warnings
+        findings = [
+            _printable(f"finding: {one['message']}. {one['next_step']}")
+            for one in self.get("findings", [])
+        ]
+        return ([f"{more} more {self._ROWS}"] if more > 0 else []) + findings + warnings
 
     def __repr__(self) -> str:
         texts = []

@@ -116,7 +116,8 @@ Json ToJson(const Recorded& recorded) {
                                         {"load_ns", OrNull(one.load)},
                                         {"runs", one.runs},
                                         {"total_ns", one.time.count()},
-                                        {"closed", one.closed}};
+                                        {"closed", one.closed},
+                                        {"inherited", one.inherited}};
                               })},
           {"errors", ToJson(recorded.errors)}};
 }

@@ -1,0 +1,129 @@
+// Findings about what ran where, and about time that no operator accounts for.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/findings/survey.h"
+#include "analysis/operator_times.h"
+#include "analysis/partitions.h"
+
+namespace opmeter::findings {
+namespace {
+
+// The same model on the CPU alone.
+std::vector<std::string> AgainstCpu(const Survey& survey) {
+  const std::string_view backend = survey.setting("backend");
+  return backend.empty() || backend == "cpu" ? std::vector<std::string>()
+                                             : survey.Compare({"--b-backend", "cpu"}, "backend");
+}
+
+bool HasQueues(const Summary& summary) {
+  return std::ranges::any_of(summary.operators, &OperatorSummary::queues_only);
+}
+
+void LookAtFallback(Survey& survey, const std::string& backend,
+                    const Table<OpId, std::uint8_t>& is_container) {
+  Selection left = survey.Select(
+      [&](const OperatorSummary& op) { return is_container[op.id] == 0 && FellBack(op, backend); });
+  Selection copies = survey.Select(IsCopy);
+  const std::string types = survey.TypesOf(left.rows);
+  const bool has_split = !left.rows.empty();
+  if (left.share >= kWorthwhile) {
+    const std::string count =
+        left.rows.size() == 1 ? "one operator" : fmt::format("{} operators", left.rows.size());
+    survey.Add({"fallback", fmt::format("{} left {} to the CPU: {}", backend, count, types),
+                fmt::format("Replace them with operators that {} takes, or move them to the "
+                            "model's start or end.",
+                            backend),
+                AgainstCpu(survey)},
+               std::move(left));
+  }
+  if (copies.share < kWorthwhile) return;
+  const Finding finding = {
+      "backend_copies",
+      fmt::format("Data is copied to or from {} {:.0f} times a run{}", backend, copies.calls,
+                  has_split ? ", partly because it does not take " + types : ""),
+      has_split ? "Replace those operators, or run the whole model on one backend."
+                : "Keep inputs and outputs on the device, or send larger batches.",
+      AgainstCpu(survey)};
+  if (!HasQueues(survey.summary)) return survey.Add(finding, std::move(copies));
+  // A copy waits for the work that was queued before it, so its time shows nothing of its own cost.
+  if (!has_split) return;
+  Finding& unsure = survey.found.emplace_back(finding);
+  unsure.message += "; the copies' cost is hidden in the wait for the device";
+  unsure.operators = std::move(copies.rows);
+}
+
+bool IsWholePart(const Survey& survey, const OperatorSummary& op) {
+  if (survey.is_from("onnxruntime")) return op.name.starts_with(op.backend + "ExecutionProvider_");
+  if (survey.is_from("tflite")) {
+    return op.type.find("Delegate") != std::string::npos || op.type.starts_with("LITERT_") ||
+           op.type == "DELEGATE" || op.type == "DISPATCH_OP" || op.type == "edgetpu-custom-op";
+  }
+  return op.type == "DELEGATE_CALL" || op.type == "_XlaRun" || op.type == "XlaLaunch" ||
+         op.type == "TRTEngineOp" || op.name.starts_with("{ForeignNode[");
+}
+
+void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_container) {
+  constexpr double kLarge = 0.2;
+  Selection parts = survey.Select([&](const OperatorSummary& op) {
+    return is_container[op.id] == 0 && IsWholePart(survey, op);
+  });
+  if (parts.share < kLarge) return;
+  const OperatorSummary& largest = survey.summary.operators[parts.rows[0]];
+  const std::string maker =
+      largest.backend.empty() || largest.backend == "CPU" ? "A compiler" : largest.backend;
+  survey.Add(
+      {"opaque_delegate",
+       fmt::format("{} runs {} of the model as {}, and times no layer inside", maker,
+                   parts.rows.size() == 1 ? "a part" : fmt::format("{} parts", parts.rows.size()),
+                   parts.rows.size() == 1 ? "one operator" : "one operator each"),
+       largest.backend == "XNNPACK"
+           ? "`opmeter run` on the model times XNNPACK's operators."
+           : "Use its own profiler; or profile without it, which ranks the layers only roughly."},
+      std::move(parts));
+}
+
+std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
+  const Summary& summary = survey.summary;
+  if (HasQueues(summary) || summary.device) {
+    return {"operators only queue their work, so it holds the wait for the device",
+            summary.device ? "Go by the device's times, which are given apart."
+                           : "Use the device's own profiler to see that work."};
+  }
+  if (!summary.resources) {
+    return {
+        "it holds the profiler's own cost, and any of your code inside the run",
+        survey.is_from("onnxruntime") || survey.is_from("tflite") || survey.is_from("tensorflow")
+            ? "`opmeter run` on the model takes the profiler's cost out."
+            : "Export the profile to Perfetto, and look at the gaps."};
+  }
+  return {"it is the runtime's cost of a call, and of going from one operator to the next",
+          "Give each call more work, such as a larger batch."};
+}
+
+void LookAtUnattributed(Survey& survey) {
+  constexpr double kLarge = 0.2;
+  const Summary& summary = survey.summary;
+  if (summary.operators.empty() || summary.unattributed_share < kLarge) return;
+  const auto [cause, step] = ExplainUnattributed(survey);
+  survey.Add(
+      {"unattributed_time",
+       fmt::format("{} of a run is in no operator; {}", Percent(summary.unattributed_share), cause),
+       step},
+      Selection{.time = summary.unattributed.value_or(Nanos(0)),
+                .share = summary.unattributed_share});
+}
+
+}  // namespace
+
+void LookAtBackends(Survey& survey) {
+  const Table<OpId, std::uint8_t> is_container = Containers(survey.profile);
+  if (const std::optional<Fallback>& fallback = survey.summary.fallback)
+    LookAtFallback(survey, fallback->backend, is_container);
+  LookForOpaqueParts(survey, is_container);
+  LookAtUnattributed(survey);
+}
+
+}  // namespace opmeter::findings

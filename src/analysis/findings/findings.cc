@@ -1,0 +1,103 @@
+#include "analysis/findings/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "analysis/findings/survey.h"
+
+namespace opmeter {
+namespace findings {
+
+Selection Survey::Select(const std::function<bool(const OperatorSummary&)>& wanted) const {
+  Selection selection;
+  for (std::size_t row = 0; row < summary.operators.size(); ++row) {
+    const OperatorSummary& op = summary.operators[row];
+    if (!wanted(op)) continue;
+    selection.rows.push_back(row);
+    selection.time += op.self;
+    selection.share += op.share;
+    selection.calls += op.calls;
+  }
+  return selection;
+}
+
+std::string Survey::TypesOf(const std::vector<std::size_t>& rows) const {
+  constexpr std::size_t kMost = 3;
+  constexpr std::size_t kLongest = 60;
+  std::map<std::string_view, Nanos> times;
+  for (const std::size_t row : rows) {
+    const OperatorSummary& op = summary.operators[row];
+    const std::string_view type = op.type.empty() ? op.name : op.type;
+    // XNNPACK's types end in a layout and a kernel.
+    times[type.substr(0, std::min(type.find(" (N"), kLongest))] += op.self;
+  }
+  std::vector<std::string_view> types;
+  types.reserve(times.size());
+  for (const auto& [type, time] : times) types.push_back(type);
+  std::ranges::stable_sort(types, std::greater(), [&](std::string_view one) { return times[one]; });
+  if (types.size() > kMost) {
+    types.resize(kMost);
+    types.emplace_back("others");
+  }
+  if (types.size() < 2) return types.empty() ? "" : std::string(types[0]);
+  return fmt::format("{} and {}", fmt::join(types.begin(), types.end() - 1, ", "), types.back());
+}
+
+std::string_view Survey::setting(std::string_view name) const {
+  const auto found_one = std::ranges::find(summary.source.settings, name, &Setting::name);
+  return found_one == summary.source.settings.end() ? std::string_view() : found_one->value;
+}
+
+int Survey::threads() const {
+  const std::string_view digits = setting("threads");
+  std::uint16_t count = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), count);
+  return count;
+}
+
+std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
+                                         std::string_view a_only) const {
+  if (!profile.measurement) return {};
+  const std::string& model = summary.source.model;
+  std::vector<std::string> words = {"opmeter", "compare",
+                                    model.starts_with('-') ? "./" + model : model};
+  for (const auto& [name, value] : summary.source.flags) {
+    const bool is_of_a = !a_only.empty() && name.starts_with(a_only);
+    words.insert(words.end(), {(is_of_a ? "--a-" : "--") + name, value});
+  }
+  words.insert(words.end(), change.begin(), change.end());
+  return words;
+}
+
+void Survey::Add(Finding finding, Selection selection) {
+  finding.at_stake = selection.time;
+  finding.share = selection.share;
+  finding.operators = std::move(selection.rows);
+  found.push_back(std::move(finding));
+}
+
+void Survey::Add(Finding finding, double share) {
+  finding.share = std::clamp(share, 0.0, 1.0);
+  finding.at_stake =
+      std::chrono::round<Nanos>(finding.share * summary.latency.mean.value_or(summary.whole));
+  found.push_back(std::move(finding));
+}
+
+std::string Percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+}  // namespace findings
+
+void AddFindings(const Profile& profile, Summary& summary) {
+  findings::Survey survey(profile, summary);
+  LookAtMachine(survey);
+  LookAtRuns(survey);
+  LookAtBackends(survey);
+  LookAtOperators(survey);
+  std::ranges::stable_sort(survey.found, std::greater(), &Finding::at_stake);
+  summary.findings = std::move(survey.found);
+}
+
+}  // namespace opmeter

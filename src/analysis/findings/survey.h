@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/summary.h"
+
+namespace opmeter::findings {
+
+// Less of a run than this is not worth a reader's time.
+inline constexpr double kWorthwhile = 0.05;
+
+// Some of a summary's operators, by falling time.
+struct Selection {
+  std::vector<std::size_t> rows;
+  Nanos time{};
+  double share = 0;
+  double calls = 0;
+};
+
+// What the rules look at, and what they have found.
+class Survey {
+ public:
+  Survey(const Profile& profile_given, const Summary& summary_given)
+      : profile(profile_given), summary(summary_given) {}
+
+  const Profile& profile;
+  const Summary& summary;
+  std::vector<Finding> found;
+  // The machine held the model back, so an operator's speed says little about the operator.
+  bool is_disturbed = false;
+
+  Selection Select(const std::function<bool(const OperatorSummary&)>& wanted) const;
+  // The three with the most time, such as "Conv, Mul, Add and others".
+  std::string TypesOf(const std::vector<std::size_t>& rows) const;
+  // Empty if the source does not give it.
+  std::string_view setting(std::string_view name) const;
+  // 0 if unknown, as where a backend starts threads of its own.
+  int threads() const;
+  bool is_from(std::string_view format) const { return summary.source.format == format; }
+
+  // The command that races the measured set-up against these flags; none for a profile that opmeter
+  // did not measure. Flags of its own that start with `a_only` are kept from the other side.
+  std::vector<std::string> Compare(const std::vector<std::string>& change,
+                                   std::string_view a_only = "") const;
+
+  // The selection's time is at stake.
+  void Add(Finding finding, Selection selection);
+  // So much of the mean latency is.
+  void Add(Finding finding, double share);
+};
+
+// Such as "12%".
+std::string Percent(double share);
+
+void LookAtMachine(Survey& survey);
+void LookAtRuns(Survey& survey);
+void LookAtBackends(Survey& survey);
+void LookAtOperators(Survey& survey);
+
+}  // namespace opmeter::findings

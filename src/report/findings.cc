@@ -1,0 +1,62 @@
+#include "report/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+
+#include "report/headline.h"
+#include "report/text.h"
+#include "report/units.h"
+
+namespace opmeter {
+namespace {
+
+constexpr std::size_t kIndent = 14;
+
+std::string Paragraph(std::string_view label, const std::string& text, const Style& style) {
+  std::vector<std::string> words;
+  boost::split(words, Printable(text), [](char one) { return one == ' '; });
+  return Wrap(fmt::format("{:>{}} ", label, kIndent - 1), words, " ", style.width, SIZE_MAX);
+}
+
+// It can be pasted, so no word is cut, and a flag stays beside its value.
+std::string Command(const std::vector<std::string>& words, const Style& style) {
+  std::string text;
+  std::string line(kIndent - 1, ' ');
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string item = ShellWord(words[i]);
+    if (item.starts_with("--") && i + 1 < words.size()) item += " " + ShellWord(words[++i]);
+    item = " " + Printable(item);
+    if (i > 0 && Width(line + item + " \\") > style.width)
+      text += style.Accent(std::exchange(line, std::string(kIndent + 1, ' ')) + " \\") + "\n";
+    line += item;
+  }
+  return text + style.Accent(line) + "\n";
+}
+
+}  // namespace
+
+std::string RenderFindings(const Summary& summary, const Style& style) {
+  constexpr std::size_t kMost = 3;
+  const std::span<const Finding> all = summary.findings;
+  if (all.empty()) return "";
+  std::string text = "\n" + style.Dim("  up to share finding") + "\n";
+  for (const Finding& finding : all.first(std::min(all.size(), kMost))) {
+    const std::string stake =
+        finding.at_stake
+            ? fmt::format("{:>7} {:>5}", FormatTime(*finding.at_stake), FormatShare(finding.share))
+            : "-     -";
+    text += Paragraph(stake, finding.message + ".", style) +
+            style.Dim(Paragraph("→", finding.next_step, style));
+    if (!finding.command.empty()) text += Command(finding.command, style);
+  }
+  if (all.size() <= kMost) return text;
+  std::vector<std::string> codes;
+  for (const Finding& finding : all.subspan(kMost)) codes.push_back(finding.code);
+  return text + style.Dim(Paragraph(
+                    "also", fmt::format("{}; --html and --json have them", fmt::join(codes, ", ")),
+                    style));
+}
+
+}  // namespace opmeter
