@@ -153,7 +153,7 @@ Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
   std::vector<Group> rows;
   Groups groups;
   for (const OperatorSummary& op : summary.operators) {
-    if (request.by == Grouping::kOperator) {
+    if (request.by == Grouping::kOperator || request.by == Grouping::kRoofline) {
       rows.emplace_back(GroupOf(op)).label = op.name;
     } else {
       Add(groups[LabelOf(op, request.by)], GroupOf(op));

@@ -11,6 +11,7 @@
 #include "analysis/latency.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
+#include "analysis/roofline/roofline.h"
 #include "profile/recorded.h"
 
 namespace opmeter {
@@ -288,6 +289,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   WarnOfQueues(summary);
   AddPartitions(profile, summary);
   summary.used_runs = runs;
+  AddRoofline(profile, summary);
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape

@@ -6,6 +6,7 @@ opmeter_library(graph
     link/by_name.cc
     link/fusions.cc
     link/link.cc
+    link/operands.cc
     link/regions.cc
     link/source_graph.cc
     model_file.cc

@@ -13,6 +13,14 @@ namespace opmeter {
 
 struct Graph;
 
+// Of a pooling or a convolution, as far as its weights do not say.
+struct Window {
+  Shape sizes;
+  Shape strides;  // With the next two, only in TFLite, where a height comes before a width.
+  Shape dilations;
+  bool pads = false;
+};
+
 struct Node {
   std::string name;  // May be empty, or shared with a node of another subgraph.
   std::string type;
@@ -24,6 +32,14 @@ struct Node {
   std::int64_t axis = 0;
   std::string scope;  // The module path, where the exporter recorded one apart from the name.
   bool has_activation = false;  // Fused into it by the converter.
+  Window window;
+  std::int64_t accuracy_level = 0;  // Of a MatMulNBits.
+};
+
+struct TensorFacts {
+  std::string type;   // Such as "float32".
+  Shape shape;        // A free size is -1.
+  std::string alias;  // Of an input, the name by which it is fed.
 };
 
 // A model's structure, without its weights.
@@ -34,6 +50,8 @@ struct Graph {
   std::set<std::string> inputs_without_rank;
   std::vector<std::string> outputs;
   std::unordered_map<std::string, Shape> constants;
+  // In ONNX the dense constants, and in TFLite every tensor.
+  std::unordered_map<std::string, TensorFacts> tensors;
 };
 
 // One way to call a model.

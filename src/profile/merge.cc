@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "profile/branches.h"
+#include "profile/work/work.h"
 
 namespace opmeter {
 namespace {
@@ -72,9 +73,17 @@ void AppendRuns(Profile& profile, const Profile& more) {
         if (op.parent != kNo<OpId>) op.parent = places[op.parent];
         if (op.link != Link::kInserted) op.link = Link::kUnknown;
         op.source_nodes.clear();
+        op.operands.clear();
       });
   const auto shapes =
       Join(profile.shapes, more.shapes, [](std::string shape) { return shape; }, as_it_is);
+  work::OperandsIndex index(profile.operators);
+  for (const OpId id : more.operators.ids()) {
+    for (Operands operands : more.operators[id].operands) {
+      if (operands.shape != kNo<ShapeId>) operands.shape = shapes[operands.shape];
+      index.Add(ops[id], std::move(operands));
+    }
+  }
   const auto tracks =
       Join(profile.tracks, more.tracks, [](const Track& track) { return track.name; }, as_it_is);
 

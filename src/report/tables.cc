@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "report/headline.h"
+#include "report/roofline/table.h"
 #include "report/text.h"
 #include "report/units.h"
 #include "tensor/tensor.h"
@@ -19,7 +20,7 @@ constexpr std::size_t kFiguresWidth = 7 + 1 + 5 + 1 + kBarWidth + 1;
 
 // Indexed by Grouping.
 constexpr std::array kHeadings = {"operator", "type",  "family",
-                                  "backend",  "scope", "type and input shapes"};
+                                  "backend",  "scope", "type and input shapes", "operator"};
 
 std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
 
@@ -53,28 +54,6 @@ std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t 
     name = name.substr(0, more) + ";…";
   return KeepStart(KeepEnd(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
                    width);
-}
-
-// The text of the heading, and then of each row.
-std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
-                                        std::size_t width) {
-  constexpr std::size_t kWidestType = 21;
-  const auto shown = std::span(summary.operators).first(rows);
-  // PyTorch's operators have no names but their types.
-  std::size_t type_width = 0;
-  if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
-    type_width = Width("type");
-    for (const OperatorSummary& op : shown)
-      type_width = std::clamp(Width(ShortType(op.type)), type_width, kWidestType);
-  }
-  const auto type = [&](const std::string& text) {
-    return type_width == 0 ? "" : Padded(ShortType(text), type_width) + " ";
-  };
-  const bool has_model = summary.linked_share.has_value();
-  std::vector<std::string> labels = {type("type") + (has_model ? "model node" : "operator")};
-  for (const OperatorSummary& op : shown)
-    labels.push_back(type(op.type) + OperatorName(op, has_model, width - type("").size()));
-  return labels;
 }
 
 std::vector<std::string> GroupLabels(const Breakdown& table, std::size_t width) {
@@ -112,7 +91,29 @@ std::string ShortType(const std::string& type) {
                                               : type.substr(0, open) + type.substr(close + 1));
 }
 
+std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
+                                        std::size_t width) {
+  constexpr std::size_t kWidestType = 21;
+  const auto shown = std::span(summary.operators).first(rows);
+  // PyTorch's operators have no names but their types.
+  std::size_t type_width = 0;
+  if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
+    type_width = Width("type");
+    for (const OperatorSummary& op : shown)
+      type_width = std::clamp(Width(ShortType(op.type)), type_width, kWidestType);
+  }
+  const auto type = [&](const std::string& text) {
+    return type_width == 0 ? "" : Padded(ShortType(text), type_width) + " ";
+  };
+  const bool has_model = summary.linked_share.has_value();
+  std::vector<std::string> labels = {type("type") + (has_model ? "model node" : "operator")};
+  for (const OperatorSummary& op : shown)
+    labels.push_back(type(op.type) + OperatorName(op, has_model, width - type("").size()));
+  return labels;
+}
+
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style) {
+  if (table.by == Grouping::kRoofline) return RenderRoofline(summary, table, style);
   const auto device = [&](const std::string& text) {
     return summary.device ? fmt::format("{:>7} ", text) : "";
   };

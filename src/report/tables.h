@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "analysis/summary.h"
 #include "report/style.h"
@@ -10,6 +11,9 @@ namespace opmeter {
 
 // XNNPACK's "Convolution (NHWC, F32) DWConv" is told apart by its end, and not by its layout.
 std::string ShortType(const std::string& type);
+
+// The type and name of the first operators, after a heading for them.
+std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows, std::size_t width);
 
 // One row a line, with bars, ending in the rest and the unattributed time.
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style);

@@ -8,6 +8,9 @@
 #include "formats/onnxruntime/structure.h"
 #include "profile/inserted.h"
 #include "profile/timeline.h"
+#include "profile/work/onnx.h"
+#include "profile/work/work.h"
+#include "tensor/tensor.h"
 
 namespace opmeter::onnxruntime {
 namespace {
@@ -46,8 +49,8 @@ bool Collector::Add(const Event& event) {
                         .duration = event.duration,
                         .op = call.op,
                         .track = track,
-                        .shape = call.shape});
-    if (event.has_no_output) calls_without_output_.emplace(track, event.start);
+                        .shape = call.number});
+    if (event.has_no_output()) calls_without_output_.emplace(track, event.start);
   } else if (event.category == "Session") {
     if (event.name == "model_run") profile_.runs.Add({event.start, event.duration, TrackOf(event)});
     if (event.name == "session_initialization") saw_load_ = true;
@@ -72,7 +75,7 @@ const Collector::Call& Collector::CallOf(const Event& event, std::string_view na
   Call* call = last_call_ == nullptr ? nullptr : last_call_->next;
   if (call == nullptr || call->name != name || call->input_shapes != event.input_shapes ||
       call->node_index != event.node_index || call->type != event.type ||
-      call->provider != event.provider) {
+      call->provider != event.provider || call->output_shapes != event.output_shapes) {
     call = &LookUpCall(event, name);
     if (last_call_ != nullptr) last_call_->next = call;
   }
@@ -85,7 +88,7 @@ Collector::Call& Collector::LookUpCall(const Event& event, std::string_view name
   for (const std::string_view part : {name, event.type, event.provider, event.node_index}) {
     key.append(part).push_back('\0');
   }
-  const auto [call, is_new_call] = calls_.try_emplace(std::string(key).append(event.input_shapes));
+  const auto [call, is_new_call] = calls_.try_emplace(std::string(key).append(event.input_shapes).append(1, '\0').append(event.output_shapes));
   if (is_new_call) {
     const auto [op, is_new] = operators_.try_emplace(key);
     if (is_new) op->second = OperatorOf(event, name);
@@ -95,8 +98,9 @@ Collector::Call& Collector::LookUpCall(const Event& event, std::string_view name
                     string(event.provider),
                     string(event.node_index),
                     string(event.input_shapes),
+                    string(event.output_shapes),
                     op->second,
-                    ShapeOf(event.input_shapes)};
+                    numbered_calls_.Add(&call->second)};
   }
   return call->second;
 }
@@ -114,12 +118,46 @@ OpId Collector::OperatorOf(const Event& event, std::string_view name) {
   return profile_.operators.Add(std::move(op));
 }
 
-ShapeId Collector::ShapeOf(std::string_view json) {
-  const std::optional<std::string> text = json_.DescribeShapes(json);
-  if (!text) return kNo<ShapeId>;
-  const auto [place, is_new] = shapes_.try_emplace(*text);
-  if (is_new) place->second = profile_.shapes.Add(*text);
+ShapeId Collector::ShapeOf(const std::vector<Operand>& inputs) {
+  std::string text;
+  for (const Operand& input : inputs) text += (text.empty() ? "" : ", ") + FormatShape(input.shape);
+  const auto [place, is_new] = shapes_.try_emplace(text);
+  if (is_new) place->second = profile_.shapes.Add(std::move(text));
   return place->second;
+}
+
+Operands Collector::OperandsOf(const Call& call) {
+  std::optional<std::vector<Operand>> inputs = json_.ReadOperands(call.input_shapes);
+  if (!inputs) return {};
+  Operands operands{ShapeOf(*inputs), std::move(*inputs),
+                    json_.ReadOperands(call.output_shapes).value_or(std::vector<Operand>())};
+  work::CountOnnx(call.type, {}, operands);
+  return operands;
+}
+
+// Only now is it known which operators of different subgraphs have shared a name.
+void Collector::AddOperands() {
+  struct Latest {
+    OpId op = kNo<OpId>;
+    ShapeId shape{};
+  };
+  Table<ShapeId, Latest> latest(numbered_calls_.size());
+  std::map<std::pair<OpId, ShapeId>, ShapeId> shapes;  // By the call's number.
+  work::OperandsIndex index(profile_.operators);
+  for (Span& span : profile_.spans) {
+    Latest& known = latest[span.shape];
+    if (known.op != span.op) {
+      const auto [place, is_new] = shapes.try_emplace({span.op, span.shape});
+      if (is_new) {
+        Operands operands = OperandsOf(*numbered_calls_[span.shape]);
+        place->second = operands.shape;
+        // A call that failed has no outputs.
+        if (!operands.outputs.empty()) index.Add(span.op, std::move(operands));
+      }
+      known = {span.op, place->second};
+    }
+    span.shape = known.shape;
+  }
 }
 
 // Newer runtimes escape names and older ones do not, and the file does not give its version. One
@@ -159,6 +197,7 @@ Profile Collector::Finish(bool lost_events) && {
     profile_.warnings.push_back({"no_operators", "no operator ran in any finished run"});
   }
   SeparateSubgraphs(profile_);
+  AddOperands();
   MarkFailedRuns(profile_, calls_without_output_, lost_events);
   WarnOfPartitions(profile_);
   std::move(kernels_).Attach(json_, profile_);

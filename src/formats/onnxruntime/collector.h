@@ -25,15 +25,16 @@ class Collector {
   Profile Finish(bool lost_events) &&;
 
  private:
-  // An operator with one set of input shapes.
+  // An operator with one set of shapes. Until the end, a span has its number for a shape.
   struct Call {
     std::string name;
     std::string type;
     std::string provider;
     std::string node_index;
     std::string input_shapes;
+    std::string output_shapes;
     OpId op{};
-    ShapeId shape{};
+    ShapeId number{};
     Call* next = nullptr;  // The one that followed it last time, as it nearly always will again.
   };
 
@@ -41,7 +42,9 @@ class Collector {
   const Call& CallOf(const Event& event, std::string_view name);
   Call& LookUpCall(const Event& event, std::string_view name);
   OpId OperatorOf(const Event& event, std::string_view name);
-  ShapeId ShapeOf(std::string_view json);
+  ShapeId ShapeOf(const std::vector<Operand>& inputs);
+  Operands OperandsOf(const Call& call);
+  void AddOperands();
   void DecodeNames();
 
   Profile profile_;
@@ -51,6 +54,7 @@ class Collector {
   Call* last_call_ = nullptr;
   KernelEvents kernels_;
   std::unordered_map<std::string, Call> calls_;
+  Table<ShapeId, const Call*> numbered_calls_;
   std::unordered_map<std::string, OpId> operators_;
   std::unordered_map<std::string, ShapeId> shapes_;
   std::set<std::pair<TrackId, Nanos>> calls_without_output_;

@@ -19,7 +19,7 @@ struct Event {
   std::string_view provider;
   std::string_view node_index;
   std::string_view input_shapes;  // JSON, such as [{"float":[1,3]}].
-  bool has_no_output = false;
+  std::string_view output_shapes;
 
   // Of a GPU kernel.
   std::string_view parent_name;
@@ -32,7 +32,11 @@ struct Event {
     if (key == "stream") stream = value;
     if (key == "node_index") node_index = value;
     if (key == "input_type_shape") input_shapes = value;
-    if (key == "output_type_shape") has_no_output = value.find('{') == std::string_view::npos;
+    if (key == "output_type_shape") output_shapes = value;
+  }
+
+  bool has_no_output() const {
+    return !output_shapes.empty() && output_shapes.find('{') == std::string_view::npos;
   }
 };
 

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
 
@@ -14,8 +17,8 @@ class JsonParser {
   // The text that a JSON string stands for, given what is between its quotes.
   std::optional<std::string> Unescape(std::string_view body);
 
-  // "1x3, scalar" for [{"float":[1,3]},{"bool":[]}]. Nothing if it is not of that form.
-  std::optional<std::string> DescribeShapes(std::string_view json);
+  // From such as [{"float":[1,3]},{"bool":[]}]. Nothing if it is not of that form.
+  std::optional<std::vector<Operand>> ReadOperands(std::string_view json);
 
  private:
   simdjson::dom::parser parser_;

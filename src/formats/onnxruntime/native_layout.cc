@@ -128,7 +128,7 @@ bool TakeIfWanted(std::string_view key, std::string_view rest, Event& event) {
   if (key.ends_with("\"name")) return false;
   if (!value.Literal("\" : ")) return true;
   if (key.ends_with("\"input_type_shape")) return value.Shapes(event.input_shapes);
-  if (key.ends_with("\"output_type_shape")) event.has_no_output = value.Literal("[]");
+  if (key.ends_with("\"output_type_shape")) return value.Shapes(event.output_shapes);
   if (key.ends_with("\"op_name")) return value.Literal("\"") && value.Text(event.type);
   if (key.ends_with("\"provider")) return value.Literal("\"") && value.Text(event.provider);
   if (key.ends_with("\"node_index")) return value.Literal("\"") && value.Text(event.node_index);

@@ -8,6 +8,7 @@
 #include "graph/link/by_graph.h"
 #include "graph/link/by_name.h"
 #include "graph/link/fusions.h"
+#include "graph/link/operands.h"
 
 namespace opmeter {
 namespace {
@@ -151,6 +152,7 @@ class ProfileLinker {
   void Apply(const Reading& reading, const std::vector<OpId>& ids, const SourceGraph* outer,
              bool ambiguous) {
     const SourceGraph source(*reading.source, outer);
+    CountWork(reading, ids, source, ambiguous);
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const NodeLink& found = reading.links[i];
       Operator& op = profile_.operators[ids[i]];
@@ -166,6 +168,24 @@ class ProfileLinker {
         subgraphs.emplace_back(&subgraph, SubgraphOf(reading.executed_nodes[i], subgraph.role));
       }
       LinkChildren(ids[i], subgraphs, &source, ambiguous);
+    }
+  }
+
+  void CountWork(const Reading& reading, const std::vector<OpId>& ids, const SourceGraph& source,
+                 bool ambiguous) {
+    std::optional<SourceGraph> executed;
+    if (reading.executed != nullptr) executed.emplace(*reading.executed, nullptr);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      Operator& op = profile_.operators[ids[i]];
+      const std::vector<Position>& nodes = reading.links[i].nodes;
+      const Node* const core = nodes.empty() || ambiguous ? nullptr : &source[nodes[0]];
+      const Node* const ran = ambiguous ? nullptr : reading.executed_nodes[i];
+      work::OnnxNode facts;
+      // The runtime pads a convolution's weights, and may pack or join those of other products.
+      if (core != nullptr && op.type == "Conv") link::AddFacts(source, *core, facts);
+      if (ran != nullptr && executed) link::AddFacts(*executed, *ran, facts);
+      if (core != nullptr) link::AddFacts(source, *core, facts);
+      link::Recount(op, profile_.shapes, facts);
     }
   }
 

@@ -59,6 +59,12 @@ bool SourceGraph::IsConstant(std::string_view tensor) const {
          (outer_ != nullptr && outer_->IsConstant(tensor));
 }
 
+const TensorFacts* SourceGraph::Stored(std::string_view tensor) const {
+  const auto found = graph_.tensors.find(std::string(tensor));
+  if (found != graph_.tensors.end()) return &found->second;
+  return outer_ == nullptr ? nullptr : outer_->Stored(tensor);
+}
+
 std::string_view SourceGraph::Original(std::string_view tensor) const {
   const auto found = originals_.find(tensor);
   return found == originals_.end() ? tensor : found->second;

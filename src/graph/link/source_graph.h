@@ -39,6 +39,8 @@ class SourceGraph {
   bool IsOutput(std::string_view tensor) const { return outputs_.contains(tensor); }
   // Whether it is a weight, or is computed from weights alone, or is left out.
   bool IsConstant(std::string_view tensor) const;
+  // Null unless it is a weight that this graph or one around it holds.
+  const TensorFacts* Stored(std::string_view tensor) const;
   // The first name of a tensor that Identity nodes rename.
   std::string_view Original(std::string_view tensor) const;
 

@@ -5,17 +5,20 @@
 #include <set>
 
 #include "graph/onnx/onnx.pb.h"
+#include "graph/onnx/types.h"
 
 namespace opmeter::onnx {
 namespace {
 
 using ExternalFiles = std::set<std::string>;
 
-Shape ReadConstant(const stored::Tensor& tensor, ExternalFiles& files) {
+void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& graph, ExternalFiles& files) {
   for (const stored::Pair& entry : tensor.external_data()) {
     if (tensor.location() == 1 && entry.key() == "location") files.insert(entry.value());
   }
-  return {tensor.shape().begin(), tensor.shape().end()};
+  const Shape shape(tensor.shape().begin(), tensor.shape().end());
+  graph.constants[name] = shape;
+  graph.tensors[name] = {TypeName(tensor.element_type()), shape};
 }
 
 // PyTorch's exporter numbers its nodes, and records the modules round each as a Python list that
@@ -41,7 +44,7 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
   }
   for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
   for (const stored::Tensor& tensor : from.initializers()) {
-    graph.constants[tensor.name()] = ReadConstant(tensor, files);
+    ReadConstant(tensor.name(), tensor, graph, files);
   }
   for (const stored::SparseTensor& tensor : from.sparse_initializers()) {
     graph.constants[tensor.values().name()] = {tensor.shape().begin(), tensor.shape().end()};
@@ -49,7 +52,7 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
   for (const stored::Node& row : from.nodes()) {
     // ONNX Runtime makes initializers of these before it numbers the nodes.
     if (row.type() == "Constant" && row.outputs_size() == 1 && row.attributes_size() == 1) {
-      graph.constants[row.outputs(0)] = ReadConstant(row.attributes(0).tensor(), files);
+      ReadConstant(row.outputs(0), row.attributes(0).tensor(), graph, files);
       continue;
     }
     Node node{.name = row.name(),
@@ -60,6 +63,9 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
               .scope = ScopeOf(row)};
     for (const stored::Attribute& attribute : row.attributes()) {
       if (attribute.name() == "axis") node.axis = attribute.integer();
+      if (attribute.name() == "accuracy_level") node.accuracy_level = attribute.integer();
+      if (attribute.name() == "kernel_shape")
+        node.window.sizes.assign(attribute.integers().begin(), attribute.integers().end());
       if (!attribute.has_graph()) continue;
       node.subgraphs.push_back(ReadGraph(attribute.graph(), files));
       node.subgraphs.back().role = attribute.name();

@@ -1,5 +1,6 @@
 #include "graph/ort/reader.h"
 
+#include "graph/onnx/types.h"
 #include "graph/ort/ort_generated.h"
 
 namespace opmeter::ort {
@@ -23,15 +24,20 @@ Graph ReadGraph(const stored::Graph& from) {
   ForEach(from.initializers(), [&](const stored::Tensor* tensor) {
     Shape& shape = graph.constants[GetString(tensor->name())];
     ForEach(tensor->shape(), [&](std::int64_t size) { shape.push_back(size); });
+    graph.tensors[GetString(tensor->name())] = {onnx::TypeName(tensor->element_type()), shape};
   });
   ForEach(from.nodes(), [&](const stored::Node* row) {
     Node node{GetString(row->name()), GetString(row->type()), row->index(), Strings(row->inputs()),
               Strings(row->outputs())};
     ForEach(row->attributes(), [&](const stored::Attribute* attribute) {
-      if (GetString(attribute->name()) == "axis") node.axis = attribute->integer();
+      const std::string name = GetString(attribute->name());
+      if (name == "axis") node.axis = attribute->integer();
+      if (name == "accuracy_level") node.accuracy_level = attribute->integer();
+      if (name == "kernel_shape")
+        ForEach(attribute->integers(), [&](std::int64_t size) { node.window.sizes.push_back(size); });
       if (attribute->graph() == nullptr) return;
       node.subgraphs.push_back(ReadGraph(*attribute->graph()));
-      node.subgraphs.back().role = GetString(attribute->name());
+      node.subgraphs.back().role = name;
     });
     graph.nodes.push_back(std::move(node));
   });

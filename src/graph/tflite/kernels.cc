@@ -109,14 +109,6 @@ bool IsOneByOne(const Node& convolution, const Graph& graph) {
 
 }  // namespace
 
-bool IsIn(std::string_view types, std::string_view type) {
-  for (std::size_t at = types.find(type, 1); !type.empty() && at != std::string_view::npos;
-       at = types.find(type, at + 1)) {
-    if (types[at - 1] == ' ' && types.substr(at + type.size()).starts_with(' ')) return true;
-  }
-  return false;
-}
-
 DelegateKernel::DelegateKernel(std::string_view tag) {
   const std::string word = WordOf(tag);
   const auto* rule =

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "graph/graph.h"
+#include "profile/words.h"
 
 // What the operators of XNNPACK and of the GPU delegate can stand for.
 namespace opmeter::tflite {
@@ -15,9 +16,6 @@ inline constexpr Cost kPlausible = 2;
 inline constexpr Cost kUnfamiliar = 6;
 inline constexpr Cost kUnexplained = 16;
 inline constexpr Cost kImpossible = 1000;
-
-// Whether `type` is in a list of words with a space on each side.
-bool IsIn(std::string_view types, std::string_view type);
 
 class DelegateKernel {
  public:

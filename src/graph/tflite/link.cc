@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graph/tflite/kernels.h"
+#include "graph/tflite/operands.h"
 #include "graph/tflite/partition.h"
+#include "profile/work/work.h"
 
 namespace opmeter::tflite {
 namespace {
@@ -23,6 +26,12 @@ struct Step {
 bool HasSideEffect(const Node& node) {
   return IsIn(" VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE CALL_ONCE IF WHILE STABLEHLO_WHILE ",
               node.type);
+}
+
+// The runtime does it once, on loading or in the first run.
+bool Unpacks(const link::SourceGraph& source, const Node& node) {
+  return IsIn(" DEQUANTIZE DENSIFY ", node.type) && !node.inputs.empty() &&
+         source.IsConstant(node.inputs[0]);
 }
 
 // Finds which nodes each partition holds, as LiteRT chose them: all that are ready when it begins.
@@ -51,7 +60,7 @@ class Schedule {
       done_[node] =
           delegated_[node] && (or_waiting || (IsReady(node) && !(has_effect && effect_waits)));
       effect_waits |= has_effect && !done_[node];
-      if (done_[node] && !Unpacks(source_[node])) nodes.push_back(node);
+      if (done_[node] && !Unpacks(source_, source_[node])) nodes.push_back(node);
     }
     return nodes;
   }
@@ -62,11 +71,6 @@ class Schedule {
       const std::optional<Position> producer = source_.Producer(tensor);
       return !producer || done_[*producer];
     });
-  }
-
-  bool Unpacks(const Node& node) const {
-    return IsIn(" DEQUANTIZE DENSIFY ", node.type) && !node.inputs.empty() &&
-           source_.IsConstant(node.inputs[0]);
   }
 
   const link::SourceGraph& source_;
@@ -81,6 +85,7 @@ class Linker {
     for (const OpId id : profile.operators.ids()) {
       Operator& op = profile.operators[id];
       op.source_nodes.clear();
+      op.operands.clear();
       if (op.link == Link::kInserted) continue;
       op.link = Link::kUnknown;
       const bool in_delegate =
@@ -91,7 +96,12 @@ class Linker {
 
   void LinkAll() {
     for (const auto& [call, operators] : calls_) {
-      if (call.second < model_.functions.size()) LinkCall(model_.functions[call.second], operators);
+      if (call.second >= model_.functions.size()) continue;
+      const Graph& graph = model_.functions[call.second];
+      const std::span<const InputFacts> inputs = profile_.source.inputs;
+      shapes_ = std::make_unique<Shapes>(graph, call.first == kNo<OpId> ? inputs : inputs.first(0));
+      counted_.clear();
+      LinkCall(graph, operators);
     }
   }
 
@@ -160,6 +170,31 @@ class Linker {
             {node.name, node.type, node.scope, node.inputs, node.outputs});
       op.source_nodes.push_back(known->second);
     }
+    if (!found.nodes.empty()) CountWorkOf(op, source, found);
+  }
+
+  void CountWorkOf(Operator& op, const link::SourceGraph& source, const NodeLink& found) {
+    const Node& node = source[found.nodes[0]];
+    std::optional<Operands> operands = shapes_->Of(node);
+    if (!operands) return;
+    // One of several nodes has a count only if they are all alike.
+    const auto is_alike = [&](Position position) {
+      const std::optional<Operands> other = shapes_->Of(source[position]);
+      return other && source[position].type == node.type &&
+             source[position].window.sizes == node.window.sizes &&
+             std::ranges::equal(other->inputs, operands->inputs, {}, &Operand::shape, &Operand::shape) &&
+             std::ranges::equal(other->outputs, operands->outputs, {}, &Operand::shape, &Operand::shape);
+    };
+    if (found.link == Link::kAmbiguous && !std::ranges::all_of(found.nodes, is_alike)) return;
+    if (found.link == Link::kLinked && !counted_.insert(&node).second) {
+      // The rest of a node that the operator before it began.
+      if (!node.has_activation) return;
+      operands->inputs = operands->outputs;
+      operands->work = work::Count(work::Pattern::kMap, 2, *operands);
+    } else {
+      operands->work = Unpacks(source, node) ? Work() : CountWork(node, op.type, *operands);
+    }
+    op.operands = {std::move(*operands)};
   }
 
   Profile& profile_;
@@ -167,6 +202,8 @@ class Linker {
   std::map<std::pair<OpId, std::uint32_t>, std::vector<OpId>> calls_;  // By caller and subgraph.
   std::map<OpId, std::vector<OpId>> inside_;                           // A delegate's node.
   std::map<const Node*, SourceNodeId> ids_;
+  std::unique_ptr<Shapes> shapes_;  // With the next, of the call that is being linked.
+  std::set<const Node*> counted_;
 };
 
 }  // namespace

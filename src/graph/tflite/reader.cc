@@ -1,7 +1,9 @@
 #include "graph/tflite/reader.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/tflite/builtins.h"
 #include "graph/tflite/model_generated.h"
@@ -15,6 +17,35 @@ template <typename T>
 std::vector<typename flatbuffers::Vector<T>::return_type> Rows(const flatbuffers::Vector<T>* rows) {
   if (rows == nullptr) return {};
   return {rows->begin(), rows->end()};
+}
+
+std::string TypeName(int number) {
+  constexpr auto kNames = std::to_array<const char*>(
+      {"float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64", "int8",
+       "float64", "complex128", "uint64", "resource", "variant", "uint32", "uint16", "int4",
+       "bfloat16", "int2", "uint4", "float8e4m3fn", "float8e5m2"});
+  return number >= 0 && number < std::ssize(kNames) ? kNames[number] : "unknown";
+}
+
+// A free size is stored as 1, and is -1 in a second shape.
+Shape ShapeOf(const stored::Tensor& tensor) {
+  const bool has_free = flatbuffers::VectorLength(tensor.free_shape()) > 0;
+  const std::vector<int> sizes = Rows(has_free ? tensor.free_shape() : tensor.shape());
+  return {sizes.begin(), sizes.end()};
+}
+
+Window WindowOf(const stored::Operator& row) {
+  const auto window = [](const auto& options, Shape sizes, Shape dilations) {
+    return Window{std::move(sizes), {options.stride_height(), options.stride_width()},
+                  std::move(dilations), options.padding() == 0};
+  };
+  if (const stored::Convolution* one = row.options_as_Convolution())
+    return window(*one, {}, {one->dilation_height(), one->dilation_width()});
+  if (const stored::Depthwise* one = row.options_as_Depthwise())
+    return window(*one, {}, {one->dilation_height(), one->dilation_width()});
+  if (const stored::Pool* one = row.options_as_Pool())
+    return window(*one, {one->height(), one->width()}, {1, 1});
+  return {};
 }
 
 class SubgraphReader {
@@ -38,6 +69,8 @@ class SubgraphReader {
       const std::string first = node.name.substr(0, node.name.find(';'));
       if (first.find('/') != std::string::npos) node.scope = first.substr(0, first.rfind('/'));
       if (const stored::Gather* gather = row->options_as_Gather()) node.axis = gather->axis();
+      if (const stored::Gather* join = row->options_as_Concatenation()) node.axis = join->axis();
+      node.window = WindowOf(*row);
       for (const stored::Arithmetic* options : {row->options_as_Add(), row->options_as_Sub(),
                                                 row->options_as_Mul(), row->options_as_Div()}) {
         if (options != nullptr) node.has_activation = options->activation() != 0;
@@ -58,6 +91,8 @@ class SubgraphReader {
         const std::vector<int> shape = Rows(tensor->shape());
         graph_.constants[name] = {shape.begin(), shape.end()};
       }
+      graph_.tensors[name] = {TypeName(tensor->element_type()), ShapeOf(*tensor),
+                              flatbuffers::GetString(tensor->name())};
       names_.push_back(std::move(name));
     }
   }
@@ -77,15 +112,13 @@ class SubgraphReader {
   Graph graph_;
 };
 
-// A free size is stored as 1, and is -1 in a second shape.
 Result<TensorSpec> InputOf(const stored::Model& model, std::size_t subgraph, std::size_t number) {
   if (subgraph >= model.subgraphs()->size()) return Damaged();
   const auto* tensors = model.subgraphs()->Get(subgraph)->tensors();
   if (number >= flatbuffers::VectorLength(tensors)) return Damaged();
   const stored::Tensor& tensor = *tensors->Get(number);
   TensorSpec spec{flatbuffers::GetString(tensor.name())};
-  const bool has_free = flatbuffers::VectorLength(tensor.free_shape()) > 0;
-  for (const std::int64_t size : Rows(has_free ? tensor.free_shape() : tensor.shape()))
+  for (const std::int64_t size : ShapeOf(tensor))
     spec.dimensions.push_back({size < 0 ? std::nullopt : std::optional(size)});
   return spec;
 }
@@ -106,6 +139,20 @@ Result<std::vector<Signature>> ReadSignatures(const stored::Model& model) {
     OPMETER_ASSIGN(inputs.emplace_back(), InputOf(model, 0, tensor));
   }
   return signatures;
+}
+
+// The signatures have been read, so their subgraphs exist.
+void NameInputs(const stored::Model& from, std::vector<Graph>& graphs) {
+  for (const stored::Signature* row : Rows(from.signatures())) {
+    for (const stored::Alias* alias : Rows(row->inputs())) {
+      const std::vector<int> numbers = Rows(from.subgraphs()->Get(row->subgraph())->inputs());
+      Graph& graph = graphs[row->subgraph()];
+      for (std::size_t i = 0; i < numbers.size(); ++i) {
+        if (std::cmp_equal(numbers[i], alias->tensor()))
+          graph.tensors[graph.inputs[i]].alias = flatbuffers::GetString(alias->name());
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -136,6 +183,7 @@ Result<Model> ReadModel(std::string_view bytes) {
   }
   if (model.functions.empty()) return Damaged();
   OPMETER_ASSIGN(model.signatures, ReadSignatures(from));
+  NameInputs(from, model.functions);
   return model;
 }
 

@@ -3,6 +3,7 @@ target_sources(opmeter_graph PRIVATE
   tflite/builtins.cc
   tflite/kernels.cc
   tflite/link.cc
+  tflite/operands.cc
   tflite/partition.cc
   tflite/reader.cc
   tflite/scales.cc)

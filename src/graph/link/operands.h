@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/link/source_graph.h"
+#include "profile/work/onnx.h"
+
+namespace opmeter::link {
+
+// Adds what this node knows and `facts` lacks.
+void AddFacts(const SourceGraph& graph, const Node& node, work::OnnxNode& facts);
+
+// Counts the operator's work afresh, from the inputs that the runtime reported and these facts.
+void Recount(Operator& op, const Table<ShapeId, std::string>& shapes, const work::OnnxNode& facts);
+
+}  // namespace opmeter::link

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "profile/profile.h"
+
+namespace opmeter::roof {
+
+struct Measured {
+  Roof roof;
+  bool was_calm = false;  // Whether the threads had their cores to themselves for each figure.
+};
+
+// Takes about a second. Nothing if the system refuses the threads or the memory.
+std::optional<Measured> Measure(int threads);
+
+}  // namespace opmeter::roof

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "profile/profile.h"
+#include "runner/schedule.h"
+
+namespace opmeter {
+
+// Gives a measured profile this machine's roof for so many threads, if an operator on the processor
+// has a count. It comes from the user's cache where that can be trusted. Nothing here can fail a
+// run.
+void AddRoof(Profile& profile, int threads, const ProgressReport& progress);
+
+}  // namespace opmeter
