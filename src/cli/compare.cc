@@ -11,7 +11,8 @@
 #include "cli/output.h"
 #include "formats/files.h"
 #include "graph/model_file.h"
-#include "report/compare/render.h"
+#include "profile/recorded.h"
+#include "report/html/html.h"
 
 namespace opmeter::cli {
 namespace {
@@ -28,7 +29,14 @@ struct CompareFlags {
   bool json = false;
   bool markdown = false;
   SavedOutput saved;
+  HtmlOutput html;
   const CLI::App* command = nullptr;
+};
+
+// What is kept of the two sides, besides their comparison.
+struct Kept {
+  std::vector<Profile> to_save;
+  Both<std::vector<Profile>> to_report;
 };
 
 // A model that cannot be read is known by its name, so that the error is a model's.
@@ -39,8 +47,7 @@ bool IsModel(const fs::path& path) {
          fs::exists(path / "saved_model.pb", absent) || ReadModelFile(path).ok();
 }
 
-Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags,
-                                              std::vector<Profile>& profiles) {
+Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& kept) {
   if (flags.warmup) return BadInput("--warmup is for profile files; models warm up by themselves");
   Both<SessionConfig> configs;
   for (const std::size_t side : {0, 1}) {
@@ -50,15 +57,15 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags,
   }
   ProgressBar bar(ProgressTerminal());
   OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
-  OPMETER_ASSIGN(Comparison comparison, CompareLive(configs, request, profiles));
+  OPMETER_ASSIGN(Comparison comparison, CompareLive(configs, request, kept.to_save));
+  if (flags.html.is_wanted()) kept.to_report = {{{kept.to_save.front()}, {kept.to_save.back()}}};
   return std::vector{std::move(comparison)};
 }
 
-Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags,
-                                             std::vector<Profile>& profiles) {
+Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& kept) {
   const auto for_files = {
       "A",     "B",      "--metric",   "--threshold", "--warmup", "--fail-if-slower",
-      "--top", "--json", "--markdown", "--output"};
+      "--top", "--json", "--markdown", "--html",      "--output"};
   for (const CLI::Option* option : flags.command->parse_order()) {
     const std::string name =
         option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
@@ -77,11 +84,28 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags,
     }
     OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}, flags.saved.is_wanted()));
     if (flags.saved.is_wanted())
-      profiles.insert(profiles.end(), sides[side].begin(), sides[side].end());
+      kept.to_save.insert(kept.to_save.end(), sides[side].begin(), sides[side].end());
+  }
+  for (std::size_t side = 0; side < 2 && flags.html.is_wanted(); ++side) {
+    const Profile& first = sides[side].front();
+    kept.to_report[side] = first.recorded ? MergeRecordings(sides[side]) : std::vector{first};
   }
   return CompareSaved(
       std::move(sides), flags.warmup,
       {.metric = flags.live.metric.value_or(Metric::kMedian), .threshold = flags.live.threshold});
+}
+
+Status Report(CompareFlags& flags, std::span<const Comparison> comparisons,
+              Both<std::vector<Profile>> sides) {
+  if (!flags.html.is_wanted()) return {};
+  std::vector<Profile>& profiles = sides[0];
+  const std::size_t first_of_b = profiles.size();
+  std::ranges::move(sides[1], std::back_inserter(profiles));
+  OPMETER_ASSIGN(const std::vector<Summary> summaries, SummariseEach(profiles, {flags.warmup}));
+  return flags.html.Save(profiles, {.summaries = summaries,
+                                    .comparisons = comparisons,
+                                    .view = flags.view,
+                                    .first_of_b = first_of_b});
 }
 
 Result<Exit> Execute(CompareFlags& flags) {
@@ -98,12 +122,15 @@ Result<Exit> Execute(CompareFlags& flags) {
                     "run {0} -o FILE.opm`",
                     flags.paths[is_live ? 0 : 1]));
   }
-  OPMETER_TRY(flags.saved.Open(std::vector<fs::path>(flags.paths.begin(), flags.paths.end())));
-  std::vector<Profile> profiles;
+  const std::vector<fs::path> sources(flags.paths.begin(), flags.paths.end());
+  OPMETER_TRY(flags.saved.Open(sources));
+  OPMETER_TRY(flags.html.Open(sources));
+  Kept kept;
   OPMETER_ASSIGN(const std::vector<Comparison> comparisons,
-                 is_live ? CompareModels(flags, profiles) : CompareFiles(flags, profiles));
+                 is_live ? CompareModels(flags, kept) : CompareFiles(flags, kept));
 
-  Status saved = flags.saved.Save(profiles);
+  Status saved = flags.saved.Save(kept.to_save);
+  Status reported = Report(flags, comparisons, std::move(kept.to_report));
   std::string text = flags.json ? RenderJson(comparisons, flags.view) : "";
   for (const Comparison& comparison : comparisons) {
     if (flags.json) break;
@@ -124,6 +151,7 @@ Result<Exit> Execute(CompareFlags& flags) {
     if (flags.view.gate) gates.insert(CheckGate(comparison.ratio, *flags.view.gate));
   }
   OPMETER_TRY(std::move(saved));
+  OPMETER_TRY(std::move(reported));
   return gates.contains(Gate::kFailed)   ? Exit::kGateFailed
          : gates.contains(Gate::kUnsure) ? Exit::kGateUnsure
                                          : Exit::kDone;
@@ -159,6 +187,7 @@ Action DeclareCompare(CLI::App& command) {
   CLI::Option* json = group.add_flag("--json", flags->json, "Print JSON, with every group");
   group.add_flag("--markdown", flags->markdown, "Print a comment for a pull request")
       ->excludes(json);
+  flags->html.Declare(group);
   flags->saved.Declare(group, "Save both sides' profiles");
   command.footer(R"(Each Runtime flag has a form for one side, as in --a-threads and --b-backend.
 --a-python and --b-python take the runtime from a virtual environment.
@@ -168,7 +197,7 @@ Examples:
   opmeter compare model.onnx --a-threads 1 --b-threads 4 --metric p99
   opmeter compare model.onnx --a-python old/.venv --b-python new/.venv
   opmeter compare old.onnx new.onnx --fail-if-slower 3% --markdown
-  opmeter compare before.json after.json
+  opmeter compare before.json after.json --html report.html
   opmeter compare old_recordings/ new_recordings/)");
   return [flags] { return Execute(*flags); };
 }

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <fstream>
 #include <map>
 
 #include "analysis/stat_summary.h"
@@ -7,6 +8,7 @@
 #include "cli/flag_values.h"
 #include "formats/opm/opm.h"
 #include "profile/recorded.h"
+#include "report/html/html.h"
 #include "report/json.h"
 #include "report/tensorflow_style.h"
 #include "report/terminal.h"
@@ -22,6 +24,45 @@ const std::map<std::string, Grouping>& Groupings() {
   return kNames;
 }
 
+bool IsAmong(const std::filesystem::path& path, std::span<const std::filesystem::path> others) {
+  return std::ranges::any_of(others, [&](const std::filesystem::path& other) {
+    std::error_code absent;
+    return std::filesystem::equivalent(other, path, absent);
+  });
+}
+
+// Profiles are known by their content, so any file in a folder may be one, unless it is a page.
+bool IsReadFromFolder(const std::filesystem::path& path,
+                      std::span<const std::filesystem::path> sources) {
+  char first = '<';
+  if (std::error_code absent; is_regular_file(path, absent)) std::ifstream(path) >> first;
+  for (auto folder = path; first != '<' && folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (IsAmong(folder, sources)) return true;
+  }
+  return false;
+}
+
+// With as much detail as leaves it small enough to send, and quick to open.
+std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
+  constexpr double kMostBytes = 2.8e6;
+  constexpr std::size_t kMostProfiles = 64;
+  constexpr std::size_t kFewestRows = 8;
+  std::size_t shown = std::min(profiles.size(), kMostProfiles);
+  for (std::size_t rows = 2000;;) {
+    std::vector<Detail> details;
+    for (std::size_t i = 0; i < shown; ++i)
+      details.push_back(DetailOf(profiles[i], content.summaries[i], rows));
+    content.details = details;
+    content.most_groups = rows;
+    std::string page = RenderHtml(content);
+    const double room = kMostBytes / static_cast<double>(page.size());
+    if (room >= 1 || (rows == kFewestRows && shown <= 1)) return page;
+    if (rows == kFewestRows) shown /= 2;
+    rows = std::max(kFewestRows, static_cast<std::size_t>(static_cast<double>(rows) * room * 0.8));
+  }
+}
+
 }  // namespace
 
 void Output::Declare(CLI::App& command) {
@@ -33,11 +74,13 @@ void Output::Declare(CLI::App& command) {
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
   group.add_flag("--json", json_, "Print JSON, with every operator");
+  CLI::Option* html = html_.Declare(group);
   // Only files hold TensorFlow's steps.
   if (command.get_name() == "show") {
     group.add_option("--style", style_, "tensorflow or tensorflow-full")
         ->check(CLI::IsMember({"tensorflow", "tensorflow-full"}).description(""))
         ->excludes("--json", "--by", "--top")
+        ->excludes(html)
         ->type_name("NAME");
   }
   saved_.Declare(group, "Save the profile");
@@ -50,16 +93,47 @@ void SavedOutput::Declare(CLI::App& command, const std::string& help) {
 Status SavedOutput::Open(std::span<const std::filesystem::path> sources) {
   if (path_.empty()) return {};
   const std::string flag = "-o " + path_;
-  for (const std::filesystem::path& source : sources) {
-    if (std::error_code absent; std::filesystem::equivalent(source, path_, absent)) {
-      return BadInput("that would overwrite an input; choose another name").WithContext(flag);
-    }
-  }
+  if (IsAmong(path_, sources))
+    return BadInput("that would overwrite an input; choose another name").WithContext(flag);
   if (std::filesystem::path(path_).extension() != ".opm") {
     return BadInput("a saved profile's name ends in .opm; for JSON, use --json").WithContext(flag);
   }
   OPMETER_ASSIGN(file_, AtomicFile::Create(path_).WithContext(flag));
   return {};
+}
+
+CLI::Option* HtmlOutput::Declare(CLI::App& command) {
+  return command.add_option("--html", path_, "Also write a report, as one offline page")
+      ->check(NotEmpty())
+      ->type_name("FILE.html");
+}
+
+Status HtmlOutput::Open(std::span<const std::filesystem::path> sources) {
+  if (path_.empty()) return {};
+  const std::string flag = "--html " + path_;
+  std::error_code error;
+  std::filesystem::path target = std::filesystem::weakly_canonical(path_, error);
+  if (error) target = path_;
+  if (IsAmong(target, sources) || IsReadFromFolder(target, sources))
+    return BadInput("that would overwrite an input; choose another name").WithContext(flag);
+  // It also keeps `--html a.json b.json` from replacing a profile.
+  if (target.extension() != ".html" && target.extension() != ".htm")
+    return BadInput("a report's name ends in .html").WithContext(flag);
+  OPMETER_ASSIGN(file_, AtomicFile::Create(path_).WithContext(flag));
+  return {};
+}
+
+Status HtmlOutput::Save(std::span<const Profile> profiles, PageContent content) {
+  if (!file_) return {};
+  AtomicFile file = *std::move(file_);
+  file_.reset();
+  Status written = file.Write(RenderPage(profiles, content));
+  return (written.ok() ? file.Commit() : std::move(written)).WithContext("--html " + path_);
+}
+
+Status Output::Open(std::span<const std::filesystem::path> sources) {
+  OPMETER_TRY(saved_.Open(sources));
+  return html_.Open(sources);
 }
 
 std::vector<TableRequest> Output::Tables() const {
@@ -101,10 +175,12 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
                  SummariseEach(has_recordings ? merged : profiles, {warmup, Tables()}));
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
   Status saved = saved_.Save(profiles);
+  Status reported = html_.Save(has_recordings ? merged : profiles, {summaries});
   OPMETER_TRY(
       Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
   PrintWarnings(summaries);
-  return saved;
+  OPMETER_TRY(std::move(saved));
+  return reported;
 }
 
 void PrintWarnings(std::span<const Summary> summaries) {

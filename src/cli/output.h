@@ -10,6 +10,10 @@
 #include "analysis/summary.h"
 #include "io/atomic_file.h"
 
+namespace opmeter {
+struct PageContent;
+}
+
 namespace opmeter::cli {
 
 // Each on a line of stderr.
@@ -29,12 +33,27 @@ class SavedOutput {
   std::optional<AtomicFile> file_;
 };
 
+// --html, which writes the report.
+class HtmlOutput {
+ public:
+  CLI::Option* Declare(CLI::App& command);
+  // As SavedOutput's.
+  Status Open(std::span<const std::filesystem::path> sources);
+  bool is_wanted() const { return !path_.empty(); }
+  // `profiles` are those of the content's summaries. The details are added here.
+  Status Save(std::span<const Profile> profiles, PageContent content);
+
+ private:
+  std::string path_;
+  std::optional<AtomicFile> file_;
+};
+
 // The flags that say what to print and save, which `run` and `show` share.
 class Output {
  public:
   void Declare(CLI::App& command);
 
-  Status Open(std::span<const std::filesystem::path> sources) { return saved_.Open(sources); }
+  Status Open(std::span<const std::filesystem::path> sources);
   // The JSON of a sweep is an array even if only one size ran.
   void AlwaysArray() { always_array_ = true; }
   bool saves() const { return saved_.is_wanted(); }
@@ -50,6 +69,7 @@ class Output {
   std::string style_;
   std::size_t top_ = 0;
   SavedOutput saved_;
+  HtmlOutput html_;
 };
 
 }  // namespace opmeter::cli

@@ -68,8 +68,9 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
 Status Execute(RunFlags& flags) {
   OPMETER_TRY(flags.inputs.Parse(flags.request.inputs, flags.request.sweep));
   OPMETER_TRY(flags.session.ApplyTo(flags.request.session));
-  const std::filesystem::path model = flags.request.session.model;
-  OPMETER_TRY(flags.output.Open({&model, 1}));
+  std::vector<std::filesystem::path> sources = {flags.request.session.model};
+  for (const InputFile& input : flags.request.inputs.files) sources.emplace_back(input.path);
+  OPMETER_TRY(flags.output.Open(sources));
   if (IsSweep(flags.request)) flags.output.AlwaysArray();
   if (!flags.outputs_file.empty())
     OPMETER_TRY(ArrangeToSaveOutputs(flags).WithContext("--save-outputs " + flags.outputs_file));
@@ -100,6 +101,7 @@ Action DeclareRun(CLI::App& command) {
   command.footer(R"(Examples:
   opmeter run model.onnx
   opmeter run model.tflite --threads 2 --by scope -o before.opm
+  opmeter run model.onnx --html report.html
   opmeter run saved_model/ --signature serving_default
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1

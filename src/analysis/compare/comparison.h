@@ -31,6 +31,11 @@ struct Change {
   Both<std::string> values;
 };
 
+struct Interval {
+  Nanos low{};
+  Nanos high{};
+};
+
 // Operators of both sides that do the same work.
 struct OperatorGroup {
   std::string label;  // In the model's own words where they are known.
@@ -39,8 +44,11 @@ struct OperatorGroup {
   Both<std::vector<SourceNode>> nodes;   // The main one of each operator that is no helper.
   MatchedBy by = MatchedBy::kNothing;
   Both<Nanos> times{};
-  std::optional<bool> significant;  // Nothing with too few processes.
-  bool looks_real = true;           // Taken alone it is significant, or there is no test.
+  std::optional<bool> significant;        // Nothing with too few processes.
+  bool looks_real = true;                 // Taken alone it is significant, or there is no test.
+  std::optional<Interval> interval;       // Of its change: 95%, taken alone.
+  Both<std::vector<std::string>> shapes;  // Of the inputs of `names`. Empty where unknown.
+  Both<std::vector<Nanos>> by_process;    // Its time in each, which `times` is made from.
 
   Nanos delta() const { return times[1] - times[0]; }
 };

@@ -39,6 +39,7 @@ OperatorGroup Describe(const Match& match, const Both<std::vector<Layer>>& layer
       const Layer& layer = layers[side][i];
       const std::string type(layer.op->type.empty() ? layer.type : layer.op->type);
       group.names[side].push_back(layer.op->name);
+      group.shapes[side].emplace_back(layer.shape);
       if (std::ranges::count(group.types[side], type) == 0) group.types[side].push_back(type);
       if (!layer.nodes.empty() && !layer.is_helper)
         group.nodes[side].push_back(*layer.nodes.front());
@@ -93,15 +94,33 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
   return all;
 }
 
+bool HasRatios(const Series& series) {
+  return std::ranges::min(series.times[0]) > 0 && std::ranges::min(series.times[1]) > 0;
+}
+
 // A slow spell multiplies both sides' times, so ratios are steadier than differences.
 Estimate TestPairs(const Series& series) {
   const auto& [a, b] = series.times;
-  const bool has_ratios = std::ranges::min(a) > 0 && std::ranges::min(b) > 0;
+  const bool has_ratios = HasRatios(series);
   std::vector<double> changes(a.size());
   std::ranges::transform(a, b, changes.begin(), [&](double from, double to) {
     return has_ratios ? std::log(to / from) : to - from;
   });
   return Centre(changes);
+}
+
+// The test's own interval, as a change in the group's time. A live comparison scales that time to
+// other runs than the test was of, so the interval is widened if it would not hold the change.
+std::optional<Interval> IntervalOf(const OperatorGroup& group, const Estimate& test,
+                                   bool is_log_ratio) {
+  if (!test.margin) return std::nullopt;
+  const auto change = [&](double value) {
+    constexpr double kLargestLog = 50;
+    if (is_log_ratio) value = Count(group.times[0]) * std::expm1(std::min(value, kLargestLog));
+    return Whole(std::clamp(value, -Count(kMaxTimestamp), Count(kMaxTimestamp)));
+  };
+  return Interval{std::min(change(test.value - *test.margin), group.delta()),
+                  std::max(change(test.value + *test.margin), group.delta())};
 }
 
 // The series have their times.
@@ -121,6 +140,7 @@ void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Compari
     const std::optional<double> margin = tests[i].margin;
     group.looks_real = !margin || std::abs(tests[i].value) > *margin;
     for (const std::size_t side : {0, 1}) {
+      for (const double time : all[i].times[side]) group.by_process[side].push_back(Whole(time));
       comparison.unattributed[side] -= group.times[side];
       total += Count(group.times[side]);
       matched += group.by < MatchedBy::kFamily ? Count(group.times[side]) : 0;
@@ -159,6 +179,8 @@ void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comp
     for (std::size_t i = 0; i < all.size(); ++i)
       all[i].group.times[side] = std::chrono::floor<Nanos>(MeanNanos(shares[side][i] * scale));
   }
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i].group.interval = IntervalOf(all[i].group, tests[i], HasRatios(all[i]));
   Finish(std::move(all), tests, comparison);
 }
 
@@ -182,6 +204,7 @@ void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comp
       series.group.times[side] = Whole(stats::mean(series.times[side]));
       comparison.whole[side] += series.group.times[side];
     }
+    series.group.interval = IntervalOf(series.group, tests.back(), false);
   }
   for (std::size_t side = 0; side < 2 && comparison.basis == "mean"; ++side) {
     std::vector<double> means;

@@ -1,7 +1,8 @@
+#include "report/compare/json.h"
+
 #include <array>
 
 #include "report/compare/words.h"
-#include "report/json_values.h"
 
 namespace opmeter {
 namespace {
@@ -47,6 +48,8 @@ Json ToJson(const OperatorGroup& group) {
       {"matched_by",
        group.by == MatchedBy::kNothing ? Json() : Json(kWays[static_cast<std::size_t>(group.by)])}};
   json.update(ToJson(group.times));
+  json["low_ns"] = group.interval ? Json(group.interval->low.count()) : Json();
+  json["high_ns"] = group.interval ? Json(group.interval->high.count()) : Json();
   json["significant"] = OrNull(group.significant);
   return json;
 }
@@ -109,6 +112,8 @@ Json ToJson(const ShapeMix& mix) {
           {"shapes", shapes}};
 }
 
+}  // namespace
+
 Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   Json json = {{"schema", kSchema}};
   json.update(Judgement(comparison));
@@ -127,8 +132,6 @@ Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   json["warnings"] = ToJson(comparison.warnings);
   return json;
 }
-
-}  // namespace
 
 std::string RenderJson(std::span<const Comparison> comparisons, const ComparisonView& view) {
   Json all = Json::array();

@@ -1,0 +1,279 @@
+#include "report/html/html.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "profile/recorded.h"
+#include "report/compare/json.h"
+#include "report/compare/words.h"
+#include "report/headline.h"
+#include "report/html/page.h"
+#include "report/recording/render.h"
+#include "report/text.h"
+#include "tensor/tensor.h"
+
+namespace opmeter {
+namespace {
+
+using opmeter::ToJson;
+
+constexpr std::size_t kLongestName = 300;
+constexpr std::size_t kLongestText = 20'000;
+constexpr std::size_t kMostListed = 40;
+constexpr Style kPlain{.width = 110};
+
+// Spells out what a browser would hide or reorder, and ends overlong text with an ellipsis.
+void MakeReadable(Json& json, std::size_t longest) {
+  if (json.is_structured()) {
+    for (Json& part : json) MakeReadable(part, longest);
+  } else if (json.is_string()) {
+    auto& text = json.get_ref<std::string&>();
+    if (text.size() <= longest &&
+        std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+      return;
+    constexpr std::size_t kMostBytesAColumn = 4;
+    const bool is_cut = text.size() > kMostBytesAColumn * longest;
+    text = KeepStart(Printable(text.substr(0, kMostBytesAColumn * longest)) + (is_cut ? "…" : ""),
+                     longest);
+  }
+}
+
+Json ListOf(auto&& rows, auto convert) {
+  Json list = Json::array();
+  for (const auto& row : rows) list.push_back(convert(row));
+  return list;
+}
+
+Json Lines(const std::string& text) {
+  Json lines = Json::array();
+  for (const auto line : std::views::split(text, '\n')) {
+    if (!line.empty()) lines.push_back(std::string(line.begin(), line.end()));
+  }
+  return lines;
+}
+
+Json ToJson(const std::optional<Distribution>& all) {
+  if (!all) return {};
+  return {
+      {"count", all->count},       {"least", all->least.count()}, {"median", all->median.count()},
+      {"most", all->most.count()}, {"low", all->low.count()},     {"width", all->width.count()},
+      {"bins", all->bins},         {"beyond", all->beyond}};
+}
+
+Json ToJson(const Group& group) {
+  return {{"label", group.label},
+          {"self", group.time.count()},
+          {"device", group.device.count()},
+          {"share", group.share},
+          {"operators", group.operators}};
+}
+
+Json ToJson(const Breakdown& table) {
+  return ListOf(table.rows, [](const Group& row) { return ToJson(row); });
+}
+
+Json ToJson(const std::vector<Branch>& tree) {
+  return ListOf(tree, [](const Branch& branch) -> Json {
+    if (branch.op) return {{"parent", OrNull(branch.parent)}, {"op", *branch.op}};
+    return {{"parent", OrNull(branch.parent)}, {"group", ToJson(branch.group)}};
+  });
+}
+
+Json ToJson(const std::vector<Operand>& operands) {
+  Json list = ListOf(operands | std::views::take(kMostListed),
+                     [](const Operand& one) { return one.type + " " + FormatShape(one.shape); });
+  if (operands.size() > kMostListed)
+    list.push_back("and " + std::to_string(operands.size() - kMostListed) + " more");
+  return list;
+}
+
+Json ToJson(const SourceNode& node) { return {{"name", node.name}, {"type", node.type}}; }
+
+Json ToJson(const OperatorDetail& op) {
+  return {{"shapes", ListOf(op.shapes,
+                            [](const ShapeUse& use) -> Json {
+                              return {{"text", use.text},
+                                      {"share", OrNull(use.share)},
+                                      {"inputs", ToJson(use.inputs)},
+                                      {"outputs", ToJson(use.outputs)}};
+                            })},
+          {"more_shapes", op.more_shapes},
+          {"nodes", ListOf(op.nodes, [](const SourceNode& node) { return ToJson(node); })},
+          {"more_nodes", op.more_nodes},
+          {"per_call", ToJson(op.calls)},
+          {"per_kernel", ToJson(op.kernels)},
+          {"intensity", OrNull(op.intensity)}};
+}
+
+Json ToJson(const RunTimeline& timeline) {
+  return {{"run", OrNull(timeline.run)},
+          {"duration", OrNull(timeline.duration)},
+          {"length", timeline.length.count()},
+          {"synthetic", timeline.is_synthetic},
+          {"whole", timeline.is_whole},
+          {"lanes", ListOf(timeline.lanes,
+                           [](const Lane& lane) -> Json {
+                             return {{"track", lane.track},
+                                     {"on_device", lane.on_device},
+                                     {"depth", lane.depth}};
+                           })},
+          {"bars", ListOf(timeline.bars,
+                          [](const Bar& bar) {
+                            return Json::array({bar.start.count(), bar.duration.count(), bar.lane,
+                                                OrNull(bar.op), OrNull(bar.name), bar.calls});
+                          })},
+          {"names", timeline.names},
+          {"calls", timeline.calls},
+          {"merged", timeline.merged},
+          {"left_out", timeline.left_out}};
+}
+
+// What --json prints, less what can grow without bound.
+Json Abridged(Summary summary, const Detail& detail) {
+  const std::size_t listed = detail.operators.size();
+  summary.operators.resize(listed);
+  summary.partitions.clear();
+  summary.fallback.reset();
+  summary.recorded.reset();
+  for (OperatorSummary& op : summary.operators) op.source_nodes.clear();
+  for (Finding& finding : summary.findings)
+    std::erase_if(finding.operators, [&](std::size_t op) { return op >= listed; });
+  Json json = ToJson(summary);
+  for (std::size_t i = 0; i < listed; ++i) {
+    Json& op = json["operators"][i];
+    op.erase("source_nodes");
+    op.update(ToJson(detail.operators[i]));
+    op["share"] = summary.operators[i].share;
+    op["queues_only"] = summary.operators[i].queues_only;
+  }
+  for (std::size_t i = 0; i < summary.findings.size(); ++i)
+    json["findings"][i]["share"] = summary.findings[i].share;
+  MakeReadable(json["operators"], kLongestName);
+  return json;
+}
+
+Json Titles(const Source& source) {
+  const std::string file = FileTitle(source);
+  return {{"title", file.empty() ? source.file : file}, {"runtime", RuntimeTitle(source)}};
+}
+
+Json ToJson(const Summary& summary, const Detail& detail) {
+  Json json = {
+      {"whole", summary.whole.count()},
+      {"device", OrNull(summary.device)},
+      {"unattributed_share", summary.unattributed_share},
+      {"p90_is_sure", !summary.spread || summary.spread->p90_is_sure},
+      {"p99_is_sure", !summary.spread || summary.spread->p99_is_sure},
+      {"latency", ToJson(detail.latency)},
+      {"series", ListOf(detail.series,
+                        [](const Stretch& one) {
+                          return Json::array({one.first, one.runs, one.least.count(),
+                                              one.median.count(), one.most.count()});
+                        })},
+      {"others", ToJson(detail.others)},
+      {"families", ToJson(detail.families)},
+      {"backends", ToJson(detail.backends)},
+      {"scopes", ToJson(detail.scopes)},
+      {"types", ToJson(detail.types)},
+      {"timeline", detail.timeline ? ToJson(*detail.timeline) : Json()},
+      {"partitions", Lines(RenderPartitions(summary, kPlain))},
+      {"recording", summary.recorded ? Lines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
+  json.update(Titles(summary.source));
+  MakeReadable(json, kLongestName);
+  json["summary"] = Abridged(summary, detail);
+  return json;
+}
+
+std::string AsItIs(const std::string& text) { return text; }
+
+Json SideOf(const OperatorGroup& group, std::size_t side) {
+  const auto first = [](const auto& rows) { return rows | std::views::take(kMostListed); };
+  return {{"operators", group.names[side].size()},
+          {"names", ListOf(first(group.names[side]), AsItIs)},
+          {"node_count", group.nodes[side].size()},
+          {"nodes",
+           ListOf(first(group.nodes[side]), [](const SourceNode& node) { return ToJson(node); })},
+          {"shapes", ListOf(first(group.shapes[side]), AsItIs)},
+          {"by_process", ListOf(group.by_process[side], [](Nanos time) { return time.count(); })}};
+}
+
+Json Rest(const ShownGroups& shown) {
+  return {{"groups", shown.others}, {"delta", shown.rest.delta().count()}};
+}
+
+Json ToJson(const Comparison& all, const PageContent& content) {
+  constexpr std::size_t kFewestSteps = 14;
+  const ShownGroups listed = ChooseGroups(all, content.most_groups);
+  const ShownGroups steps = ChooseGroups(
+      all, std::min({std::max(content.view.top, kFewestSteps), kMostListed, content.most_groups}));
+  Comparison abridged = all;
+  abridged.groups.clear();
+  abridged.mix.reset();
+  abridged.outputs.reset();
+  for (const OperatorGroup* group : listed.rows) abridged.groups.push_back(*group);
+
+  Json comparison = ToJson(abridged, content.view);
+  for (std::size_t i = 0; i < listed.rows.size(); ++i) {
+    Json& group = comparison["groups"][i];
+    for (const char* key : {"a", "b", "a_nodes", "b_nodes", "a_types", "b_types"}) group.erase(key);
+    group["what"] = DescribeGroup(*listed.rows[i], AsItIs);
+    group["sides"] = Json::array({SideOf(*listed.rows[i], 0), SideOf(*listed.rows[i], 1)});
+  }
+  MakeReadable(comparison["groups"], kLongestName);
+  if (all.advice) {
+    for (std::size_t i = 0; i < all.advice->exclusions.size(); ++i)
+      comparison["quantisation"]["slower"][i]["why"] = Describe(all.advice->exclusions[i].cause);
+  }
+  return {{"comparison", std::move(comparison)},
+          {"sides", Json::array({Titles(all.sides[0].source), Titles(all.sides[1].source)})},
+          {"conclusion", Conclusion(all)},
+          {"evidence", Evidence(all)},
+          {"gate", content.view.gate ? Json(GateSentence(all, *content.view.gate)) : Json()},
+          {"figures", ListOf(FigureRows(all),
+                             [](const FigureRow& row) {
+                               return Json::array({row.label, row.values[0], row.values[1]});
+                             })},
+          {"outputs", all.outputs ? Json(DescribeOutputs(*all.outputs, AsItIs)) : Json::array()},
+          {"mix", DescribeMix(all, AsItIs)},
+          {"exclude", all.advice ? Json(PythonList(NodesToExclude(*all.advice))) : Json()},
+          {"steps", ListOf(steps.rows,
+                           [&](const OperatorGroup* step) {
+                             return std::ranges::find(listed.rows, step) - listed.rows.begin();
+                           })},
+          {"after_steps", Rest(steps)},
+          {"unlisted", Rest(listed)}};
+}
+
+}  // namespace
+
+std::string RenderHtml(const PageContent& content) {
+  const bool has_recordings = std::ranges::any_of(
+      content.summaries, [](const Summary& one) { return one.recorded != nullptr; });
+  Json data = {
+      {"comparisons",
+       ListOf(content.comparisons, [&](const Comparison& one) { return ToJson(one, content); })},
+      {"profiles", Json::array()},
+      {"more_profiles", content.summaries.size() - content.details.size()},
+      {"processes", Lines(has_recordings ? RenderProcesses(content.summaries, kPlain) : "")}};
+  for (std::size_t i = 0; i < content.details.size(); ++i) {
+    Json profile = ToJson(content.summaries[i], content.details[i]);
+    profile["side"] =
+        content.comparisons.empty() ? Json() : Json(i < content.first_of_b ? "A" : "B");
+    data["profiles"].push_back(std::move(profile));
+  }
+  MakeReadable(data, kLongestText);
+
+  std::string page(kPageStart);
+  // Without a "<", nothing in the data can end its element or open a comment.
+  for (const char byte :
+       data.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace)) {
+    if (byte == '<') {
+      page += "\\u003c";
+    } else {
+      page += byte;
+    }
+  }
+  return page.append(kPageEnd);
+}
+
+}  // namespace opmeter
