@@ -7,6 +7,7 @@
 
 #include "analysis/correction.h"
 #include "analysis/family.h"
+#include "analysis/findings/findings.h"
 #include "analysis/groups.h"
 #include "analysis/latency.h"
 #include "analysis/operator_times.h"
@@ -290,6 +291,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   AddPartitions(profile, summary);
   summary.used_runs = runs;
   AddRoofline(profile, summary);
+  AddFindings(profile, summary);
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape
