@@ -62,7 +62,7 @@ Nanos FromLogarithm(double logarithm) {
 }
 
 // How much slower a process is than both sides are on its shapes, each weighed by its time in A.
-std::optional<double> Standing(const Recorded& process, const Shapes& shapes, Metric metric) {
+std::optional<double> FigureOn(const Recorded& process, const Shapes& shapes, Metric metric) {
   double sum = 0;
   double weights = 0;
   for (const auto& [name, runs] : process.shapes) {
@@ -161,7 +161,7 @@ void JudgeLikeShapes(const Both<std::vector<Observed>>& processes, Comparison& c
   for (const std::size_t side : {0, 1}) {
     for (const Observed& process : processes[side]) {
       if (const std::optional<double> own =
-              Standing(*process.profile.recorded, shapes, comparison.metric))
+              FigureOn(*process.profile.recorded, shapes, comparison.metric))
         standings[side].push_back(*own);
     }
   }
