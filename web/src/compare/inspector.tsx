@@ -1,0 +1,74 @@
+import * as Plot from "@observablehq/plot";
+import type { ChangedGroup, GroupSide } from "../data";
+import { delta, known, tick, time, whole } from "../format";
+import { Chart } from "../parts/chart";
+import { Facts, Nodes, Note } from "../parts/layout";
+import { intervalText } from "./words";
+
+function Processes({ group }: { group: ChangedGroup }) {
+  const points = group.sides.flatMap(({ operators, by_process }, side) =>
+    operators === 0 ? [] : by_process.map((ns) => ({ side: "AB".charAt(side), ns })),
+  );
+  if (group.sides.every((side) => side.by_process.length < 2)) return null;
+  const options = (): Plot.PlotOptions => ({
+    marginTop: 4,
+    marginLeft: 24,
+    marginRight: 20,
+    marginBottom: 24,
+    x: { zero: true, nice: true, grid: true, ticks: 3, tickFormat: tick, label: null },
+    y: { domain: ["A", "B"], label: null, tickSize: 0 },
+    marks: [Plot.dot(points, { x: "ns", y: "side", fill: "var(--accent)", opacity: 0.55, r: 4 })],
+  });
+  return (
+    <>
+      <h3>Time in each process</h3>
+      <Chart label="The group's time in each process of A and B" height={84} options={options} />
+    </>
+  );
+}
+
+function Side({ name, side }: { name: string; side: GroupSide }) {
+  const more = side.operators - side.names.length;
+  return (
+    <>
+      <h3>Operators of {name}</h3>
+      {side.operators === 0 && <Note>None.</Note>}
+      <ul class="nodes">
+        {side.names.map((op, i) => (
+          <li key={i}>
+            <code>{op}</code>
+            <small class="shape">{side.shapes[i]}</small>
+          </li>
+        ))}
+        {more > 0 && <li class="note">and {whole(more)} more</li>}
+      </ul>
+      {side.nodes.length > 0 && (
+        <>
+          <h3>Source nodes of {name}</h3>
+          <Nodes nodes={side.nodes} more={side.node_count - side.nodes.length} />
+        </>
+      )}
+    </>
+  );
+}
+
+export function Inspector({ group }: { group: ChangedGroup }) {
+  return (
+    <>
+      <h2 aria-live="polite">{group.label}</h2>
+      <p class="under">{group.what}</p>
+      <Facts
+        rows={[
+          ["A → B", `${time(group.a_ns)} → ${time(group.b_ns)}`],
+          ["Change", delta(group.delta_ns)],
+          ["95% interval", intervalText(group)],
+          ["Significant", known(group.significant, (is) => (is ? "yes" : "no")) ?? "not tested"],
+          ["Matched by", group.matched_by],
+        ]}
+      />
+      <Processes group={group} />
+      <Side name="A" side={group.sides[0]} />
+      <Side name="B" side={group.sides[1]} />
+    </>
+  );
+}

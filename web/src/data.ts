@@ -1,0 +1,233 @@
+// What src/report/html/html.cc writes. `Summary` and `Comparison` are the parts of docs/json.md that
+// the page reads. Times are nanoseconds, and an operator is known by its place in `operators`.
+
+export type Both<T> = [a: T, b: T];
+
+export interface Warning {
+  code: string;
+  message: string;
+}
+
+export interface Source {
+  file: string | null;
+  model: string | null;
+  model_hash: string | null;
+  machine: string | null;
+  settings: Record<string, string>;
+  inputs: { name: string; type: string; shape: number[]; values: string }[];
+  guessed: string[];
+}
+
+export interface Distribution {
+  count: number;
+  least: number;
+  median: number;
+  most: number;
+  low: number;
+  width: number;
+  bins: number[];
+  beyond: number;
+}
+
+export interface SourceNode {
+  name: string;
+  type: string;
+}
+
+export interface Cost {
+  bytes: number;
+  arithmetic: string;
+  flops_per_second: number | null;
+  bytes_per_second: number | null;
+  bound: string | null;
+  roof_share: number | null;
+  headroom_ns: number | null;
+}
+
+export interface Operator {
+  name: string;
+  type: string | null;
+  family: string;
+  backend: string | null;
+  precision: string | null;
+  calls: number;
+  self_ns: number;
+  total_ns: number;
+  raw_ns: number | null;
+  device_ns: number | null;
+  share: number;
+  queues_only: boolean;
+  link: "unknown" | "linked" | "ambiguous" | "inserted";
+  scope: string | null;
+  flops: number | null;
+  roofline: Cost | null;
+  intensity: number | null;
+  shapes: { text: string; share: number | null; inputs: string[]; outputs: string[] }[];
+  more_shapes: number;
+  nodes: SourceNode[];
+  more_nodes: number;
+  per_call: Distribution | null;
+  per_kernel: Distribution | null;
+}
+
+export interface Finding {
+  code: string;
+  message: string;
+  next_step: string;
+  command: string | null;
+  at_stake_ns: number | null;
+  share: number;
+  operators: number[];
+}
+
+export interface Roof {
+  threads: number;
+  instructions: string;
+  flops_per_second: Record<string, number>;
+  bandwidth: { bytes: number; bytes_per_second: number }[];
+}
+
+export interface Summary {
+  source: Source;
+  runs: Record<"total" | "used" | "failed", number | null>;
+  latency_ns: Record<"first" | "mean" | "median" | "p90" | "p99" | "max", number | null>;
+  median_uncertainty: number | null;
+  load_ns: number | null;
+  runs_per_second: number | null;
+  cpu_ns: number | null;
+  peak_memory_bytes: number | null;
+  profiler: { runs: number; overhead: number } | null;
+  linked_share: number | null;
+  operators: Operator[];
+  unattributed_ns: number | null;
+  roofline: { modelled_share: number; flops: number; bytes: number; roof: Roof | null } | null;
+  findings: Finding[];
+  warnings: Warning[];
+}
+
+export interface Group {
+  label: string;
+  self: number;
+  device: number;
+  share: number;
+  operators: number;
+}
+
+export type Branch = { parent: number | null } & ({ op: number } | { group: Group });
+
+export type Bar = [
+  start: number,
+  duration: number,
+  lane: number,
+  op: number | null,
+  name: number | null,
+  calls: number,
+];
+
+export interface RunTimeline {
+  run: number | null;
+  duration: number | null;
+  length: number;
+  synthetic: boolean;
+  whole: boolean;
+  lanes: { track: string; on_device: boolean; depth: number }[];
+  bars: Bar[];
+  names: string[];
+  calls: number;
+  merged: number;
+  left_out: number;
+}
+
+export type Stretch = [first: number, runs: number, least: number, median: number, most: number];
+
+export interface Titles {
+  title: string;
+  runtime: string;
+}
+
+export interface Profile extends Titles {
+  side: "A" | "B" | null;
+  summary: Summary;
+  whole: number;
+  device: number | null;
+  unattributed_share: number;
+  p90_is_sure: boolean;
+  p99_is_sure: boolean;
+  latency: Distribution | null;
+  series: Stretch[];
+  others: Group;
+  families: Group[];
+  backends: Group[];
+  scopes: Branch[];
+  types: Branch[];
+  timeline: RunTimeline | null;
+  partitions: string[];
+  recording: string[] | null;
+}
+
+export interface Times {
+  a_ns: number;
+  b_ns: number;
+  delta_ns: number;
+}
+
+export interface GroupSide {
+  operators: number;
+  names: string[];
+  node_count: number;
+  nodes: SourceNode[];
+  shapes: string[];
+  by_process: number[];
+}
+
+export interface ChangedGroup extends Times {
+  label: string;
+  what: string;
+  matched_by: string | null;
+  low_ns: number | null;
+  high_ns: number | null;
+  significant: boolean | null;
+  sides: Both<GroupSide>;
+}
+
+export interface Comparison {
+  verdict: "slower" | "faster" | "same" | "inconclusive" | "descriptive";
+  ratio: { estimate: number; low: number | null; high: number | null };
+  metric: string;
+  threshold: number;
+  gate: string | null;
+  a: { source: Source };
+  b: { source: Source };
+  changes: { name: string; a: string | null; b: string | null }[];
+  whole: Times & { basis: string };
+  unattributed: Times;
+  matched_share: number | null;
+  groups: ChangedGroup[];
+  quantisation: {
+    gain_ns: number;
+    slower: { nodes: string[]; gain_ns: number; why: string }[];
+  } | null;
+  warnings: Warning[];
+}
+
+export interface Compared {
+  comparison: Comparison;
+  sides: Both<Titles>;
+  conclusion: string;
+  evidence: string[];
+  gate: string | null;
+  figures: [label: string, a: string, b: string][];
+  outputs: string[];
+  mix: string[];
+  exclude: string | null;
+  steps: number[];
+  after_steps: { groups: number; delta: number };
+  unlisted: { groups: number; delta: number };
+}
+
+export interface Report {
+  comparisons: Compared[];
+  profiles: Profile[];
+  more_profiles: number;
+  processes: string[];
+}

@@ -1,0 +1,44 @@
+// These round as src/report/units.cc does, so that the page and the terminal agree.
+
+export const number = (value: number) => (value >= 99.95 ? value.toFixed(0) : value.toPrecision(3));
+
+function scaled(value: number, units: string[], digits?: (value: number) => string) {
+  let unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
+  return `${digits?.(value) ?? (unit === 0 ? value.toFixed(0) : number(value))} ${units[unit]}`;
+}
+
+const TIMES = ["ns", "µs", "ms", "s"];
+
+export const time = (ns: number) => scaled(ns, TIMES);
+export const bytes = (amount: number) => scaled(amount, ["B", "kB", "MB", "GB", "TB"]);
+export const amount = (value: number, unit: string) =>
+  scaled(
+    value,
+    ["", "k", "M", "G", "T", "P"].map((prefix) => prefix + unit),
+  );
+
+const sign = (value: number) => (value < 0 ? "−" : "+");
+export const delta = (ns: number) => sign(ns) + time(Math.abs(ns));
+
+// A tick is a round number, and needs all of its digits to differ from the next.
+export const tick = (ns: number) =>
+  ns === 0 ? "0" : scaled(ns, TIMES, (value) => String(Number(value.toPrecision(10))));
+export const deltaTick = (ns: number) => (ns === 0 ? "0" : sign(ns) + tick(Math.abs(ns)));
+
+export const share = (part: number) =>
+  part > 1 - 1e-9 ? "100%" : `${Math.min(100 * part, 99.9).toFixed(1)}%`;
+export const roughShare = (part: number) => `${(100 * part).toFixed(0)}%`;
+
+export const whole = (value: number) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+export const count = (value: number, noun: string) =>
+  `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const percent = (part: number) => `${100 * part}%`;
+
+export function known<T>(value: T | null | undefined, format: (value: T) => string) {
+  return value === null || value === undefined ? null : format(value);
+}
+
+export const joined = (...parts: (string | null | false | undefined)[]) =>
+  parts.filter(Boolean).join(" · ");

@@ -1,0 +1,137 @@
+import { type ComponentChildren, Fragment } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { SourceNode, Warning } from "../data";
+import { whole } from "../format";
+
+interface Holder {
+  children: ComponentChildren;
+}
+
+export function Section(props: Holder & { id: string; title: string; tools?: ComponentChildren }) {
+  return (
+    <section id={props.id} class="card" aria-labelledby={`${props.id}-title`}>
+      <header>
+        <h2 id={`${props.id}-title`}>{props.title}</h2>
+        {props.tools}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+export const Note = ({ children }: Holder) => <p class="note">{children}</p>;
+
+// A fact with no value is left out.
+export function Facts({ rows }: { rows: [label: string, value: ComponentChildren][] }) {
+  return (
+    <dl class="facts">
+      {rows
+        .filter(([, value]) => value)
+        .map(([label, value], i) => (
+          <Fragment key={i}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </Fragment>
+        ))}
+    </dl>
+  );
+}
+
+// The terminal's rows: a label in the first columns, and lines that continue it.
+export function Printed({ lines }: { lines: string[] }) {
+  const LABEL_WIDTH = 9;
+  const rows: [string, string][] = [];
+  for (const line of lines) {
+    const labelled = /^[a-z]* +$/.test(line.slice(0, LABEL_WIDTH));
+    const label = labelled ? line.slice(0, LABEL_WIDTH).trim() : "";
+    const text = labelled ? line.slice(LABEL_WIDTH) : line;
+    const last = rows.at(-1);
+    if (last && labelled && !label) last[1] += `\n${text}`;
+    else rows.push([label, text]);
+  }
+  return (
+    <div class="printed">
+      <Facts rows={rows} />
+    </div>
+  );
+}
+
+export function Warnings({ warnings }: { warnings: Warning[] }) {
+  if (warnings.length === 0) return null;
+  return (
+    <ul id="warnings" class="warnings">
+      {warnings.map(({ message }, i) => (
+        <li key={i}>
+          <b>Warning:</b> {message}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Nodes({ nodes, more }: { nodes: SourceNode[]; more: number }) {
+  return (
+    <ul class="nodes">
+      {nodes.map((node, i) => (
+        <li key={i}>
+          <small>{node.type}</small> <code>{node.name}</code>
+        </li>
+      ))}
+      {more > 0 && <li class="note">and {whole(more)} more</li>}
+    </ul>
+  );
+}
+
+export function Switch<T extends string>(props: {
+  label: string;
+  options: T[];
+  value: T;
+  set: (value: T) => void;
+}) {
+  return (
+    <fieldset class="switch" aria-label={props.label}>
+      {props.options.map((option) => (
+        <button
+          key={option}
+          type="button"
+          aria-pressed={option === props.value}
+          onClick={() => props.set(option)}
+        >
+          {option}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+export interface Selection {
+  selected: number;
+  select: (row: number) => void;
+}
+
+// Where there is room the panel is always beside the page. Elsewhere it opens on a selection.
+export function useSelection(first = 0) {
+  const [selected, setSelected] = useState(first);
+  const [open, setOpen] = useState(false);
+  const select = (row: number) => {
+    setSelected(row);
+    setOpen(true);
+  };
+  return { selected, select, open, close: () => setOpen(false) };
+}
+
+export function Panel({ open, close, children }: Holder & { open: boolean; close: () => void }) {
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent) => event.key === "Escape" && close();
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, [close]);
+  return (
+    <aside id="selection" class={open ? "card open" : "card"} aria-label="Selection">
+      <button type="button" class="plain close" onClick={close}>
+        Close
+      </button>
+      {children}
+    </aside>
+  );
+}

@@ -1,0 +1,124 @@
+import type { Profile } from "../data";
+import { bytes, joined, known, number, share, time, whole } from "../format";
+import { Note, Printed } from "../parts/layout";
+import { colourOf, inputText, settingsText } from "./words";
+
+type Tile = [label: string, value: string | null | false, aside?: string | null];
+
+// As in the terminal, a percentile is shown only if a run lay beyond it.
+function tiles({ summary, p90_is_sure, p99_is_sure, device, whole: all }: Profile): Tile[] {
+  const { latency_ns: latency, runs } = summary;
+  const lone = runs.used === 1 && latency.median !== null;
+  const hasTail = latency.p99 !== null && p99_is_sure;
+  const spread: Tile[] = [
+    [
+      "Median",
+      known(latency.median, time),
+      known(summary.median_uncertainty, (part) => `±${(100 * part).toFixed(1)}%`),
+    ],
+    ["Mean", known(latency.mean, time)],
+    ["p90", p90_is_sure && known(latency.p90, time)],
+    hasTail ? ["p99", known(latency.p99, time)] : ["Slowest", known(latency.max, time)],
+  ];
+  const untimed = latency.median === null && latency.mean === null;
+  return [
+    ...(lone ? [["One run", known(latency.median, time)] satisfies Tile] : spread),
+    ["Operators a run", untimed && all > 0 && time(all)],
+    ["Device a run", known(device, time)],
+    ["First run", (runs.total !== 1 || runs.used === 0) && known(latency.first, time)],
+    ["Runs a second", known(summary.runs_per_second, number)],
+    ["CPU a run", known(summary.cpu_ns, time)],
+    ["Peak memory", known(summary.peak_memory_bytes, bytes)],
+    ["Load", known(summary.load_ns, time)],
+  ];
+}
+
+function Families({ label, parts }: { label: string; parts: [string, number, string][] }) {
+  const shown = parts.filter(([, size]) => size > 0).sort((a, b) => b[1] - a[1]);
+  if (shown.length === 0) return null;
+  const paint = (name: string) => ({
+    background: name === "unattributed" ? "var(--hatch)" : colourOf(name),
+  });
+  return (
+    <div class="families">
+      <h3>{label}</h3>
+      <div class="stack">
+        {shown.map(([name, size]) => (
+          <i key={name} style={{ flexGrow: size, ...paint(name) }} />
+        ))}
+      </div>
+      <ul>
+        {shown.map(([name, , figure]) => (
+          <li key={name}>
+            <i class="swatch" style={paint(name)} />
+            {name} <b>{figure}</b>
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}
+
+export function Headline({ profile }: { profile: Profile }) {
+  const { summary, families } = profile;
+  const { source, runs, latency_ns: latency } = summary;
+  const host = families.map((one): [string, number, string] => [
+    one.label,
+    one.self,
+    share(one.share),
+  ]);
+  if (families.length > 0)
+    host.push(["unattributed", summary.unattributed_ns ?? 0, share(profile.unattributed_share)]);
+  return (
+    <section id="headline" class="card">
+      <h1>{profile.title}</h1>
+      <p class="under">{joined(profile.runtime, settingsText(source), source.machine)}</p>
+      <p class="under">
+        {joined(
+          ...source.inputs.map(inputText),
+          source.guessed.length > 0 && `guessed ${source.guessed.join(" ")}`,
+          runs.used !== null &&
+            runs.total !== null &&
+            `${whole(runs.used)} of ${whole(runs.total)} runs used`,
+          !!runs.failed && `${whole(runs.failed)} failed`,
+        )}
+      </p>
+      <dl class="tiles">
+        {tiles(profile)
+          .filter(([, value]) => value)
+          .map(([label, value, aside]) => (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>
+                {value} {aside && <small>{aside}</small>}
+              </dd>
+            </div>
+          ))}
+      </dl>
+      {latency.median === null && latency.mean === null && (
+        <Note>
+          The latency is unknown:{" "}
+          {profile.recording
+            ? "no unsampled run has finished"
+            : "the file does not time whole runs"}
+          .
+        </Note>
+      )}
+      {profile.side && (
+        <Note>
+          This is side {profile.side} alone, from one profile. The comparison's own figures are the
+          ones to quote.
+        </Note>
+      )}
+      <Families
+        label={profile.device === null ? "Where the time goes" : "Host time"}
+        parts={host}
+      />
+      <Families
+        label="Device time"
+        parts={families.map((one) => [one.label, one.device, time(one.device)])}
+      />
+      {profile.partitions.length > 0 && <Printed lines={profile.partitions} />}
+    </section>
+  );
+}

@@ -1,0 +1,94 @@
+import type { Operator, Profile } from "../data";
+import { amount, bytes, joined, known, roughShare, share, time, whole } from "../format";
+import { Histogram } from "../parts/histogram";
+import { Facts, Nodes, Note } from "../parts/layout";
+import { colourOf, fullName, shortName } from "./words";
+
+const lines = (texts: string[]) => texts.length > 0 && <code>{texts.join("\n")}</code>;
+
+function Shapes({ op }: { op: Operator }) {
+  if (op.shapes.length === 0) return <Note>The profile gives none.</Note>;
+  return (
+    <>
+      {op.shapes.map((use, i) => (
+        <Facts
+          key={i}
+          rows={[
+            ["Its share", op.shapes.length > 1 && known(use.share, share)],
+            ["Inputs", lines(use.inputs) || (use.text && lines([use.text]))],
+            ["Outputs", lines(use.outputs)],
+          ]}
+        />
+      ))}
+      {op.more_shapes > 0 && <Note>and {whole(op.more_shapes)} more</Note>}
+    </>
+  );
+}
+
+function Sources({ op, hasModel }: { op: Operator; hasModel: boolean }) {
+  if (op.link === "inserted") return <Note>None: the runtime inserted this operator.</Note>;
+  if (op.nodes.length === 0)
+    return (
+      <Note>{hasModel ? "It could not be linked to any." : "Unknown without the model."}</Note>
+    );
+  return (
+    <>
+      {op.link === "ambiguous" && <Note>It is one of these; the profile cannot tell which.</Note>}
+      <Nodes nodes={op.nodes} more={op.more_nodes} />
+    </>
+  );
+}
+
+export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
+  const cost = op.roofline;
+  const hasDevice = op.device_ns !== null;
+  return (
+    <>
+      <h2 aria-live="polite">{shortName(op)}</h2>
+      <p class="under">
+        <i class="swatch" style={{ background: colourOf(op.family) }} />
+        {joined(op.type !== op.name && op.type, op.family, op.backend, op.precision)}
+      </p>
+      <Facts
+        rows={[
+          [hasDevice ? "Host time" : "Time", `${time(op.self_ns)} a run · ${share(op.share)}`],
+          ["", op.queues_only && "only to queue the work"],
+          ["Device time", known(op.device_ns, time)],
+          ["With those inside", op.total_ns > op.self_ns && time(op.total_ns)],
+          ["As profiled", known(op.raw_ns, time)],
+          ["Calls a run", op.calls !== 1 && whole(op.calls)],
+          ["Work", cost && joined(amount(op.flops ?? 0, "FLOP"), bytes(cost.bytes))],
+          [
+            "Rate",
+            joined(
+              !!cost?.flops_per_second && amount(cost.flops_per_second, "FLOP/s"),
+              known(cost?.bytes_per_second, (rate) => amount(rate, "B/s")),
+            ),
+          ],
+          ["Of its roof", known(cost?.roof_share, roughShare)],
+          ["Bound by", cost?.bound],
+          ["To win", known(cost?.headroom_ns, (ns) => `up to ${time(ns)}`)],
+          ["Runs as", op.name !== fullName(op) && <code>{op.name}</code>],
+        ]}
+      />
+      <h3>Time of each call{op.raw_ns !== null && ", as profiled"}</h3>
+      {op.per_call ? (
+        <Histogram of={op.per_call} noun="call" height={90} />
+      ) : (
+        <Note>
+          {op.per_kernel ? "It has no known launcher." : "The source keeps only averages."}
+        </Note>
+      )}
+      {op.per_kernel && (
+        <>
+          <h3>Time of each kernel</h3>
+          <Histogram of={op.per_kernel} noun="kernel" height={90} />
+        </>
+      )}
+      <h3>Shapes</h3>
+      <Shapes op={op} />
+      <h3>Source nodes</h3>
+      <Sources op={op} hasModel={profile.summary.linked_share !== null} />
+    </>
+  );
+}

@@ -1,0 +1,233 @@
+import { scaleLinear } from "d3-scale";
+import { select as element } from "d3-selection";
+import { zoom, zoomIdentity } from "d3-zoom";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Bar, Profile, RunTimeline } from "../data";
+import { count, joined, tick, time } from "../format";
+import { useWidth } from "../parts/chart";
+import { stepped } from "../parts/keys";
+import { Note, Section, type Selection } from "../parts/layout";
+import { hideTip, showTip } from "../parts/tip";
+import { colourOf, shortName } from "./words";
+
+const ROW = 24;
+const HEADING = 20;
+
+// Lanes of one track share a heading, and a lone track needs none.
+function placeLanes({ lanes }: RunTimeline) {
+  const headings: { y: number; text: string }[] = [];
+  const hasTracks = lanes.filter((lane) => lane.depth === 0).length > 1;
+  let y = 0;
+  const tops = lanes.map((lane, i) => {
+    const before = lanes[i - 1];
+    if (hasTracks && (!before || lane.depth <= before.depth || lane.track !== before.track)) {
+      headings.push({ y, text: joined(lane.on_device ? "Device" : "Host", lane.track) });
+      y += HEADING;
+    }
+    y += ROW;
+    return y - ROW;
+  });
+  return { tops, headings, height: y };
+}
+
+function caption(timeline: RunTimeline, { summary }: Profile) {
+  const { run, duration, calls, merged, left_out } = timeline;
+  const which =
+    run === null
+      ? "A slow run that the recording kept"
+      : summary.profiler
+        ? "The median profiled run"
+        : summary.runs.used === 1
+          ? "The one run"
+          : "The median run";
+  return [
+    `${which}: ${count(calls, "event")}${duration === null ? "" : ` in ${time(duration)}`}, with the profiler's cost.`,
+    timeline.synthetic &&
+      "Synthetic: the backend reports only how long its operators took, so they are laid end to end.",
+    !timeline.whole && "Some of its events were overwritten.",
+    merged > 0 && `${count(merged, "short event")} are merged with their neighbours.`,
+    left_out > 0 && `There was no room for ${count(left_out, "event")} in quieter lanes.`,
+    "Drag to pan; pinch, or scroll with Ctrl, to zoom.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function Timeline(props: Selection & { profile: Profile; timeline: RunTimeline }) {
+  const { profile, timeline, selected } = props;
+  const { bars } = timeline;
+  const [ref, width] = useWidth();
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [transform, setTransform] = useState(zoomIdentity);
+  const [cursor, setCursor] = useState(-1);
+  const { tops, headings, height } = useMemo(() => placeLanes(timeline), [timeline]);
+  const length = Math.max(timeline.length, 1);
+  const unzoomed = scaleLinear([0, length], [0, width]);
+  const x = transform.rescaleX(unzoomed);
+
+  const operatorOf = ([, , , op]: Bar) => profile.summary.operators[op ?? -1];
+  const nameOf = (bar: Bar) => {
+    const [, , , , name, calls] = bar;
+    const op = operatorOf(bar);
+    if (calls > 1) return count(calls, "short event");
+    return timeline.names[name ?? -1] ?? (op ? shortName(op) : "an operator that is not listed");
+  };
+  const describe = (bar: Bar) => [
+    nameOf(bar),
+    joined(operatorOf(bar)?.type, time(bar[1]), `at ${time(bar[0])}`),
+  ];
+
+  const behaviour = useMemo(() => {
+    const FINEST = 1000;
+    const corners: [[number, number], [number, number]] = [
+      [0, 0],
+      [width, 1],
+    ];
+    return (
+      zoom<HTMLCanvasElement, unknown>()
+        .extent(corners)
+        .translateExtent(corners)
+        .scaleExtent([1, Math.max(1, length / FINEST)])
+        .clickDistance(4)
+        // The wheel alone scrolls the page.
+        .filter((event) =>
+          event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button,
+        )
+        .on("zoom", (event) => setTransform(event.transform))
+    );
+  }, [width, length]);
+  useLayoutEffect(() => {
+    if (canvas.current)
+      element(canvas.current).call(behaviour).call(behaviour.transform, zoomIdentity);
+  }, [behaviour]);
+  const scaleBy = (factor: number) => {
+    const bar = bars[cursor];
+    const at = bar ? x(bar[0] + bar[1] / 2) : -1;
+    const about = at >= 0 && at <= width ? at : width / 2;
+    if (canvas.current) behaviour.scaleBy(element(canvas.current), factor, [about, 0]);
+  };
+
+  useLayoutEffect(() => {
+    const pen = canvas.current?.getContext("2d");
+    if (!pen || width === 0) return;
+    pen.canvas.width = width * devicePixelRatio;
+    pen.canvas.height = height * devicePixelRatio;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11px ${getComputedStyle(pen.canvas).fontFamily}`;
+    pen.textBaseline = "middle";
+    const outlined: [number, number, number, number][] = [];
+    for (const [i, bar] of bars.entries()) {
+      const [start, duration, lane, op] = bar;
+      const [from, to] = [Math.max(x(start), -2), Math.min(x(start + duration), width + 2)];
+      if (to < 0 || from > width) continue;
+      const wide = to - from;
+      const y = tops[lane] ?? 0;
+      pen.fillStyle = colourOf(operatorOf(bar)?.family);
+      pen.fillRect(from, y + 1, wide > 3 ? wide - 1 : Math.max(wide, 0.5), ROW - 2);
+      if (op === selected || i === cursor)
+        outlined.push([from, y + 1, Math.max(wide - 1, 1), ROW - 2]);
+      if (wide < 28) continue;
+      pen.save();
+      pen.beginPath();
+      pen.rect(from, y, wide - 4, ROW);
+      pen.clip();
+      pen.fillStyle = "#11161d";
+      const name = nameOf(bar);
+      const fits = bar[4] !== null || pen.measureText(name).width < wide - 8;
+      pen.fillText(fits ? name : (operatorOf(bar)?.type ?? name), from + 4, y + ROW / 2);
+      pen.restore();
+    }
+    // In two colours, so that it shows in either theme.
+    for (const [colour, thickness] of [
+      ["#fff", 4],
+      ["#11161d", 2],
+    ] as const) {
+      pen.strokeStyle = colour;
+      pen.lineWidth = thickness;
+      for (const box of outlined) pen.strokeRect(...box);
+    }
+  });
+
+  const under = ({ offsetX, offsetY }: MouseEvent) => {
+    const lane = tops.findIndex((top) => offsetY >= top && offsetY < top + ROW);
+    let [best, reach] = [-1, 3];
+    for (const [i, [start, duration, own]] of bars.entries()) {
+      if (own !== lane) continue;
+      const distance = Math.max(x(start) - offsetX, offsetX - x(start + duration), 0);
+      if (distance < reach) [best, reach] = [i, distance];
+    }
+    return best;
+  };
+  const pick = (i: number) => {
+    setCursor(i);
+    const op = bars[i]?.[3];
+    if (typeof op === "number") props.select(op);
+  };
+  const onKey = (event: KeyboardEvent) => {
+    if (event.ctrlKey || event.metaKey) return;
+    if (event.key === "+" || event.key === "=") scaleBy(2);
+    if (event.key === "-") scaleBy(0.5);
+    const next = stepped(event, cursor, bars.length);
+    const bar = bars[next ?? -1];
+    if (next === undefined || !bar || !canvas.current) return;
+    pick(next);
+    if (x(bar[0]) > width || x(bar[0] + bar[1]) < 0)
+      behaviour.translateTo(element(canvas.current), unzoomed(bar[0]), 0);
+  };
+
+  const current = bars[cursor];
+  const tools = (
+    <fieldset class="switch" aria-label="Zoom">
+      <button type="button" aria-label="Zoom in" onClick={() => scaleBy(2)}>
+        +
+      </button>
+      <button type="button" aria-label="Zoom out" onClick={() => scaleBy(0.5)}>
+        −
+      </button>
+      <button type="button" onClick={() => scaleBy(1 / transform.k)}>
+        Fit
+      </button>
+    </fieldset>
+  );
+  return (
+    <Section
+      id="timeline"
+      title={timeline.synthetic ? "One run (synthetic)" : "One run"}
+      tools={tools}
+    >
+      <div ref={ref} class="timeline">
+        <div class="axis">
+          {x.ticks(width / 120).map((at) => (
+            <span key={at} style={{ left: `${x(at)}px` }}>
+              {x(at) < width - 56 && tick(at)}
+            </span>
+          ))}
+        </div>
+        <div class="lanes">
+          {headings.map(({ y, text }) => (
+            <small key={y} style={{ top: `${y}px` }}>
+              {text}
+            </small>
+          ))}
+          <canvas
+            ref={canvas}
+            tabIndex={0}
+            aria-label="The run's events. The arrows step through them, and plus and minus zoom."
+            style={{ height: `${height}px` }}
+            onClick={(event) => pick(under(event))}
+            onKeyDown={onKey}
+            onPointerMove={(event) => {
+              const bar = bars[under(event)];
+              showTip(event, bar && describe(bar));
+            }}
+            onPointerLeave={hideTip}
+          />
+        </div>
+      </div>
+      <p class="current" role="status">
+        {current && joined(...describe(current))}
+      </p>
+      <Note>{caption(timeline, profile)}</Note>
+    </Section>
+  );
+}

@@ -1,0 +1,48 @@
+import type { Operator, Source } from "../data";
+import { joined, known, share, time } from "../format";
+
+// Dark text can be read on each, and each on either theme's background.
+const COLOURS: Record<string, string> = {
+  matmul: "#74a6f7",
+  convolution: "#4cc3b0",
+  attention: "#b198f2",
+  recurrent: "#d9a0e6",
+  normalisation: "#f0c24f",
+  softmax: "#f29cc3",
+  activation: "#86cf74",
+  elementwise: "#c6d65f",
+  pooling: "#72d2ec",
+  reduction: "#cfa378",
+  resize: "#aebff0",
+  "data movement": "#f79d5c",
+  quantisation: "#f08080",
+  "control flow": "#c4b9a5",
+};
+
+export const colourOf = (family = "") => COLOURS[family] ?? "#a9b2be";
+
+// In the model's own words where they are known.
+export const fullName = (op: Operator) => op.nodes[0]?.name ?? op.name;
+
+// TFLite's converter joins the names of all that it fused, the main one first.
+export const shortName = (op: Operator) => fullName(op).replace(/^([^;]{20,});.*/, "$1;…");
+
+export const operatorTip = (op: Operator) => [
+  shortName(op),
+  joined(
+    op.type !== op.name && op.type,
+    `${time(op.self_ns)} a run`,
+    share(op.share),
+    known(op.device_ns, (ns) => `device ${time(ns)}`),
+  ),
+];
+
+export const inputText = ({ name, shape }: Source["inputs"][number]) =>
+  `${name} ${shape.join("x") || "scalar"}`;
+
+export const settingsText = ({ settings }: Source) =>
+  joined(
+    ...Object.entries(settings).map(([name, value]) =>
+      name === "backend" ? value : `${name} ${value}`,
+    ),
+  );
