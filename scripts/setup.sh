@@ -54,6 +54,14 @@ need_python() {
   done
 }
 
+# need_web: the HTML report's packages with its linters, in web/node_modules.
+need_web() {
+  cmp -s web/package-lock.json web/node_modules/installed-lock.json && return
+  echo "dev: installing the packages in web/package.json" >&2
+  npm --prefix web ci --silent --ignore-scripts --no-audit --no-fund
+  cp web/package-lock.json web/node_modules/installed-lock.json
+}
+
 # need_downloads NAME...: real models and runtimes, in the cache.
 need_downloads() { .venv/bin/python scripts/download.py "$OPMETER_CACHE" "$@"; }
 

@@ -163,6 +163,7 @@ export interface Profile extends Titles {
   timeline: RunTimeline | null;
   partitions: string[];
   recording: string[] | null;
+  way_to_operators: [words?: string, command?: string];
 }
 
 export interface Times {

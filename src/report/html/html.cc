@@ -180,6 +180,8 @@ Json ToJson(const Summary& summary, const Detail& detail) {
       {"recording", summary.recorded ? Lines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
   json.update(Titles(summary.source));
   MakeReadable(json, kLongestName);
+  const bool needs_way = summary.recorded && summary.operators.empty();
+  json["way_to_operators"] = Lines(needs_way ? RenderWayToOperators(summary) : "");
   json["summary"] = Abridged(summary, detail);
   return json;
 }
@@ -221,6 +223,7 @@ Json ToJson(const Comparison& all, const PageContent& content) {
   }
   MakeReadable(comparison["groups"], kLongestName);
   if (all.advice) {
+    comparison["quantisation"].erase("nodes_to_exclude");
     for (std::size_t i = 0; i < all.advice->exclusions.size(); ++i)
       comparison["quantisation"]["slower"][i]["why"] = Describe(all.advice->exclusions[i].cause);
   }
@@ -235,7 +238,6 @@ Json ToJson(const Comparison& all, const PageContent& content) {
                              })},
           {"outputs", all.outputs ? Json(DescribeOutputs(*all.outputs, AsItIs)) : Json::array()},
           {"mix", DescribeMix(all, AsItIs)},
-          {"exclude", all.advice ? Json(PythonList(NodesToExclude(*all.advice))) : Json()},
           {"steps", ListOf(steps.rows,
                            [&](const OperatorGroup* step) {
                              return std::ranges::find(listed.rows, step) - listed.rows.begin();
@@ -256,12 +258,20 @@ std::string RenderHtml(const PageContent& content) {
       {"more_profiles", content.summaries.size() - content.details.size()},
       {"processes", Lines(has_recordings ? RenderProcesses(content.summaries, kPlain) : "")}};
   for (std::size_t i = 0; i < content.details.size(); ++i) {
+    // What a recording holds of no model is in its processes' lines.
+    if (const auto& recorded = content.summaries[i].recorded; recorded && recorded->model == 0)
+      continue;
     Json profile = ToJson(content.summaries[i], content.details[i]);
     profile["side"] =
         content.comparisons.empty() ? Json() : Json(i < content.first_of_b ? "A" : "B");
     data["profiles"].push_back(std::move(profile));
   }
   MakeReadable(data, kLongestText);
+  // It is to be pasted, so it is never cut.
+  for (std::size_t i = 0; i < content.comparisons.size(); ++i) {
+    const std::optional<QuantisationAdvice>& advice = content.comparisons[i].advice;
+    data["comparisons"][i]["exclude"] = advice ? Json(PythonList(NodesToExclude(*advice))) : Json();
+  }
 
   std::string page(kPageStart);
   // Without a "<", nothing in the data can end its element or open a comment.

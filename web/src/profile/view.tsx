@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Profile } from "../data";
 import { Panel, Printed, Section, useSelection, Warnings } from "../parts/layout";
+import { Copyable } from "../parts/text";
 import { About } from "./about";
 import { Findings } from "./findings";
 import { Headline } from "./headline";
@@ -16,6 +17,7 @@ export function ProfileView(props: { profile: Profile; processes: ComponentChild
   const { selected, select, open, close } = useSelection();
   const shared = { profile, selected, select };
   const op = profile.summary.operators[selected];
+  const [, command] = profile.way_to_operators;
   return (
     <div class="view">
       <main>
@@ -26,6 +28,12 @@ export function ProfileView(props: { profile: Profile; processes: ComponentChild
         {profile.recording && profile.recording.length > 0 && (
           <Section id="recording" title="Recording">
             <Printed lines={profile.recording} />
+          </Section>
+        )}
+        {command && (
+          <Section id="operators" title="Operators">
+            <p>None were recorded. This measures them:</p>
+            <Copyable text={command.trim()} />
           </Section>
         )}
         {op && <Operators {...shared} />}
