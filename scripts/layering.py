@@ -28,6 +28,7 @@ ALLOWED = {
             "analysis/compare/comparison.h",
             "analysis/compare/tuning.h",
             "analysis/detail/detail.h",
+            "analysis/roofline/doubts.h",
             "analysis/stat_summary.h",
             "analysis/summary.h",
         ),

@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
 
 #include "graph/model_file.h"
 #include "runner/calibration.h"
-#include "runner/roof/roof.h"
 #include "runner/sampling.h"
 
 namespace opmeter {
@@ -28,14 +25,6 @@ Result<ProfiledWorker> Open(const Setup& setup, bool save_graph) {
     OPMETER_ASSIGN(worker.executed, ReadModelFile(config.graph_file));
   }
   return worker;
-}
-
-// A backend that does not say is taken to use every core.
-int ThreadsOf(const Setup& setup, const worker::Loaded& loaded) {
-  const std::vector<Setting> settings = setup.driver->settings(setup.config, loaded);
-  const auto found = std::ranges::find(settings, "threads", &Setting::name);
-  const int threads = found == settings.end() ? 0 : std::atoi(found->value.c_str());
-  return threads > 0 ? threads : INT_MAX;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "runner/conditions.h"
 #include "runner/machine.h"
 #include "runner/operator_profile.h"
+#include "runner/roof/roof.h"
 #include "runner/scaling.h"
 
 namespace opmeter {
@@ -79,6 +80,7 @@ class Job {
     DescribeSource(setup_, loaded_, inputs_, profile);
     profile.source.flags = FlagsOf(request_.session, wanted_);
     AddOneThreadTimes(request_.session, request_.worker, std::move(inputs_.tensors), profile);
+    AddRoof(profile, request_.progress);
     return profile;
   }
 

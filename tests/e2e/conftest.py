@@ -6,6 +6,16 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 pytest.register_assert_rewrite("command")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_roofs(tmp_path_factory):
+    """Keeps the roofs that are measured beside other tests out of the user's cache."""
+    import command  # noqa: F401  It finds the models before the cache moves.
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPMETER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path_factory, monkeypatch):
     """opmeter's TMPDIR, which every command must leave empty."""

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/roofline/doubts.h"
 #include "report/headline.h"
 #include "report/tables.h"
 #include "report/text.h"
@@ -52,7 +53,7 @@ Cells CellsOf(const OperatorSummary& op) {
   if (const std::optional<Standing>& standing = cost.standing) {
     cells.roof = fmt::format("{:.0f}%", std::min(100 * standing->roof_share, 999.0));
     cells.bound = kBounds[static_cast<std::size_t>(standing->bound)];
-    cells.headroom = FormatTime(standing->headroom);
+    cells.headroom = IsAboveRoof(*standing) ? "?" : FormatTime(standing->headroom);
   }
   return cells;
 }
@@ -65,7 +66,7 @@ std::string Amount(double amount, std::string_view unit) {
                      kPrefixes[prefix], unit);
 }
 
-std::string RoofRows(const Roof& roof, const Style& style) {
+std::string RoofRows(const Roof& roof, bool is_sure, const Style& style) {
   // Indexed by Arithmetic.
   constexpr std::array kTypes = {"float32", "float64", "float16", "int8"};
   std::vector<std::string> peaks;
@@ -74,6 +75,7 @@ std::string RoofRows(const Roof& roof, const Style& style) {
                                 peaks.empty() ? " GFLOP/s" : ""));
   }
   peaks.push_back(Printable(roof.instructions) + ", " + FormatCount(roof.threads, "thread"));
+  if (!is_sure) peaks.emplace_back("may be too low: the machine was busy");
   std::vector<std::string> rates;
   for (const auto& [bytes, rate] : roof.bytes_per_second) {
     if (bytes == roof.bytes_per_second.begin()->first ||
@@ -94,7 +96,8 @@ std::string Totals(const Summary& summary, const Style& style) {
           {FormatShare(roofline.modelled_share) + " of operator time",
            Amount(roofline.flops, "FLOP") + " and " + Amount(roofline.bytes, "B") + " a run"},
           style, 2);
-  if (roofline.roof) return counted + RoofRows(*roofline.roof, style);
+  const bool is_sure = std::ranges::count(summary.warnings, kUnsureRoof, &Warning::code) == 0;
+  if (roofline.roof) return counted + RoofRows(*roofline.roof, is_sure, style);
   return counted + Row("roof", {"unknown: `opmeter run` measures it for operators on the CPU"}, style);
 }
 
@@ -113,7 +116,15 @@ std::string RenderRoofline(const Summary& summary, const Breakdown& table, const
                       FormatCount(others.operators, "more operator")) +
             "\n";
   }
-  return text + "\n" + Totals(summary, style);
+  const auto is_above = [](const OperatorSummary& op) {
+    return op.cost && op.cost->standing && IsAboveRoof(*op.cost->standing);
+  };
+  if (std::any_of(summary.operators.begin(), summary.operators.begin() + std::ssize(table.rows), is_above)) {
+    text += style.Dim("? is above the roof: it does less than is counted, or the roof is too low") + "\n";
+  } else {
+    text += "\n";
+  }
+  return text + Totals(summary, style);
 }
 
 }  // namespace opmeter

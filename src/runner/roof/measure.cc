@@ -1,12 +1,15 @@
 #include "runner/roof/measure.h"
 
 #include <hwy/aligned_allocator.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <barrier>
 #include <ctime>
+#include <fstream>
 #include <functional>
 #include <latch>
+#include <ranges>
 #include <system_error>
 #include <thread>
 
@@ -27,10 +30,33 @@ constexpr int kFewestRounds = 2;
 constexpr std::uint64_t kKiB = 1024;
 constexpr std::uint64_t kMiB = 1024 * kKiB;
 
-Nanos ThreadTime() {
+Nanos TimeOn(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  clock_gettime(clock, &time);
   return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+}
+
+// Of all the machine's cores, since it started.
+struct CoreTimes {
+  Seconds all{};
+  Seconds others{};  // In other programs, or kept by a hypervisor.
+};
+
+CoreTimes ReadCoreTimes() {
+  constexpr int kIdle = 3;
+  constexpr int kWaitingForDisk = 4;
+  constexpr int kColumns = 8;
+  CoreTimes times{.others = -Seconds(TimeOn(CLOCK_PROCESS_CPUTIME_ID))};
+  std::ifstream file("/proc/stat");
+  std::string label;
+  file >> label;
+  double ticks = 0;
+  for (int column = 0; column < kColumns && file >> ticks; ++column) {
+    const Seconds time(ticks / static_cast<double>(sysconf(_SC_CLK_TCK)));
+    times.all += time;
+    if (column != kIdle && column != kWaitingForDisk) times.others += time;
+  }
+  return times;
 }
 
 // One figure of the roof.
@@ -39,7 +65,6 @@ struct Contest {
   std::uint64_t bytes = 0;  // Of all threads together.
   std::function<double(float* data)> kernel;
   double best = 0;
-  bool was_calm = false;
 };
 
 std::vector<Contest> Contests(int threads, std::uint64_t most_bytes) {
@@ -69,97 +94,121 @@ std::vector<Contest> Contests(int threads, std::uint64_t most_bytes) {
 class Team {
  public:
   Team(int threads, std::vector<Contest>& contests)
-      : contests_(contests), laps_(threads), ready_(threads), finished_(threads, Judge{this}) {}
+      : contests_(contests),
+        laps_(threads),
+        ready_(threads, Step{this, &Team::Start}),
+        finished_(threads, Step{this, &Team::Score}) {}
 
-  void Work(int member, float* data, std::size_t count) {
+  // Whether the system gave the threads and the memory.
+  bool Compete() {
+    const std::size_t share =
+        contests_.back().bytes / sizeof(float) / laps_.size() / kBlock * kBlock;
+    const auto memory = hwy::AllocateAligned<float>(share * laps_.size());
+    if (!memory) return false;
+    std::latch all_started(1);
+    bool is_whole = true;
+    std::vector<std::jthread> members;
+    try {
+      for (std::size_t member = 0; member < laps_.size(); ++member) {
+        members.emplace_back([&, member] {
+          all_started.wait();
+          if (is_whole) Work(laps_[member], memory.get() + member * share, share);
+        });
+      }
+    } catch (const std::system_error&) {
+      is_whole = false;
+    }
+    all_started.count_down();
+    return is_whole;
+  }
+
+  // Of the time in which a thread should have run, that in which it did.
+  double share_on_core() const { return on_core_ / due_; }
+
+ private:
+  struct Lap {
+    Nanos end{};
+    Nanos on_core{};
+    double amount = 0;
+  };
+
+  // What the last thread to reach a barrier does.
+  struct Step {
+    Team* team;
+    void (Team::*action)();
+    void operator()() const noexcept { (team->*action)(); }
+  };
+
+  void Work(Lap& result, float* data, std::size_t count) {
     // Untouched pages would all be one page of zeros.
     std::fill_n(data, count, 1.0F);
     while (!is_over_) {
       const Contest& contest = contests_[trials_ % contests_.size()];
       contest.kernel(data);  // Fills the cache, and wakes the vector units.
       ready_.arrive_and_wait();
-      const Nanos used = ThreadTime();
-      Lap lap{.start = Now()};
-      do {
+      while (Now() < start_) {
+      }
+      const Nanos used = TimeOn(CLOCK_THREAD_CPUTIME_ID);
+      Lap lap;
+      while (lap.end < start_ + kTrial) {
         lap.amount += contest.kernel(data);
         lap.end = Now();
-      } while (lap.end - lap.start < kTrial);
-      lap.on_core = ThreadTime() - used;
-      laps_[member] = lap;
+      }
+      lap.on_core = TimeOn(CLOCK_THREAD_CPUTIME_ID) - used;
+      result = lap;
       finished_.arrive_and_wait();
     }
   }
 
- private:
-  struct Lap {
-    Nanos start{};
-    Nanos end{};
-    Nanos on_core{};
-    double amount = 0;
-  };
-
-  struct Judge {
-    Team* team;
-    void operator()() const noexcept { team->Score(); }
-  };
+  // Threads wake one by one, so they start by the clock.
+  void Start() {
+    constexpr Nanos kToWake = 300us;
+    start_ = Now() + kToWake;
+    if (trials_ == 0) deadline_ = start_ + kAllTrials;
+  }
 
   void Score() {
-    constexpr double kUndisturbed = 0.8;
-    const Seconds time = std::ranges::max(laps_, {}, &Lap::end).end -
-                         std::ranges::min(laps_, {}, &Lap::start).start;
     double amount = 0;
-    Seconds on_core{};
     for (const Lap& lap : laps_) {
       amount += lap.amount;
-      on_core += lap.on_core;
+      on_core_ += lap.on_core;
+      due_ += lap.end - start_;
     }
+    const Seconds time = std::ranges::max(laps_, {}, &Lap::end).end - start_;
     Contest& contest = contests_[trials_ % contests_.size()];
     contest.best = std::max(contest.best, amount / time.count());
-    contest.was_calm |= on_core / laps_.size() > kUndisturbed * time;
     ++trials_;
     is_over_ = trials_ >= kFewestRounds * contests_.size() && Now() > deadline_;
   }
 
   std::vector<Contest>& contests_;
   std::vector<Lap> laps_;
-  std::barrier<> ready_;
-  std::barrier<Judge> finished_;
-  Nanos deadline_ = Now() + kAllTrials;
+  std::barrier<Step> ready_;
+  std::barrier<Step> finished_;
+  Nanos start_{};
+  Nanos deadline_{};
+  Seconds on_core_{};
+  Seconds due_{};
   std::size_t trials_ = 0;
   bool is_over_ = false;
 };
 
-bool Hold(std::vector<Contest>& contests, int threads) {
-  const std::size_t share = contests.back().bytes / sizeof(float) / threads / kBlock * kBlock;
-  const auto memory = hwy::AllocateAligned<float>(share * threads);
-  if (!memory) return false;
-  Team team(threads, contests);
-  std::latch all_started(1);
-  bool is_whole = true;
-  std::vector<std::jthread> members;
-  try {
-    for (int member = 0; member < threads; ++member) {
-      members.emplace_back([&, member] {
-        all_started.wait();
-        if (is_whole) team.Work(member, memory.get() + member * share, share);
-      });
-    }
-  } catch (const std::system_error&) {
-    is_whole = false;
-  }
-  all_started.count_down();
-  return is_whole;
-}
-
 }  // namespace
 
 std::optional<Measured> Measure(int threads) {
+  constexpr double kLeastOnCore = 0.9;
+  // Programs on other cores share the memory, the power, and with hyperthreads the units too.
+  constexpr double kMostForOthers = 0.25;
   std::vector<Contest> contests = Contests(threads, AvailableMemory() / 2);
-  if (contests.back().arithmetic || !Hold(contests, threads)) return std::nullopt;
-  Measured measured{{threads, Instructions()}, true};
+  Team team(threads, contests);
+  const CoreTimes before = ReadCoreTimes();
+  if (contests.back().arithmetic || !team.Compete()) return std::nullopt;
+  const CoreTimes after = ReadCoreTimes();
+  Measured measured{{threads, Instructions()},
+                    team.share_on_core() >= kLeastOnCore &&
+                        after.others - before.others <= kMostForOthers * (after.all - before.all)};
   for (const Contest& contest : contests) {
     if (contest.best == 0) continue;
-    measured.was_calm &= contest.was_calm;
     double& rate = contest.arithmetic ? measured.roof.flops_per_second[*contest.arithmetic]
                                       : measured.roof.bytes_per_second[contest.bytes];
     rate = std::max(rate, contest.best);

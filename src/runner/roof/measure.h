@@ -8,7 +8,7 @@ namespace opmeter::roof {
 
 struct Measured {
   Roof roof;
-  bool was_calm = false;  // Whether the threads had their cores to themselves for each figure.
+  bool was_calm = false;  // Whether the threads had their cores, and most of the others were idle.
 };
 
 // Takes about a second. Nothing if the system refuses the threads or the memory.

@@ -1,15 +1,18 @@
 #include "runner/roof/roof.h"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
+#include "analysis/roofline/doubts.h"
 #include "analysis/roofline/roofline.h"
-#include "base/hash.h"
 #include "io/atomic_file.h"
 #include "runner/machine.h"
 #include "runner/roof/kernels.h"
@@ -20,16 +23,29 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+using std::chrono::seconds;
 
-// A busy neighbour or a hot processor lowers a roof without a trace, so one is only trusted for long
-// when a second measurement, made later, has agreed with it.
+// A busy neighbour or a hot processor lowers a roof without a trace, so one is only trusted for
+// long when a second measurement, made later, has agreed with it.
 enum class Trust : std::uint8_t { kDisturbed, kCalm, kConfirmed };
-constexpr std::array<std::chrono::seconds, 3> kKeptFor = {1min, 1h, std::chrono::days(30)};
+// A machine can become slower for good, so no figure outlives this.
+constexpr seconds kLife = std::chrono::days(30);
+constexpr std::array<seconds, 3> kKeptFor = {1min, 1h, kLife};
 
 struct Entry {
   Roof roof;
   Trust trust{};
+  seconds first{};  // When the earliest measurement in it was made, in Unix time.
+  seconds age{};    // Of the latest.
 };
+
+std::uint64_t Hash(std::string_view text, std::uint64_t seed = 0) {
+  return XXH64(text.data(), text.size(), seed);
+}
+
+seconds UnixTime() {
+  return std::chrono::floor<seconds>(std::chrono::system_clock::now().time_since_epoch());
+}
 
 // What tells apart processors that a hypervisor gives one name, or none.
 std::string ProcessorModel() {
@@ -43,61 +59,92 @@ std::string ProcessorModel() {
   return model;
 }
 
-// Empty where the user has no cache.
-fs::path PathFor(int threads) {
-  constexpr int kMethod = 1;  // To be raised when the kernels or the file change.
-  const auto folder = [](const char* variable, const char* below) {
+// Empty where the user has none.
+fs::path CacheFolder() {
+  for (const auto& [variable, below] :
+       {std::pair("OPMETER_CACHE", "roofs"), std::pair("XDG_CACHE_HOME", "opmeter/roofs"),
+        std::pair("HOME", ".cache/opmeter/roofs")}) {
     const char* const value = std::getenv(variable);
-    return value == nullptr || *value == '\0' ? fs::path() : fs::path(value) / below;
-  };
-  fs::path cache = folder("OPMETER_CACHE", "");
-  if (cache.empty()) cache = folder("XDG_CACHE_HOME", "opmeter");
-  if (cache.empty()) cache = folder("HOME", ".cache/opmeter");
-  if (cache.empty()) return cache;
-  const std::string machine = fmt::format("{} {} {} {}", kMethod, DescribeMachine(), ProcessorModel(),
-                                          roof::Instructions());
-  return cache / "roofs" / fmt::format("{:016x}-{}.txt", Hash(machine), threads);
-}
-
-// Lines of a word and numbers: "trust 1", "peak 0 6.4e10", "bandwidth 16384 2e11", and last "end".
-std::optional<Entry> Load(const fs::path& path, int threads) {
-  if (std::error_code absent; !fs::is_regular_file(path, absent)) return std::nullopt;
-  std::ifstream file(path);
-  Entry entry{{threads, roof::Instructions()}};
-  std::string word;
-  std::uint64_t number = 0;
-  if (!(file >> word >> number) || word != "trust" || number >= kKeptFor.size())
-    return std::nullopt;
-  entry.trust = static_cast<Trust>(number);
-  for (double rate = 0; file >> word >> number >> rate && rate >= 1 && rate < 1e18;) {
-    if (word == "bandwidth") entry.roof.bytes_per_second[number] = rate;
-    if (word == "peak" && number <= static_cast<std::uint64_t>(Arithmetic::kInt8))
-      entry.roof.flops_per_second[static_cast<Arithmetic>(number)] = rate;
+    if (value != nullptr && *value != '\0') return fs::path(value) / below;
   }
-  const bool is_whole = word == "end" && !entry.roof.bytes_per_second.empty() &&
-                        entry.roof.flops_per_second.contains(Arithmetic::kFloat32);
-  return is_whole ? std::optional(entry) : std::nullopt;
+  return {};
 }
 
-Status Save(const fs::path& path, const Entry& entry) {
-  std::string text = fmt::format("trust {}\n", static_cast<int>(entry.trust));
-  for (const auto& [arithmetic, rate] : entry.roof.flops_per_second)
-    text += fmt::format("peak {} {}\n", static_cast<int>(arithmetic), rate);
-  for (const auto& [bytes, rate] : entry.roof.bytes_per_second)
-    text += fmt::format("bandwidth {} {}\n", bytes, rate);
-  std::error_code reported_below;
-  fs::create_directories(path.parent_path(), reported_below);
-  OPMETER_ASSIGN(AtomicFile file, AtomicFile::Create(path));
-  OPMETER_TRY(file.Write(text + "end\n"));
-  return file.Commit();
-}
+// One file of lines such as "peak 0 6.4e10" and "bandwidth 16384 2e11". The last is a hash of the
+// others and of the machine, so a file that was damaged or brought from elsewhere is not read.
+class Cache {
+ public:
+  explicit Cache(int threads) : threads_(threads) {
+    constexpr int kMethod = 1;  // To be raised when the kernels or the file change.
+    key_ = Hash(fmt::format("{} {} {} {} {}", kMethod, threads, DescribeMachine(), ProcessorModel(),
+                            roof::Instructions()));
+    if (const fs::path folder = CacheFolder(); !folder.empty())
+      path_ = folder / fmt::format("{:016x}-{}.txt", key_, threads);
+  }
 
-bool IsDue(const fs::path& path, Trust trust) {
-  std::error_code absent;
-  const fs::file_time_type written = fs::last_write_time(path, absent);
-  const fs::file_time_type now = fs::file_time_type::clock::now();
-  const std::chrono::seconds kept = kKeptFor[static_cast<std::size_t>(trust)];
-  return absent || written < now - kept || written > now + kept;
+  std::optional<Entry> Load() const {
+    constexpr std::size_t kLongest = 4096;
+    std::error_code absent;
+    const fs::file_time_type written = fs::last_write_time(path_, absent);
+    if (absent || !fs::is_regular_file(path_, absent)) return std::nullopt;
+    std::string text(kLongest, '\0');
+    std::ifstream file(path_);
+    text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
+    const std::string body = text.substr(0, text.rfind("check "));
+    if (text != Sealed(body)) return std::nullopt;
+
+    Entry entry{.roof = {threads_, roof::Instructions()},
+                .age = abs(std::chrono::floor<seconds>(fs::file_time_type::clock::now() - written))};
+    std::istringstream lines(body);
+    std::string word;
+    std::uint32_t number = 0;
+    for (double amount = 0; lines >> word >> number >> amount && amount >= 1 && amount < 1e18;) {
+      if (word == "trust" && number < kKeptFor.size()) {
+        entry.trust = static_cast<Trust>(number);
+        entry.first = seconds(static_cast<std::int64_t>(amount));
+      }
+      if (word == "peak" && number <= static_cast<std::uint32_t>(Arithmetic::kInt8))
+        entry.roof.flops_per_second[static_cast<Arithmetic>(number)] = amount;
+      if (word == "bandwidth") entry.roof.bytes_per_second[number] = amount;
+    }
+    if (entry.roof.bytes_per_second.empty() || abs(UnixTime() - entry.first) > kLife)
+      return std::nullopt;
+    return entry;
+  }
+
+  Status Save(const Entry& entry) const {
+    if (path_.empty()) return {};
+    std::string text =
+        fmt::format("trust {} {}\n", static_cast<int>(entry.trust), entry.first.count());
+    for (const auto& [arithmetic, rate] : entry.roof.flops_per_second)
+      text += fmt::format("peak {} {}\n", static_cast<int>(arithmetic), rate);
+    for (const auto& [bytes, rate] : entry.roof.bytes_per_second)
+      text += fmt::format("bandwidth {} {}\n", bytes, rate);
+    std::error_code reported_below;
+    fs::create_directories(path_.parent_path(), reported_below);
+    OPMETER_ASSIGN(AtomicFile file, AtomicFile::Create(path_));
+    OPMETER_TRY(file.Write(Sealed(text)));
+    return file.Commit();
+  }
+
+ private:
+  std::string Sealed(const std::string& body) const {
+    return fmt::format("{}check {:016x}\n", body, Hash(body, key_));
+  }
+
+  int threads_;
+  std::uint64_t key_;
+  fs::path path_;
+};
+
+// A backend that does not say is taken to use every core.
+int ThreadsOf(const Source& source) {
+  int threads = 0;
+  for (const auto& [name, value] : source.settings) {
+    if (name == "threads") std::from_chars(value.data(), value.data() + value.size(), threads);
+  }
+  const int cores = std::max(CountCores(), 1);
+  return threads > 0 ? std::min(threads, cores) : cores;
 }
 
 // Short operators' times are too rough to tell, and one that works in place moves fewer bytes than
@@ -107,63 +154,65 @@ bool IsBeaten(const Profile& profile) {
   return summary.ok() && std::ranges::any_of(summary->operators, [](const OperatorSummary& op) {
            if (!op.cost || !op.cost->standing || op.self < op.calls * 50us) return false;
            const Standing& standing = *op.cost->standing;
-           return standing.roof_share > (standing.bound == Bound::kCompute ? 1.05 : 2);
+           return standing.bound == Bound::kCompute ? IsAboveRoof(standing) : standing.roof_share > 2;
          });
 }
 
-// Gives the most by which a figure of one is above that of the other.
-template <typename Key>
-double KeepHigher(std::map<Key, double>& rates, const std::map<Key, double>& earlier) {
-  double gap = 1;
-  for (auto& [key, rate] : rates) {
-    const auto old = earlier.find(key);
-    if (old == earlier.end()) continue;
-    gap = std::max({gap, rate / old->second, old->second / rate});
-    rate = std::max(rate, old->second);
+// The most by which a figure of the one is above that of the other.
+double Lead(const std::map<Arithmetic, double>& rates, const std::map<Arithmetic, double>& others) {
+  double lead = 1;
+  for (const auto& [key, rate] : rates) {
+    if (const auto other = others.find(key); other != others.end())
+      lead = std::max(lead, rate / other->second);
   }
-  return gap;
+  return lead;
 }
 
+// Nothing makes a measurement too high, so each figure is the higher of the two.
 Entry Combine(const roof::Measured& fresh, const std::optional<Entry>& cached) {
   constexpr double kAgreement = 1.1;
-  Entry entry{fresh.roof, fresh.was_calm ? Trust::kCalm : Trust::kDisturbed};
+  Entry entry{fresh.roof, fresh.was_calm ? Trust::kCalm : Trust::kDisturbed, UnixTime()};
   if (!cached) return entry;
-  const double gap = KeepHigher(entry.roof.flops_per_second, cached->roof.flops_per_second);
-  KeepHigher(entry.roof.bytes_per_second, cached->roof.bytes_per_second);
-  if (cached->trust == Trust::kDisturbed) return entry;
-  entry.trust = fresh.was_calm && gap < kAgreement ? Trust::kConfirmed : Trust::kCalm;
+  const auto keep_higher = [](auto& rates, const auto& earlier) {
+    for (const auto& [key, rate] : earlier) rates[key] = std::max(rates[key], rate);
+  };
+  keep_higher(entry.roof.flops_per_second, cached->roof.flops_per_second);
+  keep_higher(entry.roof.bytes_per_second, cached->roof.bytes_per_second);
+  entry.first = cached->first;
+  const auto& now = fresh.roof.flops_per_second;
+  const auto& before = cached->roof.flops_per_second;
+  if (cached->trust == Trust::kDisturbed || Lead(now, before) > kAgreement) return entry;
+  const bool agrees = fresh.was_calm && Lead(before, now) <= kAgreement;
+  entry.trust = agrees ? Trust::kConfirmed : Trust::kCalm;
   return entry;
 }
 
 }  // namespace
 
-void AddRoof(Profile& profile, int threads, const ProgressReport& progress) {
-  const auto needs_it = [](const Operator& op) {
-    return RunsOnProcessor(op) &&
-           std::ranges::any_of(op.operands, [](const Operands& one) { return one.work.has_value(); });
+void AddRoof(Profile& profile, const ProgressReport& progress) {
+  const auto is_counted = [](const Operands& one) { return one.work.has_value(); };
+  const auto needs_it = [&](const Operator& op) {
+    return RunsOnProcessor(op) && std::ranges::any_of(op.operands, is_counted);
   };
   if (!profile.measurement || std::ranges::none_of(profile.operators, needs_it)) return;
   std::optional<Roof>& roof = profile.measurement->roof;
-  threads = std::max(std::min(threads, CountCores()), 1);
-  const fs::path path = PathFor(threads);
-  std::optional<Entry> entry = Load(path, threads);
+  const int threads = ThreadsOf(profile.source);
+  const Cache cache(threads);
+  std::optional<Entry> entry = cache.Load();
   if (entry) roof = entry->roof;
-  const bool is_due = entry && IsDue(path, entry->trust);
-  if (!entry || is_due || IsBeaten(profile)) {
+  if (!entry || entry->age > kKeptFor[static_cast<std::size_t>(entry->trust)] ||
+      (entry->age > kKeptFor.front() && IsBeaten(profile))) {
     progress("measuring the roof", 0);
     if (const std::optional<roof::Measured> fresh = roof::Measure(threads)) {
-      // A machine can become slower for good, so no figure outlives its month.
-      if (is_due && entry && entry->trust == Trust::kConfirmed) entry.reset();
       entry = Combine(*fresh, entry);
       roof = entry->roof;
-      if (!path.empty()) static_cast<void>(Save(path, *entry));
+      static_cast<void>(cache.Save(*entry));
     }
   }
   if (entry && entry->trust == Trust::kDisturbed) {
-    profile.warnings.push_back(
-        {"unsure_roof",
-         "other programs ran while the roof was measured, so it may be too low; a later run "
-         "measures it again"});
+    profile.warnings.push_back({std::string(kUnsureRoof),
+                                "the machine was busy while its peak rates were measured, so the "
+                                "roofline's roof may be too low; a later run measures it again"});
   }
 }
 

@@ -5,9 +5,9 @@
 
 namespace opmeter {
 
-// Gives a measured profile this machine's roof for so many threads, if an operator on the processor
-// has a count. It comes from the user's cache where that can be trusted. Nothing here can fail a
-// run.
-void AddRoof(Profile& profile, int threads, const ProgressReport& progress);
+// Gives a measured profile this machine's roof for the threads in its settings, if an operator on
+// the processor has a count. It comes from the user's cache where that can be trusted. Nothing here
+// can fail a run.
+void AddRoof(Profile& profile, const ProgressReport& progress);
 
 }  // namespace opmeter
