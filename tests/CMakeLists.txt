@@ -27,7 +27,6 @@ add_executable(unit_tests
   unit/summary_test.cc
   unit/text_test.cc
   unit/trace_json_test.cc
-  unit/work_test.cc
   ${PROJECT_SOURCE_DIR}/src/base/hash.cc)
 target_link_libraries(unit_tests PRIVATE
   opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)

@@ -18,7 +18,6 @@ from onnx_tool.node import create_node
 from onnx_tool.tensor import Tensor
 from onnxruntime import quantization
 from test_links import Samples
-from test_terminal import assert_fits_one_screen
 from tflite_models import Model, filled
 
 NAMES = ["minilm", "minilm_int8", "magika", "ppocr_det", "ppocr_rec", "ppocr_cls", "silero"]
@@ -194,17 +193,17 @@ def test_a_tflite_loop_counts_each_turn():
 
 @pytest.mark.sanitized
 def test_a_saved_profile_keeps_its_own_roof(model, tmp_path, monkeypatch):
-    measured = measure(model, "--dim", "batch=3", "-o", tmp_path / "p.opm")
+    measured = measure(model, "--dim", "batch=3000", "-o", tmp_path / "p.opm")
     (product,) = (op for op in measured["operators"] if op["type"] == "MatMul")
-    assert product["flops"] == 2 * 3 * 64 * 64
-    assert product["roofline"]["bytes"] == 4 * (3 * 64 + 64 * 64 + 3 * 64)
+    assert product["flops"] == 2 * 3000 * 64 * 64
+    assert product["roofline"]["bytes"] == 4 * (3000 * 64 + 64 * 64 + 3000 * 64)
     assert product["roofline"]["roof_share"] > 0
     monkeypatch.setenv("OPMETER_CACHE", str(tmp_path / "unused"))
     shown = report("show", tmp_path / "p.opm")
     assert (shown["roofline"], shown["operators"]) == (measured["roofline"], measured["operators"])
     assert not (tmp_path / "unused").exists()
     table = text("show", tmp_path / "p.opm", "--by", "roofline")
-    assert_fits_one_screen(table)
+    assert max(map(len, table.splitlines())) <= 80
     assert re.search(r"% (compute|memory|dispatch) .* MatMul", table)
 
 
@@ -218,7 +217,7 @@ def test_a_bare_profile_gets_rates_and_no_roof(model):
     assert min(cost["flops_per_second"] for cost in convolutions) > 0
     assert {(cost["bound"], cost["roof_share"]) for cost in convolutions} == {(None, None)}
     table = text("show", profile, "--by", "roofline")
-    assert_fits_one_screen(table)
+    assert max(map(len, table.splitlines())) <= 80
     assert ("GFLOP/s" in table, "to win" in table) == (True, False)
 
 

@@ -140,15 +140,18 @@ TEST(Work, XnnpacksKernelSaysWhatItComputesIn) {
 }
 
 // One operator of 100 µs, under a roof of 1,000 FLOPs and 100 bytes a microsecond.
-Summary UnderRoof(const Work& work, const std::string& backend = "CPU") {
+Profile WithRoof(const Work& work) {
   Profile profile = *Parse(FileOf({NodeEvent("a", "Sin", 0, 100), RunEvent(0, 100)}));
   profile.operators.front().operands.at(0).work = work;
-  profile.operators.front().backend = backend;
   profile.measurement = {.latencies = {100us},
                          .calibration = {.idle_op = 1us},
                          .roof = Roof{1, "AVX2", {{Arithmetic::kFloat32, 1e9}}, {{1024, 1e8}}}};
-  return *Summarise(profile, {0, {{Grouping::kRoofline, 5}}});
+  return profile;
 }
+
+Summary TableOf(const Profile& profile) { return *Summarise(profile, {0, {{Grouping::kRoofline, 5}}}); }
+
+Summary UnderRoof(const Work& work) { return TableOf(WithRoof(work)); }
 
 std::optional<Standing> StandingOf(const Summary& summary) {
   return summary.operators.at(0).cost.value_or(OperatorCost()).standing;
@@ -166,7 +169,37 @@ TEST(Roofline, TheSlowerOfArithmeticAndMemoryIsTheBound) {
 
 TEST(Roofline, NoRoofStandsInForOneThatWasNotMeasured) {
   EXPECT_EQ(StandingOf(UnderRoof({75'000, 2'500, Arithmetic::kFloat16})), std::nullopt);
-  EXPECT_EQ(StandingOf(UnderRoof({75'000, 2'500}, "OpenVINO")), std::nullopt);
+  Profile elsewhere = WithRoof({75'000, 2'500});
+  elsewhere.operators.front().backend = "OpenVINO";
+  EXPECT_EQ(StandingOf(TableOf(elsewhere)), std::nullopt);
+}
+
+TEST(Roofline, AnOutputThatCanBeWrittenInPlaceCostsNothing) {
+  const auto share = [](const Operand& output) {
+    Profile profile = WithRoof({1'000, 8'000});
+    Operands& operands = profile.operators.front().operands.at(0);
+    operands.inputs = {Floats({1'000})};
+    operands.outputs = {output};
+    return StandingOf(TableOf(profile)).value_or(Standing()).roof_share;
+  };
+  EXPECT_DOUBLE_EQ(share(Floats({1'000})), 0.4);
+  EXPECT_DOUBLE_EQ(share({"int32", {1'000}}), 0.8);
+}
+
+TEST(Roofline, ATimeThatIsNearlyAllTheProfilersGivesNoRate) {
+  const auto corrected = [](const Work& work) {
+    Profile profile = WithRoof(work);
+    profile.measurement = {.latencies = {2us},
+                           .reference_latencies = {2us},
+                           .calibration = {.idle_op = 1us, .idle_op_as_profiled = 99us},
+                           .roof = profile.measurement.value_or(Measurement()).roof};
+    return TableOf(profile).operators.at(0).cost.value_or(OperatorCost());
+  };
+  const OperatorCost cost = corrected({9'000, 100});
+  EXPECT_EQ(cost.work.flops, 9'000);
+  EXPECT_EQ(cost.flops_per_second, std::nullopt);
+  EXPECT_EQ(cost.standing, std::nullopt);
+  EXPECT_EQ(corrected({500, 10}).standing.value_or(Standing()).bound, Bound::kDispatch);
 }
 
 TEST(Roofline, AnOperatorAboveTheRoofIsShownThere) {

@@ -59,6 +59,20 @@ double Bandwidth(const Roof& roof, double bytes) {
   return below->second * std::pow(above->second / below->second, std::clamp(part, 0.0, 1.0));
 }
 
+// Of an output that could take an input's place. Writing to what was just read costs next to nothing.
+double BytesInPlace(const Operands& operands) {
+  constexpr double kMostForOneElement = 8;  // More FLOPs than this draw on its neighbours.
+  const Operand& output = work::At(operands.outputs, 0);
+  const Work counted = operands.work.value_or(Work());
+  const auto is_alike = [&](const Operand& input) {
+    return input.shape == output.shape && input.type == output.type;
+  };
+  const bool is_pointwise =
+      counted.flops > 0 && counted.flops <= kMostForOneElement * work::Elements(output);
+  const double bytes = work::Bytes(output);
+  return is_pointwise && bytes < counted.bytes && std::ranges::any_of(operands.inputs, is_alike) ? bytes : 0;
+}
+
 // An operator's activations were just written, but all the model's other weights have gone through
 // the cache since it last read its own.
 class Memory {
@@ -79,8 +93,8 @@ class Memory {
   }
 
   Seconds LeastTime(const Roof& roof, const Operands& operands, double calls) const {
-    const double bytes = operands.work.value_or(Work()).bytes;
-    const double cold = std::min(calls, 1.0) * WeightBytes(operands);
+    const double bytes = operands.work.value_or(Work()).bytes - BytesInPlace(operands);
+    const double cold = std::min(calls, 1.0) * std::min(WeightBytes(operands), bytes);
     return Seconds(cold / Bandwidth(roof, std::max(bytes, all_weights_)) +
                    (calls * bytes - cold) / Bandwidth(roof, bytes));
   }
@@ -127,6 +141,10 @@ std::optional<Standing> StandingOf(const Measurement& measured, const Memory& me
   return Standing{bound, least / time, std::chrono::round<Nanos>(headroom)};
 }
 
+// Whether so little is left of the time that the profiler gave, that the error in its cost may be
+// all of it.
+bool IsTooShortToTime(const OperatorSummary& row) { return row.raw && row.self < *row.raw / 4; }
+
 // The time that the work took, or 0.
 Seconds WorkingTime(const Profile& profile, const OperatorSummary& row) {
   if (row.queues_only) return row.device.value_or(Nanos(0));
@@ -170,10 +188,14 @@ void AddRoofline(const Profile& profile, Summary& summary) {
     roofline.bytes += cost.work.bytes;
     const Seconds time = WorkingTime(profile, row);
     if (time <= Seconds(0)) continue;
-    cost.flops_per_second = cost.work.flops / time.count();
-    cost.bytes_per_second = cost.work.bytes / time.count();
     if (memory && profile.measurement)
       cost.standing = StandingOf(*profile.measurement, *memory, op, calls, row, time);
+    if (!IsTooShortToTime(row)) {
+      cost.flops_per_second = cost.work.flops / time.count();
+      cost.bytes_per_second = cost.work.bytes / time.count();
+    } else if (cost.standing && cost.standing->bound != Bound::kDispatch) {
+      cost.standing.reset();
+    }
   }
   roofline.modelled_share = whole > MeanNanos(0) ? modelled / whole : 0;
   summary.roofline = std::move(roofline);

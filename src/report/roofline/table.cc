@@ -120,7 +120,7 @@ std::string RenderRoofline(const Summary& summary, const Breakdown& table, const
     return op.cost && op.cost->standing && IsAboveRoof(*op.cost->standing);
   };
   if (std::any_of(summary.operators.begin(), summary.operators.begin() + std::ssize(table.rows), is_above)) {
-    text += style.Dim("? is above the roof: it does less than is counted, or the roof is too low") + "\n";
+    text += style.Dim("? is above the roof: its count or its time is off, or the roof is too low") + "\n";
   } else {
     text += "\n";
   }

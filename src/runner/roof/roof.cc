@@ -147,14 +147,13 @@ int ThreadsOf(const Source& source) {
   return threads > 0 ? std::min(threads, cores) : cores;
 }
 
-// Short operators' times are too rough to tell, and one that works in place moves fewer bytes than
-// are counted.
+// Short operators' times are too rough to tell, and so is the guess at what the caches hold.
 bool IsBeaten(const Profile& profile) {
   const Result<Summary> summary = Summarise(profile, {});
   return summary.ok() && std::ranges::any_of(summary->operators, [](const OperatorSummary& op) {
            if (!op.cost || !op.cost->standing || op.self < op.calls * 50us) return false;
            const Standing& standing = *op.cost->standing;
-           return standing.bound == Bound::kCompute ? IsAboveRoof(standing) : standing.roof_share > 2;
+           return standing.bound == Bound::kCompute && IsAboveRoof(standing);
          });
 }
 
