@@ -58,9 +58,15 @@ Result<Profile> ProfileOperators(const Setup& setup, std::vector<Tensor> inputs,
   report(0);
   OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(setup));
   auto& [worker, loaded] = profiled.side;
+  std::vector<InputFacts> shapes(inputs.size());
+  std::ranges::transform(inputs, shapes.begin(), [](const Tensor& input) {
+    return InputFacts{.name = input.name, .shape = input.shape};
+  });
   OPMETER_TRY(worker.Ask(worker::SetInputs{std::move(inputs)}).status());
   OPMETER_ASSIGN(Sample sample,
                  TakeSample(worker, loaded, profiled.folder.path(), kEffort, report));
+  // LiteRT's events have no shapes, so linking works them out from these.
+  sample.profile.source.inputs = std::move(shapes);
   OPMETER_TRY(LinkProfile(setup, profiled, sample.profile));
   OPMETER_ASSIGN(measurement.calibration,
                  Calibrate(setup, worker).WithContext("cannot measure the profiler's cost"));
