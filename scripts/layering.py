@@ -28,6 +28,8 @@ ALLOWED = {
             "analysis/compare/comparison.h",
             "analysis/compare/tuning.h",
             "analysis/detail/detail.h",
+            "analysis/export/excerpt.h",
+            "analysis/export/slices.h",
             "analysis/roofline/doubts.h",
             "analysis/stat_summary.h",
             "analysis/summary.h",

@@ -14,6 +14,6 @@ target_sources(opmeter_analysis PRIVATE
   compare/recordings.cc
   compare/saved.cc)
 
-foreach(part detail findings roofline)
+foreach(part detail export findings roofline)
   include(${part}/sources.cmake OPTIONAL)
 endforeach()

@@ -64,25 +64,20 @@ std::string ScopeOf(const OperatorSummary& op, bool has_model) {
   std::string_view name = op.name;
   if (name.ends_with("Fusion/")) name = name.substr(0, name.rfind('/', name.size() - 2));
   const std::size_t slash = name.rfind('/');
-  std::string scope =
-      op.scope.value_or(std::string(name.substr(0, slash == name.npos ? 0 : slash)));
-  return scope.empty() ? "(top level)" : scope;
+  return op.scope.value_or(std::string(name.substr(0, slash == name.npos ? 0 : slash)));
 }
 
 // Every path that leads to a scope, holding all that is below it.
 class ScopeTree {
  public:
   explicit ScopeTree(const Summary& summary) {
-    // Deeper paths are cut, so that a name of nothing but slashes cannot make the tree huge.
-    constexpr int kDeepest = 32;
     for (const OperatorSummary& op : summary.operators) {
-      const std::string scope = ScopeOf(op, summary.linked_share.has_value());
+      std::vector<std::string> scopes = ScopesOf(op, summary);
+      if (scopes.empty()) scopes = {"(top level)"};
       std::size_t branch = 0;
-      std::size_t end = 0;
-      for (int depth = 0; end != std::string::npos && depth < kDeepest; ++depth) {
-        end = scope.find('/', scope.find_first_not_of('/', end));
+      for (const std::string& scope : scopes) {
         const auto [child, is_new] =
-            branches_[branch].children.try_emplace(scope.substr(0, end), branches_.size());
+            branches_[branch].children.try_emplace(scope, branches_.size());
         branch = child->second;
         if (is_new) branches_.push_back({.group = {child->first}});
         Add(branches_[branch].group, GroupOf(op));
@@ -147,6 +142,18 @@ class ScopeTree {
 };
 
 }  // namespace
+
+std::vector<std::string> ScopesOf(const OperatorSummary& op, const Summary& summary) {
+  // Deeper paths are cut, so that a name of nothing but slashes cannot make a tree huge.
+  constexpr std::size_t kDeepest = 32;
+  const std::string scope = ScopeOf(op, summary.linked_share.has_value());
+  std::vector<std::string> scopes;
+  for (std::size_t end = 0; end < scope.size() && scopes.size() < kDeepest;) {
+    end = scope.find('/', scope.find_first_not_of('/', end));
+    scopes.push_back(scope.substr(0, end));
+  }
+  return scopes;
+}
 
 Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
   if (request.by == Grouping::kScope) return ScopeTree(summary).Largest(request.top);

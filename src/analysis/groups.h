@@ -6,6 +6,9 @@
 
 namespace opmeter {
 
+// Each path that leads to its scope, as in "/a", "/a/b". None at the top level.
+std::vector<std::string> ScopesOf(const OperatorSummary& op, const Summary& summary);
+
 // By anything but shape.
 Breakdown GroupOperators(const Summary& summary, const TableRequest& request);
 

@@ -107,6 +107,12 @@ MeanNanos LostToRounding(const Profile& profile, const Table<OpId, OperatorTime>
   return lost;
 }
 
+bool HasNoStart(const Profile& profile, const Operator& op) {
+  return profile.source.format == "tflite" &&
+         (op.backend == "XNNPACK" ||
+          (op.parent != kNo<OpId> && profile.operators[op.parent].backend != "CPU"));
+}
+
 Table<OpId, std::uint8_t> Containers(const Profile& profile) {
   Table<OpId, std::uint8_t> holds_others(profile.operators.size());
   for (const Operator& op : profile.operators) {

@@ -27,6 +27,9 @@ double Concurrency(const OperatorTimes& times);
 // XNNPACK rounds each call down to whole microseconds, which loses half of one on average.
 MeanNanos LostToRounding(const Profile& profile, const Table<OpId, OperatorTime>& times);
 
+// XNNPACK, and any delegate of LiteRT's, reports only how long each of its operators took.
+bool HasNoStart(const Profile& profile, const Operator& op);
+
 // Whether each operator holds others.
 Table<OpId, std::uint8_t> Containers(const Profile& profile);
 

@@ -18,6 +18,7 @@ inline Result<Exit> ExitFor(Status status) {
 // Each declares its command's flags, and gives what to call once they are parsed.
 using Action = std::function<Result<Exit>()>;
 Action DeclareCompare(CLI::App& command);
+Action DeclareExport(CLI::App& command);
 Action DeclareTune(CLI::App& command);
 Action DeclareRecord(CLI::App& command);
 Action DeclareRun(CLI::App& command);

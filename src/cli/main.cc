@@ -42,6 +42,7 @@ Result<Exit> Main(int argc, char** argv) {
       {"run", DeclareRun(*app.add_subcommand("run"))},
       {"show", DeclareShow(*app.add_subcommand("show"))},
       {"compare", DeclareCompare(*app.add_subcommand("compare"))},
+      {"export", DeclareExport(*app.add_subcommand("export"))},
       {"tune", DeclareTune(*app.add_subcommand("tune"))},
       {"record", DeclareRecord(*app.add_subcommand("record"))},
       {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
@@ -54,7 +55,8 @@ Result<Exit> Main(int argc, char** argv) {
     return BadInput(fmt::format("{} (see --help)", error.what()));
   }
   if (app.get_subcommands().empty())
-    return BadInput("give a command: run, show, compare, tune, record or doctor (see --help)");
+    return BadInput(
+        "give a command: run, show, compare, export, tune, record or doctor (see --help)");
   const std::string name = app.get_subcommands().front()->get_name();
   // That passes signals on to its program.
   if (name != "record") CleanUpOnSignals();

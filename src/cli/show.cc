@@ -1,14 +1,11 @@
-#include <algorithm>
 #include <filesystem>
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
+#include "cli/model_links.h"
 #include "cli/output.h"
 #include "formats/files.h"
-#include "graph/link/link.h"
-#include "graph/model_file.h"
-#include "profile/recorded.h"
 
 namespace opmeter::cli {
 namespace {
@@ -19,35 +16,6 @@ struct ShowFlags {
   std::optional<std::uint64_t> warmup;
   Output output;
 };
-
-Status AddLinks(std::vector<Profile>& profiles, const std::string& path) {
-  OPMETER_ASSIGN(const Model model, ReadModelFile(path));
-  // A recording holds several models, and knows their hashes.
-  const auto is_another = [&](const Profile& profile) {
-    return profile.recorded && !profile.recorded->hash.empty() &&
-           profile.recorded->hash != model.hash;
-  };
-  if (std::ranges::all_of(profiles, is_another))
-    return BadInput("no recorded model is this file").WithContext(path);
-  for (Profile& profile : profiles) {
-    if (is_another(profile)) continue;
-    // Links that came from the graph that ran are better than any from names.
-    if (profile.source.model_hash == model.hash) continue;
-    if (profile.source.format != "onnxruntime" || model.format > ModelFormat::kOrt) {
-      return BadInput("--model links only ONNX Runtime's profiles, to ONNX models")
-          .WithContext(profile.source.file);
-    }
-    if (profile.measurement) {
-      return BadInput(
-                 "it was measured on another model, and has that one's links; leave out --model")
-          .WithContext(profile.source.file);
-    }
-    LinkOperators(profile, model.graph, nullptr);
-    profile.source.model = path;
-    profile.source.model_hash = model.hash;
-  }
-  return {};
-}
 
 Status Execute(ShowFlags& flags) {
   const std::vector<std::filesystem::path> paths(flags.files.begin(), flags.files.end());

@@ -71,8 +71,9 @@ std::span<const Format> Formats() { return kFormats; }
 
 Result<std::vector<Profile>> ReadProfiles(Input& input) {
   OPMETER_TRY(input.Peek(kHeadSize).status());
+  const bool is_export = chrome::WasExported(input);
   for (const Format& format : kFormats) {
-    if (!format.recognises(input)) continue;
+    if (is_export ? format.name != "chrome" : !format.recognises(input)) continue;
     OPMETER_ASSIGN(std::vector<Profile> profiles, format.read(input));
     OPMETER_CHECK(!profiles.empty());
     for (const Profile& profile : profiles) {

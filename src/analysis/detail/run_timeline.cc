@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/operator_times.h"
 #include "profile/recorded.h"
 
 namespace opmeter {
@@ -112,13 +113,6 @@ void LayOut(const Profile& profile, std::vector<Call> calls, Nanos start, std::s
     timeline.bars.push_back(bar);
   }
   std::ranges::stable_sort(timeline.bars, {}, &Bar::start);
-}
-
-// XNNPACK, and any delegate of LiteRT's, reports only how long each of its operators took.
-bool HasNoStart(const Profile& profile, const Operator& op) {
-  return profile.source.format == "tflite" &&
-         (op.backend == "XNNPACK" ||
-          (op.parent != kNo<OpId> && profile.operators[op.parent].backend != "CPU"));
 }
 
 // A recording keeps single events only of a few runs, and knows them by name alone. This takes

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/content.h"
 #include "formats/trace_json/event_stream.h"
 #include "formats/trace_json/flat_event.h"
 #include "formats/trace_json/names.h"
@@ -122,6 +123,8 @@ class Collector {
 }  // namespace
 
 bool Recognises(Input& input) { return !trace_json::Opening(input).empty(); }
+
+bool WasExported(Input& input) { return Head(input).starts_with(R"({"writer":"opmeter",)"); }
 
 Result<std::vector<Profile>> Read(Input& input) {
   Collector collector;
