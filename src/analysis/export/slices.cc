@@ -24,10 +24,10 @@ class Lanes {
   // In order of start. False if it did not fit the first lane.
   bool Add(Slice slice) {
     const Nanos end = slice.start + slice.duration;
-    if (!main_) main_ = NewLane(first_.name);
+    const std::size_t first = main_ ? *main_ : main_.emplace(NewLane(first_.name));
     CloseBy(slice.start);
     const bool fits = open_.empty() || (nests_ && end <= open_.back());
-    slice.lane = fits ? *main_ : SpareLane(slice.start, end);
+    slice.lane = fits ? first : SpareLane(slice.start, end);
     sink_.Begin(slice);
     if (fits) {
       open_.push_back(end);

@@ -48,7 +48,7 @@ void WriteCsv(std::span<const Excerpt> excerpts, Outlet& out) {
     for (const OperatorSummary& op : summary.operators) out.Add(Row(profile, op));
     if (!summary.unattributed) continue;
     out.Add(fmt::format("{},{},,,,,,,{},{},,,,,,,\r\n", profile, Cell(kUnattributed),
-                        summary.unattributed->count(), summary.unattributed_share));
+                        Cell(summary.unattributed), summary.unattributed_share));
   }
 }
 
