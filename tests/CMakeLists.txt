@@ -11,6 +11,7 @@ add_executable(unit_tests
   unit/advice_test.cc
   unit/correction_test.cc
   unit/family_test.cc
+  unit/findings_test.cc
   unit/formats_test.cc
   unit/hash_test.cc
   unit/inference_test.cc

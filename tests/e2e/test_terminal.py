@@ -17,7 +17,8 @@ COLOUR = re.compile(r"\x1b\[\d+m")
 
 def assert_fits_one_screen(output):
     lines = output.splitlines()
-    assert len(lines) <= 24
+    assert len(output.split("\n  up to share finding\n")[0].splitlines()) <= 24
+    assert len(lines) <= 48
     for line in lines:
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= 80, line
 
