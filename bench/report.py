@@ -1,7 +1,7 @@
 """How large is the HTML report of a million events, and how soon can it be used?
 
-The profile is the runtime's own of the PP-OCR classifier, run until its event cap. A constructed one
-has as many events in 100,000 operators, which fills the page to its limit. Ready is the second
+The profile is the runtime's own of the PP-OCR classifier, run until its event cap. A constructed
+one has as many events in 100,000 operators, which fills the page to its limit. Ready is the second
 frame after the page has loaded, when every chart has been drawn, in a fresh Chromium.
 """
 

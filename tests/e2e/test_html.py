@@ -82,7 +82,7 @@ def data_of(path):
 
 
 def test_its_figures_are_the_terminals(opened):
-    path = ORT / "plain_cls_1.30.json.gz"
+    path = FLOAT
     page, printed = opened("show", path), text("show", path)
     median = re.search(r"median (\S+ \S+)", printed)[1]
     expect(page.locator(".tiles > div").first).to_contain_text(median)
@@ -90,9 +90,7 @@ def test_its_figures_are_the_terminals(opened):
     assert len(rows) == 5
     for row, (time, share) in zip(page.locator("#operators tbody tr").all(), rows, strict=False):
         expect(row).to_contain_text(time + share)
-    expect(page.locator("#operators footer")).to_contain_text(
-        f"of {len(page.result['operators'])}"
-    )
+    expect(page.locator("#operators footer")).to_contain_text(f"of {len(page.result['operators'])}")
 
 
 def test_the_table_sorts_and_searches(opened, layers):
@@ -171,7 +169,9 @@ def test_a_measurement_has_a_roofline_shapes_and_source_nodes(opened, tmp_path):
     page.locator("#roofline svg").scroll_into_view_if_needed()
     dots = page.locator("#roofline [aria-label=dot]").first.locator("circle").all()
     most_intense = max((dot.bounding_box() for dot in dots), key=lambda box: box["x"])
-    page.mouse.click(*(most_intense[a] + most_intense[b] / 2 for a, b in (("x", "width"), ("y", "height"))))
+    page.mouse.click(
+        *(most_intense[a] + most_intense[b] / 2 for a, b in (("x", "width"), ("y", "height")))
+    )
     expect(selected(page)).to_have_text("/big/MatMul")
     panel = page.locator("#selection")
     for words in ("128x512", "512x512", "67.1 MFLOP", "calls"):
@@ -187,16 +187,28 @@ def test_findings_and_warnings_are_given_whole(opened):
     expect(page.locator("#warnings li")).to_contain_text([one["message"] for one in warnings])
     for key in ("message", "next_step"):
         expect(page.locator(".findings > li")).to_contain_text([one[key] for one in findings])
-    first = next(one["operators"] for one in findings if one["operators"])[0]
+
+
+def test_a_finding_leads_to_its_operators(opened, tmp_path):
+    tiny = [(f"add{i}", "Add", 2) for i in range(200)]
+    page = opened("show", session(tmp_path / "tiny.json", [("conv", "Conv", 300), *tiny]))
+    expect(selected(page)).to_have_text("conv")
     page.locator(".chips button").first.click()
-    expect(selected(page)).to_have_text(page.result["operators"][first]["name"])
+    expect(selected(page)).to_have_text("add0")
 
 
 def test_a_findings_command_is_copied(opened, tmp_path):
     model = tmp_path / "it's.onnx"
     save(model, [node("MatMul", "x w", "y")], {"x": [256, 512]}, "y", {"w": weights(512, 512)})
     threads = 2 * os.cpu_count() + 1
-    page = opened("run", model, *QUICK, "--threads", threads, permissions=["clipboard-read", "clipboard-write"])
+    page = opened(
+        "run",
+        model,
+        *QUICK,
+        "--threads",
+        threads,
+        permissions=["clipboard-read", "clipboard-write"],
+    )
     commands = [one["command"] for one in page.result["findings"] if one["command"]]
     assert commands
     page.get_by_role("button", name="Copy").first.click()
@@ -256,7 +268,7 @@ def test_the_page_may_load_nothing_and_carries_its_licences(opened, layers, tmp_
     page = opened("show", layers)
     (tmp_path / "beside.css").write_text("")
     refused = page.evaluate("""() => new Promise((done) => {
-        document.addEventListener("securitypolicyviolation", (event) => done(event.violatedDirective));
+        addEventListener("securitypolicyviolation", (event) => done(event.violatedDirective));
         const link = Object.assign(document.createElement("link"), {rel: "stylesheet"});
         link.onload = () => done("loaded");
         link.href = "beside.css";
@@ -301,7 +313,7 @@ def test_it_fits_a_phone(opened, command):
         ("openvino/average_csv", set()),
         ("tflite/bench_conv_f32_xnnpack.pb", set()),
         ("kineto/cuda.json", {"timeline"}),
-        ("xspace/jax_pool.xplane.pb", {"timeline"}),
+        ("xspace/jax_pool.xplane.pb", {"latency", "timeline"}),
         ("onnxruntime/parallel_mode_1.26.json", {"latency", "roofline", "timeline"}),
     ],
 )

@@ -35,7 +35,9 @@ def test_run_gives_tables_and_load_gives_the_same(tmp_path):
 
 def test_a_sweep_has_parts_and_one_report(tmp_path):
     result = opmeter.run(MODEL, runs=3, dim={"batch": [1, 4]}, html=tmp_path / "report.html")
-    assert (tmp_path / "report.html").read_text().count('"name":"PRODUCT","type":"MatMul","family"') == 2
+    assert (tmp_path / "report.html").read_text().count(
+        '"name":"PRODUCT","type":"MatMul","family"'
+    ) == 2
     assert [part["source"]["inputs"][0]["shape"] for part in result.parts] == [[1, 64], [4, 64]]
     assert list(result.to_pandas()["part"]) == [0, 0, 1, 1]
     with pytest.raises(ValueError, match="parts"):

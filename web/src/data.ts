@@ -47,6 +47,7 @@ export interface Cost {
 export interface Operator {
   name: string;
   type: string | null;
+  short_type: string | null;
   family: string;
   backend: string | null;
   precision: string | null;

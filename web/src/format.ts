@@ -5,7 +5,7 @@ export const number = (value: number) => (value >= 99.95 ? value.toFixed(0) : va
 function scaled(value: number, units: string[], digits?: (value: number) => string) {
   let unit = 0;
   for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
-  return `${digits?.(value) ?? (unit === 0 ? value.toFixed(0) : number(value))} ${units[unit]}`;
+  return `${digits?.(value) ?? (unit === 0 ? value.toFixed(0) : number(value))}\u00a0${units[unit]}`;
 }
 
 const TIMES = ["ns", "µs", "ms", "s"];

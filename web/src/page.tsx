@@ -21,6 +21,23 @@ function ThemeButton() {
   );
 }
 
+// Links to the sections that the shown view turned out to have.
+function Contents({ view }: { view: number }) {
+  const [ids, setIds] = useState<string[]>([]);
+  useLayoutEffect(() => {
+    setIds([...document.querySelectorAll("main > section:has(h2)")].map(({ id }) => id));
+  }, [view]);
+  return (
+    <nav aria-label="Sections">
+      {ids.map((id) => (
+        <a key={id} href={`#${id}`}>
+          {id}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
 // What tells a profile from its namesakes: their inputs, or else their paths.
 function distinction(profile: Profile, all: Profile[]) {
   const others = all.filter((one) => one !== profile && one.title === profile.title);
@@ -115,6 +132,7 @@ export function Page({ report }: { report: Report }) {
     <>
       <header class="top">
         <b>opmeter</b>
+        <Contents view={shown} />
         <ThemeButton />
       </header>
       {comparisons.length > 0 ? (

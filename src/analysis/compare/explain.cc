@@ -109,18 +109,33 @@ Estimate TestPairs(const Series& series) {
   return Centre(changes);
 }
 
-// The test's own interval, as a change in the group's time. A live comparison scales that time to
-// other runs than the test was of, so the interval is widened if it would not hold the change.
+// The test's own interval, as a change in the group's time. One of a ratio needs A's time for that,
+// which is unsure too: by `base_margin`, in its logarithm. A live comparison scales times to other
+// runs than the test was of, so the interval is widened if it would not hold the change.
 std::optional<Interval> IntervalOf(const OperatorGroup& group, const Estimate& test,
-                                   bool is_log_ratio) {
+                                   std::optional<double> base_margin) {
   if (!test.margin) return std::nullopt;
-  const auto change = [&](double value) {
-    constexpr double kLargestLog = 50;
-    if (is_log_ratio) value = Count(group.times[0]) * std::expm1(std::min(value, kLargestLog));
-    return Whole(std::clamp(value, -Count(kMaxTimestamp), Count(kMaxTimestamp)));
-  };
-  return Interval{std::min(change(test.value - *test.margin), group.delta()),
-                  std::max(change(test.value + *test.margin), group.delta())};
+  constexpr double kLargestLog = 50;
+  Interval interval{group.delta(), group.delta()};
+  for (const double end : {test.value - *test.margin, test.value + *test.margin}) {
+    for (const double sign : {-1.0, 1.0}) {
+      const double change = base_margin ? Count(group.times[0]) *
+                                              std::exp(sign * std::min(*base_margin, kLargestLog)) *
+                                              std::expm1(std::min(end, kLargestLog))
+                                        : end;
+      const Nanos bound = Whole(std::clamp(change, -Count(kMaxTimestamp), Count(kMaxTimestamp)));
+      interval = {std::min(interval.low, bound), std::max(interval.high, bound)};
+    }
+  }
+  return interval;
+}
+
+// Nothing where the pairs were tested by their differences.
+std::optional<double> BaseMargin(const Series& series) {
+  if (!HasRatios(series)) return std::nullopt;
+  std::vector<double> logs = series.times[0];
+  for (double& time : logs) time = std::log(time);
+  return Centre(logs).margin;
 }
 
 // The series have their times.
@@ -180,7 +195,7 @@ void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comp
       all[i].group.times[side] = std::chrono::floor<Nanos>(MeanNanos(shares[side][i] * scale));
   }
   for (std::size_t i = 0; i < all.size(); ++i)
-    all[i].group.interval = IntervalOf(all[i].group, tests[i], HasRatios(all[i]));
+    all[i].group.interval = IntervalOf(all[i].group, tests[i], BaseMargin(all[i]));
   Finish(std::move(all), tests, comparison);
 }
 
@@ -204,7 +219,7 @@ void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comp
       series.group.times[side] = Whole(stats::mean(series.times[side]));
       comparison.whole[side] += series.group.times[side];
     }
-    series.group.interval = IntervalOf(series.group, tests.back(), false);
+    series.group.interval = IntervalOf(series.group, tests.back(), std::nullopt);
   }
   for (std::size_t side = 0; side < 2 && comparison.basis == "mean"; ++side) {
     std::vector<double> means;

@@ -1,6 +1,7 @@
 #include "analysis/detail/detail.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <span>
@@ -35,6 +36,9 @@ std::optional<Distribution> DistributionOf(std::vector<Nanos> times, std::int64_
   if (times.empty()) return std::nullopt;
   std::ranges::sort(times);
   Distribution all{times.size(), times.front(), Quantile(times, 0.5), times.back(), times.front()};
+  // A few values in many bins would show no shape.
+  constexpr std::int64_t kFewestBins = 8;
+  bins = std::clamp<std::int64_t>(std::llround(2 * std::sqrt(times.size())), kFewestBins, bins);
   std::int64_t step = 0;
   for (const Nanos time : times) step = std::gcd(step, (time - all.low).count());
   MakeBins(times[times.size() - 1 - times.size() / 100], Nanos(std::max<std::int64_t>(step, 1)),

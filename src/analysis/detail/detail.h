@@ -73,12 +73,11 @@ struct Bar {
 };
 
 struct RunTimeline {
-  std::optional<std::size_t>
-      run;  // The profile's run of median length; nothing in a recording.
-  std::optional<Nanos> duration;  // Of the run, where it was timed.
-  Nanos length{};                 // Kernels can outlast their run.
-  bool is_synthetic = false;      // Some calls have no known start, and are laid end to end.
-  bool is_whole = true;  // A recording may have overwritten some.
+  std::optional<std::size_t> run;  // The profile's run of median length; nothing in a recording.
+  std::optional<Nanos> duration;   // Of the run, where it was timed.
+  Nanos length{};                  // Kernels can outlast their run.
+  bool is_synthetic = false;       // Some calls have no known start, and are laid end to end.
+  bool is_whole = true;            // A recording may have overwritten some.
   std::vector<Lane> lanes;
   std::vector<Bar> bars;  // In order of time.
   std::vector<std::string> names;

@@ -9,6 +9,7 @@
 #include "report/headline.h"
 #include "report/html/page.h"
 #include "report/recording/render.h"
+#include "report/tables.h"
 #include "report/text.h"
 #include "tensor/tensor.h"
 
@@ -143,6 +144,7 @@ Json Abridged(Summary summary, const Detail& detail) {
     Json& op = json["operators"][i];
     op.erase("source_nodes");
     op.update(ToJson(detail.operators[i]));
+    op["short_type"] = OrNull(ShortType(summary.operators[i].type));
     op["share"] = summary.operators[i].share;
     op["queues_only"] = summary.operators[i].queues_only;
   }

@@ -3,6 +3,7 @@ import type { ChangedGroup, GroupSide } from "../data";
 import { delta, known, tick, time, whole } from "../format";
 import { Chart } from "../parts/chart";
 import { Facts, Nodes, Note } from "../parts/layout";
+import { Path } from "../parts/text";
 import { intervalText } from "./words";
 
 function Processes({ group }: { group: ChangedGroup }) {
@@ -36,7 +37,9 @@ function Side({ name, side }: { name: string; side: GroupSide }) {
       <ul class="nodes">
         {side.names.map((op, i) => (
           <li key={i}>
-            <code>{op}</code>
+            <code>
+              <Path text={op} />
+            </code>
             <small class="shape">{side.shapes[i]}</small>
           </li>
         ))}
@@ -55,14 +58,20 @@ function Side({ name, side }: { name: string; side: GroupSide }) {
 export function Inspector({ group }: { group: ChangedGroup }) {
   return (
     <>
-      <h2 aria-live="polite">{group.label}</h2>
+      <h2 aria-live="polite">
+        <Path text={group.label} />
+      </h2>
       <p class="under">{group.what}</p>
       <Facts
         rows={[
           ["A → B", `${time(group.a_ns)} → ${time(group.b_ns)}`],
           ["Change", delta(group.delta_ns)],
           ["95% interval", intervalText(group)],
-          ["Significant", known(group.significant, (is) => (is ? "yes" : "no")) ?? "not tested"],
+          [
+            "Significant",
+            known(group.significant, (is) => (is ? "yes" : "not among all the groups")) ??
+              "not tested",
+          ],
           ["Matched by", group.matched_by],
         ]}
       />

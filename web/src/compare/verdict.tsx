@@ -48,6 +48,13 @@ export function Verdict({ compared }: { compared: Compared }) {
   const each = (text: (side: 0 | 1) => string | null) => [text(0), text(1)] as const;
   const both = ([a, b]: readonly [string | null, string | null]) =>
     a === b ? a : `A: ${a || "unknown"}\nB: ${b || "unknown"}`;
+  const title = (side: 0 | 1) => (
+    <>
+      <b>{sides[side].title}</b>
+      {"\n"}
+      {joined(sides[side].runtime, settingsText(sources[side]))}
+    </>
+  );
   const sameTitle = sides[0].title === sides[1].title;
   return (
     <section id="verdict" class="card">
@@ -55,54 +62,46 @@ export function Verdict({ compared }: { compared: Compared }) {
       <p class="under">B over A: {joined(...compared.evidence)}</p>
       {compared.gate && <p class={`gate ${comparison.gate}`}>Gate {compared.gate}</p>}
       <div class="pair">
+        <Facts
+          rows={[
+            ["A", title(0)],
+            ["B", title(1)],
+            ["Changed", changes.join("\n")],
+            [
+              "Files",
+              sameTitle &&
+                sources[0].file !== sources[1].file &&
+                both(each((side) => sources[side].file)),
+            ],
+            ["Machine", both(each((side) => sources[side].machine))],
+            ["Inputs", both(each((side) => joined(...sources[side].inputs.map(inputText))))],
+            ["Guessed", sources[0].guessed.join(" ")],
+            ["Shapes", compared.mix.join("\n")],
+            ["Outputs", compared.outputs.join("\n")],
+          ]}
+        />
         <div>
           <Ratio comparison={comparison} />
-          <Facts
-            rows={([0, 1] as const).map((side) => [
-              "AB".charAt(side),
-              <>
-                <b>{sides[side].title}</b>
-                {"\n"}
-                {joined(sides[side].runtime, settingsText(sources[side]))}
-              </>,
-            ])}
-          />
-        </div>
-        <table class="figures">
-          <thead>
-            <tr>
-              <td />
-              <th class="figure">A</th>
-              <th class="figure">B</th>
-            </tr>
-          </thead>
-          <tbody>
-            {figures.map(([label, a, b]) => (
-              <tr key={label}>
-                <th scope="row">{label}</th>
-                <td class="figure">{a}</td>
-                <td class="figure">{b}</td>
+          <table class="figures">
+            <thead>
+              <tr>
+                <td />
+                <th class="figure">A</th>
+                <th class="figure">B</th>
               </tr>
-            ))}
-          </tbody>
-        </table>
+            </thead>
+            <tbody>
+              {figures.map(([label, a, b]) => (
+                <tr key={label}>
+                  <th scope="row">{label}</th>
+                  <td class="figure">{a}</td>
+                  <td class="figure">{b}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </div>
       </div>
-      <Facts
-        rows={[
-          ["Changed", changes.join("\n")],
-          [
-            "Files",
-            sameTitle &&
-              sources[0].file !== sources[1].file &&
-              both(each((side) => sources[side].file)),
-          ],
-          ["Machine", both(each((side) => sources[side].machine))],
-          ["Inputs", both(each((side) => joined(...sources[side].inputs.map(inputText))))],
-          ["Guessed", sources[0].guessed.join(" ")],
-          ["Shapes", compared.mix.join("\n")],
-          ["Outputs", compared.outputs.join("\n")],
-        ]}
-      />
     </section>
   );
 }

@@ -2,6 +2,7 @@ import { type ComponentChildren, Fragment } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { SourceNode, Warning } from "../data";
 import { whole } from "../format";
+import { Path, Prose } from "./text";
 
 interface Holder {
   children: ComponentChildren;
@@ -62,7 +63,7 @@ export function Warnings({ warnings }: { warnings: Warning[] }) {
     <ul id="warnings" class="warnings">
       {warnings.map(({ message }, i) => (
         <li key={i}>
-          <b>Warning:</b> {message}
+          <b>Warning:</b> <Prose text={message} />
         </li>
       ))}
     </ul>
@@ -74,7 +75,10 @@ export function Nodes({ nodes, more }: { nodes: SourceNode[]; more: number }) {
     <ul class="nodes">
       {nodes.map((node, i) => (
         <li key={i}>
-          <small>{node.type}</small> <code>{node.name}</code>
+          <small>{node.type}</small>{" "}
+          <code>
+            <Path text={node.name} />
+          </code>
         </li>
       ))}
       {more > 0 && <li class="note">and {whole(more)} more</li>}

@@ -9,6 +9,17 @@ export function Tail({ text }: { text: string }) {
   );
 }
 
+// It wraps after a separator rather than in a word.
+export function Path({ text }: { text: string }) {
+  return <>{text.split(/(?<=[/;_])/).flatMap((part, i) => [part, <wbr key={i} />])}</>;
+}
+
+// Messages put a command between backticks. Any others may be part of a name.
+export function Prose({ text }: { text: string }) {
+  const parts = text.split(/`((?:opmeter|pip|trtexec) [^`]*)`/);
+  return <>{parts.map((part, i) => (i % 2 === 1 ? <code key={i}>{part}</code> : part))}</>;
+}
+
 export function Copyable({ text }: { text: string }) {
   const code = useRef<HTMLElement>(null);
   const [label, setLabel] = useState("Copy");

@@ -21,7 +21,7 @@ function absences({ summary, latency, series, timeline, recording }: Profile) {
     hasOperators && !timeline && "A timeline needs the single events of a run.",
     hasOperators &&
       !summary.roofline &&
-      "The roofline needs opmeter run on ONNX or TFLite, or ONNX Runtime's profile.",
+      "The roofline needs a measured ONNX or TFLite model, or ONNX Runtime's profile.",
   ]
     .filter(Boolean)
     .join("\n");

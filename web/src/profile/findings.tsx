@@ -1,7 +1,7 @@
 import type { Profile } from "../data";
 import { share, time, whole } from "../format";
 import { Note, Section, type Selection } from "../parts/layout";
-import { Copyable, Tail } from "../parts/text";
+import { Copyable, Prose, Tail } from "../parts/text";
 import { shortName } from "./words";
 
 const MOST_OPERATORS = 3;
@@ -25,8 +25,12 @@ export function Findings({ profile, select }: Selection & { profile: Profile }) 
               )}
             </div>
             <div>
-              <p class="evidence">{finding.message}.</p>
-              <p class="step">{finding.next_step}</p>
+              <p class="evidence">
+                <Prose text={`${finding.message}.`} />
+              </p>
+              <p class="step">
+                <Prose text={finding.next_step} />
+              </p>
               {finding.command && <Copyable text={finding.command} />}
               <div class="chips">
                 {finding.operators.slice(0, MOST_OPERATORS).map((id) => {

@@ -34,7 +34,8 @@ function tiles({ summary, p90_is_sure, p99_is_sure, device, whole: all }: Profil
 }
 
 function Families({ label, parts }: { label: string; parts: [string, number, string][] }) {
-  const shown = parts.filter(([, size]) => size > 0).sort((a, b) => b[1] - a[1]);
+  const least = parts.reduce((sum, [, size]) => sum + size, 0) / 2000;
+  const shown = parts.filter(([, size]) => size > least).sort((a, b) => b[1] - a[1]);
   if (shown.length === 0) return null;
   const paint = (name: string) => ({
     background: name === "unattributed" ? "var(--hatch)" : colourOf(name),
@@ -72,15 +73,22 @@ export function Headline({ profile }: { profile: Profile }) {
   return (
     <section id="headline" class="card">
       <h1>{profile.title}</h1>
-      <p class="under">{joined(profile.runtime, settingsText(source), source.machine)}</p>
+      <p class="under">
+        {joined(
+          profile.runtime,
+          settingsText(source),
+          source.machine,
+          runs.used !== null &&
+            runs.total !== null &&
+            runs.total !== 1 &&
+            `${whole(runs.used)} of ${whole(runs.total)} runs used`,
+          !!runs.failed && `${whole(runs.failed)} failed`,
+        )}
+      </p>
       <p class="under">
         {joined(
           ...source.inputs.map(inputText),
           source.guessed.length > 0 && `guessed ${source.guessed.join(" ")}`,
-          runs.used !== null &&
-            runs.total !== null &&
-            `${whole(runs.used)} of ${whole(runs.total)} runs used`,
-          !!runs.failed && `${whole(runs.failed)} failed`,
         )}
       </p>
       <dl class="tiles">

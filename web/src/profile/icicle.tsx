@@ -21,6 +21,7 @@ interface Cell {
 
 const ROW = 26;
 const NARROWEST = 2;
+const LETTER = 7;
 
 function treeOf(profile: Profile, branches: Branch[], onDevice: boolean) {
   const size = onDevice ? (profile.device ?? 0) : profile.whole;
@@ -155,7 +156,11 @@ function Cells({ root, selected, select }: Selection & { root: Cell }) {
           >
             {(cell.size / top.size) * width > 32 && (
               <span>
-                {cell.label} <small>{time(cell.size)}</small>
+                {cell.label}{" "}
+                {(cell.size / top.size) * width >
+                  `${cell.label} ${time(cell.size)} `.length * LETTER && (
+                  <small>{time(cell.size)}</small>
+                )}
               </span>
             )}
           </button>

@@ -2,6 +2,7 @@ import type { Operator, Profile } from "../data";
 import { amount, bytes, joined, known, roughShare, share, time, whole } from "../format";
 import { Histogram } from "../parts/histogram";
 import { Facts, Nodes, Note } from "../parts/layout";
+import { Path } from "../parts/text";
 import { colourOf, fullName, shortName } from "./words";
 
 const lines = (texts: string[]) => texts.length > 0 && <code>{texts.join("\n")}</code>;
@@ -44,7 +45,9 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
   const hasDevice = op.device_ns !== null;
   return (
     <>
-      <h2 aria-live="polite">{shortName(op)}</h2>
+      <h2 aria-live="polite">
+        <Path text={shortName(op)} />
+      </h2>
       <p class="under">
         <i class="swatch" style={{ background: colourOf(op.family) }} />
         {joined(op.type !== op.name && op.type, op.family, op.backend, op.precision)}
@@ -68,7 +71,14 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
           ["Of its roof", known(cost?.roof_share, roughShare)],
           ["Bound by", cost?.bound],
           ["To win", known(cost?.headroom_ns, (ns) => `up to ${time(ns)}`)],
-          ["Runs as", op.name !== fullName(op) && <code>{op.name}</code>],
+          [
+            "Runs as",
+            op.name !== fullName(op) && (
+              <code>
+                <Path text={op.name} />
+              </code>
+            ),
+          ],
         ]}
       />
       <h3>Time of each call{op.raw_ns !== null && ", as profiled"}</h3>

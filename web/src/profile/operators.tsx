@@ -27,8 +27,8 @@ function columnsOf({ summary: { operators }, device }: Profile) {
     operators.some((op) => op.type && op.type !== op.name) && {
       title: "Type",
       class: "word roomy",
-      key: (op) => op.type,
-      cell: (op) => op.type,
+      key: (op) => op.short_type,
+      cell: (op) => op.short_type,
     },
     varies((op) => op.backend) && {
       title: "Backend",
@@ -65,7 +65,8 @@ function columnsOf({ summary: { operators }, device }: Profile) {
       title: "Device",
       class: "figure",
       key: (op) => op.device_ns,
-      cell: (op) => known(op.device_ns, time),
+      cell: (op) =>
+        op.device_ns === 0 ? <span class="absent">0</span> : known(op.device_ns, time),
     },
     operators.some((op) => op.roofline?.bound) && {
       title: "Of roof",

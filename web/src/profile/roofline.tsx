@@ -16,6 +16,7 @@ interface Point {
   y: number;
 }
 
+const weight = ({ op }: Point) => (op.queues_only ? (op.device_ns ?? 0) : op.self_ns);
 const round = (value: number) => String(Number(value.toPrecision(3)));
 
 // A slope for the fastest and the slowest memory, and a ceiling for each arithmetic in use.
@@ -42,7 +43,7 @@ function Scatter(props: Selection & { points: Point[]; roof: Roof | null }) {
     const length = Math.floor(Math.log10(to)) - first + 1;
     return length < 2 ? 3 : Array.from({ length }, (_, i) => 10 ** (first + i));
   };
-  const weight = ({ op }: Point) => (op.queues_only ? (op.device_ns ?? 0) : op.self_ns);
+
   const rises = slopes.map((slope) => {
     const x = Math.max(left, bottom / slope);
     return { x, y: x * slope, end: highest / slope };
@@ -151,10 +152,15 @@ function roofText({ threads, instructions, bandwidth }: Roof) {
 export function Roofline({ profile, ...selection }: Selection & { profile: Profile }) {
   const { roofline, operators } = profile.summary;
   if (!roofline) return null;
-  const points = operators.flatMap((op, id) => {
+  const counted = operators.flatMap((op, id) => {
     const rate = op.roofline?.flops_per_second;
     return rate && op.intensity ? [{ id, op, x: op.intensity, y: rate / GIGA }] : [];
   });
+  // The rate of a very short operator is mostly the clock's error, and would stretch the axes.
+  const least = Math.max(...counted.map(weight)) / 200;
+  const points = counted.filter(
+    (point) => weight(point) >= least || point.id === selection.selected,
+  );
   const absent = operators.length - points.length;
   return (
     <Section id="roofline" title="Roofline">
@@ -167,10 +173,14 @@ export function Roofline({ profile, ...selection }: Selection & { profile: Profi
         {amount(roofline.flops, "FLOP")} and {bytes(roofline.bytes)} a run.{" "}
         {points.length > 0 && "A dot's size is its time. "}
         {absent > 0 &&
-          `Not drawn, for want of arithmetic or a count: ${count(absent, "operator")}. `}
-        {roofline.roof
-          ? roofText(roofline.roof)
-          : "The roof is unknown: opmeter run measures it, for operators on the CPU."}
+          `Not drawn: ${count(absent, "operator")} with no arithmetic, no count or very little time. `}
+        {roofline.roof ? (
+          roofText(roofline.roof)
+        ) : (
+          <>
+            The roof is unknown: <code>opmeter run</code> measures it, for operators on the CPU.
+          </>
+        )}
       </Note>
     </Section>
   );

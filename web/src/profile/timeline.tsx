@@ -10,13 +10,21 @@ import { Note, Section, type Selection } from "../parts/layout";
 import { hideTip, showTip } from "../parts/tip";
 import { colourOf, shortName } from "./words";
 
-const ROW = 24;
 const HEADING = 20;
+const INK = "#11161d";
+
+function fitted(pen: CanvasRenderingContext2D, text: string, room: number) {
+  const { width } = pen.measureText(text);
+  if (width <= room) return text;
+  const letters = Math.floor((text.length * room) / width) - 2;
+  return letters < 2 ? "" : `${text.slice(0, letters)}…`;
+}
 
 // Lanes of one track share a heading, and a lone track needs none.
 function placeLanes({ lanes }: RunTimeline) {
   const headings: { y: number; text: string }[] = [];
   const hasTracks = lanes.filter((lane) => lane.depth === 0).length > 1;
+  const row = lanes.length === 1 ? 44 : 24;
   let y = 0;
   const tops = lanes.map((lane, i) => {
     const before = lanes[i - 1];
@@ -24,10 +32,10 @@ function placeLanes({ lanes }: RunTimeline) {
       headings.push({ y, text: joined(lane.on_device ? "Device" : "Host", lane.track) });
       y += HEADING;
     }
-    y += ROW;
-    return y - ROW;
+    y += row;
+    return y - row;
   });
-  return { tops, headings, height: y };
+  return { row, tops, headings, height: y };
 }
 
 function caption(timeline: RunTimeline, { summary }: Profile) {
@@ -60,7 +68,7 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
   const canvas = useRef<HTMLCanvasElement>(null);
   const [transform, setTransform] = useState(zoomIdentity);
   const [cursor, setCursor] = useState(-1);
-  const { tops, headings, height } = useMemo(() => placeLanes(timeline), [timeline]);
+  const { row, tops, headings, height } = useMemo(() => placeLanes(timeline), [timeline]);
   const length = Math.max(timeline.length, 1);
   const unzoomed = scaleLinear([0, length], [0, width]);
   const x = transform.rescaleX(unzoomed);
@@ -115,41 +123,37 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${getComputedStyle(pen.canvas).fontFamily}`;
     pen.textBaseline = "middle";
-    const outlined: [number, number, number, number][] = [];
-    for (const [i, bar] of bars.entries()) {
-      const [start, duration, lane, op] = bar;
-      const [from, to] = [Math.max(x(start), -2), Math.min(x(start + duration), width + 2)];
-      if (to < 0 || from > width) continue;
-      const wide = to - from;
+    const draw = (bar: Bar, marked: boolean) => {
+      const [start, duration, lane] = bar;
+      const [from, to] = [Math.max(x(start), -4), Math.min(x(start + duration), width + 4)];
+      if (to < 0 || from > width) return;
+      const wide = to - from > 3 ? to - from - 1 : Math.max(to - from, 0.75);
+      const fill = (colour: string, rim: number) => {
+        pen.fillStyle = colour;
+        pen.fillRect(from - rim, y + 3 - rim, wide + 2 * rim, row - 6 + 2 * rim);
+      };
       const y = tops[lane] ?? 0;
-      pen.fillStyle = colourOf(operatorOf(bar)?.family);
-      pen.fillRect(from, y + 1, wide > 3 ? wide - 1 : Math.max(wide, 0.5), ROW - 2);
-      if (op === selected || i === cursor)
-        outlined.push([from, y + 1, Math.max(wide - 1, 1), ROW - 2]);
-      if (wide < 28) continue;
-      pen.save();
-      pen.beginPath();
-      pen.rect(from, y, wide - 4, ROW);
-      pen.clip();
-      pen.fillStyle = "#11161d";
+      if (marked) {
+        // In two colours, so that it shows in either theme.
+        fill("#fff", 3);
+        fill(INK, 1.5);
+      }
+      fill(colourOf(operatorOf(bar)?.family), 0);
+      if (wide < 28) return;
       const name = nameOf(bar);
-      const fits = bar[4] !== null || pen.measureText(name).width < wide - 8;
-      pen.fillText(fits ? name : (operatorOf(bar)?.type ?? name), from + 4, y + ROW / 2);
-      pen.restore();
-    }
-    // In two colours, so that it shows in either theme.
-    for (const [colour, thickness] of [
-      ["#fff", 4],
-      ["#11161d", 2],
-    ] as const) {
-      pen.strokeStyle = colour;
-      pen.lineWidth = thickness;
-      for (const box of outlined) pen.strokeRect(...box);
-    }
+      const type = bar[4] === null ? operatorOf(bar)?.short_type : null;
+      const label =
+        pen.measureText(name).width <= wide - 6 ? name : fitted(pen, type ?? name, wide - 6);
+      pen.fillStyle = INK;
+      pen.fillText(label, Math.max(from, 0) + 3, y + row / 2);
+    };
+    const isMarked = (bar: Bar, i: number) => bar[3] === selected || i === cursor;
+    for (const bar of bars) draw(bar, false);
+    for (const bar of bars.filter(isMarked)) draw(bar, true);
   });
 
   const under = ({ offsetX, offsetY }: MouseEvent) => {
-    const lane = tops.findIndex((top) => offsetY >= top && offsetY < top + ROW);
+    const lane = tops.findIndex((top) => offsetY >= top && offsetY < top + row);
     let [best, reach] = [-1, 3];
     for (const [i, [start, duration, own]] of bars.entries()) {
       if (own !== lane) continue;

@@ -25,7 +25,7 @@ export const colourOf = (family = "") => COLOURS[family] ?? "#a9b2be";
 export const fullName = (op: Operator) => op.nodes[0]?.name ?? op.name;
 
 // TFLite's converter joins the names of all that it fused, the main one first.
-export const shortName = (op: Operator) => fullName(op).replace(/^([^;]{20,});.*/, "$1;…");
+export const shortName = (op: Operator) => fullName(op).replace(/^(?=.{60})([^;]+);.+/, "$1;…");
 
 export const operatorTip = (op: Operator) => [
   shortName(op),
