@@ -1,7 +1,7 @@
 """Does a large float MatMul on ONNX Runtime land near the measured roof?
 
-Each trial measures a roof of its own, in an empty cache. A trial whose roof opmeter calls unsure is
-left out, so a busy machine gives no verdict.
+Each trial measures a roof of its own, in an empty cache. Unless opmeter is sure of most of them,
+the figures are printed and there is no verdict.
 """
 
 import os
@@ -30,18 +30,17 @@ def save_model(path: Path) -> Path:
     return path
 
 
-def trial(model: Path, threads: int) -> tuple[float, float] | None:
-    """The FLOPs a second of the MatMul and of the roof."""
+def trial(model: Path, threads: int) -> tuple[float, float, bool]:
+    """The FLOPs a second of the MatMul and of the roof, and whether the roof is sure."""
     with tempfile.TemporaryDirectory() as cache:
         os.environ["OPMETER_CACHE"] = cache
         report = opmeter("run", model, "--threads", threads)
-    if any(warning["code"] == "unsure_roof" for warning in report["warnings"]):
-        return None
+    is_sure = all(warning["code"] != "unsure_roof" for warning in report["warnings"])
     (product,) = report["operators"]
     if product["flops"] != 2 * SIDE**3:
         raise SystemExit(f"the MatMul was counted as {product['flops']} FLOPs")
     peaks = report["roofline"]["roof"]["flops_per_second"]
-    return product["roofline"]["flops_per_second"], peaks["float32"]
+    return product["roofline"]["flops_per_second"], peaks["float32"], is_sure
 
 
 def main() -> int:
@@ -50,19 +49,16 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         model = save_model(Path(folder, "matmul.onnx"))
         for threads in (1, 2):
-            trials = [found for _ in range(TRIALS) if (found := trial(model, threads))]
-            if 2 * len(trials) < TRIALS:
-                print(f"  threads {threads}: no verdict, as the machine is busy")
-                missed = True
-                continue
-            rate, roof = (statistics.median(column) for column in zip(*trials, strict=True))
-            shares = [achieved / peak for achieved, peak in trials]
-            share = statistics.median(shares)
-            missed |= not LEAST <= share <= MOST
+            rates, roofs, sure = zip(*(trial(model, threads) for _ in range(TRIALS)), strict=True)
+            shares = [rate / roof for rate, roof in zip(rates, roofs, strict=True)]
+            rate, roof, share = (statistics.median(column) for column in (rates, roofs, shares))
+            is_quiet, is_within = 2 * sum(sure) > TRIALS, LEAST <= share <= MOST
+            missed |= not (is_quiet and is_within)
+            verdict = "within the target" if is_within else "outside"
             print(
                 f"  threads {threads}: {rate / 1e9:.0f} of {roof / 1e9:.0f} GFLOP/s,"
-                f" {share:.0%} ({min(shares):.0%} to {max(shares):.0%}) in {len(trials)} trials",
-                " within the target" if LEAST <= share <= MOST else " outside",
+                f" {share:.0%} ({min(shares):.0%} to {max(shares):.0%}), {sum(sure)} roofs sure ",
+                verdict if is_quiet else "no verdict, as the machine is busy",
             )
     return int(missed)
 

@@ -28,7 +28,8 @@ Json ToJson(const OperatorCost& cost) {
           {"bytes_per_second", OrNull(cost.bytes_per_second)},
           {"bound", standing ? Json(kBounds[static_cast<std::size_t>(standing->bound)]) : Json()},
           {"roof_share", standing ? Json(standing->roof_share) : Json()},
-          {"headroom_ns", standing && !IsAboveRoof(*standing) ? Json(standing->headroom.count()) : Json()}};
+          {"headroom_ns",
+           standing && !IsAboveRoof(*standing) ? Json(standing->headroom.count()) : Json()}};
 }
 
 Json ToJson(const Roof& roof) {

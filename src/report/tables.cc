@@ -19,8 +19,8 @@ constexpr std::size_t kBarWidth = 6;
 constexpr std::size_t kFiguresWidth = 7 + 1 + 5 + 1 + kBarWidth + 1;
 
 // Indexed by Grouping.
-constexpr std::array kHeadings = {"operator", "type",  "family",
-                                  "backend",  "scope", "type and input shapes", "operator"};
+constexpr std::array kHeadings = {
+    "operator", "type", "family", "backend", "scope", "type and input shapes", "operator"};
 
 std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
 

@@ -13,7 +13,8 @@ namespace opmeter {
 std::string ShortType(const std::string& type);
 
 // The type and name of the first operators, after a heading for them.
-std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows, std::size_t width);
+std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
+                                        std::size_t width);
 
 // One row a line, with bars, ending in the rest and the unattributed time.
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style);

@@ -18,8 +18,11 @@ namespace {
 
 void Show(const Profile& profile) {
   if (profile.part == Part::kCompanion || !Validate(profile).ok()) return;
-  const Result<Summary> summary = Summarise(
-      profile, {0, {{Grouping::kOperator, 5}, {Grouping::kScope, 5}, {Grouping::kShape, 5}, {Grouping::kRoofline, 5}}});
+  const Result<Summary> summary = Summarise(profile, {0,
+                                                      {{Grouping::kOperator, 5},
+                                                       {Grouping::kScope, 5},
+                                                       {Grouping::kShape, 5},
+                                                       {Grouping::kRoofline, 5}}});
   if (summary.ok()) OPMETER_INVARIANT(!RenderText({&*summary, 1}, {}).empty());
   if (summary.ok() && profile.recorded) OPMETER_INVARIANT(!RenderJson({&*summary, 1}).empty());
 }

@@ -149,7 +149,9 @@ Profile WithRoof(const Work& work) {
   return profile;
 }
 
-Summary TableOf(const Profile& profile) { return *Summarise(profile, {0, {{Grouping::kRoofline, 5}}}); }
+Summary TableOf(const Profile& profile) {
+  return *Summarise(profile, {0, {{Grouping::kRoofline, 5}}});
+}
 
 Summary UnderRoof(const Work& work) { return TableOf(WithRoof(work)); }
 

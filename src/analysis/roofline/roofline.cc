@@ -33,7 +33,11 @@ Table<OpId, Calls> CountCalls(const Profile& profile, const std::vector<RunId>& 
   const auto used = Membership(profile, runs);
   for (const Span& span : profile.spans) {
     if (used[span.run] == 0 || calls[span.op].empty()) continue;
-    if (const auto place = places.find(key(span.op, span.shape)); place != places.end()) {
+    // Most operators have one shape, which saves the search.
+    if (const Operands& first = profile.operators[span.op].operands.front();
+        first.shape == span.shape && first.work) {
+      calls[span.op].front() += 1;
+    } else if (const auto place = places.find(key(span.op, span.shape)); place != places.end()) {
       calls[span.op][place->second] += 1;
     } else {
       calls[span.op].clear();
@@ -59,7 +63,8 @@ double Bandwidth(const Roof& roof, double bytes) {
   return below->second * std::pow(above->second / below->second, std::clamp(part, 0.0, 1.0));
 }
 
-// Of an output that could take an input's place. Writing to what was just read costs next to nothing.
+// Of an output that could take an input's place. Writing to what was just read costs next to
+// nothing.
 double BytesInPlace(const Operands& operands) {
   constexpr double kMostForOneElement = 8;  // More FLOPs than this draw on its neighbours.
   const Operand& output = work::At(operands.outputs, 0);
@@ -70,7 +75,9 @@ double BytesInPlace(const Operands& operands) {
   const bool is_pointwise =
       counted.flops > 0 && counted.flops <= kMostForOneElement * work::Elements(output);
   const double bytes = work::Bytes(output);
-  return is_pointwise && bytes < counted.bytes && std::ranges::any_of(operands.inputs, is_alike) ? bytes : 0;
+  return is_pointwise && bytes < counted.bytes && std::ranges::any_of(operands.inputs, is_alike)
+             ? bytes
+             : 0;
 }
 
 // An operator's activations were just written, but all the model's other weights have gone through
@@ -173,7 +180,8 @@ void AddRoofline(const Profile& profile, Summary& summary) {
   for (OperatorSummary& row : summary.operators) {
     const Operator& op = profile.operators[row.id];
     const Calls& calls = all_calls[row.id];
-    const Nanos weight = row.self + row.device.value_or(Nanos(0));
+    // Operators that all read as 0 count alike.
+    const Nanos weight = std::max(row.self + row.device.value_or(Nanos(0)), Nanos(1));
     whole += weight;
     if (calls.empty()) continue;
     modelled += weight;

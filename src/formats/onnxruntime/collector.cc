@@ -88,7 +88,8 @@ Collector::Call& Collector::LookUpCall(const Event& event, std::string_view name
   for (const std::string_view part : {name, event.type, event.provider, event.node_index}) {
     key.append(part).push_back('\0');
   }
-  const auto [call, is_new_call] = calls_.try_emplace(std::string(key).append(event.input_shapes).append(1, '\0').append(event.output_shapes));
+  const auto [call, is_new_call] = calls_.try_emplace(
+      std::string(key).append(event.input_shapes).append(1, '\0').append(event.output_shapes));
   if (is_new_call) {
     const auto [op, is_new] = operators_.try_emplace(key);
     if (is_new) op->second = OperatorOf(event, name);

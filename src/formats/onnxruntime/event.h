@@ -36,7 +36,8 @@ struct Event {
   }
 
   bool has_no_output() const {
-    return !output_shapes.empty() && output_shapes.find('{') == std::string_view::npos;
+    return !output_shapes.empty() && !output_shapes.starts_with("[{") &&
+           output_shapes.find('{') == std::string_view::npos;
   }
 };
 

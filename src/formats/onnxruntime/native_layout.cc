@@ -62,7 +62,7 @@ class Cursor {
   }
 
   // Such as [{"float":[1,3]}], or [].
-  bool Shapes(std::string_view& value) {
+  [[gnu::always_inline]] bool Shapes(std::string_view& value) {
     if (rest_.starts_with("[]")) return Front(2, value);
     for (std::size_t block = 0; block < rest_.size(); block += trace_json::kMaskWidth) {
       const std::uint64_t ends = trace_json::MaskOf(rest_.data() + block, [](const char* at) {

@@ -12,7 +12,8 @@ namespace {
 
 using ExternalFiles = std::set<std::string>;
 
-void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& graph, ExternalFiles& files) {
+void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& graph,
+                  ExternalFiles& files) {
   for (const stored::Pair& entry : tensor.external_data()) {
     if (tensor.location() == 1 && entry.key() == "location") files.insert(entry.value());
   }

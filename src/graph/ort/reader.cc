@@ -34,7 +34,8 @@ Graph ReadGraph(const stored::Graph& from) {
       if (name == "axis") node.axis = attribute->integer();
       if (name == "accuracy_level") node.accuracy_level = attribute->integer();
       if (name == "kernel_shape")
-        ForEach(attribute->integers(), [&](std::int64_t size) { node.window.sizes.push_back(size); });
+        ForEach(attribute->integers(),
+                [&](std::int64_t size) { node.window.sizes.push_back(size); });
       if (attribute->graph() == nullptr) return;
       node.subgraphs.push_back(ReadGraph(*attribute->graph()));
       node.subgraphs.back().role = name;

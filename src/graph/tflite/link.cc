@@ -182,8 +182,10 @@ class Linker {
       const std::optional<Operands> other = shapes_->Of(source[position]);
       return other && source[position].type == node.type &&
              source[position].window.sizes == node.window.sizes &&
-             std::ranges::equal(other->inputs, operands->inputs, {}, &Operand::shape, &Operand::shape) &&
-             std::ranges::equal(other->outputs, operands->outputs, {}, &Operand::shape, &Operand::shape);
+             std::ranges::equal(other->inputs, operands->inputs, {}, &Operand::shape,
+                                &Operand::shape) &&
+             std::ranges::equal(other->outputs, operands->outputs, {}, &Operand::shape,
+                                &Operand::shape);
     };
     if (found.link == Link::kAmbiguous && !std::ranges::all_of(found.nodes, is_alike)) return;
     if (found.link == Link::kLinked && !counted_.insert(&node).second) {

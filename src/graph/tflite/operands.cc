@@ -202,7 +202,8 @@ std::optional<Operands> Shapes::Of(const Node& node) const {
     return true;
   };
   Operands operands;
-  if (is_stale_ || !describe(node.inputs, operands.inputs) || !describe(node.outputs, operands.outputs))
+  if (is_stale_ || !describe(node.inputs, operands.inputs) ||
+      !describe(node.outputs, operands.outputs))
     return std::nullopt;
   return operands;
 }

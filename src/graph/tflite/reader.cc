@@ -21,9 +21,10 @@ std::vector<typename flatbuffers::Vector<T>::return_type> Rows(const flatbuffers
 
 std::string TypeName(int number) {
   constexpr auto kNames = std::to_array<const char*>(
-      {"float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64", "int8",
-       "float64", "complex128", "uint64", "resource", "variant", "uint32", "uint16", "int4",
-       "bfloat16", "int2", "uint4", "float8e4m3fn", "float8e5m2"});
+      {"float32",  "float16",  "int32",     "uint8",        "int64",     "string",
+       "bool",     "int16",    "complex64", "int8",         "float64",   "complex128",
+       "uint64",   "resource", "variant",   "uint32",       "uint16",    "int4",
+       "bfloat16", "int2",     "uint4",     "float8e4m3fn", "float8e5m2"});
   return number >= 0 && number < std::ssize(kNames) ? kNames[number] : "unknown";
 }
 
@@ -36,8 +37,10 @@ Shape ShapeOf(const stored::Tensor& tensor) {
 
 Window WindowOf(const stored::Operator& row) {
   const auto window = [](const auto& options, Shape sizes, Shape dilations) {
-    return Window{std::move(sizes), {options.stride_height(), options.stride_width()},
-                  std::move(dilations), options.padding() == 0};
+    return Window{std::move(sizes),
+                  {options.stride_height(), options.stride_width()},
+                  std::move(dilations),
+                  options.padding() == 0};
   };
   if (const stored::Convolution* one = row.options_as_Convolution())
     return window(*one, {}, {one->dilation_height(), one->dilation_width()});

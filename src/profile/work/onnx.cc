@@ -16,7 +16,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {" Gather GatherElements GatherND Slice ", kPick},
     {" Cast CastLike Concat ConstantOfShape DepthToSpace Expand OneHot Pad Range ReorderInput "
      "ReorderOutput Resize ScatterElements ScatterND SpaceToDepth Split Tile Transpose Trilu "
-     "Upsample Where And Or Not Xor ",
+     "Upsample Where And Or Not Xor QLinearConcat QLinearWhere ",
      kMap},
     {" Abs Acos Add Asin Atan Ceil Cos Cosh Div Equal Erf Exp Floor Greater GreaterOrEqual IsInf "
      "IsNaN Less LessOrEqual Log Max Min Mod Mul Neg Pow Reciprocal Relu Round Sigmoid Sign Sin "
@@ -25,7 +25,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {" BatchNormalization Clip DequantizeLinear Elu LeakyRelu PRelu QuantizeLinear "
      "QLinearLeakyRelu ",
      kMap, 2},
-    {" QuickGelu Mish Selu Celu ", kMap, 3},
+    {" QuickGelu Mish Selu Celu Softsign ", kMap, 3},
     {" DynamicQuantizeLinear HardSigmoid LpNormalization RMSNormalization "
      "SimplifiedLayerNormalization ",
      kMap, 4},
@@ -123,7 +123,8 @@ class Counter {
     const auto are_weights = [&](const Operand& one) {
       // One with the output's shape is a residual, unless it stands where weights do.
       return one.shape.size() == input_.shape.size() &&
-             (one.shape != output_.shape || (type_ != "NhwcFusedConv" && &one == &operands_.inputs[1]));
+             (one.shape != output_.shape ||
+              (type_ != "NhwcFusedConv" && &one == &operands_.inputs[1]));
     };
     const Operand& walked = type_.ends_with("Transpose") ? input_ : output_;
     if (Later(are_weights) == nullptr) {
@@ -150,7 +151,8 @@ class Counter {
       bool fits = Size(read, -2) == Size(output_, -2);
       for (std::ptrdiff_t axis = -rank; axis < -2; ++axis)
         fits = fits && (Size(read, axis) == 1 || Size(read, axis) == Size(output_, axis));
-      if (fits) depth = depth.value_or(Size(read, -1)) == Size(read, -1) ? Size(read, -1) : kUnknown;
+      if (fits)
+        depth = depth.value_or(Size(read, -1)) == Size(read, -1) ? Size(read, -1) : kUnknown;
     }
     return depth.value_or(kUnknown);
   }
@@ -185,7 +187,8 @@ class Counter {
     const double hidden = Size(output_, -1);
     const double directions = Size(output_, output_.shape.size() == 4 ? 1 : 0);
     const double weights = directions * gates * hidden * (Size(input_, 2) + hidden);
-    if (Elements(At(node_.weights, 0)) + Elements(At(node_.weights, 1)) == weights) RestoreWeights();
+    if (Elements(At(node_.weights, 0)) + Elements(At(node_.weights, 1)) == weights)
+      RestoreWeights();
     double unlisted = weights;
     for (std::size_t place = 1; place <= 2; ++place) {
       const Operand& one = At(operands_.inputs, place);

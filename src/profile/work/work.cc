@@ -109,8 +109,8 @@ void OperandsIndex::Add(OpId op, Operands more) {
   if (std::ranges::equal(operands.outputs, more.outputs, {}, &Operand::shape, &Operand::shape))
     return;
   operands.outputs.clear();
-  const bool is_view = operands.work && operands.work->bytes == 0 && more.work &&
-                       more.work->bytes == 0;
+  const bool is_view =
+      operands.work && operands.work->bytes == 0 && more.work && more.work->bytes == 0;
   if (!is_view) operands.work.reset();
 }
 

@@ -87,8 +87,9 @@ std::string RoofRows(const Roof& roof, bool is_sure, const Style& style) {
 
 std::string Totals(const Summary& summary, const Style& style) {
   if (!summary.roofline) {
-    return Row("counted", {"nothing: that needs `run` on ONNX or TFLite,", "or ONNX Runtime's profile"},
-               style, 2, " ");
+    return Row("counted",
+               {"nothing: that needs `run` on ONNX or TFLite,", "or ONNX Runtime's profile"}, style,
+               2, " ");
   }
   const Roofline& roofline = *summary.roofline;
   const std::string counted =
@@ -98,14 +99,16 @@ std::string Totals(const Summary& summary, const Style& style) {
           style, 2);
   const bool is_sure = std::ranges::count(summary.warnings, kUnsureRoof, &Warning::code) == 0;
   if (roofline.roof) return counted + RoofRows(*roofline.roof, is_sure, style);
-  return counted + Row("roof", {"unknown: `opmeter run` measures it for operators on the CPU"}, style);
+  return counted +
+         Row("roof", {"unknown: `opmeter run` measures it for operators on the CPU"}, style);
 }
 
 }  // namespace
 
 std::string RenderRoofline(const Summary& summary, const Breakdown& table, const Style& style) {
   const bool has_roof = summary.roofline && summary.roofline->roof;
-  const std::string heading = Line({"time", "GFLOP/s", "GB/s", "roof", "bound", "to win"}, has_roof);
+  const std::string heading =
+      Line({"time", "GFLOP/s", "GB/s", "roof", "bound", "to win"}, has_roof);
   const std::vector<std::string> labels =
       OperatorLabels(summary, table.rows.size(), style.width - heading.size());
   std::string text = style.Dim(heading + labels[0]) + "\n";
@@ -119,8 +122,10 @@ std::string RenderRoofline(const Summary& summary, const Breakdown& table, const
   const auto is_above = [](const OperatorSummary& op) {
     return op.cost && op.cost->standing && IsAboveRoof(*op.cost->standing);
   };
-  if (std::any_of(summary.operators.begin(), summary.operators.begin() + std::ssize(table.rows), is_above)) {
-    text += style.Dim("? is above the roof: its count or its time is off, or the roof is too low") + "\n";
+  if (std::any_of(summary.operators.begin(), summary.operators.begin() + std::ssize(table.rows),
+                  is_above)) {
+    text += style.Dim("? is above the roof: its count or its time is off, or the roof is too low") +
+            "\n";
   } else {
     text += "\n";
   }

@@ -120,19 +120,21 @@ double Copy(float* data, std::size_t count) { return HWY_DYNAMIC_DISPATCH(CopyHa
 // step adds to register \r. Integers take the same time whatever the registers hold.
 #if defined(__x86_64__)
 
-#define OPMETER_REPEAT(step, multiply_adds)                                                     \
-  [] {                                                                                          \
-    int turns = 4096;                                                                           \
-    const double flops = 2.0 * 12 * turns * (multiply_adds);                                    \
-    asm volatile("1: .irp r,0,1,2,3,4,5,6,7,8,9,10,11\n" step "\n.endr\n dec %0\n jnz 1b\n"     \
-                 "vzeroupper"                                                                   \
-                 : "+r"(turns)::"cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",   \
+#define OPMETER_REPEAT(step, multiply_adds)                                                       \
+  [] {                                                                                            \
+    int turns = 4096;                                                                             \
+    const double flops = 2.0 * 12 * turns * (multiply_adds);                                      \
+    asm volatile("1: .irp r,0,1,2,3,4,5,6,7,8,9,10,11\n" step                                     \
+                 "\n.endr\n dec %0\n jnz 1b\n"                                                    \
+                 "vzeroupper"                                                                     \
+                 : "+r"(turns)::"cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",     \
                    "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"); \
-    return flops;                                                                               \
+    return flops;                                                                                 \
   }()
 #define OPMETER_DOT(v) "vpdpbusd %%" v "15, %%" v "14, %%" v "\\r"
-#define OPMETER_WIDEN(v)                                                                 \
-  "vpmaddubsw %%" v "15, %%" v "14, %%" v "12\n vpmaddwd %%" v "13, %%" v "12, %%" v "12\n" \
+#define OPMETER_WIDEN(v)                                                             \
+  "vpmaddubsw %%" v "15, %%" v "14, %%" v "12\n vpmaddwd %%" v "13, %%" v "12, %%" v \
+  "12\n"                                                                             \
   "vpaddd %%" v "12, %%" v "\\r, %%" v "\\r"
 
 double MultiplyInt8() {
@@ -147,15 +149,16 @@ double MultiplyInt8() {
 #elif defined(__aarch64__)
 
 // The steps are given by their encodings, which any assembler takes for any architecture.
-#define OPMETER_REPEAT(step, multiply_adds)                                                       \
-  [] {                                                                                            \
-    long turns = 4096;                                                                            \
-    const double flops = 2.0 * 16 * turns * (multiply_adds);                                      \
-    asm volatile("1: .irp r,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"                    \
-                 ".inst " step " + \\r\n.endr\n subs %0, %0, 1\n b.ne 1b"                         \
-                 : "+r"(turns)::"cc", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23",     \
-                   "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");                       \
-    return flops;                                                                                 \
+#define OPMETER_REPEAT(step, multiply_adds)                                                        \
+  [] {                                                                                             \
+    long turns = 4096;                                                                             \
+    const double flops = 2.0 * 16 * turns * (multiply_adds);                                       \
+    asm volatile(                                                                                  \
+        "1: .irp r,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"                              \
+        ".inst " step " + \\r\n.endr\n subs %0, %0, 1\n b.ne 1b"                                   \
+        : "+r"(turns)::"cc", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", \
+          "v26", "v27", "v28", "v29", "v30", "v31");                                               \
+    return flops;                                                                                  \
   }()
 
 double MultiplyInt8() {
@@ -165,7 +168,7 @@ double MultiplyInt8() {
   static const unsigned long kFirst = getauxval(AT_HWCAP);
   static const unsigned long kSecond = getauxval(AT_HWCAP2);
   if ((kSecond & kSme) != 0) return 0;
-  if ((kSecond & kMatrices) != 0) return OPMETER_REPEAT("0x4e81a400", 32);   // smmla \r, v0, v1
+  if ((kSecond & kMatrices) != 0) return OPMETER_REPEAT("0x4e81a400", 32);    // smmla \r, v0, v1
   if ((kFirst & kDotProducts) != 0) return OPMETER_REPEAT("0x4e819400", 16);  // sdot \r, v0, v1
   return 0;
 }

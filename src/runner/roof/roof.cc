@@ -93,8 +93,9 @@ class Cache {
     const std::string body = text.substr(0, text.rfind("check "));
     if (text != Sealed(body)) return std::nullopt;
 
-    Entry entry{.roof = {threads_, roof::Instructions()},
-                .age = abs(std::chrono::floor<seconds>(fs::file_time_type::clock::now() - written))};
+    Entry entry{
+        .roof = {threads_, roof::Instructions()},
+        .age = abs(std::chrono::floor<seconds>(fs::file_time_type::clock::now() - written))};
     std::istringstream lines(body);
     std::string word;
     std::uint32_t number = 0;
