@@ -16,8 +16,8 @@ endif()
 add_subdirectory(src/libopmeter)
 if(OPMETER_DESK)
   include(cmake/Dependencies.cmake)
-  foreach(layer base io tensor profile formats graph analysis report runtimes worker runner cli
-                libopmeter_analysis)
+  foreach(layer base io tensor profile formats graph analysis report runtimes worker runner
+                metrics serve cli libopmeter_analysis)
     add_subdirectory(src/${layer})
   endforeach()
   add_subdirectory(bindings/python)

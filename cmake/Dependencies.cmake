@@ -14,7 +14,7 @@ foreach(pair Boost:libboost-dev cereal:libcereal-dev CLI11:libcli11-dev fmt:libf
 endforeach()
 
 # Debian gives these no usable CMake package.
-foreach(name flatbuffers libhwy libzip libutf8proc libxxhash)
+foreach(name cpp-httplib flatbuffers libhwy libzip libutf8proc libxxhash)
   string(REGEX REPLACE "^lib" "" short ${name})
   if(PkgConfig_FOUND)
     pkg_check_modules(${short} QUIET IMPORTED_TARGET ${name})
@@ -23,6 +23,13 @@ foreach(name flatbuffers libhwy libzip libutf8proc libxxhash)
     list(APPEND missing lib${short}-dev)
   endif()
 endforeach()
+
+if(PkgConfig_FOUND)
+  pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-core)
+endif()
+if(NOT prometheus_FOUND)
+  list(APPEND missing prometheus-cpp-dev)
+endif()
 
 find_program(OPMETER_FLATC flatc)
 if(NOT OPMETER_FLATC)

@@ -36,7 +36,9 @@ ALLOWED = {
         ),
         *("profile", "tensor"),
     },
-    "libopmeter_analysis": {"analysis", "formats", "profile", "report"},
+    "metrics": {"formats", "io", "profile", "wire"},
+    "serve": {"metrics"},
+    "libopmeter_analysis": {"analysis", "formats", "metrics", "profile", "report"},
     "runtimes": {"profile/trace_event.h", "tensor"},
     "worker": {"runtimes"},
     "runner": {
@@ -45,7 +47,7 @@ ALLOWED = {
     },
     "cli": {
         *("analysis", "formats", "graph", "io", "profile", "report", "runner", "tensor"),
-        "runtimes/session.h",
+        *("metrics", "runtimes/session.h", "serve"),
     },
 }
 # Code that ships inside apps calls the operating system from these files alone.

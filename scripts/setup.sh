@@ -73,6 +73,17 @@ need_hosts() {
     .venv/bin/pip install --quiet --no-deps --target "$OPMETER_CACHE/old-onnxruntime" onnxruntime==1.21.0
 }
 
+# need_prometheus: Debian's package, unpacked in the cache. Installing it would start a server.
+need_prometheus() {
+  local folder=$OPMETER_CACHE/prometheus
+  [[ ! -x $folder/usr/bin/promtool ]] || return 0
+  echo "dev: unpacking prometheus" >&2
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus &&
+    dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb) ||
+    fail "cannot get Debian's prometheus package; try apt-get update"
+}
+
 # need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. What uses it says
 # so and goes on if it is not there, since micromamba may not be.
 need_conda() {

@@ -18,6 +18,7 @@ add_executable(unit_tests
   unit/inputs_test.cc
   unit/kernels_test.cc
   unit/io_test.cc
+  unit/ledger_test.cc
   unit/numpy_test.cc
   unit/onnxruntime_reader_test.cc
   unit/opm_test.cc
@@ -30,7 +31,7 @@ add_executable(unit_tests
   unit/trace_json_test.cc
   ${PROJECT_SOURCE_DIR}/src/base/hash.cc)
 target_link_libraries(unit_tests PRIVATE
-  opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
+  opmeter_metrics opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 

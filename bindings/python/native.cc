@@ -82,6 +82,34 @@ class Lines {
   const opmeter_provider* provider_ = nullptr;
 };
 
+// `make` puts a text for free() in its argument.
+nb::bytes TextFrom(auto make) {
+  char* text = nullptr;
+  // With no destructor to take the lock back: at exit, Python ends a thread that asks for it.
+  PyThreadState* const thread = PyEval_SaveThread();
+  const opmeter_status status = make(&text);
+  PyEval_RestoreThread(thread);
+  Check(status);
+  return nb::bytes(std::unique_ptr<char, decltype(&std::free)>(text, std::free).get());
+}
+
+class Metrics {
+ public:
+  Metrics(const nb::bytes& path, std::size_t operator_names) {
+    Check(opmeter_front_metrics_open(PathOf(path).c_str(), operator_names, &monitor_));
+  }
+  Metrics(const Metrics&) = delete;
+  Metrics& operator=(const Metrics&) = delete;
+  ~Metrics() { opmeter_front_metrics_close(monitor_); }
+
+  nb::bytes Read() {
+    return TextFrom([&](char** json) { return opmeter_front_metrics_read(monitor_, json); });
+  }
+
+ private:
+  opmeter_front_metrics* monitor_ = nullptr;
+};
+
 nb::bytes Show(const std::vector<nb::bytes>& given, std::int64_t warmup) {
   std::vector<std::string> paths;
   std::vector<const char*> pointers;
@@ -89,14 +117,9 @@ nb::bytes Show(const std::vector<nb::bytes>& given, std::int64_t warmup) {
   for (const std::string& path : paths) pointers.push_back(path.c_str());
   opmeter_analysis_options options = opmeter_analysis_defaults(OPMETER_JSON);
   options.warmup = warmup;
-  char* json = nullptr;
-  // With no destructor to take the lock back: at exit, Python ends a thread that asks for it.
-  PyThreadState* const thread = PyEval_SaveThread();
-  const opmeter_status status =
-      opmeter_analysis_show(pointers.data(), pointers.size(), &options, &json);
-  PyEval_RestoreThread(thread);
-  Check(status);
-  return nb::bytes(std::unique_ptr<char, decltype(&std::free)>(json, std::free).get());
+  return TextFrom([&](char** json) {
+    return opmeter_analysis_show(pointers.data(), pointers.size(), &options, json);
+  });
 }
 
 }  // namespace
@@ -112,6 +135,9 @@ NB_MODULE(_native, module) {
   nb::class_<Lines>(module, "Lines")
       .def(nb::init<nb::callable, bool>())
       .def("close", &Lines::Close);
+  nb::class_<Metrics>(module, "Metrics")
+      .def(nb::init<nb::bytes, std::size_t>())
+      .def("read", &Metrics::Read);
   module.def("end", opmeter_event_end);
   module.def("start", [](const nb::bytes& path, std::size_t size) {
     Check(opmeter_recording_start(PathOf(path).c_str(), size));

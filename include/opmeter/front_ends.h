@@ -67,6 +67,14 @@ typedef struct opmeter_front_call {
 OPMETER_API void opmeter_front_ort_read(
     const char* path, void (*visit)(void* context, const opmeter_front_call* call), void* context);
 
+/* In libopmeter_analysis: the metrics of `opmeter serve`, for a folder or one recording. Each read
+   gives them as JSON, for free(). */
+typedef struct opmeter_front_metrics opmeter_front_metrics;
+OPMETER_API opmeter_status opmeter_front_metrics_open(const char* path, size_t operator_names,
+                                                      opmeter_front_metrics** result);
+OPMETER_API opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor, char** json);
+OPMETER_API void opmeter_front_metrics_close(opmeter_front_metrics* monitor);
+
 #ifdef __cplusplus
 }
 #endif

@@ -22,6 +22,7 @@ Action DeclareExport(CLI::App& command);
 Action DeclareTune(CLI::App& command);
 Action DeclareRecord(CLI::App& command);
 Action DeclareRun(CLI::App& command);
+Action DeclareServe(CLI::App& command);
 Action DeclareShow(CLI::App& command);
 Action DeclareDoctor(CLI::App& command);
 

@@ -45,6 +45,7 @@ Result<Exit> Main(int argc, char** argv) {
       {"export", DeclareExport(*app.add_subcommand("export"))},
       {"tune", DeclareTune(*app.add_subcommand("tune"))},
       {"record", DeclareRecord(*app.add_subcommand("record"))},
+      {"serve", DeclareServe(*app.add_subcommand("serve"))},
       {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
   try {
     app.parse(argc, argv);
@@ -56,10 +57,10 @@ Result<Exit> Main(int argc, char** argv) {
   }
   if (app.get_subcommands().empty())
     return BadInput(
-        "give a command: run, show, compare, export, tune, record or doctor (see --help)");
+        "give a command: run, show, compare, export, tune, record, serve or doctor (see --help)");
   const std::string name = app.get_subcommands().front()->get_name();
-  // That passes signals on to its program.
-  if (name != "record") CleanUpOnSignals();
+  // These two take signals themselves.
+  if (name != "record" && name != "serve") CleanUpOnSignals();
   return actions.at(name)();
 }
 

@@ -6,7 +6,10 @@
 #include "analysis/stat_summary.h"
 #include "formats/files.h"
 #include "formats/tensorflow/run_metadata.h"
+#include "metrics/json.h"
+#include "metrics/monitor.h"
 #include "opmeter/analysis.h"
+#include "opmeter/front_ends.h"
 #include "profile/recorded.h"
 #include "report/compare/render.h"
 #include "report/json.h"
@@ -17,6 +20,10 @@
 using namespace opmeter;
 
 struct opmeter_steps : StepTotals {};
+
+struct opmeter_front_metrics : metrics::Monitor {
+  using Monitor::Monitor;
+};
 
 namespace {
 
@@ -128,3 +135,17 @@ opmeter_status opmeter_steps_summary(const opmeter_steps* steps, char** text) {
 }
 
 void opmeter_steps_close(opmeter_steps* steps) { delete steps; }
+
+opmeter_status opmeter_front_metrics_open(const char* path, std::size_t operator_names,
+                                          opmeter_front_metrics** result) {
+  return Guarded([&] {
+    *result = new opmeter_front_metrics({.path = path, .operator_names = operator_names});
+    return Status();
+  });
+}
+
+opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor, char** json) {
+  return GiveText(json, [&]() -> Result<std::string> { return ToJson(monitor->Collect()); });
+}
+
+void opmeter_front_metrics_close(opmeter_front_metrics* monitor) { delete monitor; }

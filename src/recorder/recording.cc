@@ -83,6 +83,7 @@ Result<Recording*> Recording::Create(std::span<std::byte> image, Ticker ticker,
   recording.sessions = file.Take<wire::Session>(scaled(32), &header.session_rows);
   recording.rows = file.Take<wire::Row>(scaled(1024), &header.rows);
   recording.series = file.Take<wire::Series>(scaled(24), &header.series);
+  recording.sampled = file.Take<wire::WideBuckets>(recording.series.size(), &header.sampled);
   recording.text = file.Take<char>(scaled(96 << 10), &header.text);
   recording.notes = file.Take<wire::Note>(scaled(16), &header.note_rows);
   std::size_t chunk_count = file.left() / (sizeof(wire::Chunk) + sizeof(wire::Tail));

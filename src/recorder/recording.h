@@ -55,6 +55,7 @@ struct Recording {
   std::span<wire::Session> sessions;
   std::span<wire::Row> rows;
   std::span<wire::Series> series;
+  std::span<wire::WideBuckets> sampled;
   std::span<char> text;
   std::span<wire::Note> notes;
   std::span<wire::Chunk> chunks;

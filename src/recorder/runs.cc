@@ -102,6 +102,8 @@ void EndRun(const OpenedRun& run, Word nanos, const char* failure) {
                       .label = run.label};
   const bool recorded = End(recording, run.handle, flags, &record);
   Count(recording.series[row.series], flags, nanos);
+  if ((flags & wire::kSampled) != 0 && !failed)
+    atomic::Add(recording.sampled[row.series][wire::BucketOf(nanos) / wire::kBucketsInWide], 1);
   if (cold && !failed) atomic::Replace(model.first_ns, 0, nanos);
   if (failed)
     AddToTotals(

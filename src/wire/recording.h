@@ -48,7 +48,8 @@ struct Header {
   Region heads, lanes, slots, models, session_rows, rows, series, text, note_rows, chunks, tails;
   std::int64_t
       clock_step_ns;  // How far the wall clock has moved against the ticks since the start.
-  std::array<Word, 30> unused;
+  Region sampled;     // A row for each series. It follows them in the file.
+  std::array<Word, 28> unused;
 };
 
 // An event's flags.
@@ -157,7 +158,7 @@ inline Word StartOfBucket(std::size_t bucket) {
   return (bucket < 32 ? bucket : Word{32 + bucket % 32} << (bucket / 32 - 1)) << 5;
 }
 
-// The runs of one model and shape. Sampled and failed ones are only counted and summed.
+// The runs of one model and shape. Sampled and failed ones are not in its buckets.
 struct Series {
   Word sampled;
   Word failed;
@@ -170,6 +171,10 @@ struct Series {
   std::array<Word, 8> unused;
   std::array<Word, kBuckets> buckets;
 };
+
+// A series' sampled runs, in buckets that each span so many of its own.
+inline constexpr std::size_t kBucketsInWide = 8;
+using WideBuckets = std::array<Word, kBuckets / kBucketsInWide>;
 
 struct alignas(64) SlowRun {
   static constexpr Word kBeingWritten = UINT64_MAX;

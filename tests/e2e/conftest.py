@@ -3,7 +3,7 @@ import os
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-pytest.register_assert_rewrite("command")
+pytest.register_assert_rewrite("command", "serving")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,3 +44,11 @@ def model(tmp_path):
     from models import small  # The runtime must load after its telemetry is switched off.
 
     return small(tmp_path / "small.onnx")
+
+
+@pytest.fixture
+def site(tmp_path):
+    from serving import Site
+
+    with Site(tmp_path / "recordings") as site:
+        yield site

@@ -22,9 +22,13 @@ def environment(tmp_path_factory):
         "install",
         "--quiet",
         f"{wheel}[onnx,tables]",
+        "opentelemetry-sdk",
+        "prometheus-client",
         "pytest",
         "-c",
         ROOT / "requirements" / "run.txt",
+        "-c",
+        ROOT / "requirements" / "test.txt",
     )
     return folder
 

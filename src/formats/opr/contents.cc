@@ -9,8 +9,6 @@ namespace {
 
 using wire::Word;
 
-Status Damaged(std::string_view why) { return BadInput(why).WithContext("this .opr is damaged"); }
-
 template <typename T>
 Status Copy(std::string_view bytes, wire::Region region, T& table) {
   using Row = T::value_type;
@@ -98,21 +96,30 @@ std::string_view Contents::TextOf(wire::Text part) const {
   return part.offset <= text.size() ? std::string_view(text).substr(part.offset, part.size) : "";
 }
 
-Result<Contents> ReadContents(std::string_view bytes) {
-  Contents contents{};
-  wire::Header& header = contents.header;
-  if (bytes.size() < sizeof header) return Damaged("it is cut short");
-  std::memcpy(&header, bytes.data(), sizeof header);
+Status Damaged(std::string_view why) { return BadInput(why).WithContext("this .opr is damaged"); }
+
+Status CheckHeader(const wire::Header& header, std::uint64_t size) {
   if (header.version > wire::kVersion) {
     return Unsupported("it is .opr version " + std::to_string(header.version) +
                        ", and this opmeter reads up to " + std::to_string(wire::kVersion) +
                        "; upgrade opmeter");
   }
-  if (bytes.size() < header.size) return Damaged("it is cut short");
-  if (bytes.size() > header.size)
+  if (size < header.size) return Damaged("it is cut short");
+  if (size > header.size)
     return Damaged("it is longer than it says; copy it as binary, not as text");
   if (!(header.nanos_per_tick > 0 && header.nanos_per_tick < 1e9))
     return Damaged("its clock has no rate");
+  if (header.models.count == 0 || header.models.count > 256)
+    return Damaged("its number of models is impossible");
+  return {};
+}
+
+Result<Contents> ReadContents(std::string_view bytes) {
+  Contents contents{};
+  wire::Header& header = contents.header;
+  if (bytes.size() < sizeof header) return Damaged("it is cut short");
+  std::memcpy(&header, bytes.data(), sizeof header);
+  OPMETER_TRY(CheckHeader(header, bytes.size()));
 
   std::vector<wire::Slot> slots;
   std::vector<wire::Note> notes;
@@ -123,8 +130,6 @@ Result<Contents> ReadContents(std::string_view bytes) {
   OPMETER_TRY(Copy(bytes, header.text, contents.text));
   OPMETER_TRY(Copy(bytes, header.slots, slots));
   OPMETER_TRY(Copy(bytes, header.note_rows, notes));
-  if (contents.models.empty() || contents.models.size() > 256)
-    return Damaged("its number of models is impossible");
   CheckRows(contents);
   OPMETER_TRY(ReadRecords(bytes, contents));
 

@@ -33,6 +33,10 @@ struct Contents {
   std::string_view TextOf(wire::Text part) const;
 };
 
+Status Damaged(std::string_view why);
+// `size` is that of its file.
+Status CheckHeader(const wire::Header& header, std::uint64_t size);
+
 Result<Contents> ReadContents(std::string_view bytes);
 
 // Takes the operators of runs that have not ended out of the totals, which are of whole runs.

@@ -1,1 +1,2 @@
-target_sources(opmeter_formats PRIVATE opr/contents.cc opr/model.cc opr/process.cc opr/reader.cc)
+target_sources(opmeter_formats PRIVATE
+  opr/contents.cc opr/model.cc opr/process.cc opr/reader.cc opr/totals.cc)

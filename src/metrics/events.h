@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "formats/opr/totals.h"
+#include "metrics/metrics.h"
+
+namespace opmeter::metrics {
+
+using EventSink = std::function<void(Event)>;
+
+// How far one process's sessions and errors have been told.
+class EventCursor {
+ public:
+  // Tells what is new. It gives how many entries were overwritten before they could be read.
+  std::uint64_t Advance(const opr::Totals& totals, const EventSink& tell);
+
+ private:
+  std::map<wire::Word, bool> is_closed_;  // Of each session that was listed.
+  wire::Word last_note_ = 0;
+  wire::Word notes_ = 0;  // The header's counts.
+  wire::Word sessions_ = 0;
+};
+
+// Of a process that ended without closing its recording: what it was running.
+Event UnclosedExit(const opr::Totals& totals, const opr::Bytes& bytes);
+
+}  // namespace opmeter::metrics

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "formats/opr/totals.h"
+
+// What a recording says of its process and models, as text that can be a label.
+namespace opmeter::metrics {
+
+inline constexpr const char* kOther = "(other)";
+
+struct ModelFacts {
+  std::string name;  // Its file's, without the folder.
+  std::string hash;
+  std::string path;
+  std::string runtime;
+  std::string runtime_version;
+  std::string providers;
+  std::string threads;
+};
+
+struct ProcessFacts {
+  std::string id;  // The same for all copies of one recording.
+  std::string program;
+  std::string host;
+  std::int64_t pid = 0;
+};
+
+// All is empty for a place that holds no model.
+ModelFacts FactsOf(const opr::Totals& totals, std::size_t place);
+ProcessFacts FactsOf(const opr::Totals& totals);
+
+}  // namespace opmeter::metrics

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/clock.h"
+#include "formats/opr/totals.h"
+#include "metrics/metrics.h"
+
+namespace opmeter::metrics {
+
+// The most that each total of one process has been seen to be, by model, metric and labels.
+using Marks = std::map<std::tuple<std::size_t, Metric, Labels>, Point>;
+
+// The sums over all processes. It adds only what a process has gained since its marks, so no sum
+// falls, whatever becomes of the process or its file. Labels past a limit become "(other)".
+class Ledger {
+ public:
+  static constexpr std::size_t kMostModels = 100;
+  // At that limit, a model that has not run for so long gives up its place to a new one.
+  static constexpr Nanos kIdle = std::chrono::hours(1);
+
+  // `operator_names` is how many of each model's operators are counted by name.
+  explicit Ledger(std::size_t operator_names);
+
+  void Add(const opr::Totals& totals, Marks& marks, Nanos now);
+  // To a counter that is of no model.
+  void Count(Metric metric, const Labels& labels, double gain);
+  Snapshot Read() const;
+
+ private:
+  struct Model {
+    Snapshot points;  // Their labels lack the model's own two.
+    Nanos seen{};
+  };
+
+  Model& ModelFor(Labels labels, Nanos now);
+  Point& PointFor(Model& model, Metric metric, const Labels& labels) const;
+  void AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now);
+
+  std::size_t operator_names_;
+  std::map<Labels, Model> models_;
+  Snapshot others_;
+};
+
+}  // namespace opmeter::metrics

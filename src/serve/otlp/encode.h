@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "metrics/metrics.h"
+#include "serve/otlp/settings.h"
+
+namespace opmeter::otlp {
+
+struct Payload {
+  std::string bytes;
+  std::size_t items = 0;  // Data points, or log records.
+};
+
+struct Moment {
+  metrics::Snapshot snapshot;
+  std::int64_t unix_ns = 0;
+};
+
+// Where the settings ask for deltas, sums and histograms are what was gained since `before`.
+Payload Encode(const Moment& now, const Moment& before, const Settings& settings);
+Payload Encode(std::span<const metrics::Event> events, const Settings& settings);
+
+}  // namespace opmeter::otlp

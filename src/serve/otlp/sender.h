@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "serve/otlp/encode.h"
+#include "serve/otlp/settings.h"
+
+namespace httplib {
+class Client;
+}  // namespace httplib
+
+namespace opmeter::otlp {
+
+// Posts one signal's requests, one at a time.
+class Sender {
+ public:
+  static Result<std::unique_ptr<Sender>> Open(const Endpoint& endpoint, const Warn& warn);
+  Sender(Endpoint endpoint, Warn warn);
+  ~Sender();
+
+  std::chrono::milliseconds period() const { return endpoint_.period; }
+
+  // Tries until the collector takes it or refuses it for good, and gives how many of its items are
+  // lost. After a stop it tries once, unless the collector is failing or has asked for a pause.
+  std::size_t Send(const Payload& payload, const std::stop_token& stop);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Outcome {
+    std::string fault;  // Empty if all went well.
+    std::size_t lost = 0;
+    bool may_retry = false;
+    std::optional<std::chrono::seconds> pause;  // That the collector asked for.
+  };
+
+  Outcome Post(const std::string& body, std::size_t items);
+
+  Endpoint endpoint_;
+  Warn warn_;
+  std::unique_ptr<httplib::Client> client_;
+  std::string last_fault_;
+  bool gave_up_ = false;
+};
+
+}  // namespace opmeter::otlp

@@ -1,0 +1,83 @@
+#include "metrics/ledger.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+namespace opmeter::metrics {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kPlace = 2;
+
+opr::Totals OneRun(const std::string& model, wire::Word nanos = 5000) {
+  opr::Totals totals{};
+  opr::ModelTotals& own = totals.models[kPlace];
+  own.facts = fmt::format(R"({{"path":"/models/{}","hash":"h"}})", model);
+  own.runs[wire::BucketOf(nanos) / wire::kBucketsInWide] = 1;
+  own.time = Nanos(nanos);
+  return totals;
+}
+
+void AddProcess(Ledger& ledger, const opr::Totals& totals, Nanos now = {}) {
+  Marks marks;
+  ledger.Add(totals, marks, now);
+}
+
+TEST(Ledger, ARunIsInTheBucketThatHoldsItsLength) {
+  for (wire::Word nanos = 1; nanos < 1'000'000'000'000; nanos += nanos / 7 + 1) {
+    Ledger ledger(0);
+    AddProcess(ledger, OneRun("m", nanos));
+    const std::vector<double> buckets = ledger.Read()[Metric::kDuration][{"m", "h", ""}].buckets;
+    EXPECT_EQ(
+        std::ranges::find(buckets, 1) - buckets.begin(),
+        std::ranges::upper_bound(Bounds(), static_cast<double>(nanos) / 1e9) - Bounds().begin())
+        << nanos;
+  }
+}
+
+TEST(Ledger, ModelsPastTheLimitShareALabelUntilAnOldOneIsIdle) {
+  Ledger ledger(0);
+  for (std::size_t i = 0; i < Ledger::kMostModels + 20; ++i)
+    AddProcess(ledger, OneRun(std::to_string(i)), Nanos(i));
+  auto runs = ledger.Read()[Metric::kDuration];
+  EXPECT_EQ(runs.size(), Ledger::kMostModels + 1);
+  EXPECT_DOUBLE_EQ((runs[{"(other)", "", ""}].value), 20 * 5e-6);
+
+  AddProcess(ledger, OneRun("new"), Ledger::kIdle + 1s);
+  runs = ledger.Read()[Metric::kDuration];
+  EXPECT_EQ(runs.size(), Ledger::kMostModels + 1);
+  EXPECT_TRUE(runs.contains({"new", "h", ""}));
+  EXPECT_FALSE(runs.contains({"0", "h", ""}));
+}
+
+TEST(Ledger, LabelsAreBoundedAndNothingIsLostPastTheBound) {
+  opr::Totals totals = OneRun("m");
+  for (int i = 0; i < 1000; ++i) {
+    const std::string name = fmt::format("{}\xff", i);
+    totals.models[kPlace].errors[name] = {1, 1, 1ms};
+    totals.models[kPlace].operators.push_back({name, name, "CPU", 1s});
+  }
+  Ledger ledger(3);
+  Marks marks;
+  ledger.Add(totals, marks, {});
+  ledger.Add(totals, marks, {});
+  Snapshot all = ledger.Read();
+  for (const auto& [metric, series] :
+       {std::pair(Metric::kErrors, 11U), std::pair(Metric::kOperatorTime, 201U),
+        std::pair(Metric::kNamedOperatorTime, 4U)}) {
+    double sum = 0;
+    for (const auto& [labels, point] : all[metric]) {
+      sum += point.value;
+      EXPECT_TRUE(labels[2] == "(other)" || labels[2].ends_with("\uFFFD"));
+    }
+    EXPECT_EQ(all[metric].size(), series);
+    EXPECT_EQ(sum, 1000);
+  }
+  EXPECT_EQ((all[Metric::kFailedRuns][{"m", "h"}].value), 1000);
+}
+
+}  // namespace
+}  // namespace opmeter::metrics
