@@ -5,6 +5,10 @@ foreach(file sitecustomize.py _opmeter_hooks/__init__.py _opmeter_hooks/litert.p
   install(FILES hooks/${file} DESTINATION share/opmeter/python RENAME ${file} COMPONENT runtime)
 endforeach()
 
+# What `opmeter export --to parquet` runs.
+configure_file(opmeter/fleet/_tables.py ${PROJECT_BINARY_DIR}/share/opmeter/write_parquet.py COPYONLY)
+install(FILES opmeter/fleet/_tables.py DESTINATION share/opmeter RENAME write_parquet.py COMPONENT runtime)
+
 if(NOT OPMETER_PYTHON)
   return()
 endif()

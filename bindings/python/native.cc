@@ -110,6 +110,12 @@ class Metrics {
   opmeter_front_metrics* monitor_ = nullptr;
 };
 
+nb::bytes Rows(const nb::bytes& recording) {
+  const char* const bytes = recording.c_str();
+  const std::size_t size = recording.size();
+  return TextFrom([&](char** lines) { return opmeter_front_rows(bytes, size, lines); });
+}
+
 nb::bytes Show(const std::vector<nb::bytes>& given, std::int64_t warmup) {
   std::vector<std::string> paths;
   std::vector<const char*> pointers;
@@ -142,6 +148,7 @@ NB_MODULE(_native, module) {
   module.def("start", [](const nb::bytes& path, std::size_t size) {
     Check(opmeter_recording_start(PathOf(path).c_str(), size));
   });
+  module.def("rows", Rows);
   module.def("stop", opmeter_recording_stop);
   module.def("path", []() -> nb::object {
     const char* const path = opmeter_recording_path();

@@ -22,6 +22,10 @@ OPMETER_API opmeter_status opmeter_front_lines_open(void (*take)(void* context, 
                                                     void* context, int evaluations,
                                                     const opmeter_provider** provider);
 
+/* In libopmeter_analysis: a line of JSON for each session in a recording's bytes, with its rows of
+   the Parquet tables. The caller frees the text with free(). */
+OPMETER_API opmeter_status opmeter_front_rows(const char* bytes, size_t size, char** lines);
+
 /* ONNX Runtime behind a binding that hides its sessions' handles.
 
    With a runtime, `sampling` is options that the binding keeps for sampled runs, and `text` is the

@@ -15,5 +15,5 @@ target_sources(opmeter_analysis PRIVATE
   compare/saved.cc)
 
 foreach(part detail export findings roofline)
-  include(${part}/sources.cmake OPTIONAL)
+  include(${part}/sources.cmake)
 endforeach()

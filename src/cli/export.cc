@@ -14,6 +14,7 @@
 #include "cli/flag_values.h"
 #include "cli/model_links.h"
 #include "cli/output.h"
+#include "cli/parquet.h"
 #include "formats/files.h"
 #include "profile/recorded.h"
 
@@ -38,7 +39,7 @@ Result<exports::Format> FormatNamed(std::string_view name) {
     if (format.name == name) return format;
     names.push_back(format.name);
   }
-  return BadInput(fmt::format("--to {}: the formats are {}", name, fmt::join(names, ", ")));
+  return BadInput(fmt::format("--to {}: the formats are {}, parquet", name, fmt::join(names, ", ")));
 }
 
 Result<std::optional<RunRange>> ParseRange(std::string_view text) {
@@ -118,7 +119,18 @@ void PrintWhatWasWritten(std::vector<Excerpt> excerpts, exports::Content content
     PrintNotice("warning", "a viewer may not open so many calls; pick some runs with --run-range");
 }
 
+Status ExportTables(const ExportFlags& flags) {
+  if (!flags.run_range.empty() || flags.profile)
+    return BadInput("parquet holds every run and profile; leave out --run-range and --profile");
+  OPMETER_ASSIGN(const ParquetFolder folder, ParquetFolder::Open(flags.output));
+  const std::vector<fs::path> paths(flags.files.begin(), flags.files.end());
+  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
+  if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  return folder.Write(profiles, flags.warmup);
+}
+
 Status Execute(const ExportFlags& flags) {
+  if (flags.format == "parquet") return ExportTables(flags);
   const std::string context = "-o " + flags.output;
   OPMETER_ASSIGN(const exports::Format format, FormatNamed(flags.format));
   OPMETER_ASSIGN(const std::optional<RunRange> range, ParseRange(flags.run_range));
@@ -143,7 +155,8 @@ std::string Footer() {
   std::string text = "Formats:\n";
   for (const exports::Format& format : exports::Formats())
     text += fmt::format("  {:<15} {}\n", format.name, format.help);
-  return text + R"(
+  return text + R"(  parquet         Tables of sessions, runs and operators, in the folder OUT
+
 Examples:
   opmeter export profile.json --to perfetto --run-range 10:13 -o runs.pftrace
   opmeter export profile.json --model model.onnx --to pprof -o model.pb.gz

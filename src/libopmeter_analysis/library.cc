@@ -4,7 +4,10 @@
 
 #include "analysis/compare/saved.h"
 #include "analysis/stat_summary.h"
+#include "formats/content.h"
 #include "formats/files.h"
+#include "formats/formats.h"
+#include "formats/opr/reader.h"
 #include "formats/tensorflow/run_metadata.h"
 #include "metrics/json.h"
 #include "metrics/monitor.h"
@@ -13,6 +16,7 @@
 #include "profile/recorded.h"
 #include "report/compare/render.h"
 #include "report/json.h"
+#include "report/parquet/rows.h"
 #include "report/tensorflow_style.h"
 #include "report/terminal.h"
 #include "report/text.h"
@@ -106,6 +110,24 @@ opmeter_status opmeter_analysis_compare(const char* a, const char* b,
     for (const Comparison& comparison : comparisons)
       all += (all.empty() ? "" : "\n") + RenderText(comparison, {}, {});
     return all + WarningLines(comparisons);
+  });
+}
+
+opmeter_status opmeter_front_rows(const char* bytes, std::size_t size, char** lines) {
+  return GiveText(lines, [&]() -> Result<std::string> {
+    OPMETER_ASSIGN(Input input, Input::FromBytes({bytes, size}));
+    OPMETER_TRY(input.Peek(kHeadSize).status());
+    if (!opr::Recognises(input)) return BadInput("it is not a recording");
+    OPMETER_ASSIGN(const std::vector<Profile> profiles, ReadProfiles(input));
+    std::string all;
+    for (const Profile& profile : profiles) {
+      if (!parquet::HasSession(profile)) continue;
+      OPMETER_ASSIGN(const Summary summary, Summarise(profile, {}));
+      OPMETER_ASSIGN(const std::string rows,
+                     parquet::RenderRows(profile, summary, parquet::SessionOf(profile, 0)));
+      all += rows;
+    }
+    return all;
   });
 }
 

@@ -14,6 +14,6 @@ target_sources(opmeter_report PRIVATE
   recording/json.cc
   recording/terminal.cc)
 
-foreach(part export html roofline)
-  include(${part}/sources.cmake OPTIONAL)
+foreach(part export html parquet roofline)
+  include(${part}/sources.cmake)
 endforeach()

@@ -29,4 +29,4 @@ opmeter_library(runner
 add_dependencies(opmeter_runner opmeter-worker)
 
 target_sources(opmeter_runner PRIVATE record/folder.cc record/program.cc record/witness.cc)
-include(roof/sources.cmake OPTIONAL)
+include(roof/sources.cmake)

@@ -1,0 +1,1 @@
+target_sources(opmeter_report PRIVATE parquet/rows.cc)
