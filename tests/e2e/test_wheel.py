@@ -10,27 +10,30 @@ from command import ROOT, execute
 from models import real
 
 PACKAGES = ROOT / "build" / "packages"
+TESTS = ROOT / "tests" / "python"
+
+
+def install(folder, extras, *more):
+    (wheel,) = PACKAGES.glob("*.whl")
+    versions = [
+        f"--constraint={ROOT}/requirements/{name}.txt" for name in ("run", "test", "tables", "fleet")
+    ]
+    execute(sys.executable, "-m", "venv", folder)
+    execute(
+        folder / "bin" / "pip", "install", "--quiet", f"{wheel}[{extras}]", "pytest", *more, *versions
+    )
+    return folder
+
+
+def run_tests(environment, folder, *words, **settings):
+    pytest = environment / "bin" / "pytest", "-q", "-c", os.devnull, "--rootdir", folder
+    execute(*pytest, *words, cwd=folder, **settings)
 
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
-    (wheel,) = PACKAGES.glob("*.whl")
-    execute(sys.executable, "-m", "venv", folder)
-    execute(
-        folder / "bin" / "pip",
-        "install",
-        "--quiet",
-        f"{wheel}[onnx,tables]",
-        "opentelemetry-sdk",
-        "prometheus-client",
-        "pytest",
-        "-c",
-        ROOT / "requirements" / "run.txt",
-        "-c",
-        ROOT / "requirements" / "test.txt",
-    )
-    return folder
+    return install(folder, "fleet,onnx,tables", "opentelemetry-sdk", "prometheus-client")
 
 
 def test_its_command_runs_and_records(environment, model, tmp_path):
@@ -77,18 +80,12 @@ def test_it_needs_only_what_every_linux_has(environment):
 
 
 def test_its_python_api(environment, model, tmp_path):
-    tests = ROOT / "tests" / "python"
-    execute(
-        environment / "bin" / "pytest",
-        "-q",
-        "-c",
-        os.devnull,
-        "--rootdir",
-        tmp_path,
-        tests,
-        cwd=tmp_path,
-        MODEL=str(model),
-    )
+    run_tests(environment, tmp_path, TESTS, "--ignore", TESTS / "test_spark.py", MODEL=str(model))
+
+
+@pytest.mark.skipif("OPMETER_SPARK" not in os.environ, reason="`./dev test --full` runs it")
+def test_a_fleet_on_spark(tmp_path):
+    run_tests(install(tmp_path / "environment", "fleet,spark"), tmp_path, TESTS / "test_spark.py")
 
 
 def test_the_jar_carries_its_libraries_and_has_the_commands_version(tmp_path):

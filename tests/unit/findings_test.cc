@@ -147,7 +147,7 @@ TEST(Findings, QuantisingIsNotQuantisedWork) {
 TEST(Findings, ReordersAreNotCalledWaste) {
   const Finding finding = Only(
       Measured({{"Conv", 700}, {"ReorderOutput", 150}, {"HardSwish", 150}}), "layout_conversions");
-  EXPECT_THAT(finding.message, HasSubstr("15% of a run; they leave it before HardSwish"));
+  EXPECT_THAT(finding.message, HasSubstr("15% of a run, for operators that run outside it: HardSwish"));
   EXPECT_THAT(finding.next_step, HasSubstr("slower without it"));
   EXPECT_EQ(Line(finding), "opmeter compare m.onnx --b-opt-level extended");
   EXPECT_EQ(Found(Traced({{"Conv", 7000}, {"ReorderOutput", 150}})), "");

@@ -72,7 +72,7 @@ void LookForLayouts(Survey& survey) {
                 fmt::format("Moving tensors into and out of the convolutions' blocked layout takes "
                             "{} of a run{}",
                             Percent(reorders.share),
-                            after.empty() ? "" : "; they leave it before " + after),
+                            after.empty() ? "" : ", for operators that run outside it: " + after),
                 "That layout speeds up the convolutions, and the model is often slower without it, "
                 "so test first. Fusing or replacing the operators between them saves conversions.",
                 survey.Compare({"--b-opt-level", "extended"})},

@@ -1,0 +1,72 @@
+"""Many recordings, made from a few real ones by changing their bytes; see docs/opr-format.md."""
+
+import re
+import struct
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+REAL = FIXTURES / "fleet"
+OPERATORS = ["first", "wave", "second", "squash", "third", "share"]
+RUNS = 600
+LANES, MODELS, ROWS, TEXT = 1, 3, 5, 7
+ROW = np.dtype(
+    [("kind", "u1"), ("", "V7"), ("text", "<u4", 2), ("key", "<u8"), ("totals", "<u8", (2, 3))]
+)
+
+
+@cache
+def templates():
+    files = sorted([*REAL.glob("old/*"), *REAL.glob("again/*")])
+    return [pa.input_stream(file).read() for file in files]
+
+
+def table(content, number, dtype):
+    offset, count = struct.unpack_from("<QQ", content, 88 + 16 * number)
+    return np.frombuffer(content, dtype, count, offset)
+
+
+def replace(content, old, new):
+    assert len(old) == len(new)
+    start = content.index(old.encode())
+    content[start : start + len(old)] = new.encode()
+
+
+def scale_operators(content, factors):
+    rows, text = table(content, ROWS, ROW), table(content, TEXT, "u1")
+    cells = table(content, LANES, ("<u8", 264))[:, :256].reshape(-1, 64, 4)
+    (nanos_per_tick,) = struct.unpack_from("<d", content, 32)
+    gained = 0
+    for number in np.flatnonzero(rows["kind"] == 2):
+        start, size = rows["text"][number]
+        name = text[start : start + size].tobytes().split(b"\0")[0].decode()
+        owners = [cells[lane, cell, 1:] for lane, cell in np.argwhere(cells[..., 0] == number + 1)]
+        for totals in [rows["totals"][number, 0], *owners] if name in factors else []:
+            gained += int(totals[2]) * (factors[name] - 1)
+            totals[1:] = totals[1:] * factors[name]
+    model = table(content, MODELS, ("<u8", 56))[2]
+    model[4] = int(model[4]) + gained * nanos_per_tick
+
+
+def generate(folder, count, seed, version="1.32.0", processor="AMD EPYC", speed=1, slower=None):
+    """Each process has a speed of its own, and so does each operator in it."""
+    random = np.random.default_rng(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        content = bytearray(templates()[random.integers(len(templates()))])
+        identity = re.search(rb'"id":"\d+-(\w+)"', content)[1].decode()
+        replace(content, identity, f"{seed:08x}{number:08x}"[-len(identity) :])
+        replace(content, '"host":"a"', f'"host":"{number % 10}"')
+        replace(content, "1.32.0", version)
+        replace(content, "AMD EPYC", processor)
+        own = speed * random.lognormal(sigma=0.05)
+        factors = {name: own * random.lognormal(sigma=0.03) for name in OPERATORS}
+        for name, factor in (slower or {}).items():
+            factors[name] *= factor
+        scale_operators(content, factors)
+        packed = pa.Codec("zstd").compress(content, asbytes=True)
+        (folder / f"{seed}-{number}.opr.zst").write_bytes(packed)
+    return folder
