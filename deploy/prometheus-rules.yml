@@ -3,13 +3,20 @@
 groups:
   - name: opmeter
     rules:
+      # A restarted `serve` counts its folder afresh, which can look like a burst of old runs.
+      - record: instance:opmeter_restarted:5m
+        expr: changes(opmeter_start_time_seconds[5m]) > 0
+
       - record: model:opmeter_inference_duration_seconds:p99_5m
         expr: >-
           histogram_quantile(0.99, sum by (model, le) (
-            rate(opmeter_inference_duration_seconds_bucket{error_type=""}[5m])))
+            rate(opmeter_inference_duration_seconds_bucket{error_type=""}[5m])
+            unless on (instance) instance:opmeter_restarted:5m))
 
       - record: model:opmeter_runs:rate5m
-        expr: sum by (model) (rate(opmeter_inference_duration_seconds_count[5m]))
+        expr: >-
+          sum by (model) (rate(opmeter_inference_duration_seconds_count[5m])
+            unless on (instance) instance:opmeter_restarted:5m)
 
       # Buckets are up to 25% wide, and a p99 of under 300 runs is mostly chance.
       - alert: OpmeterLatencyRose
@@ -26,19 +33,23 @@ groups:
 
       - alert: OpmeterRunsFail
         expr: >-
-          sum by (model) (rate(opmeter_failed_runs_total[5m])) / model:opmeter_runs:rate5m > 0.01
+          sum by (model) (rate(opmeter_failed_runs_total[5m])
+            unless on (instance) instance:opmeter_restarted:5m) / model:opmeter_runs:rate5m > 0.01
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: Over 1% of the runs of {{ $labels.model }} fail
 
+      # Idle workers that a pool or a rollout ends leave their recordings unclosed too.
       - alert: OpmeterProcessDied
-        expr: increase(opmeter_unclosed_exits_total[10m]) > 0
+        expr: >-
+          increase(opmeter_unclosed_exits_total{state="busy"}[5m]) > 0
+            unless on (instance) instance:opmeter_restarted:5m
         labels:
           severity: warning
         annotations:
-          summary: A process ended without closing its recording; `opmeter show` says what it ran
+          summary: A process died in the middle of its work; `opmeter show` says what it ran
 
       # Overwritten events are the normal course, and cost no total.
       - alert: OpmeterFiguresIncomplete

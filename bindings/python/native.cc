@@ -102,13 +102,20 @@ class Metrics {
   Metrics& operator=(const Metrics&) = delete;
   ~Metrics() { opmeter_front_metrics_close(monitor_); }
 
-  nb::bytes Read() {
-    return TextFrom([&](char** json) { return opmeter_front_metrics_read(monitor_, json); });
+  nb::bytes Read(const nb::bytes& given) {
+    const std::string path = PathOf(given);
+    return TextFrom(
+        [&](char** json) { return opmeter_front_metrics_read(monitor_, path.c_str(), json); });
   }
 
  private:
   opmeter_front_metrics* monitor_ = nullptr;
 };
+
+nb::bytes ModelName(const nb::bytes& given) {
+  const std::string path = PathOf(given);
+  return TextFrom([&](char** name) { return opmeter_front_metrics_name(path.c_str(), name); });
+}
 
 nb::bytes Rows(const nb::bytes& recording) {
   const char* const bytes = recording.c_str();
@@ -148,6 +155,7 @@ NB_MODULE(_native, module) {
   module.def("start", [](const nb::bytes& path, std::size_t size) {
     Check(opmeter_recording_start(PathOf(path).c_str(), size));
   });
+  module.def("model_name", ModelName);
   module.def("rows", Rows);
   module.def("stop", opmeter_recording_stop);
   module.def("path", []() -> nb::object {

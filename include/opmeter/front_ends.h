@@ -72,11 +72,14 @@ OPMETER_API void opmeter_front_ort_read(
     const char* path, void (*visit)(void* context, const opmeter_front_call* call), void* context);
 
 /* In libopmeter_analysis: the metrics of `opmeter serve`, for a folder or one recording. Each read
-   gives them as JSON, for free(). */
+   gives them as JSON, for free(), having gone on to `path` unless that is empty. */
 typedef struct opmeter_front_metrics opmeter_front_metrics;
 OPMETER_API opmeter_status opmeter_front_metrics_open(const char* path, size_t operator_names,
                                                       opmeter_front_metrics** result);
-OPMETER_API opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor, char** json);
+OPMETER_API opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor,
+                                                      const char* path, char** json);
+/* The label `model` for a file, for free(). */
+OPMETER_API opmeter_status opmeter_front_metrics_name(const char* path, char** name);
 OPMETER_API void opmeter_front_metrics_close(opmeter_front_metrics* monitor);
 
 #ifdef __cplusplus

@@ -33,13 +33,13 @@ std::vector<std::string> Pythons() {
     const char* const value = std::getenv(name);
     return std::string(value == nullptr ? "" : value);
   };
-  std::vector<std::string> pythons = {variable("OPMETER_PYTHON")};
+  if (std::string named = variable("OPMETER_PYTHON"); !named.empty()) return {std::move(named)};
+  std::vector<std::string> pythons;
   for (const fs::path& environment :
        {Prefix(), Prefix() / "python-env", fs::path(variable("VIRTUAL_ENV"))}) {
     if (!environment.empty()) pythons.push_back(environment / "bin/python3");
   }
   pythons.emplace_back("python3");
-  std::erase(pythons, "");
   return pythons;
 }
 
@@ -83,7 +83,8 @@ Result<std::size_t> WriteRows(const std::vector<Profile>& profiles,
     const Result<std::string> rows = [&]() -> Result<std::string> {
       OPMETER_ASSIGN(const Summary summary, Summarise(profile, {warmup}));
       return parquet::RenderRows(profile, summary, parquet::SessionOf(profile, place));
-    }().WithContext(profile.source.file);
+    }()
+                                                  .WithContext(profile.source.file);
     if (rows.ok()) {
       file << *rows;
       ++sessions;
@@ -125,9 +126,10 @@ Result<ParquetFolder> ParquetFolder::Open(const fs::path& path) {
       return ParquetFolder(path, python);
     }
   }
-  return NotFound(
-      "Parquet needs pyarrow, and no Python here has it; run `pip install pyarrow`, or name a "
-      "Python that has it in OPMETER_PYTHON");
+  return NotFound(fmt::format(
+      "Parquet needs pyarrow, which is not in {}; run `pip install pyarrow`, or name a Python "
+      "that has it in OPMETER_PYTHON",
+      Pythons().back()));
 }
 
 Status ParquetFolder::Write(const std::vector<Profile>& profiles,

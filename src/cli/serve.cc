@@ -12,7 +12,7 @@ Action DeclareServe(CLI::App& command) {
   const auto request = std::make_shared<ServeRequest>();
   request->inform = [](std::string_view text) { PrintNotice("opmeter", text); };
   request->warn = [](std::string_view text) { PrintNotice("warning", text); };
-  command.description("Give a folder of recordings to Prometheus and OpenTelemetry");
+  command.description("Give recordings to Prometheus and OpenTelemetry");
   command.add_option("DIR", request->folder, "The folder that apps record to")
       ->required()
       ->check(NotEmpty())
@@ -25,7 +25,7 @@ Action DeclareServe(CLI::App& command) {
       ->type_name("ADDRESS");
   command
       .add_option("--operator-names", request->operator_names,
-                  "Also count each model's N largest operators by name")
+                  "Also count the N largest operators of a model")
       ->transform(WholeNumber(0, 1000))
       ->type_name("N");
   command.footer(R"(It sends OTLP only where the OTEL_* variables ask for that.

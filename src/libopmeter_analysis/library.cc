@@ -9,6 +9,7 @@
 #include "formats/formats.h"
 #include "formats/opr/reader.h"
 #include "formats/tensorflow/run_metadata.h"
+#include "metrics/facts.h"
 #include "metrics/json.h"
 #include "metrics/monitor.h"
 #include "opmeter/analysis.h"
@@ -166,8 +167,16 @@ opmeter_status opmeter_front_metrics_open(const char* path, std::size_t operator
   });
 }
 
-opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor, char** json) {
-  return GiveText(json, [&]() -> Result<std::string> { return ToJson(monitor->Collect()); });
+opmeter_status opmeter_front_metrics_read(opmeter_front_metrics* monitor, const char* path,
+                                          char** json) {
+  return GiveText(json, [&]() -> Result<std::string> {
+    if (*path != '\0') monitor->Follow(path);
+    return ToJson(monitor->Collect());
+  });
+}
+
+opmeter_status opmeter_front_metrics_name(const char* path, char** name) {
+  return GiveText(name, [&]() -> Result<std::string> { return metrics::ModelName(path); });
 }
 
 void opmeter_front_metrics_close(opmeter_front_metrics* monitor) { delete monitor; }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "formats/opr/reader.h"
 #include "formats/opr/view.h"
 #include "metrics/facts.h"
@@ -96,13 +98,16 @@ std::uint64_t EventCursor::Advance(const opr::Totals& totals, const EventSink& t
   const wire::Header& header = totals.header;
   // An earlier copy of the file has nothing new.
   if (header.sessions < sessions_) return 0;
-  for (const wire::Session& session : totals.sessions) {
+  auto loaded = totals.sessions | std::views::filter([](const wire::Session& one) {
+                  return (one.flags & wire::Session::kLoadFailed) == 0;
+                });
+  for (const wire::Session& session : loaded) {
     if (is_closed_.try_emplace(session.id, false).second) tell(Created(totals, session));
   }
   for (auto note = totals.notes.upper_bound(last_note_); note != totals.notes.end(); ++note)
     TellError(totals, last_note_ = note->first, tell);
   std::map<wire::Word, bool> listed;
-  for (const wire::Session& session : totals.sessions) {
+  for (const wire::Session& session : loaded) {
     if (session.closed != 0 && !is_closed_[session.id]) tell(Closed(totals, session));
     listed[session.id] = session.closed != 0 || is_closed_[session.id];
   }

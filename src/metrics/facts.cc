@@ -2,12 +2,44 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
 #include "formats/opr/view.h"
 #include "metrics/metrics.h"
 
 namespace opmeter::metrics {
 
 using json_document::Text;
+
+namespace {
+
+// A version, or a digest as in a hub's cache.
+bool IsNumber(std::string_view name) {
+  constexpr std::size_t kShortestDigest = 32;
+  return name.find_first_not_of(name.size() >= kShortestDigest ? "0123456789abcdef"
+                                                               : "0123456789./") == name.npos;
+}
+
+bool IsGeneric(const std::filesystem::path& file) {
+  const std::string stem = file.stem();
+  return IsNumber(stem) || stem == "model" || stem.starts_with("model_") || stem == "saved_model" ||
+         stem == "inference";
+}
+
+}  // namespace
+
+std::string ModelName(std::string_view path) {
+  constexpr std::array<std::string_view, 3> kStores = {"onnx", "blobs", "snapshots"};
+  const std::filesystem::path file(path);
+  std::string folder;
+  for (const std::filesystem::path& part : file.parent_path()) {
+    if (!IsNumber(part.native()) && std::ranges::count(kStores, part.native()) == 0) folder = part;
+  }
+  if (!file.has_filename()) return "(unnamed)";
+  return Clean((IsGeneric(file) ? folder / file.filename() : file.filename()).native());
+}
 
 ModelFacts FactsOf(const opr::Totals& totals, std::size_t place) {
   if (place == wire::kOtherModels) return {kOther};
@@ -17,11 +49,10 @@ ModelFacts FactsOf(const opr::Totals& totals, std::size_t place) {
   const auto facts = opr::ParseFacts(parser, model->second.facts);
   if (!facts) return {"(unnamed)"};
   const std::string_view path = Text((*facts)["path"]);
-  const std::string_view name = path.substr(path.rfind('/') + 1);
   std::vector<std::string_view> providers;
   for (const json_document::Element one : json_document::Items((*facts)["providers"]))
     providers.push_back(Text(simdjson::dom::element(one)));
-  return {name.empty() ? "(unnamed)" : Clean(name),
+  return {ModelName(path),
           Clean(Text((*facts)["hash"])),
           Clean(path, wire::kLongestName),
           Clean(Text((*facts)["runtime"])),

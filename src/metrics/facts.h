@@ -11,7 +11,7 @@ namespace opmeter::metrics {
 inline constexpr const char* kOther = "(other)";
 
 struct ModelFacts {
-  std::string name;  // Its file's, without the folder.
+  std::string name;
   std::string hash;
   std::string path;
   std::string runtime;
@@ -26,6 +26,9 @@ struct ProcessFacts {
   std::string host;
   std::int64_t pid = 0;
 };
+
+// The file's name. One that says nothing, such as model.onnx, follows the nearest folder that does.
+std::string ModelName(std::string_view path);
 
 // All is empty for a place that holds no model.
 ModelFacts FactsOf(const opr::Totals& totals, std::size_t place);

@@ -23,6 +23,7 @@ constexpr std::size_t kMostFiles = 100'000;
 // It leaves out what is hidden, as the drafts of recordings are.
 Status ListFiles(const fs::path& path, std::vector<fs::path>& files) {
   std::error_code error;
+  Status unreadable;
   if (fs::is_regular_file(path, error)) {
     files.push_back(path);
     return {};
@@ -35,11 +36,14 @@ Status ListFiles(const fs::path& path, std::vector<fs::path>& files) {
       entry.disable_recursion_pending();
     } else if (files.size() == kMostFiles) {
       return TooLarge(fmt::format("it holds more files than the limit of {}", kMostFiles));
+    } else if (std::error_code gone; entry->is_directory(gone)) {
+      if (access(entry->path().c_str(), R_OK | X_OK) != 0 && errno == EACCES)
+        unreadable = SystemError(EACCES, "skipped " + entry->path().native());
     } else {
       files.push_back(entry->path());
     }
   }
-  return error ? SystemError(error.value(), "cannot list it") : Status();
+  return error ? SystemError(error.value(), "cannot list it") : std::move(unreadable);
 }
 
 bool IsLocked(int file) {
@@ -93,6 +97,7 @@ Status Folder::List() {
     File& file = files_[{facts.st_dev, facts.st_ino}];
     const Stamp stamp = {facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec};
     file.is_due |= std::exchange(file.stamp, stamp) != stamp;
+    file.written = facts.st_mtim.tv_sec;
     file.path = std::move(path);
     file.is_listed = true;
   }
@@ -125,7 +130,10 @@ Status Folder::Read(File& file, bool only_if_live,
   file.state = file.held.get() >= 0        ? State::kLive
                : totals.header.closed != 0 ? State::kClosed
                                            : State::kUnclosed;
-  take({bytes, std::move(totals), file.state, was_live && !is_live});
+  const std::time_t now = std::time(nullptr);
+  const std::chrono::seconds age(
+      is_live || was_live ? 0 : now - std::clamp<std::time_t>(file.written, 0, now));
+  take({bytes, std::move(totals), file.state, was_live && !is_live, age});
   return {};
 }
 

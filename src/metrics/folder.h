@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <ctime>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -20,6 +21,7 @@ struct Reading {
   opr::Totals totals;
   State state{};
   bool just_ended = false;  // This file was live when it was last read.
+  Nanos age{};              // Since the file was last written.
 };
 
 // Follows the recordings in a folder, at any depth, or one recording. A live one is held open, so
@@ -34,6 +36,8 @@ class Folder {
   // Reads each live recording, and then the others that are new or have changed.
   void Sweep(const std::function<void(const Reading&)>& take);
   std::size_t Count(State state) const;
+  const std::filesystem::path& path() const { return path_; }
+  void set_path(std::filesystem::path path) { path_ = std::move(path); }
 
  private:
   using Stamp = std::array<std::int64_t, 3>;  // Size, and when it was changed.
@@ -42,6 +46,7 @@ class Folder {
     std::filesystem::path path;
     Descriptor held;
     Stamp stamp{};
+    std::time_t written = 0;
     State state = State::kSkipped;
     bool is_listed = false;
     bool is_due = true;

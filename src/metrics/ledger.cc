@@ -50,6 +50,12 @@ double AddFailedRuns(const opr::ErrorTotals& totals, Point& mark, Point& sum) {
   return runs;
 }
 
+bool NeverLoaded(const opr::ModelTotals& totals) {
+  return totals.stored.loads == 0 && totals.time == Nanos(0) && !totals.errors.empty() &&
+         std::ranges::all_of(totals.errors,
+                             [](const auto& one) { return one.second.failed_runs == 0; });
+}
+
 // By falling time, so that the largest get labels first.
 std::vector<std::pair<Labels, double>> SumOperators(const opr::ModelTotals& totals, bool by_name) {
   std::map<std::array<std::string_view, 3>, double> sums;
@@ -72,22 +78,23 @@ std::vector<std::pair<Labels, double>> SumOperators(const opr::ModelTotals& tota
 Ledger::Ledger(std::size_t operator_names) : operator_names_(operator_names) {
   Marks none;
   Add({}, none, {});
-  Count(kUnclosedExits, {}, 0);
+  for (const char* state : {"busy", "idle"}) Count(kUnclosedExits, {state}, 0);
+  others_[kStartTime][{}].value = Seconds(Nanos(UnixNow()));
 }
 
-Ledger::Model& Ledger::ModelFor(Labels labels, Nanos now) {
+Ledger::Model& Ledger::ModelFor(Labels labels, Nanos now, Nanos age) {
   const bool is_reserved = labels[1].empty() && (labels[0].empty() || labels[0] == kOther);
   if (!is_reserved && models_.size() >= kMostModels && !models_.contains(labels)) {
     const auto idlest =
         std::ranges::min_element(models_, {}, [](const auto& one) { return one.second.seen; });
-    if (now - idlest->second.seen >= kIdle) {
+    if (age < kIdle && idlest->second.seen <= now - kIdle) {
       models_.erase(idlest);
     } else {
       labels = {kOther, ""};
     }
   }
   Model& model = models_[std::move(labels)];
-  model.seen = now;
+  model.seen = std::max(model.seen, now - age);
   return model;
 }
 
@@ -102,13 +109,15 @@ Point& Ledger::PointFor(Model& model, Metric metric, const Labels& labels) const
   return PointIn(points, has_room ? labels : Labels(labels.size(), kOther));
 }
 
-void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now) {
+void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now,
+                      Nanos age) {
   const opr::ModelTotals& own = totals.models.at(place);
   // The first are not of a model, and the second may have been read before its facts were there.
-  const bool has_runs = place != wire::kNoModel && (!own.facts.empty() || own.time > Nanos(0));
+  const bool has_runs =
+      place != wire::kNoModel && (!own.facts.empty() || own.time > Nanos(0)) && !NeverLoaded(own);
   if (!has_runs && own.errors.empty()) return;
   const ModelFacts facts = FactsOf(totals, place);
-  Model& model = ModelFor({facts.name, facts.hash}, now);
+  Model& model = ModelFor({facts.name, facts.hash}, now, age);
   const auto add = [&](Metric metric, const Labels& labels, auto total) {
     PointFor(model, metric, labels).value +=
         Raise(marks[{place, metric, labels}].value, static_cast<double>(total));
@@ -139,10 +148,10 @@ void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks
   }
 }
 
-void Ledger::Add(const opr::Totals& totals, Marks& marks, Nanos now) {
+void Ledger::Add(const opr::Totals& totals, Marks& marks, Nanos now, Nanos age) {
   wire::Word unsampled = 0;
   for (const auto& [place, model] : totals.models) {
-    AddModel(totals, place, marks, now);
+    AddModel(totals, place, marks, now, age);
     unsampled += model.stored.unsampled;
   }
   for (const auto& [kind, total] :

@@ -19,13 +19,14 @@ using Marks = std::map<std::tuple<std::size_t, Metric, Labels>, Point>;
 class Ledger {
  public:
   static constexpr std::size_t kMostModels = 100;
-  // At that limit, a model that has not run for so long gives up its place to a new one.
+  // At that limit, a model that has not run for so long gives up its place to one that has.
   static constexpr Nanos kIdle = std::chrono::hours(1);
 
   // `operator_names` is how many of each model's operators are counted by name.
   explicit Ledger(std::size_t operator_names);
 
-  void Add(const opr::Totals& totals, Marks& marks, Nanos now);
+  // `age` is how long ago the process was last at work.
+  void Add(const opr::Totals& totals, Marks& marks, Nanos now, Nanos age = {});
   // To a counter that is of no model.
   void Count(Metric metric, const Labels& labels, double gain);
   Snapshot Read() const;
@@ -33,12 +34,12 @@ class Ledger {
  private:
   struct Model {
     Snapshot points;  // Their labels lack the model's own two.
-    Nanos seen{};
+    Nanos seen = Nanos::min();
   };
 
-  Model& ModelFor(Labels labels, Nanos now);
+  Model& ModelFor(Labels labels, Nanos now, Nanos age);
   Point& PointFor(Model& model, Metric metric, const Labels& labels) const;
-  void AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now);
+  void AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age);
 
   std::size_t operator_names_;
   std::map<Labels, Model> models_;

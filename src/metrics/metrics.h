@@ -26,6 +26,7 @@ enum class Metric : std::uint8_t {
   kUnclosedExits,
   kRecordings,
   kExportLosses,
+  kStartTime,
 };
 
 enum class Kind : std::uint8_t { kCounter, kGauge, kHistogram };

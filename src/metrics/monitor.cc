@@ -40,7 +40,7 @@ void Monitor::Take(const Reading& reading) {
   // A copy of a live recording says nothing that the recording does not.
   const bool is_copy = process.is_live && reading.state != State::kLive && !reading.just_ended;
   if (process.is_final || is_copy) return;
-  ledger_.Add(reading.totals, process.marks, Now());
+  ledger_.Add(reading.totals, process.marks, Now(), reading.age);
   if (tell_) {
     ledger_.Count(Metric::kLosses, {"log_records"},
                   static_cast<double>(process.cursor.Advance(reading.totals, tell_)));
@@ -48,7 +48,8 @@ void Monitor::Take(const Reading& reading) {
   process.is_live = reading.state == State::kLive;
   if (process.is_live) return;
   if (reading.state == State::kUnclosed && !process.has_ended) {
-    ledger_.Count(Metric::kUnclosedExits, {}, 1);
+    const Result<bool> is_busy = opr::HasOpenEvent(reading.bytes, reading.totals.header);
+    ledger_.Count(Metric::kUnclosedExits, {is_busy.ok() && !*is_busy ? "idle" : "busy"}, 1);
     if (tell_) tell_(UnclosedExit(reading.totals, reading.bytes));
   }
   Retire(id, process, reading.just_ended || reading.state == State::kClosed);
@@ -62,6 +63,9 @@ void Monitor::Refresh() {
 Snapshot Monitor::Collect() {
   Refresh();
   const std::scoped_lock lock(mutex_);
+  const std::scoped_lock losses_lock(losses_mutex_);
+  for (auto& [signal, count] : losses_)
+    ledger_.Count(Metric::kExportLosses, {signal}, static_cast<double>(std::exchange(count, 0)));
   Snapshot snapshot = ledger_.Read();
   for (const auto& [state, name] :
        {std::pair(State::kLive, "live"), std::pair(State::kClosed, "closed"),
@@ -70,9 +74,16 @@ Snapshot Monitor::Collect() {
   return snapshot;
 }
 
-void Monitor::Count(Metric metric, const Labels& labels, double gain) {
+void Monitor::Follow(const std::filesystem::path& path) {
   const std::scoped_lock lock(mutex_);
-  ledger_.Count(metric, labels, gain);
+  if (path == folder_.path()) return;
+  folder_.Sweep([&](const Reading& reading) { Take(reading); });
+  folder_.set_path(path);
+}
+
+void Monitor::CountUndelivered(const std::string& signal, std::size_t count) {
+  const std::scoped_lock lock(losses_mutex_);
+  losses_[signal] += count;
 }
 
 }  // namespace opmeter::metrics

@@ -27,8 +27,10 @@ class Monitor {
   void Refresh();
   // As of now.
   Snapshot Collect();
-  // To a counter that is of no model.
-  void Count(Metric metric, const Labels& labels, double gain);
+  // Goes on to another path, and keeps the sums.
+  void Follow(const std::filesystem::path& path);
+  // It does not wait for a reading of the folder, which may itself be waiting for the caller.
+  void CountUndelivered(const std::string& signal, std::size_t count);
 
  private:
   struct Process {
@@ -41,6 +43,9 @@ class Monitor {
 
   void Take(const Reading& reading);
   void Retire(const std::string& id, Process& process, bool is_final);
+
+  std::mutex losses_mutex_;
+  std::map<std::string, std::size_t> losses_;
 
   std::mutex mutex_;
   EventSink tell_;

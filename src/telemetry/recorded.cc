@@ -85,7 +85,7 @@ std::size_t RecordSession(Recording& recording, const wire::Session& session) {
   atomic::Store(row.model, session.model);
   atomic::Store(row.created_unix_ns, session.created_unix_ns);
   atomic::Store(row.load_ns, session.load_ns);
-  atomic::Store(row.inherited, session.inherited);
+  atomic::Store(row.flags, session.flags);
   for (Word* word : {&row.runs, &row.nanos, &row.closed}) atomic::Store(*word, 0);
   atomic::Release(row.id, session.id);
   return place;

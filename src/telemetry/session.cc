@@ -129,6 +129,7 @@ void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
   if (loading_ != 0 && load_ns > 0) recorder::End(*loading_in_, loading_);
   if (loading_ != 0) recorder::Cancel(*loading_in_, std::exchange(loading_, 0));
   load_ns_ = load_ns;
+  load_failed_ = failure != nullptr;
   created_unix_ns_ = os::UnixNanos();
   forks_at_creation_ = forks;
   key_ = KeyOf(facts_->info, id_);
@@ -171,12 +172,14 @@ Binding opmeter_session::Bind(Recording& recording) {
                   kNotYet};
   // Of several threads, one lists the session.
   if (!atomic::Replace(binding_, old, std::bit_cast<std::uint64_t>(binding))) return binding;
+  const wire::Word flags = (forks_at_creation_ != forks ? wire::Session::kInherited : 0) |
+                           (load_failed_ ? wire::Session::kLoadFailed : 0);
   binding.row = static_cast<std::uint32_t>(
       RecordSession(recording, {.id = id_,
                                 .model = binding.model,
                                 .created_unix_ns = created_unix_ns_,
                                 .load_ns = static_cast<std::uint64_t>(load_ns_),
-                                .inherited = forks_at_creation_ != forks ? 1U : 0U}));
+                                .flags = flags}));
   atomic::Release(binding_, std::bit_cast<std::uint64_t>(binding));
   sampler_.Restart();
   return binding;

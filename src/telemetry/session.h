@@ -128,6 +128,7 @@ struct opmeter_session {
   std::uint64_t key_ = 0;
   std::int64_t created_unix_ns_ = 0;
   std::int64_t load_ns_ = 0;
+  bool load_failed_ = false;
   std::uint64_t binding_ = 0;
 
   opmeter::telemetry::Sampler sampler_;

@@ -213,6 +213,9 @@ struct alignas(64) Model {
 };
 
 struct alignas(64) Session {
+  static constexpr Word kInherited = 1;  // It was created before the fork that made this process.
+  static constexpr Word kLoadFailed = 2;
+
   Word id;
   Word model;
   std::int64_t created_unix_ns;
@@ -220,7 +223,7 @@ struct alignas(64) Session {
   Word runs;
   Word nanos;
   Word closed;
-  Word inherited;  // 1 if it was created before the fork that made this process.
+  Word flags;
 };
 
 // A line of JSON, which counts only if the two tickets agree.

@@ -13,7 +13,8 @@ tests:
       - {series: 'opmeter_inference_duration_seconds_count{model="steady"}', values: 0+600x160}
       - {series: 'opmeter_failed_runs_total{model="moved"}', values: 0+1x160}
       - {series: 'opmeter_failed_runs_total{model="steady"}', values: 0+0x120 0+60x40}
-      - {series: opmeter_unclosed_exits_total, values: 3+0x140 4+0x20}
+      - {series: 'opmeter_unclosed_exits_total{state="busy"}', values: 3+0x142 4+0x20}
+      - {series: 'opmeter_unclosed_exits_total{state="idle"}', values: 0+1x160}
       - {series: 'opmeter_recorder_losses_total{kind="overwritten_events"}', values: 0+999x160}
       - {series: 'opmeter_recorder_losses_total{kind="dropped_events"}', values: 0+0x120 0+5x40}
     promql_expr_test:
@@ -25,3 +26,14 @@ tests:
           - {labels: '{alertname="OpmeterRunsFail",model="steady"}', value: 1}
           - {labels: '{alertname="OpmeterProcessDied"}', value: 1}
           - {labels: '{alertname="OpmeterFiguresIncomplete",kind="dropped_events"}', value: 1}
+  # A restart, after which some of the files are gone.
+  - interval: 1m
+    input_series:
+      - {series: 'opmeter_start_time_seconds{instance="a"}', values: 1+0x10 2+0x20}
+      - {series: 'opmeter_inference_duration_seconds_count{instance="a"}', values: 90000+60x10 80000+60x20}
+      - {series: 'opmeter_unclosed_exits_total{instance="a",state="busy"}', values: 9+0x10 8+0x20}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 30m, exp_samples: []}
+      - expr: max(max_over_time(model:opmeter_runs:rate5m[1h]))
+        eval_time: 30m
+        exp_samples: [{labels: '{}', value: 1}]

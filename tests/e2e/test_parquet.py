@@ -1,5 +1,6 @@
 """`export --to parquet`, read back with pyarrow. tests/python has opmeter.fleet."""
 
+import os
 import re
 import shutil
 
@@ -66,6 +67,8 @@ def test_it_replaces_only_its_own_tables(tmp_path):
     assert "not a folder" in error(*words, tmp_path / "runs.parquet")
     assert "name a folder" in error(*words, "-")
     assert "leave out --run-range" in error(*words, tmp_path, "--run-range", "1:2")
+    absent = os.environ | {"OPMETER_PYTHON": "/absent"}
+    assert "pyarrow, which is not in /absent" in error(*words, tmp_path / "new", env=absent)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
@@ -75,5 +78,5 @@ def test_the_columns_are_documented_and_keep_those_of_version_1(name, tmp_path):
     schema = pq.read_schema(tmp_path / f"{name}.parquet")
     assert schema.metadata[b"opmeter.version"] == b"1"
     assert set(pq.read_schema(FIXTURES / "parquet" / "v1" / f"{name}.parquet")) <= set(schema)
-    section = (ROOT / "docs" / "fleet.md").read_text().split(f"### `{name}`")[1].split("#")[0]
+    section = (ROOT / "docs" / "fleet.md").read_text().split(f"### `{name}`")[1].split("\n#")[0]
     assert set(schema.names) <= set(re.findall(r"`(\w+)`", section))

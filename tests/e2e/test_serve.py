@@ -40,7 +40,7 @@ def test_its_figures_are_those_of_show(site, model):
     assert server.total("opmeter_failed_runs_total", **own) == 3
     (session,) = shown["recording"]["sessions"]
     assert server.total("opmeter_inference_duration_seconds_sum") == pytest.approx(
-        session["time_ns"] / 1e9, rel=1e-4
+        session["total_ns"] / 1e9, rel=1e-4
     )
     assert server.total("opmeter_model_load_time_seconds_total") == session["load_ns"] / 1e9
     assert server.total("opmeter_model_info", runtime="onnxruntime", threads="1", **own) == 1
@@ -88,7 +88,7 @@ def test_no_counter_falls_and_no_run_counts_twice(site, model):
     assert server.total("opmeter_unclosed_exits_total") == 0
     site.app(model).run(7).kill()
     step(37)
-    assert server.total("opmeter_unclosed_exits_total") == 1
+    assert server.total("opmeter_unclosed_exits_total", state="idle") == 1
     shutil.rmtree(site.folder)
     step(37)
     assert states(server) == {}

@@ -4,6 +4,7 @@ import email.utils
 import gzip
 import shutil
 import ssl
+import sys
 import threading
 import time
 from collections import Counter
@@ -11,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import pytest
-from command import FIXTURES, error, execute
+from command import FIXTURES, call, error, execute
 from in_app import api, check, options_for, recorded_in, result_of
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
@@ -175,6 +176,26 @@ def test_an_unclosed_exit_says_what_was_running(site, tmp_path):
     assert collector.got("metrics") == []
 
 
+def test_a_load_that_failed_is_only_an_error(site):
+    program = "import onnxruntime; onnxruntime.InferenceSession('absent.onnx')"
+    call("record", "-o", site.folder, "--", sys.executable, "-c", program)
+    collector = Collector(site)
+    server = site.serve(OTEL_EXPORTER_OTLP_LOGS_ENDPOINT=collector.url + "/logs")
+    of_model = [(one.name, one.value) for one in server.samples() if "model" in one.labels]
+    server.stop()
+    assert of_model == [("opmeter_errors_total", 1)]
+    assert [one.event_name for one in collector.records()] == ["opmeter.error"]
+
+
+@pytest.mark.sanitized
+def test_a_backlog_longer_than_the_queue_reaches_a_sound_collector(site):
+    for _ in range(3):
+        add_sessions(site, 100)
+    collector = Collector(site)
+    site.serve(OTEL_EXPORTER_OTLP_ENDPOINT=collector.url, OTEL_BLRP_MAX_QUEUE_SIZE="100").stop()
+    assert len(collector.records()) == 600
+
+
 def test_deltas_add_up(site, model):
     collector = Collector(site)
     server = site.serve(
@@ -267,6 +288,16 @@ def test_a_stop_does_not_wait_for_a_collector_that_is_down(site):
     until(lambda: collector.requests)
     server.stop()
     assert len(collector.requests) == 1
+    assert "without the delivery" in server.said()
+
+
+def test_a_stop_between_two_tries_makes_one_more(site):
+    collector = Collector(site)
+    collector.answers["metrics"] = [(503, {}, b"")]
+    server = site.serve(OTEL_EXPORTER_OTLP_ENDPOINT=collector.url)
+    until(lambda: "trying again" in server.said())
+    server.stop()
+    assert collector.got("metrics", 200)
 
 
 def test_tls_is_verified(site, tmp_path):

@@ -16,11 +16,18 @@ TESTS = ROOT / "tests" / "python"
 def install(folder, extras, *more):
     (wheel,) = PACKAGES.glob("*.whl")
     versions = [
-        f"--constraint={ROOT}/requirements/{name}.txt" for name in ("run", "test", "tables", "fleet")
+        f"--constraint={ROOT}/requirements/{name}.txt"
+        for name in ("run", "test", "tables", "fleet")
     ]
     execute(sys.executable, "-m", "venv", folder)
     execute(
-        folder / "bin" / "pip", "install", "--quiet", f"{wheel}[{extras}]", "pytest", *more, *versions
+        folder / "bin" / "pip",
+        "install",
+        "--quiet",
+        f"{wheel}[{extras}]",
+        "pytest",
+        *more,
+        *versions,
     )
     return folder
 

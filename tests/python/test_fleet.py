@@ -18,7 +18,7 @@ def codes(result):
 
 def compare_folders(a, b):
     with Fleet(a, b) as fleet:
-        return fleet.compare({"source": str(a)}, {"source": str(b)})
+        return fleet.compare({"source": a}, {"source": b})
 
 
 def compare_versions(folder, **options):
@@ -118,7 +118,7 @@ def test_a_users_text_is_never_part_of_a_query(tmp_path):
     folder = generate(tmp_path / "it's {a}; :v0 -- *", 2, 1)
     with Fleet(folder) as fleet:
         assert fleet.latency(where={"source": str(folder)})["groups"][0]["processes"] == 2
-        assert fleet.latency(where={"model": "' OR 1=1 --"})["groups"] == []
+        assert codes(fleet.latency(where={"model": "' OR 1=1 --"})) == {"no_match"}
         with pytest.raises(ValueError, match="not one of the columns"):
             fleet.latency(by=["model; DROP TABLE runs"])
         with pytest.raises(opmeter.Error, match="no session with operators is in B"):

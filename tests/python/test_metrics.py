@@ -48,6 +48,9 @@ def test_a_registry_gets_this_process_and_keeps_it_after_a_stop(model):
     assert runs_in(registry) == expected
     opmeter.stop()
     assert runs_in(registry) == expected
+    opmeter.instrument("another")
+    work(ort.InferenceSession(model), 1)
+    assert runs_in(registry)[NAME, None] == 31
     registry.unregister(collector)
     assert runs_in(registry) == {}
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "metrics/facts.h"
+
 namespace opmeter::metrics {
 namespace {
 
@@ -41,7 +43,7 @@ TEST(Ledger, ARunIsInTheBucketThatHoldsItsLength) {
 TEST(Ledger, ModelsPastTheLimitShareALabelUntilAnOldOneIsIdle) {
   Ledger ledger(0);
   for (std::size_t i = 0; i < Ledger::kMostModels + 20; ++i)
-    AddProcess(ledger, OneRun(std::to_string(i)), Nanos(i));
+    AddProcess(ledger, OneRun(fmt::format("m{}", i)), Nanos(i));
   auto runs = ledger.Read()[Metric::kDuration];
   EXPECT_EQ(runs.size(), Ledger::kMostModels + 1);
   EXPECT_DOUBLE_EQ((runs[{"(other)", "", ""}].value), 20 * 5e-6);
@@ -50,7 +52,28 @@ TEST(Ledger, ModelsPastTheLimitShareALabelUntilAnOldOneIsIdle) {
   runs = ledger.Read()[Metric::kDuration];
   EXPECT_EQ(runs.size(), Ledger::kMostModels + 1);
   EXPECT_TRUE(runs.contains({"new", "h", ""}));
-  EXPECT_FALSE(runs.contains({"0", "h", ""}));
+  EXPECT_FALSE(runs.contains({"m0", "h", ""}));
+}
+
+TEST(Ledger, OldRecordingsCountInFullAndLeaveRoomForALiveModel) {
+  Ledger ledger(0);
+  for (std::size_t i = 0; i < Ledger::kMostModels + 10; ++i) {
+    Marks marks;
+    ledger.Add(OneRun(std::to_string(i)), marks, {}, (200 - i) * 24h);
+  }
+  EXPECT_DOUBLE_EQ((ledger.Read()[Metric::kDuration][{"(other)", "", ""}].value), 10 * 5e-6);
+  AddProcess(ledger, OneRun("live"));
+  EXPECT_TRUE(ledger.Read()[Metric::kDuration].contains({"live", "h", ""}));
+}
+
+TEST(ModelName, OneThatSaysNothingGetsAFolderThatDoes) {
+  const std::string digest(64, 'a');
+  EXPECT_EQ(ModelName("/srv/resnet.onnx"), "resnet.onnx");
+  EXPECT_EQ(ModelName("/srv/resnet/3/model.onnx"), "resnet/model.onnx");
+  EXPECT_EQ(ModelName("/bert/onnx/model_int8.onnx"), "bert/model_int8.onnx");
+  EXPECT_EQ(ModelName("/hub/models--a--b/blobs/" + digest), "models--a--b/" + digest);
+  EXPECT_EQ(ModelName("/model.onnx"), "model.onnx");
+  EXPECT_EQ(ModelName(""), "(unnamed)");
 }
 
 TEST(Ledger, LabelsAreBoundedAndNothingIsLostPastTheBound) {

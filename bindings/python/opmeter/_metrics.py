@@ -31,14 +31,14 @@ class _Source:
             instrument()
         self._folder = None if folder is None else os.fsencode(os.path.abspath(folder))
         self._operator_names = operator_names
-        self._monitors: dict[tuple[int, bytes], _native.Metrics] = {}
+        self._monitors: dict[int, _native.Metrics] = {}
 
     def read(self) -> Any:
-        path = self._folder or _native.path()
-        # A forked child starts afresh. After stop() the last recording stands.
-        if path is not None and (os.getpid(), path) not in self._monitors:
-            self._monitors = {(os.getpid(), path): _native.Metrics(path, self._operator_names)}
-        return json.loads(next(iter(self._monitors.values())).read())
+        path = self._folder or _native.path() or b""
+        # A forked child starts afresh.
+        if os.getpid() not in self._monitors:
+            self._monitors = {os.getpid(): _native.Metrics(path, self._operator_names)}
+        return json.loads(self._monitors[os.getpid()].read(path))
 
 
 def _present(names: list[str], values: list[str]) -> dict[str, str]:
@@ -102,7 +102,7 @@ class _Durations:
                 labels = labels | {"error.type": event["error_type"] or "_OTHER"}
             self._histogram.record(event["duration_ns"] / 1e9, labels)
         elif event["event"] == "session_created":
-            model = os.path.basename(event["path"]) or "(unnamed)", event["hash"]
+            model = _native.model_name(event["path"].encode()).decode(), event["hash"]
             if len(self._models) < _MOST_MODELS:
                 self._models.add(model)
             values = list(model) if model in self._models else ["(other)", ""]

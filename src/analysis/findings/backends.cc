@@ -24,7 +24,7 @@ bool HasQueues(const Summary& summary) {
 
 void LookAtFallback(Survey& survey, const std::string& backend,
                     const Table<OpId, std::uint8_t>& is_container) {
-  Selection left = survey.Select(
+  const Selection left = survey.Select(
       [&](const OperatorSummary& op) { return is_container[op.id] == 0 && FellBack(op, backend); });
   Selection copies = survey.Select(IsCopy);
   const std::string types = survey.TypesOf(left.rows);
@@ -37,7 +37,7 @@ void LookAtFallback(Survey& survey, const std::string& backend,
                             "model's start or end.",
                             backend),
                 AgainstCpu(survey)},
-               std::move(left));
+               left);
   }
   if (copies.share < kWorthwhile) return;
   const Finding finding = {
@@ -47,7 +47,7 @@ void LookAtFallback(Survey& survey, const std::string& backend,
       has_split ? "Replace those operators, or run the whole model on one backend."
                 : "Keep inputs and outputs on the device, or send larger batches.",
       AgainstCpu(survey)};
-  if (!HasQueues(survey.summary)) return survey.Add(finding, std::move(copies));
+  if (!HasQueues(survey.summary)) return survey.Add(finding, copies);
   // A copy waits for the work that was queued before it, so its time shows nothing of its own cost.
   if (!has_split) return;
   Finding& unsure = survey.found.emplace_back(finding);
@@ -67,7 +67,7 @@ bool IsWholePart(const Survey& survey, const OperatorSummary& op) {
 
 void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_container) {
   constexpr double kLarge = 0.2;
-  Selection parts = survey.Select([&](const OperatorSummary& op) {
+  const Selection parts = survey.Select([&](const OperatorSummary& op) {
     return is_container[op.id] == 0 && IsWholePart(survey, op);
   });
   if (parts.share < kLarge) return;
@@ -82,7 +82,7 @@ void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_cont
        largest.backend == "XNNPACK"
            ? "`opmeter run` on the model times XNNPACK's operators."
            : "Use its own profiler; or profile without it, which ranks the layers only roughly."},
-      std::move(parts));
+      parts);
 }
 
 std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {

@@ -72,10 +72,10 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
   return words;
 }
 
-void Survey::Add(Finding finding, Selection selection) {
+void Survey::Add(Finding finding, const Selection& selection) {
   finding.at_stake = selection.time;
   finding.share = selection.share;
-  finding.operators = std::move(selection.rows);
+  finding.operators = selection.rows;
   found.push_back(std::move(finding));
 }
 

@@ -30,7 +30,7 @@ std::vector<std::string> AgainstOptimised(const Survey& survey) {
 constexpr const char* kOptimise = "The runtime's optimisation is turned down; turn it up again.";
 
 void LookForQuantisation(Survey& survey) {
-  Selection all = survey.Select(
+  const Selection all = survey.Select(
       [](const OperatorSummary& op) { return op.family == "quantisation" && IsOnHost(op); });
   if (all.share < kWorthwhile) return;
   const std::vector<std::string> command = AgainstOptimised(survey);
@@ -46,7 +46,7 @@ void LookForQuantisation(Survey& survey) {
               fmt::format("Converting to and from integers takes {} of a run, in {}",
                           Percent(all.share), survey.TypesOf(all.rows)),
               command.empty() ? step : kOptimise, command},
-             std::move(all));
+             all);
 }
 
 // The operators that ran straight after a tensor left ONNX Runtime's blocked layout.
@@ -66,7 +66,7 @@ void LookForLayouts(Survey& survey) {
   const auto is_reorder = [](const OperatorSummary& op) {
     return op.type == "ReorderInput" || op.type == "ReorderOutput";
   };
-  if (Selection reorders = survey.Select(is_reorder); reorders.share >= kWorthwhile) {
+  if (const Selection reorders = survey.Select(is_reorder); reorders.share >= kWorthwhile) {
     const std::string after = TypesAfterReorders(survey);
     survey.Add({"layout_conversions",
                 fmt::format("Moving tensors into and out of the convolutions' blocked layout takes "
@@ -76,9 +76,9 @@ void LookForLayouts(Survey& survey) {
                 "That layout speeds up the convolutions, and the model is often slower without it, "
                 "so test first. Fusing or replacing the operators between them saves conversions.",
                 survey.Compare({"--b-opt-level", "extended"})},
-               std::move(reorders));
+               reorders);
   }
-  Selection others = survey.Select([&](const OperatorSummary& op) {
+  const Selection others = survey.Select([&](const OperatorSummary& op) {
     return op.family == "data movement" && IsOnHost(op) && !is_reorder(op) &&
            (Has(op.type, "Transpose") || op.type == "TRANSPOSE" || Has(op.type, "Reorder") ||
             Has(op.type, "Reformat") || op.name.starts_with("Reformatting CopyNode"));
@@ -92,7 +92,7 @@ void LookForLayouts(Survey& survey) {
                                 "give it inputs in that layout."
                               : kOptimise,
               command},
-             std::move(others));
+             others);
 }
 
 void LookForTinyOperators(Survey& survey) {
@@ -101,7 +101,7 @@ void LookForTinyOperators(Survey& survey) {
   // A profiler's own cost makes an operator look up to this much longer.
   const bool is_raw = !survey.summary.resources;
   const MeanNanos limit = is_raw ? 10us : 5us;
-  Selection tiny = survey.Select(
+  const Selection tiny = survey.Select(
       [&](const OperatorSummary& op) { return IsOnHost(op) && op.self < op.calls * limit; });
   if (tiny.calls < kMany || tiny.share < kLarge) return;
   const std::vector<std::string> command = AgainstOptimised(survey);
@@ -116,7 +116,7 @@ void LookForTinyOperators(Survey& survey) {
                           limit / 1us, Percent(tiny.share),
                           is_raw ? " with the profiler's cost" : "", survey.TypesOf(tiny.rows)),
               command.empty() ? step : kOptimise, command},
-             std::move(tiny));
+             tiny);
 }
 
 std::string StepTowardsRoof(const OperatorSummary& op, Bound bound) {
@@ -166,7 +166,7 @@ void LookUnderRoof(Survey& survey) {
                      Percent(1 - slow.time / taken),
                      bound == Bound::kMemory ? "memory" : "arithmetic"),
          command.empty() ? StepTowardsRoof(largest, bound) : kOptimise, command},
-        std::move(slow));
+        slow);
   }
 }
 
@@ -197,7 +197,7 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
                              : "More threads will gain little. For throughput, run several "
                                "sessions of one thread each.",
               survey.Compare({"--b-threads", "1"})},
-             std::move(serial));
+             serial);
 }
 
 }  // namespace

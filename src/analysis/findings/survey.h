@@ -47,7 +47,7 @@ class Survey {
                                    std::string_view a_only = "") const;
 
   // The selection's time is at stake.
-  void Add(Finding finding, Selection selection);
+  void Add(Finding finding, const Selection& selection);
   // So much of the mean latency is.
   void Add(Finding finding, double share);
 };

@@ -217,7 +217,7 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
         {row.id, row.created_unix_ns,
          row.load_ns == 0 ? std::nullopt : std::optional(Latency(row.load_ns)), row.runs,
          View::Bounded(static_cast<double>(row.nanos)), row.closed != 0, view.pid,
-         row.inherited != 0});
+         (row.flags & wire::Session::kInherited) != 0});
   }
   AddMessages(view, ids, recorded.errors);
   profile.recorded = std::make_shared<const Recorded>(std::move(recorded));

@@ -212,4 +212,12 @@ Result<Totals> ReadTotals(const Bytes& bytes, bool with_log) {
   return totals;
 }
 
+Result<bool> HasOpenEvent(const Bytes& bytes, const wire::Header& header) {
+  bool found = false;
+  OPMETER_TRY(ForEach<wire::Slot>(bytes, header.slots, [&](const wire::Slot& slot) {
+    found |= (slot.handle & wire::Slot::kOpen) != 0;
+  }));
+  return found;
+}
+
 }  // namespace opmeter::opr

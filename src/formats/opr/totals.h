@@ -56,4 +56,7 @@ struct Bytes {
 // Sessions and notes are left empty unless `with_log`.
 Result<Totals> ReadTotals(const Bytes& bytes, bool with_log);
 
+// Whether a run, a load or a stage has begun and not ended.
+Result<bool> HasOpenEvent(const Bytes& bytes, const wire::Header& header);
+
 }  // namespace opmeter::opr

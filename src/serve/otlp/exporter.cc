@@ -4,11 +4,13 @@
 
 namespace opmeter::otlp {
 
-using metrics::Metric;
-
 bool Exporter::Enqueue(metrics::Event event) {
-  const std::scoped_lock lock(mutex_);
-  if (queue_.size() >= settings_.most_queued) return false;
+  constexpr std::chrono::seconds kPatience(1);
+  std::unique_lock lock(mutex_);
+  is_stalled_ = is_stalled_ || !changed_.wait_for(lock, kPatience, [&] {
+    return queue_.size() < settings_.most_queued;
+  });
+  if (is_stalled_) return false;
   queue_.push_back(std::move(event));
   if (queue_.size() >= settings_.most_in_batch) changed_.notify_all();
   return true;
@@ -21,7 +23,7 @@ void Exporter::SendMetrics(const std::stop_token& stop, metrics::Monitor& monito
     is_last = stop.stop_requested();
     Moment now{monitor.Collect(), metrics::UnixNow()};
     const std::size_t lost = metrics_->Send(Encode(now, before, settings_), stop);
-    monitor.Count(Metric::kExportLosses, {"metrics"}, static_cast<double>(lost));
+    monitor.CountUndelivered("metrics", lost);
     before = std::move(now);
     std::unique_lock lock(mutex_);
     changed_.wait_until(lock, stop, next, [] { return false; });
@@ -38,9 +40,11 @@ void Exporter::SendLogs(const std::stop_token& stop, metrics::Monitor& monitor) 
                      static_cast<std::ptrdiff_t>(std::min(queue_.size(), settings_.most_in_batch));
     const std::vector batch(std::move_iterator(queue_.begin()), std::move_iterator(end));
     queue_.erase(queue_.begin(), end);
+    is_stalled_ = false;
+    changed_.notify_all();
     lock.unlock();
     const std::size_t lost = batch.empty() ? 0 : logs_->Send(Encode(batch, settings_), stop);
-    monitor.Count(Metric::kExportLosses, {"logs"}, static_cast<double>(lost));
+    monitor.CountUndelivered("logs", lost);
   }
 }
 

@@ -18,7 +18,8 @@ class Exporter {
   Exporter(Settings settings, Warn warn) : settings_(std::move(settings)), warn_(std::move(warn)) {}
 
   bool wants_events() const { return settings_.logs.has_value(); }
-  // False if the queue is full.
+  // False if the queue is full. It first waits a moment for room, unless that has just been in
+  // vain.
   bool Enqueue(metrics::Event event);
 
   // The monitor must last until Stop has returned.
@@ -37,6 +38,7 @@ class Exporter {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<metrics::Event> queue_;
+  bool is_stalled_ = false;
   std::vector<std::jthread> threads_;
 };
 

@@ -134,13 +134,14 @@ std::size_t Sender::Send(const Payload& payload, const std::stop_token& stop) {
   std::minstd_rand random(std::random_device{}());
   for (std::chrono::duration<double> backoff = 1s;;
        backoff = std::min<decltype(backoff)>(2 * backoff, 30s)) {
+    const bool is_last_try = stop.stop_requested();
     const Outcome outcome = payload.bytes.size() > kLargestRequest
                                 ? Outcome{"a request would be larger than 64 MiB", payload.items}
                                 : Post(body, payload.items);
     if (outcome.fault != last_fault_) {
       warn_(fmt::format("{}: {}{}", endpoint_.shown(),
                         outcome.fault.empty() ? "it takes the data again" : outcome.fault,
-                        outcome.may_retry ? "; trying again" : ""));
+                        outcome.may_retry && !is_last_try ? "; trying again" : ""));
     }
     last_fault_ = outcome.fault;
     if (!outcome.may_retry) return outcome.lost;
@@ -150,8 +151,11 @@ std::size_t Sender::Send(const Payload& payload, const std::stop_token& stop) {
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait_for(lock, stop, outcome.pause ? *outcome.pause : jitter,
                                            [] { return false; });
-    gave_up_ = stop.stop_requested();
-    if (gave_up_) return outcome.lost;
+    gave_up_ = is_last_try || (stop.stop_requested() && outcome.pause);
+    if (gave_up_) {
+      warn_(endpoint_.shown() + ": stopping without the delivery of what is left");
+      return outcome.lost;
+    }
   }
 }
 

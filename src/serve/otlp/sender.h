@@ -25,7 +25,7 @@ class Sender {
   std::chrono::milliseconds period() const { return endpoint_.period; }
 
   // Tries until the collector takes it or refuses it for good, and gives how many of its items are
-  // lost. After a stop it tries once, unless the collector is failing or has asked for a pause.
+  // lost. After a stop it tries once more, unless the collector has asked for a pause.
   std::size_t Send(const Payload& payload, const std::stop_token& stop);
 
  private:

@@ -89,7 +89,11 @@ class Fleet:
     ) -> Latencies:
         """Percentiles over all runs of each group. `by` takes columns of sessions, and "shape"."""
         names, groups = _latency.latency(self._engine, by, where or {})
-        return Latencies({"by": names, "groups": groups, "warnings": self._warnings()})
+        warnings = self._warnings()
+        if where and not groups:
+            message = "no session matches; `by` with the same columns shows their values"
+            warnings.append(_compare.warning("no_match", message))
+        return Latencies({"by": names, "groups": groups, "warnings": warnings})
 
     def compare(
         self,

@@ -3,6 +3,7 @@
 A table is `{name}`, and a value `:v0`. No text of a user's is ever part of a query.
 """
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 from .._results import Json
 from ._files import LOADED, as_text
 
-Value = str | int | None
+Value = str | int | os.PathLike[str] | None
 Selection = Mapping[str, Value | Collection[Value]]
 
 COLUMNS = {
@@ -49,6 +50,7 @@ def condition(selection: Selection, values: dict[str, object]) -> str:
     """It is never null, and adds what it needs to `values`."""
 
     def bound(name: str, value: object) -> str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if type(value) is bool or not isinstance(value, COLUMNS[name]):
             raise TypeError(f"{name} holds {COLUMNS[name].__name__}, and {value!r} is not one")
         key = f"v{len(values)}"
