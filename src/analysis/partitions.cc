@@ -55,7 +55,8 @@ bool IsCopy(const OperatorSummary& op) {
 }
 
 bool FellBack(const OperatorSummary& op, std::string_view backend) {
-  return Rank(op.backend) < Rank(backend) && !IsCopy(op) && !IsDelegatesNode(op);
+  return Rank(op.backend) < Rank(backend) && !IsCopy(op) && !IsDelegatesNode(op) &&
+         op.type != "AllocateTensors";
 }
 
 void AddPartitions(const Profile& profile, Summary& summary) {

@@ -51,8 +51,9 @@ enum class Bound : std::uint8_t { kCompute, kMemory, kDispatch };
 // An operator's place under the roof.
 struct Standing {
   Bound bound{};
-  double roof_share = 0;  // The least time that its work allows, over the time that it took.
-  Nanos headroom{};       // The one less the other.
+  double roof_share = 0;         // The least time that its work allows, over the time that it took.
+  Nanos headroom{};              // The one less the other.
+  bool is_undercounted = false;  // Then those two figures are too far from the truth to show.
 };
 
 // Means per used run, over all of an operator's calls.

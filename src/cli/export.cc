@@ -15,8 +15,12 @@
 #include "cli/model_links.h"
 #include "cli/output.h"
 #include "cli/parquet.h"
+#include "formats/chrome/reader.h"
+#include "formats/content.h"
 #include "formats/files.h"
+#include "formats/formats.h"
 #include "profile/recorded.h"
+#include "profile/words.h"
 
 namespace opmeter::cli {
 namespace {
@@ -39,7 +43,8 @@ Result<exports::Format> FormatNamed(std::string_view name) {
     if (format.name == name) return format;
     names.push_back(format.name);
   }
-  return BadInput(fmt::format("--to {}: the formats are {}, parquet", name, fmt::join(names, ", ")));
+  return BadInput(
+      fmt::format("--to {}: the formats are {}, parquet", name, fmt::join(names, ", ")));
 }
 
 Result<std::optional<RunRange>> ParseRange(std::string_view text) {
@@ -70,6 +75,15 @@ bool IsOrHolds(const fs::path& source, const fs::path& file) {
   return false;
 }
 
+// As after `-o *.json`.
+bool IsModelOrProfile(const fs::path& file) {
+  if (IsIn(" .onnx .ort .tflite ", file.extension().native())) return true;
+  Result<Input> input = Input::Open(file);
+  if (!input.ok() || !input->Peek(kHeadSize).ok()) return false;
+  return !chrome::WasExported(*input) &&
+         std::ranges::any_of(Formats(), [&](const Format& one) { return one.recognises(*input); });
+}
+
 // Nothing stands for stdout.
 Result<std::optional<AtomicFile>> OpenOutput(const ExportFlags& flags,
                                              const exports::Format& format) {
@@ -86,6 +100,8 @@ Result<std::optional<AtomicFile>> OpenOutput(const ExportFlags& flags,
     return BadInput(
         "that would overwrite an input, or a file in an input folder; choose another name");
   }
+  if (fs::is_regular_file(target, error) && IsModelOrProfile(target))
+    return BadInput("that would overwrite a model or a profile; choose another name");
   OPMETER_ASSIGN(AtomicFile file, AtomicFile::Create(flags.output));
   return std::optional(std::move(file));
 }

@@ -74,6 +74,9 @@ struct Work {
   double flops = 0;  // A multiply-add is two.
   double bytes = 0;  // Of its operands, each moved once.
   Arithmetic arithmetic{};
+  // A step that counts as one FLOP, or none, takes many: a function, an interpolation, a wide
+  // integer.
+  bool is_undercounted = false;
 };
 
 struct Operand {

@@ -22,14 +22,15 @@ Json ToJson(const OperatorCost& cost) {
   // Indexed by Bound.
   constexpr std::array kBounds = {"compute", "memory", "dispatch"};
   const std::optional<Standing>& standing = cost.standing;
-  return {{"bytes", cost.work.bytes},
-          {"arithmetic", NameOf(cost.work.arithmetic)},
-          {"flops_per_second", OrNull(cost.flops_per_second)},
-          {"bytes_per_second", OrNull(cost.bytes_per_second)},
-          {"bound", standing ? Json(kBounds[static_cast<std::size_t>(standing->bound)]) : Json()},
-          {"roof_share", standing ? Json(standing->roof_share) : Json()},
-          {"headroom_ns",
-           standing && !IsAboveRoof(*standing) ? Json(standing->headroom.count()) : Json()}};
+  return {
+      {"bytes", cost.work.bytes},
+      {"arithmetic", NameOf(cost.work.arithmetic)},
+      {"flops_per_second", OrNull(cost.flops_per_second)},
+      {"bytes_per_second", OrNull(cost.bytes_per_second)},
+      {"bound", standing ? Json(kBounds[static_cast<std::size_t>(standing->bound)]) : Json()},
+      {"roof_share", standing && !standing->is_undercounted ? Json(standing->roof_share) : Json()},
+      {"headroom_ns",
+       standing && KnowsHeadroom(*standing) ? Json(standing->headroom.count()) : Json()}};
 }
 
 Json ToJson(const Roof& roof) {

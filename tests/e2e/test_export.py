@@ -431,6 +431,17 @@ def test_no_input_is_overwritten(model, tmp_path):
     assert model.read_bytes() == before
 
 
+def test_it_replaces_an_export_but_no_model_or_profile(model, tmp_path):
+    profile = tmp_path / "other.json"
+    profile.write_bytes(CUDA.read_bytes())
+    for output in (model, profile):
+        before = output.read_bytes()
+        assert "a model or a profile" in error("export", PLAIN, "--to", "csv", "-o", output)
+        assert output.read_bytes() == before
+    for to in [*FORMATS[:-1], "chrome"]:
+        text("export", PLAIN, "--to", to, "-o", tmp_path / "out")
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -103,3 +103,9 @@ def test_names_in_findings_stay_text(tmp_path):
     shown = text("run", model, *QUICK, "--threads", CORES + 1)
     assert "opmeter compare" in shown
     assert not set(shown) & set("\x1b\u202e")
+
+
+def test_the_rescaling_after_a_quantised_convolution_is_a_conversion():
+    result = report("show", FIXTURES / "onnxruntime" / "quant_magika_int8_1.26.json.gz")
+    finding = found(result)["quantise_conversions"]
+    assert result["operators"][finding["operators"][0]]["name"].endswith("output_scale_mul")

@@ -290,3 +290,12 @@ def test_a_roof_from_a_busy_machine_is_unsure_and_soon_measured_again(model, roo
     os.utime(file, (two_minutes_ago, two_minutes_ago))
     measure(model, preexec_fn=on_one_core)
     assert file.stat().st_mtime > two_minutes_ago
+
+
+def test_a_function_is_not_called_bound_by_memory(tmp_path):
+    model = save(tmp_path / "tan.onnx", [node("Tan", "x", "y")], {"x": [1 << 20]}, "y")
+    result = measure(model, "-o", tmp_path / "saved.opm")
+    cost = result["operators"][0]["roofline"]
+    assert (cost["bound"], cost["roof_share"], cost["headroom_ns"]) == ("compute", None, None)
+    assert "under_roof" not in [one["code"] for one in result["findings"]]
+    assert report("show", tmp_path / "saved.opm")["operators"][0]["roofline"] == cost

@@ -121,6 +121,7 @@ TEST(Findings, Fallback) {
       "opmeter compare m.onnx --dim n=2 --a-backend qnn --a-backend-option a=b --b-backend cpu");
   EXPECT_EQ(Found(Traced({{"Conv", 7000, "QNN"}, {"Shape", 100}})), "");
   EXPECT_EQ(Found(Traced({{"Conv", 700}, {"Erf", 200}})), "");
+  EXPECT_EQ(Found(Traced({{"Conv", 700, "XNNPACK"}, {"AllocateTensors", 200}})), "");
 }
 
 TEST(Findings, CopiesHaveNoStakeWhereTheyHoldTheWaitForTheDevice) {
@@ -141,18 +142,22 @@ TEST(Findings, QuantisingIsNotQuantisedWork) {
       Only(Traced({{"DynamicQuantizeLinear", 200}, {"MatMulInteger", 800}}), "quantise_conversions")
           .next_step,
       HasSubstr("Static"));
+  EXPECT_THAT(
+      Only(Traced({{"QuantizeLinear", 200}, {"Conv", 800}}), "quantise_conversions").message,
+      HasSubstr("20% of a run, in QuantizeLinear"));
   EXPECT_EQ(Found(Traced({{"DynamicQuantizeMatMul", 800}, {"QuantizeLinear", 20}})), "");
 }
 
 TEST(Findings, ReordersAreNotCalledWaste) {
   const Finding finding = Only(
       Measured({{"Conv", 700}, {"ReorderOutput", 150}, {"HardSwish", 150}}), "layout_conversions");
-  EXPECT_THAT(finding.message, HasSubstr("15% of a run, for operators that run outside it: HardSwish"));
+  EXPECT_THAT(finding.message,
+              HasSubstr("15% of a run, for operators that run outside it: HardSwish"));
   EXPECT_THAT(finding.next_step, HasSubstr("slower without it"));
   EXPECT_EQ(Line(finding), "opmeter compare m.onnx --b-opt-level extended");
   EXPECT_EQ(Found(Traced({{"Conv", 7000}, {"ReorderOutput", 150}})), "");
-  EXPECT_THAT(Only(Traced({{"Conv", 700}, {"Transpose", 300}}), "layout_conversions").command,
-              IsEmpty());
+  EXPECT_THAT(Only(Traced({{"Conv", 700}, {"Transpose", 300}}), "layout_conversions").message,
+              HasSubstr("30% of a run, in Transpose"));
   EXPECT_EQ(Found(Traced({{"ConvTranspose", 700}, {"Conv", 300}})), "");
 }
 
@@ -167,7 +172,14 @@ TEST(Findings, TinyOperatorsMustBeManyAndCostly) {
 TEST(Findings, OptimisationThatWasTurnedDownComesFirst) {
   Profile profile = Measured({{"Add", 3, "CPU", 100}});
   profile.source.settings.push_back({"opt-level", "disable"});
-  EXPECT_EQ(Line(Only(profile, "tiny_operators")), "opmeter compare m.onnx --b-opt-level all");
+  EXPECT_EQ(Found(profile), "optimisation_off tiny_operators");
+  EXPECT_EQ(Line(FindingsOf(profile)[0]), "opmeter compare m.onnx --b-opt-level all");
+  profile.source.settings.back().value = "extended";
+  EXPECT_EQ(Found(profile), "tiny_operators");
+
+  profile = Measured({{"CONV_2D", 1000}});
+  profile.source.settings.push_back({"xnnpack", "off"});
+  EXPECT_EQ(Line(Only(profile, "optimisation_off")), "opmeter compare m.onnx --b-xnnpack on");
 }
 
 std::vector<Finding> UnderRoof(double roof_share, Bound bound, Conditions conditions = {4}) {
@@ -264,6 +276,17 @@ TEST(Findings, AnOpaqueDelegate) {
   EXPECT_THAT(Only(profile, "opaque_delegate").message, HasSubstr("GPU runs a part"));
   profile.operators.back().parent = OpId{0};
   EXPECT_EQ(Found(profile), "");
+}
+
+TEST(Findings, AnIdleDeviceIsNotWaitedFor) {
+  const Profile profile = Traced({{"Conv", 600}}, {1, 1}, {}, 400);
+  Summary summary = *Summarise(profile, {});
+  for (const auto& [device, words] :
+       {std::pair(50us, "mostly idle"), std::pair(900us, "the wait")}) {
+    summary.device = device;
+    AddFindings(profile, summary);
+    EXPECT_THAT(summary.findings.at(0).message, HasSubstr(words));
+  }
 }
 
 TEST(Findings, UnattributedTime) {

@@ -87,6 +87,10 @@ void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_cont
 
 std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
   const Summary& summary = survey.summary;
+  if (summary.device && summary.unattributed && *summary.device < *summary.unattributed / 2) {
+    return {"the device is mostly idle, so it is the host's: your code, and the profiler's cost",
+            "Give each launch more work: a larger batch, or a compiled or captured graph."};
+  }
   if (HasQueues(summary) || summary.device) {
     return {"operators only queue their work, so it holds the wait for the device",
             summary.device ? "Go by the device's times, which are given apart."

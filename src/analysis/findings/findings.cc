@@ -97,6 +97,9 @@ void AddFindings(const Profile& profile, Summary& summary) {
   LookAtBackends(survey);
   LookAtOperators(survey);
   std::ranges::stable_sort(survey.found, std::greater(), &Finding::at_stake);
+  // It may be the cause of the others.
+  std::ranges::stable_partition(survey.found,
+                                [](const Finding& one) { return one.code == "optimisation_off"; });
   summary.findings = std::move(survey.found);
 }
 

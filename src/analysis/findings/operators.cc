@@ -22,21 +22,37 @@ bool Has(std::string_view text, std::string_view part) { return text.find(part) 
 // The race against full optimisation, if that was turned down.
 std::vector<std::string> AgainstOptimised(const Survey& survey) {
   const std::string_view level = survey.setting("opt-level");
-  if (!level.empty() && level != "all") return survey.Compare({"--b-opt-level", "all"});
+  // The last level only changes the layout of convolutions.
+  const bool may_gain =
+      level != "extended" ||
+      std::ranges::count(survey.summary.operators, "convolution", &OperatorSummary::family) > 0;
+  if (!level.empty() && level != "all" && may_gain) return survey.Compare({"--b-opt-level", "all"});
   if (survey.setting("xnnpack") == "off") return survey.Compare({"--b-xnnpack", "on"});
   return {};
 }
 
-constexpr const char* kOptimise = "The runtime's optimisation is turned down; turn it up again.";
+void LookAtOptimisation(Survey& survey) {
+  const std::vector<std::string> command = AgainstOptimised(survey);
+  if (command.empty()) return;
+  survey.found.push_back({"optimisation_off", "The runtime's optimisation is turned down",
+                          "Test it at its default before you change the model.", command});
+}
+
+// Of ONNX Runtime's dynamic quantiser, which turns a product's integers to floats in these steps.
+bool Rescales(const OperatorSummary& op) {
+  return (op.type == "Mul" &&
+          (op.name.ends_with("_output_scale_mul") || op.name.ends_with("_scales_mul"))) ||
+         (op.type == "Cast" && op.name.ends_with("_output_quantized_cast"));
+}
 
 void LookForQuantisation(Survey& survey) {
-  const Selection all = survey.Select(
-      [](const OperatorSummary& op) { return op.family == "quantisation" && IsOnHost(op); });
+  const Selection all = survey.Select([](const OperatorSummary& op) {
+    return (op.family == "quantisation" || Rescales(op)) && IsOnHost(op);
+  });
   if (all.share < kWorthwhile) return;
-  const std::vector<std::string> command = AgainstOptimised(survey);
   const bool is_dynamic = std::ranges::any_of(all.rows, [&](std::size_t row) {
-    const std::string& type = survey.summary.operators[row].type;
-    return Has(type, "Dynamic") || Has(type, ", QD");
+    const OperatorSummary& op = survey.summary.operators[row];
+    return Has(op.type, "Dynamic") || Has(op.type, ", QD") || Rescales(op);
   });
   const std::string step =
       std::string(is_dynamic ? "Static quantisation finds the scales beforehand. " : "") +
@@ -45,7 +61,7 @@ void LookForQuantisation(Survey& survey) {
   survey.Add({"quantise_conversions",
               fmt::format("Converting to and from integers takes {} of a run, in {}",
                           Percent(all.share), survey.TypesOf(all.rows)),
-              command.empty() ? step : kOptimise, command},
+              step},
              all);
 }
 
@@ -84,14 +100,11 @@ void LookForLayouts(Survey& survey) {
             Has(op.type, "Reformat") || op.name.starts_with("Reformatting CopyNode"));
   });
   if (others.share < 2 * kWorthwhile) return;
-  const std::vector<std::string> command = AgainstOptimised(survey);
   survey.Add({"layout_conversions",
               fmt::format("Changing the layout of tensors takes {} of a run, in {}",
                           Percent(others.share), survey.TypesOf(others.rows)),
-              command.empty() ? "Export the model in the layout that its heavy operators use, and "
-                                "give it inputs in that layout."
-                              : kOptimise,
-              command},
+              "Export the model in the layout that its heavy operators use, and give it inputs in "
+              "that layout."},
              others);
 }
 
@@ -104,7 +117,6 @@ void LookForTinyOperators(Survey& survey) {
   const Selection tiny = survey.Select(
       [&](const OperatorSummary& op) { return IsOnHost(op) && op.self < op.calls * limit; });
   if (tiny.calls < kMany || tiny.share < kLarge) return;
-  const std::vector<std::string> command = AgainstOptimised(survey);
   const bool finds_shapes = std::ranges::any_of(
       tiny.rows, [&](std::size_t row) { return survey.summary.operators[row].type == "Shape"; });
   const std::string step = finds_shapes
@@ -115,7 +127,7 @@ void LookForTinyOperators(Survey& survey) {
               fmt::format("{:.0f} calls of under {:.0f} µs take {} of a run{}, in {}", tiny.calls,
                           limit / 1us, Percent(tiny.share),
                           is_raw ? " with the profiler's cost" : "", survey.TypesOf(tiny.rows)),
-              command.empty() ? step : kOptimise, command},
+              step},
              tiny);
 }
 
@@ -141,9 +153,9 @@ void LookUnderRoof(Survey& survey) {
     const OperatorSummary& op = operators[row];
     // Conversions have findings of their own.
     if (const std::optional<Standing> place = standing(row);
-        place && place->bound != Bound::kDispatch && place->roof_share < kFar &&
-        op.share >= kHeavy && op.self >= op.calls * 50us && op.link != Link::kInserted &&
-        op.family != "quantisation")
+        place && !place->is_undercounted && place->bound != Bound::kDispatch &&
+        place->roof_share < kFar && op.share >= kHeavy && op.self >= op.calls * 50us &&
+        op.link != Link::kInserted && op.family != "quantisation" && !Rescales(op))
       by_type[op.type].push_back(row);
   }
   for (const auto& [type, rows] : by_type) {
@@ -157,7 +169,6 @@ void LookUnderRoof(Survey& survey) {
     if (slow.share < 2 * kWorthwhile) continue;
     const OperatorSummary& largest = operators[rows[0]];
     const Bound bound = standing(rows[0]).value_or(Standing()).bound;
-    const std::vector<std::string> command = AgainstOptimised(survey);
     survey.Add(
         {"under_roof",
          fmt::format("{} {}{} at {} of what this machine's {} allows", survey.TypesOf(rows),
@@ -165,7 +176,7 @@ void LookUnderRoof(Survey& survey) {
                      rows.size() == 1 ? " runs" : fmt::format(" and {} more run", rows.size() - 1),
                      Percent(1 - slow.time / taken),
                      bound == Bound::kMemory ? "memory" : "arithmetic"),
-         command.empty() ? StepTowardsRoof(largest, bound) : kOptimise, command},
+         StepTowardsRoof(largest, bound)},
         slow);
   }
 }
@@ -203,6 +214,7 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
 }  // namespace
 
 void LookAtOperators(Survey& survey) {
+  LookAtOptimisation(survey);
   LookForQuantisation(survey);
   LookForLayouts(survey);
   LookForTinyOperators(survey);

@@ -13,4 +13,8 @@ inline constexpr std::string_view kUnsureRoof = "unsure_roof";
 // not known.
 inline bool IsAboveRoof(const Standing& standing) { return standing.roof_share > 1.05; }
 
+inline bool KnowsHeadroom(const Standing& standing) {
+  return !standing.is_undercounted && !IsAboveRoof(standing);
+}
+
 }  // namespace opmeter

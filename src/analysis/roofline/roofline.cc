@@ -131,21 +131,26 @@ std::optional<Standing> StandingOf(const Measurement& measured, const Memory& me
   Seconds computing{};
   Seconds moving{};
   Seconds least{};
+  bool is_undercounted = false;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const Work work = op.operands[i].work.value_or(Work());
     const auto peak = roof.flops_per_second.find(work.arithmetic);
     if (work.flops > 0 && peak == roof.flops_per_second.end()) return std::nullopt;
     const Seconds compute(work.flops > 0 ? calls[i] * work.flops / peak->second : 0);
     const Seconds move = memory.LeastTime(roof, op.operands[i], calls[i]);
+    is_undercounted |= work.is_undercounted;
     computing += compute;
     moving += move;
     least += std::max(compute, move);
   }
-  Bound bound = computing > moving ? Bound::kCompute : Bound::kMemory;
-  if (least < row.calls * std::max(measured.calibration.idle_op, kLeastDispatch))
+  // Near the roof, what was not counted cannot have cost much.
+  is_undercounted &= least < time / 2;
+  Bound bound = is_undercounted || computing > moving ? Bound::kCompute : Bound::kMemory;
+  if ((is_undercounted ? time / 2 : least) <
+      row.calls * std::max(measured.calibration.idle_op, kLeastDispatch))
     bound = Bound::kDispatch;
   const Seconds headroom = std::clamp(time - least, Seconds(0), Seconds(row.self));
-  return Standing{bound, least / time, std::chrono::round<Nanos>(headroom)};
+  return Standing{bound, least / time, std::chrono::round<Nanos>(headroom), is_undercounted};
 }
 
 // Whether so little is left of the time that the profiler gave, that the error in its cost may be

@@ -144,7 +144,8 @@ Operands Load(const stored::Operands& from) {
     operands.outputs.push_back({row.type(), {row.shape().begin(), row.shape().end()}});
   if (const stored::Work& work = from.work();
       from.has_work() && stored::Arithmetic_IsValid(work.arithmetic()))
-    operands.work = {work.flops(), work.bytes(), static_cast<Arithmetic>(work.arithmetic())};
+    operands.work = {work.flops(), work.bytes(), static_cast<Arithmetic>(work.arithmetic()),
+                     work.is_undercounted()};
   return operands;
 }
 

@@ -172,6 +172,7 @@ void Store(const Operands& operands, stored::Operands& to) {
   for (const Operand& output : operands.outputs) Store(output, *to.add_outputs());
   if (!operands.work) return;
   to.mutable_work()->set_flops(operands.work->flops);
+  to.mutable_work()->set_is_undercounted(operands.work->is_undercounted);
   to.mutable_work()->set_bytes(operands.work->bytes);
   to.mutable_work()->set_arithmetic(Stored(operands.work->arithmetic));
 }

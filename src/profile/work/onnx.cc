@@ -13,9 +13,9 @@ using enum Pattern;
 
 constexpr auto kRules = std::to_array<Rule>({
     {" Reshape Flatten Squeeze Unsqueeze Identity Dropout Shape Size ", kView},
-    {" Gather GatherElements GatherND Slice ", kPick},
+    {" Gather GatherElements GatherND Resize Slice ", kPick},
     {" Cast CastLike Concat ConstantOfShape DepthToSpace Expand OneHot Pad Range ReorderInput "
-     "ReorderOutput Resize ScatterElements ScatterND SpaceToDepth Split Tile Transpose Trilu "
+     "ReorderOutput ScatterElements ScatterND SpaceToDepth Split Tile Transpose Trilu "
      "Upsample Where And Or Not Xor QLinearConcat QLinearWhere ",
      kMap},
     {" Abs Acos Add Asin Atan Ceil Cos Cosh Div Equal Erf Exp Floor Greater GreaterOrEqual IsInf "
@@ -103,7 +103,8 @@ class Counter {
   std::optional<Work> Product(double multiply_adds, double unlisted = 0) const {
     const double each = is_quantised_ ? 1 : ElementBytes(input_.type);
     return Checked({2 * multiply_adds, Bytes(operands_) + unlisted * each,
-                    is_quantised_ ? Arithmetic::kInt8 : ArithmeticOf(input_.type)});
+                    is_quantised_ ? Arithmetic::kInt8 : ArithmeticOf(input_.type),
+                    IsIn(" int32 uint32 int64 uint64 ", input_.type)});
   }
 
   // The node's, if they can be these before NCHWc filled their channels up to whole blocks.

@@ -13,6 +13,13 @@ bool IsComputedIn(std::string_view type) {
   return type.find("float") != std::string_view::npos || IsIn(" int8 uint8 int16 ", type);
 }
 
+// ONNX's, and then TFLite's.
+constexpr std::string_view kUndercounted =
+    " Acos Asin Atan BiasGelu BiasSoftmax Celu Cos Cosh Elu Erf Exp FastGelu Gelu Log LogSoftmax "
+    "Mish Mod Pow QLinearSigmoid QLinearSoftmax QuickGelu ReduceLogSumExp Resize Selu Sigmoid Sin "
+    "Sinh Softmax Softplus Tan Tanh Upsample "
+    "COS ELU EXP FLOOR_MOD GELU LOG LOGISTIC LOG_SOFTMAX POW RESIZE_BILINEAR SIN SOFTMAX TANH ";
+
 }  // namespace
 
 const Operand& At(std::span<const Operand> operands, std::size_t position) {
@@ -86,7 +93,10 @@ std::optional<Work> Count(Pattern pattern, double flops, const Operands& operand
 std::optional<Work> Count(std::span<const Rule> rules, std::string_view type,
                           const Operands& operands) {
   for (const Rule& rule : rules) {
-    if (IsIn(rule.types, type)) return Count(rule.pattern, rule.flops, operands);
+    if (!IsIn(rule.types, type)) continue;
+    std::optional<Work> work = Count(rule.pattern, rule.flops, operands);
+    if (work) work->is_undercounted = IsIn(kUndercounted, type);
+    return work;
   }
   return std::nullopt;
 }

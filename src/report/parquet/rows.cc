@@ -158,7 +158,8 @@ Json RunRows(const Profile& profile, const Summary& summary) {
   Json rows = Json::array();
   for (const RunId id : profile.runs.ids()) {
     const Run& run = profile.runs[id];
-    const char* const kind = std::ranges::binary_search(summary.used_runs, id) ? "profiled" : "warmup";
+    const char* const kind =
+        std::ranges::binary_search(summary.used_runs, id) ? "profiled" : "warmup";
     rows.push_back(SingleRun(run.failed ? "failed" : kind, shape, rows.size(), run.duration));
   }
   return rows;

@@ -7,7 +7,8 @@
 #include "base/result.h"
 #include "profile/profile.h"
 
-// The rows of the tables in docs/fleet.md. Their types are in the Python package's fleet/_tables.py.
+// The rows of the tables in docs/fleet.md. Their types are in the Python package's
+// fleet/_tables.py.
 namespace opmeter::parquet {
 
 // False for the profile that stands for a recorded process with no model.

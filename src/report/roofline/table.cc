@@ -51,9 +51,11 @@ Cells CellsOf(const OperatorSummary& op) {
               "-",
               "-"};
   if (const std::optional<Standing>& standing = cost.standing) {
-    cells.roof = fmt::format("{:.0f}%", std::min(100 * standing->roof_share, 999.0));
+    cells.roof = standing->is_undercounted
+                     ? "?"
+                     : fmt::format("{:.0f}%", std::min(100 * standing->roof_share, 999.0));
     cells.bound = kBounds[static_cast<std::size_t>(standing->bound)];
-    cells.headroom = IsAboveRoof(*standing) ? "?" : FormatTime(standing->headroom);
+    cells.headroom = KnowsHeadroom(*standing) ? FormatTime(standing->headroom) : "?";
   }
   return cells;
 }
