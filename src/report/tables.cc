@@ -93,14 +93,16 @@ std::string ShortType(const std::string& type) {
 
 std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
                                         std::size_t width) {
-  constexpr std::size_t kWidestType = 21;
+  constexpr std::size_t kRoomForName = 24;
+  const std::size_t widest_type =
+      std::clamp<std::size_t>(width - std::min(width, kRoomForName), 8, 21);
   const auto shown = std::span(summary.operators).first(rows);
   // PyTorch's operators have no names but their types.
   std::size_t type_width = 0;
   if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
     type_width = Width("type");
     for (const OperatorSummary& op : shown)
-      type_width = std::clamp(Width(ShortType(op.type)), type_width, kWidestType);
+      type_width = std::clamp(Width(ShortType(op.type)), type_width, widest_type);
   }
   const auto type = [&](const std::string& text) {
     return type_width == 0 ? "" : Padded(ShortType(text), type_width) + " ";
