@@ -87,8 +87,8 @@ std::span<const double> Bounds() {
 }
 
 std::string Clean(std::string_view text, std::size_t most) {
-  return boost::nowide::utf::convert_string<char>(text.data(),
-                                                  text.data() + std::min(text.size(), most));
+  const std::span<const char> kept(text.substr(0, most));
+  return boost::nowide::utf::convert_string<char>(kept.data(), kept.data() + kept.size());
 }
 
 std::int64_t UnixNow() {

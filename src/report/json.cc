@@ -11,8 +11,6 @@
 namespace opmeter {
 namespace {
 
-using opmeter::ToJson;
-
 std::string_view NameOf(Arithmetic arithmetic) {
   constexpr std::array kNames = {"float32", "float64", "float16", "int8"};
   return kNames[static_cast<std::size_t>(arithmetic)];

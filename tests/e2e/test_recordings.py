@@ -215,8 +215,8 @@ def test_version_1_opens_whole_and_is_saved_whole(tmp_path):
 
     def assert_holds(new, old):
         if isinstance(old, dict):
-            for key, value in old.items():
-                assert_holds(new[key], value)
+            for key in old.keys() - {"findings"}:
+                assert_holds(new[key], old[key])
         elif isinstance(old, list):
             for pair in zip(new, old, strict=True):
                 assert_holds(*pair)

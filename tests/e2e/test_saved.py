@@ -29,9 +29,13 @@ def test_a_file_keeps_every_run_and_its_links(tmp_path):
 
 
 def holds(new, old):
-    """Later releases may add keys, and reword messages."""
+    """Later releases may add keys, reword messages, and give other advice."""
     if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items() if key != "message")
+        return all(
+            holds(new[key], value)
+            for key, value in old.items()
+            if key not in ("message", "findings")
+        )
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))
     if isinstance(old, float):

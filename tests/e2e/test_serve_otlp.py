@@ -111,7 +111,6 @@ def lost(server, signal):
     return server.total("opmeter_export_losses_total", signal=signal)
 
 
-@pytest.mark.sanitized
 def test_metrics_and_logs_arrive_with_the_settings(site, model):
     collector = Collector(site)
     server = site.serve(

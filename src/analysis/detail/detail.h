@@ -57,7 +57,7 @@ struct Branch {
   std::optional<std::size_t> op;
 };
 
-struct Lane {
+struct BarLane {
   std::string track;
   bool on_device = false;
   std::size_t depth = 0;
@@ -78,7 +78,7 @@ struct RunTimeline {
   Nanos length{};                  // Kernels can outlast their run.
   bool is_synthetic = false;       // Some calls have no known start, and are laid end to end.
   bool is_whole = true;            // A recording may have overwritten some.
-  std::vector<Lane> lanes;
+  std::vector<BarLane> lanes;
   std::vector<Bar> bars;  // In order of time.
   std::vector<std::string> names;
   std::size_t calls = 0;

@@ -191,7 +191,7 @@ void Store(std::span<const Operator> operators, stored::Rows& to) {
     row.set_link(Stored(op.link));
     for (const SourceNodeId node : op.source_nodes) row.add_source_nodes(Position(node));
     for (const Operands& operands : op.operands) Store(operands, *row.add_operands());
-    if (op.on_one_thread) row.set_on_one_thread(op.on_one_thread->count());
+    if (const std::optional<Nanos> time = op.on_one_thread) row.set_on_one_thread(time->count());
   }
 }
 

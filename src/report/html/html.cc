@@ -113,7 +113,7 @@ Json ToJson(const RunTimeline& timeline) {
           {"synthetic", timeline.is_synthetic},
           {"whole", timeline.is_whole},
           {"lanes", ListOf(timeline.lanes,
-                           [](const Lane& lane) -> Json {
+                           [](const BarLane& lane) -> Json {
                              return {{"track", lane.track},
                                      {"on_device", lane.on_device},
                                      {"depth", lane.depth}};

@@ -24,7 +24,7 @@ struct Cells {
 };
 
 std::string Line(const Cells& cells, bool has_roof) {
-  const std::string rates = fmt::format("{:>7} {:>7} {:>5} ", cells.time, cells.flops, cells.bytes);
+  std::string rates = fmt::format("{:>7} {:>7} {:>5} ", cells.time, cells.flops, cells.bytes);
   if (!has_roof) return rates;
   return rates + fmt::format("{:>4} {:<8} {:>7} ", cells.roof, cells.bound, cells.headroom);
 }
