@@ -257,6 +257,9 @@ def test_names_stay_text(opened, tmp_path):
             listed(page, table).get_by_text(name, exact=True).click()
             expect(selected(page)).to_have_text(name)
         for cell in page.locator(".icicle .leaf").all():
+            # Scrolling hides the tip, a frame later.
+            cell.scroll_into_view_if_needed()
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             cell.hover()
             assert page.locator(".tip").evaluate("tip => !tip.hidden && !tip.firstElementChild")
         assert "<b>.json" in page.title()
