@@ -51,7 +51,9 @@ def scale_operators(content, factors):
     model[4] = int(model[4]) + gained * nanos_per_tick
 
 
-def generate(folder, count, seed, version="1.32.0", processor="AMD EPYC", speed=1, slower=None):
+def generate(
+    folder, count, seed, version="1.32.0", processor="AMD EPYC", speed=1, slower=None, renamed=None
+):
     """Each process has a speed of its own, and so does each operator in it."""
     random = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
@@ -67,6 +69,8 @@ def generate(folder, count, seed, version="1.32.0", processor="AMD EPYC", speed=
         for name, factor in (slower or {}).items():
             factors[name] *= factor
         scale_operators(content, factors)
+        if renamed:
+            replace(content, *renamed)
         packed = pa.Codec("zstd").compress(content, asbytes=True)
         (folder / f"{seed}-{number}.opr.zst").write_bytes(packed)
     return folder

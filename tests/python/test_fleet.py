@@ -74,6 +74,15 @@ def test_a_planted_slowdown_is_named_with_its_size(tmp_path):
     assert sorted(result.to_pandas()["name"]) == sorted(OPERATORS)
 
 
+def test_operators_that_were_renamed_come_with_a_warning(tmp_path):
+    generate(tmp_path, 6, 1)
+    generate(tmp_path, 6, 2, version="1.33.0", renamed=("squash", "squish"))
+    result = compare_versions(tmp_path)
+    verdicts = {row["name"]: row["verdict"] for row in result["operators"]}
+    assert (verdicts["squash"], verdicts["squish"]) == ("only_a", "only_b")
+    assert "operators_renamed" in codes(result)
+
+
 def test_many_runs_of_few_processes_prove_nothing(tmp_path):
     generate(tmp_path, 4, 1)
     generate(tmp_path, 4, 2, version="1.33.0", slower={"squash": 3})

@@ -108,6 +108,12 @@ def _doubts(
                 else f"so an operator must differ by over {math.expm1(mix.allowance):.0%}"
             ),
         )
+    if {"only_a", "only_b"} <= {row["verdict"] for row in result["operators"]}:
+        yield warning(
+            "operators_renamed",
+            "each side has operators that the other lacks, which may be the same layers under "
+            "other names; `opmeter compare` on a few of the recordings matches those",
+        )
     if result["changes"]:
         names = " and ".join(one["name"] for one in result["changes"])
         yield warning("setup_differs", f"the cohorts differ in {names}, which may be the cause")
