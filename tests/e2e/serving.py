@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ import urllib.request
 from contextlib import ExitStack
 
 from command import ROOT, command_line
+from in_app import api, check, options_for, recorded_in, result_of
 from prometheus_client.parser import text_string_to_metric_families
 
 RUNS = "opmeter_inference_duration_seconds_count"
@@ -117,3 +119,12 @@ class Site(ExitStack):
 
     def app(self, model, **options):
         return App(self, self.folder, model, **options)
+
+    def add_death_in_run(self, model, scratch):
+        """A copy that is made during a run is what a process that died then would leave."""
+        with recorded_in(scratch) as recording:
+            session, run = result_of(check, "session_open", b"own", options_for(model)), bytes(256)
+            api("run_begin", session, None, run)
+            shutil.copy(recording.file, self.folder)
+            api("run_end", run, None)
+            api("session_close", session)

@@ -163,12 +163,7 @@ def test_metrics_and_logs_arrive_with_the_settings(site, model):
 
 
 def test_an_unclosed_exit_says_what_was_running(site, tmp_path):
-    with recorded_in(tmp_path) as recording:
-        session, run = result_of(check, "session_open", b"own", options_for(b"big")), bytes(256)
-        api("run_begin", session, None, run)
-        shutil.copy(recording.file, site.folder)
-        api("run_end", run, None)
-        api("session_close", session)
+    site.add_death_in_run(b"big", tmp_path)
     collector = Collector(site)
     site.serve(OTEL_EXPORTER_OTLP_LOGS_ENDPOINT=collector.url + "/logs").stop()
     assert collector.records()[-1].body.string_value.endswith("during a run of big")

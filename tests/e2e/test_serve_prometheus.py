@@ -2,13 +2,11 @@
 
 import json
 import re
-import shutil
 import subprocess
 import urllib.error
 import urllib.parse
 
 from command import CACHE, ROOT, execute, report
-from in_app import api, check, options_for, recorded_in, result_of
 from serving import AWKWARD, RUNS, fetch, free_port, until
 
 PROGRAMS = CACHE / "prometheus" / "usr" / "bin"
@@ -75,12 +73,7 @@ def test_it_scrapes_two_processes_through_a_kill_and_a_restart(site, model, tmp_
     site.app(model, budget="50%").run(500).fail(1)
     prometheus.await_runs(2003)
     assert prometheus.rows('ALERTS{alertname="OpmeterProcessDied"}') == []
-    with recorded_in(tmp_path) as recording:
-        session, run = result_of(check, "session_open", b"own", options_for(b"m")), bytes(256)
-        api("run_begin", session, None, run)
-        shutil.copy(recording.file, site.folder)
-        api("run_end", run, None)
-        api("session_close", session)
+    site.add_death_in_run(b"m", tmp_path)
     until(lambda: prometheus.rows('ALERTS{alertname="OpmeterProcessDied",alertstate="firing"}'))
     subprocess.run(
         [PROGRAMS / "promtool", "check", "metrics"], input=server.text().encode(), check=True
