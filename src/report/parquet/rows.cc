@@ -6,6 +6,7 @@
 
 #include "profile/recorded.h"
 #include "report/json_values.h"
+#include "tensor/tensor.h"
 
 namespace opmeter::parquet {
 namespace {
@@ -49,9 +50,7 @@ bool CountsArePossible(const Profile& profile) {
 std::string ShapeOf(const std::vector<InputFacts>& inputs) {
   std::vector<std::string> shapes;
   shapes.reserve(inputs.size());
-  for (const InputFacts& input : inputs)
-    shapes.push_back(input.shape.empty() ? "scalar"
-                                         : fmt::format("{}", fmt::join(input.shape, "x")));
+  for (const InputFacts& input : inputs) shapes.push_back(FormatShape(input.shape));
   return fmt::format("{}", fmt::join(shapes, ", "));
 }
 
