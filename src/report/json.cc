@@ -60,8 +60,6 @@ Json ToJson(const Finding& finding) {
 }
 
 Json ToJson(const OperatorSummary& op) {
-  // Indexed by Link.
-  constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};
   return {
       {"name", op.name},
       {"type", OrNull(op.type)},
@@ -75,7 +73,7 @@ Json ToJson(const OperatorSummary& op) {
       {"device_ns", OrNull(op.device)},
       {"source_nodes", op.source_nodes},
       {"inserted", op.link == Link::kInserted},
-      {"link", kLinks[static_cast<std::size_t>(op.link)]},
+      {"link", LinkName(op.link)},
       {"scope", op.scope ? Json(*op.scope) : Json()},
       {"flops", op.cost ? Json(op.cost->work.flops) : Json()},
       {"roofline", op.cost ? ToJson(*op.cost) : Json()}};

@@ -1,9 +1,17 @@
 #include "report/json_values.h"
 
+#include <array>
+
 namespace opmeter {
 
 std::string Dump(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+const char* LinkName(Link link) {
+  // Indexed by Link.
+  constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};
+  return kLinks[static_cast<std::size_t>(link)];
 }
 
 Json ToJson(const LatencyFigures& latency) {

@@ -23,6 +23,8 @@ Json OrNull(const std::optional<Number>& number) {
   return number ? Json(*number) : Json();
 }
 
+const char* LinkName(Link link);
+
 struct Summary;
 
 Json ToJson(const Summary& summary);

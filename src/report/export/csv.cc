@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include <array>
-
 #include "report/export/text.h"
 #include "report/export/writers.h"
+#include "report/json_values.h"
 
 namespace opmeter::exports {
 namespace {
@@ -25,15 +24,13 @@ std::string Cell(std::string_view text) {
 std::string Cell(std::optional<Nanos> time) { return time ? fmt::to_string(time->count()) : ""; }
 
 std::string Row(const std::string& profile, const OperatorSummary& op) {
-  // Indexed by Link.
-  constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};
   const std::string work =
       op.cost ? fmt::format("{},{}", op.cost->work.flops, op.cost->work.bytes) : ",";
   return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", profile, Cell(op.name),
                      Cell(op.type), Cell(op.family), Cell(op.backend), Cell(op.precision),
                      Cell(op.scope.value_or("")), op.calls, op.self.count(), op.share,
-                     op.total.count(), Cell(op.raw), Cell(op.device), work,
-                     kLinks[static_cast<std::size_t>(op.link)], Cell(JsonStrings(op.source_nodes)));
+                     op.total.count(), Cell(op.raw), Cell(op.device), work, LinkName(op.link),
+                     Cell(JsonStrings(op.source_nodes)));
 }
 
 }  // namespace
