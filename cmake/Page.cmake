@@ -13,7 +13,7 @@ function(opmeter_page output)
   add_custom_command(OUTPUT ${copy}/installed
     COMMAND ${CMAKE_COMMAND} -E copy ${web}/package.json ${web}/package-lock.json .
     COMMAND ${OPMETER_NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund
-            --no-update-notifier --loglevel=error
+            --no-update-notifier --loglevel=error > installed.log
     COMMAND ${CMAKE_COMMAND} -E touch installed
     DEPENDS ${web}/package.json ${web}/package-lock.json
     WORKING_DIRECTORY ${copy} COMMENT "Installing the HTML report's packages" VERBATIM)

@@ -15,6 +15,17 @@ file(MAKE_DIRECTORY ${OPMETER_GENERATED_DIR})
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# gcc notes changes to its own ABI from a decade ago, and no such type crosses a library's edge.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+# Errors name their source files, which are then the same wherever the checkout is.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
+# Most of a file's compile time goes to the standard library's, fmt's, simdjson's and CLI11's templates,
+# so files are compiled several at a time. A file-local name must therefore be unique in its
+# namespace across the target.
+function(opmeter_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+endfunction()
 
 # opmeter_library(<layer> SOURCES <files>... [USES <targets>...])
 function(opmeter_library layer)
@@ -22,6 +33,7 @@ function(opmeter_library layer)
   add_library(opmeter_${layer} STATIC ${arg_SOURCES})
   target_include_directories(opmeter_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(opmeter_${layer} PUBLIC ${arg_USES})
+  opmeter_unity(opmeter_${layer})
 endfunction()
 
 # Compiles .proto and .fbs files into a target. src/a/b.proto is included as "a/b.pb.h", and

@@ -38,8 +38,9 @@ need_system() {
   fi
   echo "dev: installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  local said
+  said=$("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" 2>&1) || fail "$said"
 }
 
 # need_python GROUP...: the packages in requirements/GROUP.txt, in .venv.
@@ -84,12 +85,16 @@ need_prometheus() {
     fail "cannot get Debian's prometheus package; try apt-get update"
 }
 
-# need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. What uses it says
-# so and goes on if it is not there, since micromamba may not be.
+# need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. Without micromamba, the
+# tests that use the package skip by name, unless OPMETER_REQUIRE_CONDA is set, as it is in CI.
 need_conda() {
   local folder=$OPMETER_CACHE/$1
-  [[ ! -d $folder/include && ! -d $folder/bin ]] && command -v micromamba >/dev/null || return 0
-  echo "dev: installing $2" >&2
-  CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --prefix "$folder" --override-channels \
-    --channel conda-forge --no-deps "$2" >/dev/null || echo "dev: $2 is not to be had here" >&2
+  [[ ! -d $folder/include ]] || return 0
+  if command -v micromamba >/dev/null; then
+    echo "dev: installing $2" >&2
+    CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --prefix "$folder" --override-channels \
+      --channel conda-forge --no-deps "$2" >/dev/null && return
+  fi
+  [[ -z ${OPMETER_REQUIRE_CONDA:-} ]] || fail "cannot get $2 from conda-forge with micromamba"
+  echo "dev: going on without $2, which needs micromamba and conda-forge" >&2
 }

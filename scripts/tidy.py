@@ -1,21 +1,26 @@
 """Runs clang-tidy on every file that a build compiles: tidy.py BUILD_FOLDER CACHE_FOLDER.
 
-A file is skipped if it passed before with the same flags, checks, and text of all that it includes.
+The files of a unity build's unit are joined and checked as one, so their headers are parsed once.
+They are joined and not included, because the analyser and some checks look only at the main file.
+A unit is skipped if it passed before with the same flags, checks, and text of all that it includes.
 """
 
 import hashlib
-import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from units import ROOT, Unit, units_of
+
 # From this version on it leaves system headers alone, which takes a third of the time.
 TIDY = "clang-tidy-22"
+SETTINGS = sorted([*ROOT.glob(".clang-tidy"), *ROOT.glob("*/.clang-tidy")])
 
 
 @cache
@@ -23,27 +28,52 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def fingerprint(entry: dict[str, str]) -> str:
-    words = shlex.split(entry["command"])
-    output = words.index("-o")
-    flags = words[:output] + words[output + 2 :]
-    rule = subprocess.check_output([*flags, "-M"], cwd=entry["directory"], text=True)
-    inputs = shlex.split(rule.replace("\\\n", " "))[1:]
-    settings = [*ROOT.glob(".clang-tidy"), *ROOT.glob("*/.clang-tidy")]
-    result = hashlib.sha256(entry["command"].replace(str(ROOT), "").encode())
-    result.update(subprocess.check_output([TIDY, "--version"]))
-    for path in (*sorted(settings), *map(Path, inputs)):
-        result.update(digest(Path(entry["directory"], path)))
+@cache
+def version() -> bytes:
+    return subprocess.check_output([TIDY, "--version"])
+
+
+def fingerprint(unit: Unit, main_file: Path, flags: list[str]) -> str:
+    command = [unit.compiler, *flags, "-M", str(main_file)]
+    rule = subprocess.check_output(command, cwd=unit.directory, text=True)
+    headers = shlex.split(rule.replace("\\\n", " "))[2:]
+    result = hashlib.sha256(version() + " ".join(flags).replace(str(ROOT), "").encode())
+    for path in (Path(__file__), *SETTINGS, *unit.sources, *map(Path, headers)):
+        result.update(digest(unit.directory / path))
     return result.hexdigest()
 
 
-def passes(build: Path, passed: Path, entry: dict[str, str]) -> bool:
-    stamp = passed / fingerprint(entry)
+def in_own_files(report: str, joined: Path, sources: tuple[Path, ...]) -> str:
+    """Turns each line number of the joined file into a source file and its line."""
+
+    def place(match: re.Match[str]) -> str:
+        line = int(match[1])
+        for source in sources:
+            if line <= (length := source.read_bytes().count(b"\n")):
+                break
+            line -= length
+        return f"{source}:{line}"
+
+    return re.sub(re.escape(str(joined)) + r":(\d+)", place, report)
+
+
+def passes(scratch: Path, passed: Path, unit: Unit) -> bool:
+    first, flags, options = unit.sources[0], list(unit.flags), ["--quiet"]
+    main_file = first
+    if len(unit.sources) > 1:
+        main_file = Path(tempfile.mkdtemp(dir=scratch), first.name)
+        main_file.write_bytes(b"".join(source.read_bytes() for source in unit.sources))
+        flags.append(f"-iquote{first.parent}")
+        nearest = max(path.parent for path in SETTINGS if first.is_relative_to(path.parent))
+        options += [f"--config-file={nearest / '.clang-tidy'}"] if nearest != ROOT else []
+    stamp = passed / fingerprint(unit, main_file, flags)
     if not stamp.exists():
-        command = [TIDY, "--quiet", "-p", str(build), entry["file"]]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        command = [TIDY, *options, str(main_file), "--", *flags]
+        done = subprocess.run(
+            command, cwd=unit.directory, capture_output=True, text=True, check=False
+        )
         if done.returncode != 0:
-            print(done.stdout or done.stderr, flush=True)
+            print(in_own_files(done.stdout or done.stderr, main_file, unit.sources), flush=True)
             return False
         stamp.touch()
     return True
@@ -51,16 +81,16 @@ def passes(build: Path, passed: Path, entry: dict[str, str]) -> bool:
 
 def main(build: Path, passed: Path) -> int:
     passed.mkdir(parents=True, exist_ok=True)
-    entries = json.loads((build / "compile_commands.json").read_bytes())
-    others = (build, (ROOT / ".venv").resolve())
-    written = [
-        entry
-        for entry in entries
-        if not any(map(Path(entry["file"]).resolve().is_relative_to, others))
-    ]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(partial(passes, build, passed), written))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files pass")
+    # The longest go first, so that no core is idle at the end.
+    units = sorted(units_of(build), key=lambda unit: -len(unit.sources))
+    # Inside the checkout, where clang-tidy finds the project's settings above a joined file.
+    with (
+        tempfile.TemporaryDirectory(dir=build) as scratch,
+        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+    ):
+        results = list(pool.map(partial(passes, Path(scratch), passed), units))
+    files = sum(len(unit.sources) for unit in units)
+    print(f"clang-tidy: {sum(results)} of {len(results)} units pass, of {files} files")
     return 0 if results and all(results) else 1
 
 

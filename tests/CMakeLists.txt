@@ -29,7 +29,11 @@ add_executable(unit_tests
   unit/summary_test.cc
   unit/text_test.cc
   unit/trace_json_test.cc
+  unit/work_test.cc
   ${PROJECT_SOURCE_DIR}/src/base/hash.cc)
+opmeter_unity(unit_tests)
+# Optimising the tests' own code takes far longer than running it.
+target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE
   opmeter_metrics opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -37,6 +41,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "
 
 # Apart, like the worker, because it loads the runtime. tests/e2e/test_abi.py runs it.
 add_executable(abi_test runtime/abi_test.cc)
+target_compile_options(abi_test PRIVATE -O0)
 target_link_libraries(abi_test PRIVATE opmeter_runtimes GTest::gmock GTest::gtest_main)
 
 add_library(custom_ops MODULE runtime/custom_ops.cc)

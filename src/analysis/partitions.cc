@@ -9,7 +9,7 @@ namespace opmeter {
 namespace {
 
 // XNNPACK accelerates the CPU, and is itself what a GPU falls back to.
-int Rank(std::string_view backend) {
+int RankOfBackend(std::string_view backend) {
   if (backend.empty() || backend == "CPU") return 0;
   return backend == "XNNPACK" || backend == "Xnnpack" ? 1 : 2;
 }
@@ -19,7 +19,7 @@ bool IsDelegatesNode(const OperatorSummary& op) {
   return op.link == Link::kInserted && op.type.starts_with("LITERT_");
 }
 
-void Add(Group& group, const OperatorSummary& op) {
+void AddToGroup(Group& group, const OperatorSummary& op) {
   ++group.operators;
   group.time += op.self;
   group.share += op.share;
@@ -33,11 +33,11 @@ Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>
   std::map<std::string, Nanos> by_type;
   for (const OperatorSummary& op : operators) {
     if (IsCopy(op)) {
-      Add(fallback.copies, op);
+      AddToGroup(fallback.copies, op);
     } else if (IsDelegatesNode(op)) {
-      Add(fallback.dispatch, op);
+      AddToGroup(fallback.dispatch, op);
     } else if (FellBack(op, backend) && is_container[op.id] == 0) {
-      Add(fallback.operators, op);
+      AddToGroup(fallback.operators, op);
       by_type[op.type] += op.self;
     }
   }
@@ -55,8 +55,8 @@ bool IsCopy(const OperatorSummary& op) {
 }
 
 bool FellBack(const OperatorSummary& op, std::string_view backend) {
-  return Rank(op.backend) < Rank(backend) && !IsCopy(op) && !IsDelegatesNode(op) &&
-         op.type != "AllocateTensors";
+  return RankOfBackend(op.backend) < RankOfBackend(backend) && !IsCopy(op) &&
+         !IsDelegatesNode(op) && op.type != "AllocateTensors";
 }
 
 void AddPartitions(const Profile& profile, Summary& summary) {
@@ -64,9 +64,9 @@ void AddPartitions(const Profile& profile, Summary& summary) {
       (profile.source.format != "onnxruntime" && profile.source.format != "tflite"))
     return;
   const std::string& backend = std::ranges::max_element(summary.operators, {}, [](const auto& op) {
-                                 return Rank(op.backend);
+                                 return RankOfBackend(op.backend);
                                })->backend;
-  if (Rank(backend) == 0) return;
+  if (RankOfBackend(backend) == 0) return;
   summary.fallback = FindFallback(profile, summary.operators, backend);
   if (profile.aggregates) return;
 
@@ -78,7 +78,8 @@ void AddPartitions(const Profile& profile, Summary& summary) {
     if (IsCopy(*op) || IsDelegatesNode(*op) || op->type == "Kernel") continue;
     const std::string& name = op->source_nodes.empty() ? op->name : op->source_nodes.front();
     const std::pair graph(profile.operators[id].parent, profile.operators[id].branch);
-    const bool left_graph = std::exchange(last_graph, graph) != graph && Rank(op->backend) > 0;
+    const bool left_graph =
+        std::exchange(last_graph, graph) != graph && RankOfBackend(op->backend) > 0;
     if (summary.partitions.empty() || summary.partitions.back().backend != op->backend ||
         left_graph)
       summary.partitions.push_back({.backend = op->backend, .first = name});

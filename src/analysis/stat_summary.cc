@@ -69,7 +69,7 @@ std::vector<StatType> ByType(const StepTotals& totals) {
   return rows;
 }
 
-StatSeries Describe(const std::vector<double>& values) {
+StatSeries SeriesOf(const std::vector<double>& values) {
   if (values.empty()) return {};
   double sum = 0;
   double squares = 0;
@@ -121,8 +121,8 @@ StatSummary StepTotals::Summarise() const {
   summary.top_memory =
       Rank(*this, kTopRows, [](const Node& node) { return node.bytes / node.calls; });
   summary.types = ByType(*this);
-  summary.run_micros = Describe(run_micros);
-  summary.run_bytes = Describe(run_bytes);
+  summary.run_micros = SeriesOf(run_micros);
+  summary.run_bytes = SeriesOf(run_bytes);
   return summary;
 }
 

@@ -95,8 +95,8 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
       {.metric = flags.live.metric.value_or(Metric::kMedian), .threshold = flags.live.threshold});
 }
 
-Status Report(CompareFlags& flags, std::span<const Comparison> comparisons,
-              Both<std::vector<Profile>> sides) {
+Status SaveHtml(CompareFlags& flags, std::span<const Comparison> comparisons,
+                Both<std::vector<Profile>> sides) {
   if (!flags.html.is_wanted()) return {};
   std::vector<Profile>& profiles = sides[0];
   const std::size_t first_of_b = profiles.size();
@@ -108,7 +108,7 @@ Status Report(CompareFlags& flags, std::span<const Comparison> comparisons,
                                     .first_of_b = first_of_b});
 }
 
-Result<Exit> Execute(CompareFlags& flags) {
+Result<Exit> CompareSides(CompareFlags& flags) {
   for (const std::string& path : flags.paths) {
     std::error_code error;
     if (!path.empty() && path != "-" && !fs::exists(path, error))
@@ -130,7 +130,7 @@ Result<Exit> Execute(CompareFlags& flags) {
                  is_live ? CompareModels(flags, kept) : CompareFiles(flags, kept));
 
   Status saved = flags.saved.Save(kept.to_save);
-  Status reported = Report(flags, comparisons, std::move(kept.to_report));
+  Status reported = SaveHtml(flags, comparisons, std::move(kept.to_report));
   std::string text = flags.json ? RenderJson(comparisons, flags.view) : "";
   for (const Comparison& comparison : comparisons) {
     if (flags.json) break;
@@ -199,7 +199,7 @@ Examples:
   opmeter compare old.onnx new.onnx --fail-if-slower 3% --markdown
   opmeter compare before.json after.json --html report.html
   opmeter compare old_recordings/ new_recordings/)");
-  return [flags] { return Execute(*flags); };
+  return [flags] { return CompareSides(*flags); };
 }
 
 }  // namespace opmeter::cli

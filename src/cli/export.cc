@@ -145,7 +145,7 @@ Status ExportTables(const ExportFlags& flags) {
   return folder.Write(profiles, flags.warmup);
 }
 
-Status Execute(const ExportFlags& flags) {
+Status ExportProfiles(const ExportFlags& flags) {
   if (flags.format == "parquet") return ExportTables(flags);
   const std::string context = "-o " + flags.output;
   OPMETER_ASSIGN(const exports::Format format, FormatNamed(flags.format));
@@ -210,7 +210,7 @@ Action DeclareExport(CLI::App& command) {
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   command.footer(Footer());
-  return [flags] { return ExitFor(Execute(*flags)); };
+  return [flags] { return ExitFor(ExportProfiles(*flags)); };
 }
 
 }  // namespace opmeter::cli

@@ -69,7 +69,7 @@ void Attempt(auto work) {
   }
 }
 
-Status Execute(RecordFlags& flags) {
+Status RecordProgram(RecordFlags& flags) {
   if (flags.program.budget > 1) return BadInput("--budget is at most 100%");
   OPMETER_ASSIGN(
       RecordingFolder folder,
@@ -121,7 +121,7 @@ Examples:
   opmeter record -o recordings -- gunicorn -w 4 app:app
   opmeter show recordings
   opmeter compare old_recordings recordings)");
-  return [flags] { return ExitFor(Execute(*flags)); };
+  return [flags] { return ExitFor(RecordProgram(*flags)); };
 }
 
 }  // namespace opmeter::cli

@@ -65,7 +65,7 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
   return {};
 }
 
-Status Execute(RunFlags& flags) {
+Status RunAndShow(RunFlags& flags) {
   OPMETER_TRY(flags.inputs.Parse(flags.request.inputs, flags.request.sweep));
   OPMETER_TRY(flags.session.ApplyTo(flags.request.session));
   std::vector<std::filesystem::path> sources = {flags.request.session.model};
@@ -106,7 +106,7 @@ Action DeclareRun(CLI::App& command) {
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
   opmeter run model.onnx --input sample.npz --json)");
-  return [flags] { return ExitFor(Execute(*flags)); };
+  return [flags] { return ExitFor(RunAndShow(*flags)); };
 }
 
 }  // namespace opmeter::cli

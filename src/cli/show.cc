@@ -17,7 +17,7 @@ struct ShowFlags {
   Output output;
 };
 
-Status Execute(ShowFlags& flags) {
+Status ShowFiles(ShowFlags& flags) {
   const std::vector<std::filesystem::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_TRY(flags.output.Open(paths));
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths, flags.output.saves()));
@@ -57,7 +57,7 @@ Examples:
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter show phone.json.gz --by type --warmup 5
   opmeter show before.opm --json)");
-  return [flags] { return ExitFor(Execute(*flags)); };
+  return [flags] { return ExitFor(ShowFiles(*flags)); };
 }
 
 }  // namespace opmeter::cli

@@ -34,7 +34,7 @@ Result<Tuning> TuneWithProgress(const TuneFlags& flags) {
   return Tune(config, request);
 }
 
-Status Execute(const TuneFlags& flags) {
+Status TuneModel(const TuneFlags& flags) {
   OPMETER_ASSIGN(const Tuning tuning, TuneWithProgress(flags));
   OPMETER_TRY(Print(flags.json ? RenderJson(tuning) : RenderText(tuning, StdoutStyle())));
   for (const Warning& warning : tuning.warnings) PrintNotice("warning", warning.message);
@@ -59,7 +59,7 @@ Examples:
   opmeter tune model.onnx
   opmeter tune model.tflite --backend cpu
   opmeter tune model.onnx --for throughput --callers 8)");
-  return [flags] { return ExitFor(Execute(*flags)); };
+  return [flags] { return ExitFor(TuneModel(*flags)); };
 }
 
 }  // namespace opmeter::cli

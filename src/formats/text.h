@@ -11,6 +11,8 @@
 // What the readers of logs and tables share.
 namespace opmeter {
 
+inline constexpr auto kNotFound = std::string_view::npos;
+
 inline bool Has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }

@@ -10,8 +10,6 @@
 namespace opmeter::text_proto {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
-
 // Without one, protobuf logs each unknown field on stderr.
 struct FirstError : google::protobuf::io::ErrorCollector {
   void AddError(int at, int /*column*/, const std::string& /*message*/) override {

@@ -27,7 +27,7 @@ Status RefuseOtherFiles(std::string_view bytes) {
   return {};
 }
 
-Result<Model> Parse(std::string_view bytes) {
+Result<Model> ParseModel(std::string_view bytes) {
   if (ort::Recognises(bytes)) return ort::Read(bytes);
   if (tflite::RecognisesModel(bytes)) return tflite::ReadModel(bytes);
   OPMETER_TRY(RefuseOtherFiles(bytes));
@@ -35,7 +35,7 @@ Result<Model> Parse(std::string_view bytes) {
   return onnx::Read(bytes);
 }
 
-Result<Model> Read(std::filesystem::path path) {
+Result<Model> ReadModelAt(std::filesystem::path path) {
   OPMETER_TRY(tensorflow::RefuseByPath(path));
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
     path /= "saved_model.pb";
@@ -44,7 +44,7 @@ Result<Model> Read(std::filesystem::path path) {
   }
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
   const std::string_view bytes = file.bytes();
-  OPMETER_ASSIGN(Model model, Parse(bytes));
+  OPMETER_ASSIGN(Model model, ParseModel(bytes));
   model.hash = fmt::format("xxh64:{:016x}", XXH64(bytes.data(), bytes.size(), 0));
   return model;
 }
@@ -57,7 +57,7 @@ Status CheckExternalFile(const std::filesystem::path& path) {
 }  // namespace
 
 Result<Model> ReadModelFile(const std::filesystem::path& path) {
-  return Read(path).WithContext(path.native());
+  return ReadModelAt(path).WithContext(path.native());
 }
 
 Status CheckExternalFiles(const Model& model, const std::filesystem::path& path) {

@@ -49,8 +49,7 @@ endif()
 
 foreach(target opmeter_objects ${shims})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE
-    -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
   target_compile_definitions(${target} PRIVATE
     OPMETER_VERSION="${PROJECT_VERSION}"
     OPMETER_PLUGIN_FILE="libopmeter_ort_plugin${CMAKE_SHARED_MODULE_SUFFIX}"

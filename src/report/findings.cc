@@ -12,24 +12,25 @@
 namespace opmeter {
 namespace {
 
-constexpr std::size_t kIndent = 14;
+constexpr std::size_t kFindingIndent = 14;
 
 std::string Paragraph(std::string_view label, const std::string& text, const Style& style) {
   std::vector<std::string> words;
   boost::split(words, Printable(text), [](char one) { return one == ' '; });
-  return Wrap(fmt::format("{:>{}} ", label, kIndent - 1), words, " ", style.width, SIZE_MAX);
+  return Wrap(fmt::format("{:>{}} ", label, kFindingIndent - 1), words, " ", style.width, SIZE_MAX);
 }
 
 // It can be pasted, so no word is cut, and a flag stays beside its value.
 std::string Command(const std::vector<std::string>& words, const Style& style) {
   std::string text;
-  std::string line(kIndent - 1, ' ');
+  std::string line(kFindingIndent - 1, ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string item = ShellWord(words[i]);
     if (item.starts_with("--") && i + 1 < words.size()) item += " " + ShellWord(words[++i]);
     item = " " + Printable(item);
     if (i > 0 && Width(line + item + " \\") > style.width)
-      text += style.Accent(std::exchange(line, std::string(kIndent + 1, ' ')) + " \\") + "\n";
+      text +=
+          style.Accent(std::exchange(line, std::string(kFindingIndent + 1, ' ')) + " \\") + "\n";
     line += item;
   }
   return text + style.Accent(line) + "\n";

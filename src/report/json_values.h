@@ -23,6 +23,12 @@ Json OrNull(const std::optional<Number>& number) {
   return number ? Json(*number) : Json();
 }
 
+Json ListOf(auto&& rows, auto convert) {
+  Json list = Json::array();
+  for (const auto& row : rows) list.push_back(convert(row));
+  return list;
+}
+
 const char* LinkName(Link link);
 
 struct Summary;

@@ -14,7 +14,7 @@
 namespace opmeter {
 namespace {
 
-constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kBytesPerKiB = 1024;
 
 // The rest of the first line that starts with `key`, after any separator.
 std::string Field(const std::filesystem::path& file, std::string_view key) {
@@ -75,12 +75,13 @@ std::string DescribeMachine() {
 std::uint64_t AvailableMemory() {
   const std::uint64_t room = RoomInControlGroup();
   const std::optional<std::uint64_t> free = Number("/proc/meminfo", "MemAvailable");
-  return free ? std::min(*free * kKiB, room) : room;
+  return free ? std::min(*free * kBytesPerKiB, room) : room;
 }
 
 MemoryUse MemoryOf(pid_t process) {
   const std::string status = fmt::format("/proc/{}/status", process);
-  return {Number(status, "RssAnon").value_or(0) * kKiB, Number(status, "VmHWM").value_or(0) * kKiB};
+  return {Number(status, "RssAnon").value_or(0) * kBytesPerKiB,
+          Number(status, "VmHWM").value_or(0) * kBytesPerKiB};
 }
 
 }  // namespace opmeter

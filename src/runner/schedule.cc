@@ -21,8 +21,8 @@ constexpr Nanos kLongestWarmup = 1s;
 constexpr double kWantedUncertainty = 0.01;
 constexpr std::uint64_t kWantedRuns = 100;
 constexpr std::uint64_t kFewestRuns = 5;
-constexpr Nanos kShortest = 1500ms;
-constexpr Nanos kLongest = 3500ms;
+constexpr Nanos kShortestTiming = 1500ms;
+constexpr Nanos kLongestTiming = 3500ms;
 
 Nanos Sum(const std::vector<Nanos>& times) {
   return std::accumulate(times.begin(), times.end(), Nanos(0));
@@ -55,12 +55,12 @@ double Done(const std::vector<Nanos>& latencies, Nanos spent, const Budget& budg
   const double by_runs = Fraction(latencies.size(), budget.runs.value_or(kMaxRuns));
   if (budget.time) return std::max(by_runs, MeanNanos(spent) / *budget.time);
   if (budget.runs) return by_runs;
-  if (spent >= kShortest && latencies.size() >= kWantedRuns &&
+  if (spent >= kShortestTiming && latencies.size() >= kWantedRuns &&
       MedianUncertainty(latencies).value_or(1) <= kWantedUncertainty) {
     return 1;
   }
-  return std::max(by_runs,
-                  std::min(MeanNanos(spent) / kLongest, Fraction(latencies.size(), kFewestRuns)));
+  return std::max(by_runs, std::min(MeanNanos(spent) / kLongestTiming,
+                                    Fraction(latencies.size(), kFewestRuns)));
 }
 
 }  // namespace

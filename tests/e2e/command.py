@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OPMETER_BUILD", "build/release")
@@ -13,8 +14,16 @@ OPMETER = BUILD / "bin" / "opmeter"
 FIXTURES = ROOT / "tests" / "fixtures"
 CACHE = Path(os.environ.get("OPMETER_CACHE", Path.home() / ".cache" / "opmeter"))
 OLDEST_RUNTIME = CACHE / "runtimes" / "libonnxruntime.so.1.16.3"
+HEADERS = CACHE / "onnxruntime-headers" / "include" / "onnxruntime" / "core" / "session"
 CUSTOM_OPS = BUILD / "tests" / "libcustom_ops.so"
 QUICK = ("--runs", 3, "--warmup", 1)
+
+
+def onnxruntime_headers():
+    """They come from conda-forge. Without them the test skips, but never in CI."""
+    if not HEADERS.exists() and "OPMETER_REQUIRE_CONDA" not in os.environ:
+        pytest.skip("ONNX Runtime's headers are installed with micromamba, which is not here")
+    return HEADERS
 
 
 def command_line(*arguments):

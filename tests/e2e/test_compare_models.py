@@ -1,4 +1,9 @@
-"""`opmeter compare` and `tune` on the real runtimes. Nothing here rests on which side is faster."""
+"""`opmeter compare` and `tune` on the real runtimes.
+
+No test rests on which side is faster, but for one whose slowdown no noise can hide.
+"""
+
+import json
 
 import numpy as np
 import onnxruntime as ort
@@ -47,6 +52,21 @@ def test_one_model_under_two_setups(model, tmp_path):
     saved = report("show", tmp_path / "both.opm")
     assert [side["source"]["settings"]["threads"] for side in saved] == ["1", "2"]
     assert changes(report("compare", tmp_path / "both.opm")) == changes(result)
+
+
+def test_a_side_that_does_a_thousand_times_the_work_is_the_slower(tmp_path):
+    def products(name, size):
+        nodes = [node("MatMul", "w w", "square"), node("ReduceSum", "square", "y")]
+        nodes = [node("Mul", "x k", "w"), *nodes]
+        return save(tmp_path / name, nodes, {"x": [1]}, "y", {"k": weights(size, size)})
+
+    light, heavy = products("light.onnx", 8), products("heavy.onnx", 512)
+    for sides, verdict, status in (((light, heavy), "slower", 1), ((heavy, light), "faster", 0)):
+        done = call("compare", *sides, "--threads", 1, "--fail-if-slower", "3%", "--json", *BRIEF)
+        result = json.loads(done.stdout)
+        assert (result["verdict"], done.returncode) == (verdict, status)
+        assert (result["ratio"]["estimate"] > 1) == (verdict == "slower")
+        assert result["groups"][0]["a_types"] == ["MatMul"]
 
 
 def test_two_versions_of_a_runtime(model):

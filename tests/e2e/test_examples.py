@@ -5,10 +5,8 @@ import shlex
 import sys
 
 import pytest
-from command import CACHE, FIXTURES, ROOT, codes, execute, report
+from command import FIXTURES, HEADERS, ROOT, codes, execute, onnxruntime_headers, report
 from in_app import installed
-
-HEADERS = CACHE / "onnxruntime-headers" / "include" / "onnxruntime" / "core" / "session"
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +71,7 @@ def test_litert(apps, tmp_path):
 
 @pytest.mark.parametrize("has_plugin", [True, False])
 def test_onnxruntime(has_plugin, apps, prefix, model, tmp_path):
-    if not HEADERS.exists():
-        pytest.skip("ONNX Runtime's headers are installed with micromamba, which is not here")
+    onnxruntime_headers()
     if not has_plugin:
         next(prefix.rglob("libopmeter_ort_plugin.so")).unlink()
     execute(apps / "onnxruntime_app", model, tmp_path / "a.opr")

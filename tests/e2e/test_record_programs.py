@@ -8,11 +8,10 @@ import subprocess
 import sys
 
 import pytest
-from command import CACHE, FIXTURES, ROOT, codes, command_line, execute, report
+from command import CACHE, FIXTURES, ROOT, codes, command_line, execute, onnxruntime_headers, report
 from in_app import installed
 
 PROGRAMS = ROOT / "tests" / "programs"
-HEADERS = CACHE / "onnxruntime-headers" / "include" / "onnxruntime" / "core" / "session"
 
 
 def recorded(folder, *program, **settings):
@@ -81,14 +80,12 @@ def test_litert_is_timed_and_points_to_run(tmp_path):
 
 
 def test_cpp_in_every_way_to_run(model, tmp_path):
-    if not HEADERS.exists():
-        pytest.skip("ONNX Runtime's headers are installed with micromamba, which is not here")
     (tmp_path / "libonnxruntime.so.1").symlink_to(installed("onnxruntime"))
     libraries = installed("onnxruntime"), f"-Wl,-rpath,{tmp_path}"
     execute(
         "c++",
         "-std=c++20",
-        f"-I{HEADERS}",
+        f"-I{onnxruntime_headers()}",
         PROGRAMS / "cpp_app.cc",
         *libraries,
         "-o",

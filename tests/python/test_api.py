@@ -87,6 +87,8 @@ opmeter.{call}
         [sys.executable, "-c", program, MODEL, tmp_path / "endless"],
         capture_output=True,
         timeout=100,
+        # A shell starts background jobs with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert (done.returncode, done.stderr.endswith(b"KeyboardInterrupt\n")) == (-signal.SIGINT, True)
 

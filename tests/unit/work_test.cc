@@ -153,7 +153,7 @@ Summary TableOf(const Profile& profile) {
   return *Summarise(profile, {0, {{Grouping::kRoofline, 5}}});
 }
 
-Summary UnderRoof(const Work& work) { return TableOf(WithRoof(work)); }
+Summary TableUnderRoof(const Work& work) { return TableOf(WithRoof(work)); }
 
 std::optional<Standing> StandingOf(const Summary& summary) {
   return summary.operators.at(0).cost.value_or(OperatorCost()).standing;
@@ -161,16 +161,16 @@ std::optional<Standing> StandingOf(const Summary& summary) {
 
 TEST(Roofline, TheSlowerOfArithmeticAndMemoryIsTheBound) {
   using testing::DoubleEq, testing::FieldsAre, testing::Optional;
-  EXPECT_THAT(StandingOf(UnderRoof({75'000, 2'500})),
-              Optional(FieldsAre(Bound::kCompute, DoubleEq(0.75), 25us)));
-  EXPECT_THAT(StandingOf(UnderRoof({10'000, 2'500})),
-              Optional(FieldsAre(Bound::kMemory, DoubleEq(0.25), 75us)));
-  EXPECT_THAT(StandingOf(UnderRoof({500, 10})),
-              Optional(FieldsAre(Bound::kDispatch, DoubleEq(0.005), 99'500ns)));
+  EXPECT_THAT(StandingOf(TableUnderRoof({75'000, 2'500})),
+              Optional(FieldsAre(Bound::kCompute, DoubleEq(0.75), 25us, false)));
+  EXPECT_THAT(StandingOf(TableUnderRoof({10'000, 2'500})),
+              Optional(FieldsAre(Bound::kMemory, DoubleEq(0.25), 75us, false)));
+  EXPECT_THAT(StandingOf(TableUnderRoof({500, 10})),
+              Optional(FieldsAre(Bound::kDispatch, DoubleEq(0.005), 99'500ns, false)));
 }
 
 TEST(Roofline, NoRoofStandsInForOneThatWasNotMeasured) {
-  EXPECT_EQ(StandingOf(UnderRoof({75'000, 2'500, Arithmetic::kFloat16})), std::nullopt);
+  EXPECT_EQ(StandingOf(TableUnderRoof({75'000, 2'500, Arithmetic::kFloat16})), std::nullopt);
   Profile elsewhere = WithRoof({75'000, 2'500});
   elsewhere.operators.front().backend = "OpenVINO";
   EXPECT_EQ(StandingOf(TableOf(elsewhere)), std::nullopt);
@@ -205,12 +205,12 @@ TEST(Roofline, ATimeThatIsNearlyAllTheProfilersGivesNoRate) {
 }
 
 TEST(Roofline, AnOperatorAboveTheRoofIsShownThere) {
-  const Summary above = UnderRoof({150'000, 2'500});
+  const Summary above = TableUnderRoof({150'000, 2'500});
   const std::string table = RenderRoofline(above, above.tables.at(0), {});
   EXPECT_THAT(table, testing::ContainsRegex("150% compute +\\? Sin"));
   EXPECT_THAT(table, HasSubstr("above the roof"));
   EXPECT_THAT(RenderJson({&above, 1}), testing::ContainsRegex("\"headroom_ns\": ?null"));
-  const Summary under = UnderRoof({75'000, 2'500});
+  const Summary under = TableUnderRoof({75'000, 2'500});
   EXPECT_THAT(RenderRoofline(under, under.tables.at(0), {}), testing::Not(HasSubstr("?")));
 }
 

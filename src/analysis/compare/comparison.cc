@@ -7,7 +7,7 @@
 namespace opmeter {
 namespace {
 
-std::vector<Setting> FactsOf(const Source& source) {
+std::vector<Setting> SettingsOf(const Source& source) {
   std::vector<Setting> facts = {
       {"runtime", source.format}, {"version", source.runtime_version}, {"machine", source.machine}};
   facts.insert(facts.end(), source.settings.begin(), source.settings.end());
@@ -51,7 +51,7 @@ void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comp
 std::vector<Change> FindChanges(const Source& a, const Source& b) {
   std::vector<Change> changes;
   for (const std::size_t side : {0, 1}) {
-    for (const auto& [name, value] : FactsOf(side == 0 ? a : b)) {
+    for (const auto& [name, value] : SettingsOf(side == 0 ? a : b)) {
       auto change = std::ranges::find(changes, name, &Change::what);
       if (change == changes.end()) change = changes.insert(change, {name});
       change->values[side] = value;

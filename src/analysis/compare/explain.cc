@@ -30,7 +30,7 @@ const Layer& MainOf(const Match& match, const Both<std::vector<Layer>>& layers) 
   return layers[side][std::ranges::min(match.layers[side], {}, rank)];
 }
 
-OperatorGroup Describe(const Match& match, const Both<std::vector<Layer>>& layers) {
+OperatorGroup GroupOf(const Match& match, const Both<std::vector<Layer>>& layers) {
   const Layer& main = MainOf(match, layers);
   OperatorGroup group{std::string(match.by == MatchedBy::kFamily ? main.family : main.name())};
   group.by = match.by;
@@ -76,7 +76,7 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
       key += '\0' + std::to_string(repeats[key]++);
       const auto [place, is_new] = places.try_emplace(key, all.size());
       if (is_new) {
-        all.push_back({Describe(match, layers),
+        all.push_back({GroupOf(match, layers),
                        {std::vector<double>(counts[0]), std::vector<double>(counts[1])}});
       }
       for (const std::size_t side : {0, 1}) {

@@ -27,7 +27,7 @@ void MakeBins(Nanos high, Nanos step, std::int64_t most, Distribution& distribut
   distribution.bins.resize(range / distribution.width + 1);
 }
 
-void Count(Nanos time, std::uint64_t count, Distribution& distribution) {
+void AddToDistribution(Nanos time, std::uint64_t count, Distribution& distribution) {
   const std::size_t bin = std::max(time - distribution.low, Nanos(0)) / distribution.width;
   (bin < distribution.bins.size() ? distribution.bins[bin] : distribution.beyond) += count;
 }
@@ -43,7 +43,7 @@ std::optional<Distribution> DistributionOf(std::vector<Nanos> times, std::int64_
   for (const Nanos time : times) step = std::gcd(step, (time - all.low).count());
   MakeBins(times[times.size() - 1 - times.size() / 100], Nanos(std::max<std::int64_t>(step, 1)),
            bins, all);
-  for (const Nanos time : times) Count(time, 1, all);
+  for (const Nanos time : times) AddToDistribution(time, 1, all);
   return all;
 }
 
@@ -57,7 +57,7 @@ std::optional<Distribution> DistributionOf(const RecordedRuns& runs) {
   Distribution all{timed.count, std::min(timed.least, timed.most), *runs.latency.median, timed.most,
                    timed.buckets.begin()->first / step * step};
   MakeBins(*runs.latency.p99, step, kLatencyBins, all);
-  for (const auto& [start, bucket] : timed.buckets) Count(start, bucket.count, all);
+  for (const auto& [start, bucket] : timed.buckets) AddToDistribution(start, bucket.count, all);
   return all;
 }
 

@@ -24,7 +24,7 @@ struct Call {
 };
 
 // The calls of each track are together, in order of time, with holders first.
-void Stack(std::vector<Call>& calls) {
+void StackCalls(std::vector<Call>& calls) {
   std::ranges::stable_sort(calls, {}, [](const Call& call) {
     return std::tuple(call.on_device, call.track, call.start, -call.duration);
   });
@@ -82,7 +82,7 @@ void LayOut(const Profile& profile, std::vector<Call> calls, Nanos start, std::s
     end = std::max(end, call.start + call.duration);
   }
   timeline.length = end - start;
-  Stack(calls);
+  StackCalls(calls);
   ChooseLanes(profile, calls, timeline);
 
   const Nanos limit = MergeLimit(calls, most_bars);

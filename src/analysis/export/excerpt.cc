@@ -47,7 +47,7 @@ Status KeepRuns(Profile& profile, RunRange range) {
   return {};
 }
 
-std::string LabelOf(const Source& source) {
+std::string TitleOf(const Source& source) {
   const std::filesystem::path path = source.model.empty() ? source.file : source.model;
   return path.has_filename() ? path.filename().native() : source.format;
 }
@@ -69,7 +69,7 @@ Result<std::vector<Excerpt>> ExcerptsOf(std::vector<Profile> profiles,
     }
     OPMETER_ASSIGN(one.summary,
                    Summarise(one.profile, {range ? 0 : warmup}).WithContext(source.file));
-    one.label = LabelOf(source);
+    one.label = TitleOf(source);
     while (!labels.insert(one.label).second) one.label += fmt::format(" #{}", excerpts.size() - 1);
   }
   return excerpts;

@@ -4,13 +4,13 @@
 #include <cstring>
 
 #include "formats/onnxruntime/any_layout.h"
+#include "formats/text.h"
 #include "formats/trace_json/byte_masks.h"
 #include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kEventStart = R"({"cat" : ")";
 constexpr std::string_view kAfterName = R"(","args" : {)";
 

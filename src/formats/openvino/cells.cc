@@ -10,20 +10,18 @@
 namespace opmeter::openvino {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 // Just past the quote that closes the one at `start`, or kNone.
 std::size_t QuotedEnd(std::string_view text, std::size_t start) {
   std::size_t quote = text.find('"', start + 1);
-  while (quote != kNone && text.substr(quote, 2) == "\"\"") quote = text.find('"', quote + 2);
-  return quote == kNone ? kNone : quote + 1;
+  while (quote != kNotFound && text.substr(quote, 2) == "\"\"") quote = text.find('"', quote + 2);
+  return quote == kNotFound ? kNotFound : quote + 1;
 }
 
 // Consumes a quoted string, in which a quote is written twice. (Boost.Tokenizer drops those, and
 // takes a quote inside an unquoted name for the start of a string.)
 std::string TakeQuoted(std::string_view& line) {
-  const std::size_t end = line.starts_with('"') ? QuotedEnd(line, 0) : kNone;
-  if (end == kNone) return "";
+  const std::size_t end = line.starts_with('"') ? QuotedEnd(line, 0) : kNotFound;
+  if (end == kNotFound) return "";
   std::string cell;
   for (std::size_t at = 1; at + 1 < end; at += line[at] == '"' ? 2 : 1) cell += line[at];
   line.remove_prefix(end);
@@ -40,7 +38,7 @@ std::string_view TakeRow(std::string_view& text, char separator) {
     if (text.substr(at).starts_with('"')) {
       // benchmark_app quotes nothing, so a quote that closes no cell is part of a name.
       const std::size_t end = QuotedEnd(text, at);
-      if (end != kNone && (end == text.size() || Has(ends, text.substr(end, 1)))) at = end;
+      if (end != kNotFound && (end == text.size() || Has(ends, text.substr(end, 1)))) at = end;
     }
     at = std::min(text.find_first_of(ends, at), text.size());
     if (at == text.size() || text[at] != separator) break;
@@ -81,7 +79,7 @@ std::vector<std::string> SplitCells(std::string_view line, char separator) {
     const std::size_t end = line.find(separator);
     cell += line.substr(0, end);
     cells.emplace_back(Trim(cell));
-    line.remove_prefix(end == kNone ? line.size() : end + 1);
+    line.remove_prefix(end == kNotFound ? line.size() : end + 1);
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;

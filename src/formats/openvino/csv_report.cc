@@ -12,7 +12,6 @@ namespace opmeter::openvino {
 namespace {
 
 using Cells = std::vector<std::string>;
-constexpr std::size_t kNone = std::string_view::npos;
 
 struct Header {
   char separator = ';';
@@ -118,8 +117,8 @@ class CounterTables {
   std::optional<double> Time(std::string_view cell) {
     const std::optional<double> time = ParseNumber(cell);
     if (time.value_or(0) > 0) {
-      points_ |= cell.find('.') != kNone;
-      commas_ |= cell.find(',') != kNone;
+      points_ |= cell.find('.') != kNotFound;
+      commas_ |= cell.find(',') != kNotFound;
     }
     return time;
   }
@@ -134,7 +133,7 @@ class CounterTables {
 // What follows the key: a value can hold other separators, as "MULTI:CPU,GPU" does.
 char SeparatorAfterKey(std::string_view line) {
   const std::size_t at = line.find_first_of(";,\t|", 1);
-  return at == kNone ? ';' : line[at];
+  return at == kNotFound ? ';' : line[at];
 }
 
 }  // namespace

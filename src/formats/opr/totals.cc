@@ -129,7 +129,7 @@ Status AddSeries(const Bytes& bytes, const wire::Header& header, Word index, Mod
   return {};
 }
 
-OperatorTotals OperatorOf(std::string_view text) {
+OperatorTotals OperatorNamed(std::string_view text) {
   OperatorTotals op;
   for (std::string* part : {&op.name, &op.type, &op.backend}) {
     *part = text.substr(0, text.find('\0'));
@@ -140,7 +140,7 @@ OperatorTotals OperatorOf(std::string_view text) {
   return op;
 }
 
-Status AddRows(const Bytes& bytes, const Contents& contents, Totals& totals) {
+Status AddRowTotals(const Bytes& bytes, const Contents& contents, Totals& totals) {
   const auto length = [&](Word ticks) { return NanosOf(ticks) * contents.header.nanos_per_tick; };
   std::set<std::uint32_t> counted;
   for (std::size_t i = 0; i < contents.rows.size(); ++i) {
@@ -158,7 +158,7 @@ Status AddRows(const Bytes& bytes, const Contents& contents, Totals& totals) {
     if (row.kind == Kind::kRun && row.model != wire::kNoModel && counted.insert(row.series).second)
       OPMETER_TRY(AddSeries(bytes, contents.header, row.series, model));
     if (row.kind == Kind::kOperator && warm.calls > 0)
-      model.operators.emplace_back(OperatorOf(text)).self = length(warm.self_ticks);
+      model.operators.emplace_back(OperatorNamed(text)).self = length(warm.self_ticks);
     if (row.kind == Kind::kError && warm.calls + other.calls > 0) {
       ErrorTotals& error = model.errors[std::string(text)];
       error = {error.count + warm.calls, error.failed_runs + other.calls,
@@ -208,7 +208,7 @@ Result<Totals> ReadTotals(const Bytes& bytes, bool with_log) {
                                                      : place == wire::kNoModel || model.key != 0;
     if (is_used) totals.models[place] = {model, std::string(contents.TextOf(model.facts))};
   }
-  OPMETER_TRY(AddRows(bytes, contents, totals));
+  OPMETER_TRY(AddRowTotals(bytes, contents, totals));
   return totals;
 }
 

@@ -8,6 +8,7 @@
 #include "formats/tensorflow/field_start.h"
 #include "formats/tensorflow/run_metadata.pb.h"
 #include "formats/tensorflow/step.h"
+#include "formats/text.h"
 #include "formats/text_proto.h"
 
 namespace opmeter::tensorflow {
@@ -15,8 +16,6 @@ namespace {
 
 using std::chrono::microseconds;
 using text_proto::FindBlock;
-
-constexpr auto kNotFound = std::string_view::npos;
 
 // Whether this is the start of a StepStats, which is its first device's name.
 bool StartsWithDevice(std::string_view bytes) {

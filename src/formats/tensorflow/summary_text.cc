@@ -11,7 +11,6 @@
 namespace opmeter::tensorflow {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
 // Tabs become spaces in a terminal, and a spreadsheet or Markdown adds the others.
 constexpr std::string_view kSeparators = " \t\r,;\"|";
 constexpr double kMostMicros = std::chrono::duration<double, std::micro>(kMaxDuration).count();

@@ -4,13 +4,12 @@
 #include <optional>
 
 #include "formats/tensorflow/step.h"
+#include "formats/text.h"
 #include "formats/trace_json/event_stream.h"
 #include "formats/trace_json/names.h"
 
 namespace opmeter::tensorflow {
 namespace {
-
-constexpr auto kNotFound = std::string_view::npos;
 
 class Events {
  public:

@@ -18,7 +18,6 @@ using json_document::Element;
 using json_document::Items;
 using json_document::Text;
 using Names = std::vector<std::string_view>;
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr double kMaxSize = 1e15;
 
 struct DataType {
@@ -59,11 +58,11 @@ Names NodesInMetadata(std::string_view metadata) {
   constexpr std::string_view kMark = "[ONNX Layer: ";
   Names nodes;
   std::set<std::string_view> seen;
-  for (std::size_t at = metadata.find(kMark); at != kNone;) {
+  for (std::size_t at = metadata.find(kMark); at != kNotFound;) {
     metadata.remove_prefix(at + kMark.size());
     at = metadata.find(kMark);
     const std::size_t end = metadata.substr(0, at).rfind(']');
-    if (end == kNone || end == 0) continue;
+    if (end == kNotFound || end == 0) continue;
     const std::string_view name = metadata.substr(0, end);
     if (seen.insert(name).second) nodes.push_back(name);
   }
@@ -80,14 +79,14 @@ Names NodesInName(Element layer, std::string_view name) {
                             (activation.empty() || activation == "NONE" ? 0 : 1);
   constexpr std::string_view kPlus = " + ";
   Names nodes;
-  for (std::size_t at = name.find(kPlus); at != kNone; at = name.find(kPlus)) {
+  for (std::size_t at = name.find(kPlus); at != kNotFound; at = name.find(kPlus)) {
     nodes.push_back(name.substr(0, at));
     name.remove_prefix(at + kPlus.size());
   }
   nodes.push_back(name);
   // Such as "(Unnamed Layer* 3) [Convolution]", "PWN(a)" and "a || b".
   const auto made_up = [](std::string_view node) {
-    return node.empty() || node.find_first_of(" (") != kNone;
+    return node.empty() || node.find_first_of(" (") != kNotFound;
   };
   return nodes.size() == steps && std::ranges::none_of(nodes, made_up) ? nodes : Names();
 }
@@ -162,7 +161,7 @@ class Builder {
     if (is_new) {
       const std::size_t slash = name.rfind('/');
       place->second = profile_.source_nodes.Add(
-          {std::string(name), "", std::string(name.substr(0, slash == kNone ? 0 : slash))});
+          {std::string(name), "", std::string(name.substr(0, slash == kNotFound ? 0 : slash))});
     }
     return place->second;
   }

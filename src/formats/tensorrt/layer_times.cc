@@ -8,12 +8,12 @@
 #include <cmath>
 
 #include "formats/tensorrt/names.h"
+#include "formats/text.h"
 
 namespace opmeter::tensorrt {
 namespace {
 
 using Millis = std::chrono::duration<double, std::milli>;
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::size_t kMaxLayers = 1'000'000;
 
@@ -26,11 +26,11 @@ struct Record {
 };
 
 std::size_t FindRecord(std::string_view text) {
-  for (std::size_t at = text.find('{'); at != kNone; at = text.find('{', at + 1)) {
+  for (std::size_t at = text.find('{'); at != kNotFound; at = text.find('{', at + 1)) {
     const std::size_t next = text.find_first_not_of(kSpace, at + 1);
-    if (next != kNone && text[next] == '"') return at;
+    if (next != kNotFound && text[next] == '"') return at;
   }
-  return kNone;
+  return kNotFound;
 }
 
 // Records hold no objects, so a damaged one ends where the next begins.
@@ -61,7 +61,7 @@ std::optional<Record> ParseJson(simdjson::dom::parser& parser, std::string_view 
 // Without the comma after it, the number may be cut short.
 std::optional<double> FieldAfter(std::string_view text, std::string_view key) {
   const std::size_t at = text.find(key);
-  if (at == kNone) return std::nullopt;
+  if (at == kNotFound) return std::nullopt;
   const char* const end = text.data() + text.size();
   double value = 0;
   const auto [stop, error] = std::from_chars(text.data() + at + key.size(), end, value);
@@ -75,7 +75,7 @@ Record ParseOwnLine(std::string_view line) {
   if (!line.starts_with(kOpening)) return {};
   line.remove_prefix(kOpening.size());
   const std::size_t end = line.find(R"(", "timeMs" : )");
-  if (end == kNone) return {};
+  if (end == kNotFound) return {};
   return {std::nullopt, line.substr(0, end), FieldAfter(line.substr(end), R"("timeMs" : )"),
           FieldAfter(line.substr(end), R"("averageMs" : )")};
 }
@@ -121,7 +121,7 @@ Result<Profile> ReadLayerTimes(std::string_view text) {
   simdjson::dom::parser parser;
   std::size_t damaged = 0;
   bool counted = false;
-  for (std::size_t at = FindRecord(text); at != kNone; at = FindRecord(text)) {
+  for (std::size_t at = FindRecord(text); at != kNotFound; at = FindRecord(text)) {
     text.remove_prefix(at);
     const Record record = TakeRecord(parser, text);
     const std::optional<OperatorTime> time = TimeOf(record, aggregates.runs);
@@ -149,7 +149,7 @@ Result<Profile> ReadLayerTimes(std::string_view text) {
     profile.warnings.push_back(
         {"bad_records", fmt::format("records that could not be read were left out: {}", damaged)});
   }
-  if (text.find(']') == kNone) {
+  if (text.find(']') == kNotFound) {
     profile.warnings.push_back({"truncated", "the file is cut short, so layers may be missing"});
   }
   profile.aggregates = std::move(aggregates);

@@ -12,9 +12,9 @@
 namespace opmeter::tflite {
 namespace {
 
-class Builder {
+class EventBuilder {
  public:
-  Builder() {
+  EventBuilder() {
     profile_.source.format = "tflite";
     profile_.tracks.Add({"caller"});
   }
@@ -125,7 +125,7 @@ class Builder {
 }  // namespace
 
 Result<Profile> ProfileOfEvents(const std::vector<TracedRun>& runs) {
-  Builder builder;
+  EventBuilder builder;
   for (const TracedRun& run : runs) builder.Add(run);
   Profile profile = std::move(builder).Finish();
   if (std::ranges::any_of(runs, &TracedRun::overflowed)) {

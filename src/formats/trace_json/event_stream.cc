@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "formats/content.h"
+#include "formats/text.h"
 #include "formats/trace_json/opening.h"
 
 namespace opmeter::trace_json {
@@ -20,7 +21,6 @@ namespace {
 
 using enum Scan::Outcome;
 
-constexpr auto kNotFound = std::string_view::npos;
 // Small enough to stay in the second-level cache from the read to the use.
 constexpr std::size_t kBlockSize = std::size_t{256} << 10;
 // Reading and collecting take one thread at a time, so more would only wait.

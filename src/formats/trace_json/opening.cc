@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "formats/content.h"
+#include "formats/text.h"
 
 namespace opmeter::trace_json {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 
 // Where the first object, or array of objects, begins.

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "formats/text.h"
 #include "formats/xspace/events.h"
 #include "formats/xspace/pooled_work.h"
 #include "profile/kernels.h"
@@ -15,7 +16,6 @@
 namespace opmeter::xspace {
 namespace {
 
-constexpr auto kNotFound = std::string_view::npos;
 constexpr const char* kGpu = "GPU";
 
 struct OpKey {

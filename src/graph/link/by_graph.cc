@@ -12,9 +12,9 @@ namespace {
 
 using Tensors = std::set<std::string_view>;
 
-class Linker {
+class GraphLinker {
  public:
-  Linker(const SourceGraph& source, const Graph& executed)
+  GraphLinker(const SourceGraph& source, const Graph& executed)
       : source_(source),
         executed_(executed, nullptr),
         cores_(executed_.size()),
@@ -312,7 +312,7 @@ class Linker {
 }  // namespace
 
 std::vector<NodeLink> LinkByGraph(const SourceGraph& source, const Graph& executed) {
-  return Linker(source, executed).Run();
+  return GraphLinker(source, executed).Run();
 }
 
 }  // namespace opmeter::link

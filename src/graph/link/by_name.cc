@@ -74,9 +74,9 @@ bool IsAncestor(const SourceGraph& source, Position ancestor, Position descendan
   return false;
 }
 
-class Linker {
+class NameLinker {
  public:
-  Linker(const SourceGraph& source, std::span<const Operator* const> operators)
+  NameLinker(const SourceGraph& source, std::span<const Operator* const> operators)
       : source_(source), operators_(operators), cores_(operators.size()), owners_(source.size()) {}
 
   std::vector<NodeLink> Run() {
@@ -236,7 +236,7 @@ std::optional<Position> CoreByIndex(const SourceGraph& source, const Operator& o
 
 std::vector<NodeLink> LinkByName(const SourceGraph& source,
                                  std::span<const Operator* const> operators) {
-  return Linker(source, operators).Run();
+  return NameLinker(source, operators).Run();
 }
 
 }  // namespace opmeter::link

@@ -10,7 +10,7 @@
 namespace opmeter::tensorflow {
 namespace {
 
-using Nodes = google::protobuf::RepeatedPtrField<stored::Node>;
+using StoredNodes = google::protobuf::RepeatedPtrField<stored::Node>;
 
 // Calls can multiply a small file without end. Past these they stay closed, and so unlinked.
 constexpr std::size_t kMostNodes = 1'000'000;
@@ -64,7 +64,7 @@ class Flattener {
   }
 
  private:
-  void Add(const Nodes& rows, const Frame& frame) {
+  void Add(const StoredNodes& rows, const Frame& frame) {
     for (const stored::Node& row : rows) names_.insert(frame.prefix + row.name());
     for (const stored::Node& row : rows) {
       Node node{frame.prefix + row.name(), row.type()};

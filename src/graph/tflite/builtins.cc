@@ -8,7 +8,7 @@ namespace opmeter::tflite {
 namespace {
 
 // In the order of their numbers.
-constexpr const char* kNames =
+constexpr const char* kBuiltinNames =
     "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE "
     "EMBEDDING_LOOKUP FLOOR FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D "
     "LOCAL_RESPONSE_NORMALIZATION LOGISTIC LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU_N1_TO_1 "
@@ -45,7 +45,7 @@ constexpr const char* kNames =
 
 std::string BuiltinName(int number) {
   static const std::vector<std::string> kByNumber = [] {
-    std::istringstream words(kNames);
+    std::istringstream words(kBuiltinNames);
     return std::vector<std::string>(std::istream_iterator<std::string>(words), {});
   }();
   if (number < 0 || number >= std::ssize(kByNumber)) return "BUILTIN_" + std::to_string(number);

@@ -14,7 +14,7 @@ using work::Elements;
 using work::Size;
 using enum work::Pattern;
 
-constexpr auto kRules = std::to_array<work::Rule>({
+constexpr auto kWorkRules = std::to_array<work::Rule>({
     {" RESHAPE EXPAND_DIMS SQUEEZE SHAPE RANK ", kView},
     {" GATHER GATHER_ND EMBEDDING_LOOKUP RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SLICE "
      "STRIDED_SLICE ",
@@ -218,7 +218,7 @@ std::optional<Work> CountWork(const Node& node, std::string_view kernel, const O
     if (node.window.sizes.empty() || !(window > 0)) return std::nullopt;
     return work::Count(kMap, window, operands);
   }
-  if (const std::optional<Work> work = work::Count(kRules, node.type, operands)) return work;
+  if (const std::optional<Work> work = work::Count(kWorkRules, node.type, operands)) return work;
   return work::Checked({2 * MultiplyAdds(node, operands), work::Bytes(operands),
                         ArithmeticOf(kernel, At(operands.inputs, 1))});
 }

@@ -26,7 +26,7 @@ std::string AsCode(const std::string& text) {
 
 // A table is split into cells before code is seen, and a backslash before a bar undoes the escape
 // in some renderers. So a bar is shown as a broken one.
-std::string Cell(const std::string& text) {
+std::string MarkdownCell(const std::string& text) {
   return AsCode(boost::replace_all_copy(text, "|", "¦"));
 }
 
@@ -36,14 +36,14 @@ std::string SideTable(const Comparison& comparison) {
     text += fmt::format("| {} | {} | {} |\n", label, a, b);
   };
   const auto& [a, b] = comparison.sides;
-  add("file", Cell(FileTitle(a.source)), Cell(FileTitle(b.source)));
+  add("file", MarkdownCell(FileTitle(a.source)), MarkdownCell(FileTitle(b.source)));
   for (const auto& [what, values] : comparison.changes)
-    add(Cell(what), Cell(values[0]), Cell(values[1]));
+    add(MarkdownCell(what), MarkdownCell(values[0]), MarkdownCell(values[1]));
   for (const auto& [label, values] : FigureRows(comparison)) add(label, values[0], values[1]);
   return text;
 }
 
-std::string GroupTable(const Comparison& comparison, std::size_t top) {
+std::string MarkdownGroups(const Comparison& comparison, std::size_t top) {
   std::string text = "| Change | A | B | Where | Operators |\n|--:|--:|--:|---|---|\n";
   const auto add = [&](const Both<Nanos>& times, bool is_bold, const std::string& where,
                        const std::string& what) {
@@ -53,14 +53,15 @@ std::string GroupTable(const Comparison& comparison, std::size_t top) {
   };
   const ShownGroups shown = ChooseGroups(comparison, top);
   for (const OperatorGroup* group : shown.rows)
-    add(group->times, group->significant == true, Cell(group->label), DescribeGroup(*group, Cell));
+    add(group->times, group->significant == true, MarkdownCell(group->label),
+        DescribeGroup(*group, MarkdownCell));
   if (shown.others > 0) add(shown.rest.times, false, FormatCount(shown.others, "more group"), "");
   add(comparison.unattributed, false, "unattributed", "");
   add(comparison.whole, false, fmt::format("in all ({})", comparison.basis), "");
   return text;
 }
 
-std::string Advice(const QuantisationAdvice& advice) {
+std::string MarkdownAdvice(const QuantisationAdvice& advice) {
   constexpr std::size_t kMost = 10;
   if (advice.exclusions.empty()) return "";
   std::string text = fmt::format("\nLeave these out of quantisation to gain about {}:\n\n",
@@ -83,7 +84,7 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
   if (const std::vector<std::string> mix = DescribeMix(comparison, AsCode); !mix.empty())
     text += fmt::format("\nShapes:\n\n- {}\n", fmt::join(mix, "\n- "));
   if (!comparison.mix || !comparison.groups.empty())
-    text += "\n" + GroupTable(comparison, view.top);
+    text += "\n" + MarkdownGroups(comparison, view.top);
   if (comparison.matched_share) {
     text += fmt::format(
         "\n{} of the time is matched layer by layer. Changes in bold are significant among all "
@@ -96,7 +97,7 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
     for (const std::string& item : items | std::views::drop(1) | std::views::take(kMostOutputs))
       text += "- " + item + "\n";
   }
-  if (comparison.advice) text += Advice(*comparison.advice);
+  if (comparison.advice) text += MarkdownAdvice(*comparison.advice);
   if (!comparison.warnings.empty()) text += "\nWarnings:\n\n";
   for (const Warning& warning : comparison.warnings) {
     const std::string message = Printable(warning.message);

@@ -39,13 +39,7 @@ void MakeReadable(Json& json, std::size_t longest) {
   }
 }
 
-Json ListOf(auto&& rows, auto convert) {
-  Json list = Json::array();
-  for (const auto& row : rows) list.push_back(convert(row));
-  return list;
-}
-
-Json Lines(const std::string& text) {
+Json JsonLines(const std::string& text) {
   Json lines = Json::array();
   for (const auto line : std::views::split(text, '\n')) {
     if (!line.empty()) lines.push_back(std::string(line.begin(), line.end()));
@@ -160,30 +154,30 @@ Json Titles(const Source& source) {
 }
 
 Json ToJson(const Summary& summary, const Detail& detail) {
-  Json json = {
-      {"whole", summary.whole.count()},
-      {"device", OrNull(summary.device)},
-      {"unattributed_share", summary.unattributed_share},
-      {"p90_is_sure", !summary.spread || summary.spread->p90_is_sure},
-      {"p99_is_sure", !summary.spread || summary.spread->p99_is_sure},
-      {"latency", ToJson(detail.latency)},
-      {"series", ListOf(detail.series,
-                        [](const Stretch& one) {
-                          return Json::array({one.first, one.runs, one.least.count(),
-                                              one.median.count(), one.most.count()});
-                        })},
-      {"others", ToJson(detail.others)},
-      {"families", ToJson(detail.families)},
-      {"backends", ToJson(detail.backends)},
-      {"scopes", ToJson(detail.scopes)},
-      {"types", ToJson(detail.types)},
-      {"timeline", detail.timeline ? ToJson(*detail.timeline) : Json()},
-      {"partitions", Lines(RenderPartitions(summary, kPlain))},
-      {"recording", summary.recorded ? Lines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
+  Json json = {{"whole", summary.whole.count()},
+               {"device", OrNull(summary.device)},
+               {"unattributed_share", summary.unattributed_share},
+               {"p90_is_sure", !summary.spread || summary.spread->p90_is_sure},
+               {"p99_is_sure", !summary.spread || summary.spread->p99_is_sure},
+               {"latency", ToJson(detail.latency)},
+               {"series", ListOf(detail.series,
+                                 [](const Stretch& one) {
+                                   return Json::array({one.first, one.runs, one.least.count(),
+                                                       one.median.count(), one.most.count()});
+                                 })},
+               {"others", ToJson(detail.others)},
+               {"families", ToJson(detail.families)},
+               {"backends", ToJson(detail.backends)},
+               {"scopes", ToJson(detail.scopes)},
+               {"types", ToJson(detail.types)},
+               {"timeline", detail.timeline ? ToJson(*detail.timeline) : Json()},
+               {"partitions", JsonLines(RenderPartitions(summary, kPlain))},
+               {"recording",
+                summary.recorded ? JsonLines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
   json.update(Titles(summary.source));
   MakeReadable(json, kLongestName);
   const bool needs_way = summary.recorded && summary.operators.empty();
-  json["way_to_operators"] = Lines(needs_way ? RenderWayToOperators(summary) : "");
+  json["way_to_operators"] = JsonLines(needs_way ? RenderWayToOperators(summary) : "");
   json["summary"] = Abridged(summary, detail);
   return json;
 }
@@ -258,7 +252,7 @@ std::string RenderHtml(const PageContent& content) {
        ListOf(content.comparisons, [&](const Comparison& one) { return ToJson(one, content); })},
       {"profiles", Json::array()},
       {"more_profiles", content.summaries.size() - content.details.size()},
-      {"processes", Lines(has_recordings ? RenderProcesses(content.summaries, kPlain) : "")}};
+      {"processes", JsonLines(has_recordings ? RenderProcesses(content.summaries, kPlain) : "")}};
   for (std::size_t i = 0; i < content.details.size(); ++i) {
     // What a recording holds of no model is in its processes' lines.
     if (const auto& recorded = content.summaries[i].recorded; recorded && recorded->model == 0)

@@ -18,7 +18,7 @@ std::string OneLine(const Json& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
-Json Parsed(const std::string& text) {
+Json ObjectIn(const std::string& text) {
   const Json json = Json::parse(text, nullptr, false);
   return json.is_object() ? json : Json::object();
 }
@@ -56,8 +56,8 @@ std::string ShapeOf(const std::vector<InputFacts>& inputs) {
 
 void AddRecordedFacts(const Recorded& recorded, Json& row) {
   const RecordedProcess& process = *recorded.process;
-  const Json host = Parsed(process.facts);
-  const Json model = Parsed(recorded.facts);
+  const Json host = ObjectIn(process.facts);
+  const Json model = ObjectIn(recorded.facts);
   const auto loaded = std::ranges::find_if(
       recorded.sessions, [](const RecordedSession& one) { return one.load.has_value(); });
   // The reader's "model 1" is a place in one file, and says nothing across processes.

@@ -27,12 +27,6 @@ Json ToJson(const RecordedEvent& event) {
   return json;
 }
 
-Json ListOf(const auto& rows, auto convert) {
-  Json list = Json::array();
-  for (const auto& row : rows) list.push_back(convert(row));
-  return list;
-}
-
 Json ToJson(const std::vector<RecordedEvent>& events) {
   return ListOf(events, [](const RecordedEvent& event) { return ToJson(event); });
 }

@@ -166,8 +166,8 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
 }
 
 // Calls `once` at least so many times, and then while another seems to fit.
-Status Repeat(Nanos budget, std::size_t fewest, const std::function<void(double)>& progress,
-              auto once) {
+Status RepeatPairs(Nanos budget, std::size_t fewest, const std::function<void(double)>& progress,
+                   auto once) {
   constexpr std::size_t kMost = 1000;
   const Nanos start = Now();
   for (std::size_t done = 0; done < kMost; ++done) {
@@ -254,8 +254,9 @@ class ProfiledPair {
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Plan plan = MakePlan(sides, request);
   Race race;
-  OPMETER_TRY(Repeat(request.budget, request.fewest_pairs, request.progress,
-                     [&](std::size_t /*pair*/) { return TimePair(sides, request, plan, race); }));
+  OPMETER_TRY(
+      RepeatPairs(request.budget, request.fewest_pairs, request.progress,
+                  [&](std::size_t /*pair*/) { return TimePair(sides, request, plan, race); }));
   return race;
 }
 
@@ -278,7 +279,7 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
     }
     return {};
   };
-  OPMETER_TRY(Repeat(budget, kFewestProcesses, progress, one_pair));
+  OPMETER_TRY(RepeatPairs(budget, kFewestProcesses, progress, one_pair));
   return processes;
 }
 

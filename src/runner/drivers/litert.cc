@@ -23,8 +23,8 @@ void WarnIfUntested(const std::string& version, std::vector<Warning>& warnings) 
                    kNewestTested.first, kNewestTested.second, known ? version : "unknown")});
 }
 
-Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& location,
-               std::vector<Warning>& warnings) {
+Status PrepareLiteRt(SessionConfig& config, const Model& model, const RuntimeLocation& location,
+                     std::vector<Warning>& warnings) {
   OPMETER_TRY(AllowOnly(config, {"--signature", "--xnnpack", "--backend-option"}));
   OPMETER_ASSIGN(const Signature* signature, ChooseSignature(model, config.signature));
   config.signature = model.signatures.size() > 1 ? signature->name : "";
@@ -33,7 +33,7 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
   return {};
 }
 
-std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker::Loaded& loaded) {
+std::vector<Setting> DescribeLiteRt(const SessionConfig& config, const worker::Loaded& loaded) {
   // LiteRT ignores an option that it does not know, so XNNPACK's pool is counted. The builtin
   // kernels start theirs only when they run, and a GPU starts threads of its own.
   const bool is_counted = config.xnnpack.value_or(true) && config.backend != "webgpu";
@@ -48,11 +48,11 @@ std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker:
   return settings;
 }
 
-void LinkNodes(Profile& profile, const Model& model, const Graph* /*executed*/) {
+void LinkLiteRt(Profile& profile, const Model& model, const Graph* /*executed*/) {
   tflite::LinkOperators(profile, model);
 }
 
-std::optional<Status> Explain(const Status& error) {
+std::optional<Status> ExplainLiteRt(const Status& error) {
   const std::string_view message = error.message();
   const auto name_after = [&](std::string_view mark) {
     const std::size_t at = message.find(mark);
@@ -95,10 +95,10 @@ const Driver kLiteRtDriver = {RuntimeKind::kLiteRt,
                                .folder = "ai_edge_litert",
                                .library = "libLiteRt.so",
                                .oldest_wheel = "2.2"},
-                              Prepare,
-                              DescribeSettings,
-                              LinkNodes,
+                              PrepareLiteRt,
+                              DescribeLiteRt,
+                              LinkLiteRt,
                               nullptr,
-                              Explain};
+                              ExplainLiteRt};
 
 }  // namespace opmeter

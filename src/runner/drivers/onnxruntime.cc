@@ -5,8 +5,8 @@
 namespace opmeter {
 namespace {
 
-Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& location,
-               std::vector<Warning>& /*warnings*/) {
+Status PrepareOrt(SessionConfig& config, const Model& model, const RuntimeLocation& location,
+                  std::vector<Warning>& /*warnings*/) {
   OPMETER_TRY(AllowOnly(config, {"--backend-option", "--backend-lib", "--custom-ops", "--opt-level",
                                  "--session-config"}));
   config.is_ort_format = model.format == ModelFormat::kOrt;
@@ -17,7 +17,7 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
   return {};
 }
 
-std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker::Loaded& loaded) {
+std::vector<Setting> DescribeOrt(const SessionConfig& config, const worker::Loaded& loaded) {
   constexpr std::array kLevels = {"disable", "basic", "extended", "all"};
   const std::string backend = config.backend.empty() ? "cpu" : config.backend;
   // The pool is the threads that it started and the caller's. Other backends start their own too.
@@ -35,16 +35,16 @@ std::vector<Setting> DescribeSettings(const SessionConfig& config, const worker:
   return settings;
 }
 
-void LinkNodes(Profile& profile, const Model& model, const Graph* executed) {
+void LinkOrt(Profile& profile, const Model& model, const Graph* executed) {
   LinkOperators(profile, model.graph, executed);
 }
 
-IdleModel Idle(const SessionConfig& config, int operators) {
+IdleModel IdleOrtModel(const SessionConfig& config, int operators) {
   return {onnx::IdleModel(operators),
           {.threads = config.threads, .optimisation = Optimisation::kDisable}};
 }
 
-std::optional<Status> Explain(const Status& /*error*/) { return std::nullopt; }
+std::optional<Status> ExplainOrt(const Status& /*error*/) { return std::nullopt; }
 
 }  // namespace
 
@@ -56,10 +56,10 @@ const Driver kOnnxRuntimeDriver = {RuntimeKind::kOnnxRuntime,
                                     .folder = "onnxruntime/capi",
                                     .library = "libonnxruntime.so",
                                     .oldest_wheel = "1.19"},
-                                   Prepare,
-                                   DescribeSettings,
-                                   LinkNodes,
-                                   Idle,
-                                   Explain};
+                                   PrepareOrt,
+                                   DescribeOrt,
+                                   LinkOrt,
+                                   IdleOrtModel,
+                                   ExplainOrt};
 
 }  // namespace opmeter

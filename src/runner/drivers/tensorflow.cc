@@ -30,8 +30,8 @@ Result<fs::path> FolderOf(const fs::path& model) {
   return model.has_parent_path() ? model.parent_path() : fs::path(".");
 }
 
-Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation& /*location*/,
-               std::vector<Warning>& /*warnings*/) {
+Status PrepareTensorFlow(SessionConfig& config, const Model& model,
+                         const RuntimeLocation& /*location*/, std::vector<Warning>& /*warnings*/) {
   OPMETER_TRY(AllowOnly(config, {"--signature", "--custom-ops", "--opt-level"}));
   const Optimisation level = config.optimisation.value_or(Optimisation::kAll);
   if (level != Optimisation::kAll && level != Optimisation::kDisable)
@@ -63,8 +63,8 @@ std::string Threads(const SessionConfig& config) {
   return threads > 0 ? std::to_string(threads) : "default";
 }
 
-std::vector<Setting> DescribeSettings(const SessionConfig& config,
-                                      const worker::Loaded& /*loaded*/) {
+std::vector<Setting> DescribeTensorFlow(const SessionConfig& config,
+                                        const worker::Loaded& /*loaded*/) {
   std::vector<Setting> settings = {
       {"backend", IsOnCpu(config) ? "cpu" : config.backend},
       {"threads", Threads(config)},
@@ -73,11 +73,11 @@ std::vector<Setting> DescribeSettings(const SessionConfig& config,
   return settings;
 }
 
-void LinkNodes(Profile& profile, const Model& model, const Graph* /*executed*/) {
+void LinkTensorFlow(Profile& profile, const Model& model, const Graph* /*executed*/) {
   tensorflow::LinkOperators(profile, model);
 }
 
-IdleModel Idle(const SessionConfig& config, int operators) {
+IdleModel IdleTensorFlowModel(const SessionConfig& config, int operators) {
   return {tensorflow::IdleGraph(operators),
           {.feeds = {{"x", ElementType::kFloat32, {}, tensorflow::kIdleInput}},
            .fetches = {{"y", ElementType::kFloat32, {}, tensorflow::kIdleOutput}},
@@ -85,7 +85,7 @@ IdleModel Idle(const SessionConfig& config, int operators) {
                {.threads = config.threads.value_or(0), .optimises = false})}};
 }
 
-std::optional<Status> Explain(const Status& error) {
+std::optional<Status> ExplainTensorFlow(const Status& error) {
   const std::string_view message = error.message();
   const auto has = [&](std::string_view words) { return message.find(words) != message.npos; };
   const auto name_after = [&](std::string_view mark) {
@@ -128,10 +128,10 @@ const Driver kTensorFlowDriver = {RuntimeKind::kTensorFlow,
                                    .folder = "tensorflow",
                                    .library = "libtensorflow_cc.so",
                                    .oldest_wheel = "2.12"},
-                                  Prepare,
-                                  DescribeSettings,
-                                  LinkNodes,
-                                  Idle,
-                                  Explain};
+                                  PrepareTensorFlow,
+                                  DescribeTensorFlow,
+                                  LinkTensorFlow,
+                                  IdleTensorFlowModel,
+                                  ExplainTensorFlow};
 
 }  // namespace opmeter

@@ -37,6 +37,10 @@ public final class Telemetry implements AutoCloseable {
   /** Native code calls this. A line starts with its event. */
   void take(byte[] line) {
     String json = Utf8.text(line);
-    listener.onEvent(json.split("\"", 5)[3], json);
+    try {
+      listener.onEvent(json.split("\"", 5)[3], json);
+    } catch (RuntimeException thrown) {
+      thrown.printStackTrace();
+    }
   }
 }

@@ -10,7 +10,9 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import java.io.ByteArrayOutputStream;
 import java.io.File;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -116,6 +118,10 @@ public class RecorderTest {
     assertEquals(
         "BAD_INPUT", assertThrows(OpmeterException.class, () -> Recorder.start(absent)).type());
     Recorder.start(folder.getRoot());
+    // What a listener throws is printed, and would look like a failure of this test.
+    PrintStream stderr = System.err;
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    System.setErr(new PrintStream(printed, true));
     try (Telemetry rude =
         Telemetry.listen(
             (event, json) -> {
@@ -129,7 +135,10 @@ public class RecorderTest {
           () ->
               InstrumentedSession.create(
                   environment, "absent.onnx", new OrtSession.SessionOptions(), true));
+    } finally {
+      System.setErr(stderr);
     }
+    assertHolds(printed.toString(), "IllegalStateException: this is dropped");
     assertHolds(Profiles.show(Recorder.file()), "NO_SUCHFILE ×1");
   }
 }
