@@ -19,6 +19,7 @@ def unbuilt(files: Iterable[Path], build: Path) -> list[Path]:
 
 def main(build: Path) -> str:
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.c", "*.cc"]
+    listing.append(":!tests/fixtures")  # The tests that use these compile them.
     names = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
     if "OPMETER_REQUIRE_CONDA" not in os.environ:
         names -= NEED_CONDA
