@@ -16,4 +16,7 @@ foreach(loop event_loop hook_loop)
   target_link_libraries(${loop} PRIVATE opmeter::opmeter Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
-add_custom_target(benchmarks DEPENDS ${loops} event_loop hook_loop status_bench)
+add_library(address_sampler MODULE EXCLUDE_FROM_ALL address_sampler.c)
+target_compile_definitions(address_sampler PRIVATE _GNU_SOURCE)
+
+add_custom_target(benchmarks DEPENDS ${loops} address_sampler event_loop hook_loop status_bench)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,14 @@ def opmeter(*arguments: object) -> Any:
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     return json.loads(done.stdout)
+
+
+def record(folder: Path, model: Path, seconds: float, cases: Path) -> Path:
+    """Adds one process of replay.py to the folder."""
+    program = sys.executable, Path(__file__).with_name("replay.py"), model, seconds, cases
+    words = BUILD / "bin" / "opmeter", "record", "-o", folder, "--", *program
+    subprocess.run([str(word) for word in words], check=True, stderr=subprocess.DEVNULL)
+    return folder
 
 
 @cache

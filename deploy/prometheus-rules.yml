@@ -3,20 +3,13 @@
 groups:
   - name: opmeter
     rules:
-      # A restarted `serve` counts its folder afresh, which can look like a burst of old runs.
-      - record: instance:opmeter_restarted:5m
-        expr: changes(opmeter_start_time_seconds[5m]) > 0
-
       - record: model:opmeter_inference_duration_seconds:p99_5m
         expr: >-
           histogram_quantile(0.99, sum by (model, le) (
-            rate(opmeter_inference_duration_seconds_bucket{error_type=""}[5m])
-            unless on (instance) instance:opmeter_restarted:5m))
+            rate(opmeter_inference_duration_seconds_bucket{error_type=""}[5m])))
 
       - record: model:opmeter_runs:rate5m
-        expr: >-
-          sum by (model) (rate(opmeter_inference_duration_seconds_count[5m])
-            unless on (instance) instance:opmeter_restarted:5m)
+        expr: sum by (model) (rate(opmeter_inference_duration_seconds_count[5m]))
 
       # Buckets are up to 25% wide, and a p99 of under 300 runs is mostly chance.
       - alert: OpmeterLatencyRose
@@ -32,9 +25,7 @@ groups:
           summary: The p99 of {{ $labels.model }} is over 1.5 times its usual level
 
       - alert: OpmeterRunsFail
-        expr: >-
-          sum by (model) (rate(opmeter_failed_runs_total[5m])
-            unless on (instance) instance:opmeter_restarted:5m) / model:opmeter_runs:rate5m > 0.01
+        expr: sum by (model) (rate(opmeter_failed_runs_total[5m])) / model:opmeter_runs:rate5m > 0.01
         for: 5m
         labels:
           severity: critical
@@ -43,9 +34,7 @@ groups:
 
       # Idle workers that a pool or a rollout ends leave their recordings unclosed too.
       - alert: OpmeterProcessDied
-        expr: >-
-          increase(opmeter_unclosed_exits_total{state="busy"}[5m]) > 0
-            unless on (instance) instance:opmeter_restarted:5m
+        expr: increase(opmeter_unclosed_exits_total{state="busy"}[5m]) > 0
         labels:
           severity: warning
         annotations:

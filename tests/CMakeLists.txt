@@ -22,6 +22,7 @@ add_executable(unit_tests
   unit/numpy_test.cc
   unit/onnxruntime_reader_test.cc
   unit/opm_test.cc
+  unit/privacy_test.cc
   unit/recordings_test.cc
   unit/schedule_test.cc
   unit/statistics_test.cc
@@ -29,8 +30,8 @@ add_executable(unit_tests
   unit/summary_test.cc
   unit/text_test.cc
   unit/trace_json_test.cc
-  unit/work_test.cc
-  ${PROJECT_SOURCE_DIR}/src/base/hash.cc)
+  unit/traffic_test.cc
+  unit/work_test.cc)
 opmeter_unity(unit_tests)
 # Optimising the tests' own code takes far longer than running it.
 target_compile_options(unit_tests PRIVATE -O0)

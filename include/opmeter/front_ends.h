@@ -49,8 +49,27 @@ typedef enum opmeter_front_run {
 /* For a session of any runtime. 1 if the run is to be given the sampling options. */
 OPMETER_API int opmeter_front_run_begin(opmeter_session* session, const char* shape,
                                         opmeter_front_run kind, opmeter_run* run);
-/* It frees the failure. 1 if the binding must now end the session's profiling, and collect. */
+
+/* What a binding has to do after a run. */
+/* NOLINTNEXTLINE(performance-enum-size): this is C. */
+enum {
+  OPMETER_FRONT_COLLECT = 1,    /* End the session's profiling, and collect. */
+  OPMETER_FRONT_KEEP_INPUTS = 2 /* Give the run's inputs, if it has them. */
+};
+
+typedef struct opmeter_front_tensor {
+  const char* name;
+  const char* type; /* As NumPy writes it, such as "<f4". */
+  const int64_t* shape;
+  size_t rank;
+  const void* bytes;
+  size_t size;
+} opmeter_front_tensor;
+
+/* It frees the failure, and gives those flags. */
 OPMETER_API int opmeter_front_run_end(opmeter_run* run, opmeter_status failure);
+OPMETER_API void opmeter_front_keep_inputs(opmeter_run* run, const opmeter_front_tensor* tensors,
+                                           size_t count);
 OPMETER_API void opmeter_front_ort_collect(opmeter_session* hook);
 
 /* The runtime's API with every session hooked. `words_from` says how far a table may be read. */

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* Starts recording into `bytes` of memory: from 1 MiB to 256 MiB, or 0 for 4 MiB.
+/* Starts recording into `bytes` of memory: from 1 MiB to 256 MiB, or 0 for 4 MiB. The
+   recording grows only if its models need more, up to 64 MB or four times `bytes`.
 
    With a path, that memory is a file which outlives a crash. In a folder, the file gets a name of
    its own. Otherwise the path ends in .opr, and a recording that is there already becomes

@@ -103,6 +103,10 @@ OPMETER_API void opmeter_telemetry_enable(const opmeter_provider* provider, int 
 /* A session reports its runs after the first that ends this long after its last report, and when
    it closes. A minute by default. */
 OPMETER_API void opmeter_telemetry_set_period(uint64_t nanoseconds);
+/* A runtime's error message may quote an input, so by default telemetry and the recording get only
+   its node, its place and wording that is known to be fixed. This keeps whole messages, as
+   OPMETER_ERROR_MESSAGES=1 in the environment does. */
+OPMETER_API void opmeter_telemetry_keep_messages(int on);
 /* Names a language front end that is in use. Each name is reported once. */
 OPMETER_API void opmeter_telemetry_language(const char* front_end);
 

@@ -1,7 +1,7 @@
 opmeter_library(analysis
   SOURCES
     correction.cc family.cc groups.cc latency.cc operator_times.cc partitions.cc stat_summary.cc statistics.cc
-    summary.cc
+    profiler_cost.cc summary.cc traffic.cc
   USES opmeter_profile opmeter_tensor Boost::headers)
 
 target_sources(opmeter_analysis PRIVATE
@@ -9,6 +9,8 @@ target_sources(opmeter_analysis PRIVATE
   compare/explain.cc
   compare/inference.cc
   compare/layers.cc
+  compare/like_shapes.cc
+  compare/like_traffic.cc
   compare/matching.cc
   compare/quantisation.cc
   compare/recordings.cc

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/profiler_cost.h"
+
 namespace opmeter {
 namespace {
 
@@ -35,63 +37,15 @@ void RemoveGapsInContainers(const Profile& profile, const std::vector<RunId>& ru
   }
 }
 
-class Solver {
- public:
-  Solver(const Table<OpId, OperatorTime>& raw, MeanNanos floor) : raw_(raw), floor_(floor) {}
-
-  MeanNanos Floor(const OperatorTime& op) const { return op.calls * floor_; }
-  MeanNanos AboveFloor(const OperatorTime& op, MeanNanos cost) const {
-    return std::max(op.self - op.calls * cost - Floor(op), MeanNanos(0));
-  }
-  MeanNanos Floors() const {
-    return Sum([&](const OperatorTime& op) { return Floor(op); });
-  }
-  MeanNanos AboveFloors(MeanNanos cost) const {
-    return Sum([&](const OperatorTime& op) { return AboveFloor(op, cost); });
-  }
-
-  // The cost in [low, high] that brings the sum nearest to the target.
-  MeanNanos Cost(MeanNanos target, MeanNanos low, MeanNanos high) const {
-    constexpr int kHalvings = 40;
-    for (int step = 0; step < kHalvings; ++step) {
-      const MeanNanos middle = (low + high) / 2;
-      (Floors() + AboveFloors(middle) > target ? low : high) = middle;
-    }
-    return high;
-  }
-
- private:
-  MeanNanos Sum(auto part) const {
-    MeanNanos sum{};
-    for (const OperatorTime& op : raw_) sum += part(op);
-    return sum;
-  }
-
-  const Table<OpId, OperatorTime>& raw_;
-  MeanNanos floor_;
-};
-
-// At most 1.
-double Fit(MeanNanos room, MeanNanos wanted) {
-  room = std::max(room, MeanNanos(0));
-  return wanted > room ? room / wanted : 1;
-}
-
-}  // namespace
-
-std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measurement& measurement,
-                                             const std::vector<RunId>& runs) {
+// Of these runs, which did the same work. Its times add up to at most a reference run's.
+std::optional<Correction> CorrectOneCase(const Profile& profile, const Calibration& idle,
+                                         const std::vector<RunId>& runs, MeanNanos reference) {
   std::vector<Nanos> durations;
   for (const RunId run : runs) {
     const std::optional<Nanos> duration = profile.runs[run].duration;
     if (!duration) return std::nullopt;
     durations.push_back(*duration);
   }
-  if (measurement.reference_latencies.empty()) return std::nullopt;
-  const MeanNanos reference = MeanOfMiddleHalf(measurement.reference_latencies);
-  const MeanNanos typical = MeanOfMiddleHalf(measurement.latencies);
-  if (reference <= MeanNanos(0) || typical <= MeanNanos(0)) return std::nullopt;
-
   // Runs that the machine disturbed are left out on both sides.
   std::vector<RunId> calm;
   for (const std::size_t i : MiddleHalf(durations)) calm.push_back(runs[i]);
@@ -100,41 +54,56 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   Table<OpId, OperatorTime>& raw = times.operators;
   RemoveGapsInContainers(profile, calm, raw);
 
-  const Calibration& idle = measurement.calibration;
   // Operators are numbered in the order of their first calls.
   if (!raw.empty()) raw.front().self -= idle.first_op_extra;
-  const Solver solver(raw, idle.idle_op);
   const MeanNanos idle_cost = std::max(idle.idle_op_as_profiled - idle.idle_op, Nanos(0));
-  const MeanNanos target = concurrency * std::max(reference - idle.empty_run, MeanNanos(0));
-  const MeanNanos cost = solver.Cost(target, kLeastCost * idle_cost, kMostCost * idle_cost);
-  // What is still too much comes first from containers, where the profiler does its own work, and
-  // is then the slowing of the work itself, which is in proportion to it.
-  const Table<OpId, std::uint8_t> is_container = Containers(profile);
-  MeanNanos in_containers{};
-  for (const OpId id : raw.ids())
-    in_containers += is_container[id] * solver.AboveFloor(raw[id], cost);
-  const MeanNanos work = solver.AboveFloors(cost) - in_containers;
-  const double floor_scale = Fit(target, solver.Floors());
-  const double work_scale = Fit(target - solver.Floors(), work);
-  const double container_scale =
-      Fit(target - solver.Floors() - work - LostToRounding(profile, raw), in_containers);
-  const double to_mean = Mean(measurement.latencies) / reference;
-
+  const TrueTimes corrected = RemoveProfilerCost(
+      raw, Containers(profile), {kLeastCost * idle_cost, kMostCost * idle_cost, idle.idle_op},
+      concurrency * std::max(reference - idle.empty_run, MeanNanos(0)),
+      LostToRounding(profile, raw));
+  for (const OpId id : raw.ids()) raw[id].self = corrected.self[id];
   // A TensorFlow step lasts from its first operator to its last, without the call around them.
   const Nanos untraced = profile.source.format == "tensorflow" ? idle.empty_run : Nanos(0);
-  Correction correction{raw, cost, (MeanOfMiddleHalf(durations) + untraced) / reference,
-                        reference / typical, concurrency};
-  for (const OpId id : raw.ids()) {
-    OperatorTime& op = correction.operators[id];
-    const double scale = is_container[id] != 0 ? container_scale : work_scale;
-    op.self = (solver.Floor(op) * floor_scale + solver.AboveFloor(op, cost) * scale) * to_mean;
-    op.total = op.self;
+  return Correction{raw, corrected.removed_per_call,
+                    (MeanOfMiddleHalf(durations) + untraced) / reference, 1, concurrency};
+}
+
+}  // namespace
+
+std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measurement& measurement,
+                                             const std::vector<RunId>& runs) {
+  const MeanNanos mean = Mean(measurement.latencies);
+  const MeanNanos typical = MeanOfMiddleHalf(measurement.latencies);
+  if (typical <= MeanNanos(0)) return std::nullopt;
+  Correction all{.operators = Table<OpId, OperatorTime>(profile.operators.size()),
+                 .concurrency = 0};
+  const std::vector<ProfiledCase> only_case = {
+      {0, UINT32_MAX, 1, 1, measurement.reference_latencies}};
+  for (const ProfiledCase& one : measurement.is_mix() ? measurement.cases : only_case) {
+    std::vector<RunId> own;
+    std::ranges::copy_if(runs, std::back_inserter(own), [&](RunId run) { return one.Has(run); });
+    if (own.empty() || one.reference_latencies.empty()) return std::nullopt;
+    const MeanNanos reference = MeanOfMiddleHalf(one.reference_latencies);
+    const std::optional<Correction> part =
+        reference > MeanNanos(0) ? CorrectOneCase(profile, measurement.calibration, own, reference)
+                                 : std::nullopt;
+    if (!part) return std::nullopt;
+    for (const OpId id : all.operators.ids())
+      all.operators[id].self += part->operators[id].self * (one.time_share * mean / reference);
+    all.removed_per_call += one.time_share * part->removed_per_call;
+    all.overhead += one.time_share * part->overhead;
+    all.concurrency += one.time_share * part->concurrency;
+    if (!measurement.is_mix()) all.drift = reference / typical;
   }
+  // The shares add up to 1 only to within rounding.
+  if (all.concurrency < 1 + 1e-6) all.concurrency = 1;
   for (const OpId id : std::views::reverse(profile.operators.ids())) {
+    OperatorTime& op = all.operators[id];
+    op.total += op.self;
     const OpId parent = profile.operators[id].parent;
-    if (parent != kNo<OpId>) correction.operators[parent].total += correction.operators[id].total;
+    if (parent != kNo<OpId>) all.operators[parent].total += op.total;
   }
-  return correction;
+  return all;
 }
 
 }  // namespace opmeter

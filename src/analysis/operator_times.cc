@@ -1,7 +1,9 @@
 #include "analysis/operator_times.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "profile/timeline.h"
@@ -37,6 +39,21 @@ MeanNanos BusyTime(const Profile& profile, const Table<RunId, std::uint8_t>& use
   return busy;
 }
 
+// 1 for each of these runs, but in a mix, where a run stands for its case's share of all. They are
+// whole numbers, so that a whole number of calls stays whole.
+Table<RunId, double> WeightsOf(const Profile& profile, const std::vector<RunId>& runs) {
+  constexpr double kWhole = 1 << 20;
+  Table<RunId, double> weights(profile.runs.size());
+  for (const RunId run : runs) {
+    weights[run] = 1;
+    if (!profile.measurement) continue;
+    for (const ProfiledCase& one : profile.measurement->cases) {
+      if (one.Has(run)) weights[run] = std::ceil(kWhole * one.run_share / one.runs);
+    }
+  }
+  return weights;
+}
+
 }  // namespace
 
 Table<RunId, std::uint8_t> Membership(const Profile& profile, const std::vector<RunId>& runs) {
@@ -46,23 +63,22 @@ Table<RunId, std::uint8_t> Membership(const Profile& profile, const std::vector<
 }
 
 OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) {
-  const auto used = Membership(profile, runs);
+  const Table<RunId, double> weights = WeightsOf(profile, runs);
   const Table<SpanId, Nanos> self = SelfTimes(profile);
   OperatorTimes times{Table<OpId, OperatorTime>(profile.operators.size())};
   for (const SpanId id : profile.spans.ids()) {
     const Span& span = profile.spans[id];
-    if (used[span.run] == 0) continue;
+    const double weight = weights[span.run];
     OperatorTime& time = times.operators[span.op];
-    time.calls += 1;
-    time.self += self[id];
-    time.total += span.duration;
+    time.calls += weight;
+    time.self += weight * self[id];
+    time.total += weight * span.duration;
   }
-  const auto count = static_cast<double>(runs.size());
+  const double count = std::accumulate(weights.begin(), weights.end(), 0.0);
   Table<OpId, OperatorTime> kernels(profile.operators.size());
   for (const Kernel& kernel : profile.kernels) {
-    if (used[kernel.run] == 0) continue;
-    kernels[kernel.op].calls += 1;
-    kernels[kernel.op].self += kernel.duration;
+    kernels[kernel.op].calls += weights[kernel.run];
+    kernels[kernel.op].self += weights[kernel.run] * kernel.duration;
   }
   for (const OpId id : profile.operators.ids()) {
     OperatorTime& time = times.operators[id];
@@ -71,7 +87,7 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs) 
     time = {time.calls / count, time.self / count, time.total / count};
     if (!profile.kernels.empty()) time.device = kernels[id].self / count;
   }
-  times.busy = BusyTime(profile, used) / count;
+  times.busy = BusyTime(profile, Membership(profile, runs)) / static_cast<double>(runs.size());
   return times;
 }
 
@@ -123,13 +139,14 @@ Table<OpId, std::uint8_t> Containers(const Profile& profile) {
 
 Table<OpId, std::vector<std::pair<ShapeId, double>>> ShapeShares(const Profile& profile,
                                                                  const std::vector<RunId>& runs) {
-  const auto used = Membership(profile, runs);
+  const Table<RunId, double> weights = WeightsOf(profile, runs);
   const Table<SpanId, Nanos> self = SelfTimes(profile);
   Table<OpId, std::map<ShapeId, MeanNanos>> times(profile.operators.size());
   for (const SpanId id : profile.spans.ids()) {
     const Span& span = profile.spans[id];
     // The added nanosecond shares out calls that all read as zero by their number.
-    if (used[span.run] != 0) times[span.op][span.shape] += self[id] + Nanos(1);
+    if (weights[span.run] > 0)
+      times[span.op][span.shape] += weights[span.run] * (self[id] + Nanos(1));
   }
   Table<OpId, std::vector<std::pair<ShapeId, double>>> shares(times.size());
   for (const OpId op : times.ids()) {

@@ -13,6 +13,7 @@
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
 #include "analysis/roofline/roofline.h"
+#include "analysis/traffic.h"
 #include "profile/recorded.h"
 
 namespace opmeter {
@@ -64,6 +65,8 @@ void AddRecordedLatency(const Profile& profile, const std::vector<RunId>& runs, 
 void AddMeasuredLatency(const Measurement& measured, Summary& summary) {
   constexpr double kUnsteady = 0.05;
   DescribeLatency(measured.first_run, measured.latencies, summary);
+  // The medians of a mix's blocks differ by their inputs, and not by the machine's drift.
+  if (measured.is_mix() && summary.spread) summary.spread->uncertainty.reset();
   const double uncertainty = summary.spread.value_or(Spread()).uncertainty.value_or(0);
   summary.runs = {measured.warmup_runs + measured.latencies.size(), measured.latencies.size(), 0};
   summary.resources = {measured.load,
@@ -87,6 +90,40 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
          fmt::format("the machine's speed changed: later unprofiled runs took {:.2f} times as "
                      "long, so the latency may not repeat; close other programs",
                      correction.drift)});
+  }
+}
+
+void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
+  constexpr double kFewestSamples = 5;
+  constexpr double kMostOfTheTime = 0.8;
+  constexpr std::string_view kRemedy = "record for longer, or raise --budget";
+  AddProfilerCost(traffic.correction, traffic.samples, summary);
+  summary.profiler->sampled_share = traffic.sampled_share;
+  if (summary.recorded->operators_are_cold) return;
+  if (traffic.effective_samples < kFewestSamples) {
+    const bool are_uneven = traffic.effective_samples + 0.5 < static_cast<double>(traffic.samples);
+    summary.warnings.push_back(
+        {"few_samples",
+         fmt::format("the operators rest on {} sampled run{}{}, which is too few to trust their "
+                     "shares; {}",
+                     traffic.samples, traffic.samples == 1 ? "" : "s",
+                     are_uneven ? fmt::format(" (about {:.0f} on the shapes that take the time)",
+                                              traffic.effective_samples)
+                                : "",
+                     kRemedy)});
+  }
+  if (traffic.sampled_share < kMostOfTheTime) {
+    summary.warnings.push_back(
+        {"unsampled_shapes",
+         fmt::format("{:.0f}% of the time is in sizes of input that were never sampled, so their "
+                     "operators' shares are borrowed from other sizes; {}",
+                     100 * (1 - traffic.sampled_share), kRemedy)});
+  } else if (summary.recorded->groups.contains(kAnyGroup) &&
+             TrafficOf(*summary.recorded).size() > 1) {
+    summary.warnings.push_back(
+        {"unweighted_samples",
+         "the recording does not say which shape each sample had, so the operators' shares are "
+         "those of the sampled runs, and may not be the traffic's"});
   }
 }
 
@@ -133,9 +170,10 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
 }
 
 void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
-  // A recording's operators are of other runs than its latency is.
-  if (const std::optional<Nanos> run =
-          summary.recorded ? summary.recorded->operator_run : summary.latency.mean)
+  // Uncorrected, a recording's operators are of other runs than its latency is.
+  if (const std::optional<Nanos> run = summary.recorded && !summary.profiler
+                                           ? summary.recorded->operator_run
+                                           : summary.latency.mean)
     summary.unattributed = std::max(*run - busy, Nanos(0));
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
@@ -252,11 +290,16 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   if (!profile.aggregates) {
     OPMETER_ASSIGN(runs, ChooseRuns(profile, options, summary));
   }
-  const OperatorTimes raw = profile.aggregates
-                                ? AddAggregates(*profile.aggregates, options, summary)
-                                : MeanTimes(profile, runs);
+  OperatorTimes raw = profile.aggregates ? AddAggregates(*profile.aggregates, options, summary)
+                                         : MeanTimes(profile, runs);
   std::optional<Correction> correction;
-  if (profile.measurement) {
+  const std::optional<TrafficEstimate> traffic =
+      profile.recorded ? EstimateTraffic(profile) : std::nullopt;
+  if (traffic) {
+    raw = traffic->raw;
+    correction = traffic->correction;
+    AddSampling(*traffic, summary);
+  } else if (profile.measurement) {
     AddMeasuredLatency(*profile.measurement, summary);
     correction = CorrectForProfiler(profile, *profile.measurement, runs);
     if (correction) AddProfilerCost(*correction, runs.size(), summary);
@@ -268,7 +311,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   const std::vector<OpId> order = AddOperators(profile, raw, correction, summary);
   MeanNanos sum{};
   std::optional<MeanNanos> device;
-  for (const OperatorSummary& op : summary.operators) {
+  for (OperatorSummary& op : summary.operators) {
+    if (traffic) op.in_spikes = round<Nanos>(traffic->in_spikes[op.id]);
     sum += op.self;
     if (op.device) device = device.value_or(MeanNanos()) + *op.device;
   }
@@ -290,7 +334,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   WarnOfQueues(summary);
   AddPartitions(profile, summary);
   summary.used_runs = runs;
-  AddRoofline(profile, summary);
+  // Work is counted for one set of shapes.
+  if (!profile.measurement || !profile.measurement->is_mix()) AddRoofline(profile, summary);
   AddFindings(profile, summary);
 
   for (const TableRequest& request : options.tables) {

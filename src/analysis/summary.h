@@ -44,6 +44,8 @@ struct ProfilerCost {
   std::uint64_t runs = 0;
   double overhead = 0;
   Nanos removed_per_call{};
+  // Of a recording's time, that which is in shapes of a size that was sampled.
+  std::optional<double> sampled_share;
 };
 
 enum class Bound : std::uint8_t { kCompute, kMemory, kDispatch };
@@ -101,6 +103,7 @@ struct OperatorSummary {
   std::optional<std::string> scope;
   OpId id{};
   std::optional<OperatorCost> cost;
+  Nanos in_spikes{};  // Of a recording's `self`: in calls that took far longer than its others.
 };
 
 // A row of a table: some operators, and their self time.

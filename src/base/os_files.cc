@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
@@ -20,12 +21,42 @@ namespace opmeter::os {
 namespace {
 
 // If the app has closed its standard streams, what it prints must not land in a file of ours.
-int OpenToKeep(const char* path, int flags) {
-  const int file = open(path, flags | O_CREAT | O_CLOEXEC, 0666);
+int OpenToKeep(const char* path, int flags, mode_t mode = 0666) {
+  const int file = open(path, flags | O_CLOEXEC, mode);
   if (file < 0 || file > STDERR_FILENO) return file;
   const int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(file);
   return moved;
+}
+
+// Writing reserves the blocks on every file system that can, which posix_fallocate does not.
+Status WriteZeros(int file, std::size_t offset, std::size_t size) {
+  // Not const, so that it takes no room in the library's file.
+  static std::array<char, 65536> zeros;
+  if (offset + size > FileSizeLimit()) return SystemError(EFBIG, "cannot write it");
+  lseek(file, static_cast<off_t>(offset), SEEK_SET);
+  for (std::size_t done = 0; done < size; done += zeros.size())
+    OPMETER_TRY(Write(file, FirstOf({zeros.data(), zeros.size()}, size - done)));
+  return {};
+}
+
+Result<std::span<std::byte>> MapAt(int file, std::size_t offset, std::size_t size) {
+  int flags = file == kNoFile ? MAP_PRIVATE | MAP_ANON : MAP_SHARED;
+#if defined(MAP_POPULATE)
+  // So that the app's memory does not seem to grow as the ring first fills.
+  flags |= MAP_POPULATE;
+#endif
+  void* memory =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file, static_cast<off_t>(offset));
+  if (memory == MAP_FAILED) return SystemError(errno, "cannot map it");
+  return std::span(static_cast<std::byte*>(memory), size);
+}
+
+int OpenAgain(const char* path, FileIdentity identity) {
+  const int file = OpenToKeep(path, O_RDWR | O_NONBLOCK);
+  if (file < 0 || IdentityOf(file) == identity) return file;
+  close(file);
+  return kNoFile;
 }
 
 }  // namespace
@@ -63,23 +94,58 @@ TextBuffer RealPath(const char* path) {
 }
 
 Result<int> CreateLocked(const char* path, std::size_t size) {
-  static constexpr std::array<char, 4096> kZeros{};
-  // Passing this limit ends the process.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
-    return SystemError(EFBIG, "cannot write it");
-  const int file = OpenToKeep(path, O_RDWR | O_EXCL);
+  const int file = OpenToKeep(path, O_RDWR | O_CREAT | O_EXCL);
   if (file < 0) return SystemError(errno, "cannot create it");
   flock(file, LOCK_EX | LOCK_NB);
-  // Writing reserves the blocks on every file system that can, which posix_fallocate does not.
-  for (std::size_t done = 0; done < size; done += kZeros.size()) {
-    Status written = Write(file, FirstOf({kZeros.data(), kZeros.size()}, size - done));
-    if (written.ok()) continue;
+  if (Status written = WriteZeros(file, 0, size); !written.ok()) {
     close(file);
     unlink(path);
     return written;
   }
   lseek(file, 0, SEEK_SET);
   return file;
+}
+
+FileIdentity IdentityOf(int file) {
+  struct stat facts{};
+  fstat(file, &facts);
+  return {static_cast<std::uint64_t>(facts.st_dev), facts.st_ino};
+}
+
+Result<std::span<std::byte>> ExtendAndMap(const char* path, FileIdentity identity,
+                                          std::span<const std::byte> mapped, std::size_t offset,
+                                          std::size_t size) {
+  int file = OpenAgain(path, identity);
+  if (file < 0) {
+    const auto start = reinterpret_cast<std::uintptr_t>(mapped.data());
+    TextBuffer link;
+    link.Print("/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, start, start + mapped.size());
+    file = OpenAgain(RealPath(link.c_str()).c_str(), identity);
+  }
+  if (file < 0) return NotFound("the file has been removed");
+  Status written = WriteZeros(file, offset, size);
+  Result<std::span<std::byte>> added =
+      written.ok() ? MapAt(file, offset, size) : std::move(written);
+  if (!added.ok()) {
+    // A reader passes over what is left if this fails.
+    [[maybe_unused]] const int result = ftruncate(file, static_cast<off_t>(offset));
+  }
+  close(file);
+  return added;
+}
+
+Result<int> CreatePrivate(const char* path) {
+  const int file = OpenToKeep(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (file < 0) return SystemError(errno, path);
+  return file;
+}
+
+void MakePrivateFolder(const char* path) { mkdir(path, 0700); }
+
+std::size_t FileSizeLimit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? std::min<rlim_t>(limit.rlim_cur, SIZE_MAX)
+                                              : SIZE_MAX;
 }
 
 int KeepLockOfMapped(int file) {
@@ -96,7 +162,7 @@ FolderLock::FolderLock(const char* folder) : file_(open(folder, O_RDONLY | O_CLO
 }
 
 Result<int> OpenToAppend(const char* path) {
-  const int file = OpenToKeep(path, O_WRONLY | O_APPEND);
+  const int file = OpenToKeep(path, O_WRONLY | O_CREAT | O_APPEND);
   if (file < 0) return SystemError(errno, path);
   return file;
 }
@@ -114,16 +180,7 @@ void Close(int file) {
   if (file != kNoFile) close(file);
 }
 
-Result<std::span<std::byte>> Map(int file, std::size_t size) {
-  int flags = file == kNoFile ? MAP_PRIVATE | MAP_ANON : MAP_SHARED;
-#if defined(MAP_POPULATE)
-  // So that the app's memory does not seem to grow as the ring first fills.
-  flags |= MAP_POPULATE;
-#endif
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file, 0);
-  if (memory == MAP_FAILED) return SystemError(errno, "cannot map it");
-  return std::span(static_cast<std::byte*>(memory), size);
-}
+Result<std::span<std::byte>> Map(int file, std::size_t size) { return MapAt(file, 0, size); }
 
 void Detach(std::span<std::byte> memory) {
   // If it fails, the old mapping stays, which is harmless.

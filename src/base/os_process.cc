@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #if defined(__APPLE__)
+#include <mach/mach.h>
 #include <sys/sysctl.h>
 #else
 #include <sys/syscall.h>
@@ -28,8 +29,7 @@ pthread_key_t exit_key;
 void (*exit_function)() = nullptr;
 
 // The rest of the first line that starts with the key, after any separator.
-[[maybe_unused]] TextBuffer Field(const char* path, std::string_view key) {
-  const TextBuffer file = ReadStart(path);
+TextBuffer Field(const TextBuffer& file, std::string_view key) {
   for (std::string_view rest = file.view(); !rest.empty();) {
     std::string_view line = FirstOf(rest, rest.find('\n'));
     rest = After(rest, line.size() + 1);
@@ -60,7 +60,23 @@ std::uint32_t ThreadId() {
 #endif
 }
 
-int CountThreads() { return std::atoi(Field("/proc/self/status", "Threads").c_str()); }
+int CountThreads() { return std::atoi(Field(ReadStart("/proc/self/status"), "Threads").c_str()); }
+
+Memory ReadMemory() {
+#if defined(__APPLE__)
+  mach_task_basic_info facts{};
+  mach_msg_type_number_t count = MACH_TASK_BASIC_INFO_COUNT;
+  task_info(mach_task_self(), MACH_TASK_BASIC_INFO, reinterpret_cast<task_info_t>(&facts), &count);
+  return {facts.resident_size, facts.resident_size_max};
+#else
+  // getrusage is quicker, but its peak may be that of the program which started this one.
+  const TextBuffer status = ReadStart("/proc/self/status");
+  const auto bytes = [&](const char* key) {
+    return std::strtoull(Field(status, key).c_str(), nullptr, 10) * 1024;
+  };
+  return {bytes("VmRSS"), bytes("VmHWM")};
+#endif
+}
 
 void Pause() { usleep(50); }
 
@@ -134,10 +150,11 @@ Machine ReadMachine() {
 #else
   const TextBuffer command = ReadStart("/proc/self/cmdline");
   machine.program.Append(After(command.c_str(), FolderOf(command.c_str()).size()));
-  machine.processor = Field("/proc/cpuinfo", "model name");
+  machine.processor = Field(ReadStart("/proc/cpuinfo"), "model name");
   if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0)
     machine.usable_cores = CPU_COUNT(&cores);
-  machine.core_quota = CoreQuota("/sys/fs/cgroup", Field("/proc/self/cgroup", "0::/").view());
+  machine.core_quota =
+      CoreQuota("/sys/fs/cgroup", Field(ReadStart("/proc/self/cgroup"), "0::/").view());
   if (machine.core_quota == 0) machine.core_quota = CoreQuota("/sys/fs/cgroup/cpu", "");
 #endif
   return machine;
@@ -145,6 +162,11 @@ Machine ReadMachine() {
 
 const char* TrustedVariable(const char* name) {
   return getuid() == geteuid() && getgid() == getegid() ? std::getenv(name) : nullptr;
+}
+
+std::uint64_t TrustedNumber(const char* name, std::uint64_t otherwise) {
+  const char* const digits = TrustedVariable(name);
+  return OrEmpty(digits).empty() ? otherwise : std::strtoull(digits, nullptr, 10);
 }
 
 }  // namespace opmeter::os

@@ -11,6 +11,14 @@ std::int64_t ProcessId();
 std::uint32_t ThreadId();
 // 0 where the system does not tell.
 int CountThreads();
+
+// The process's resident memory, in bytes. Both are 0 where the system does not tell.
+struct Memory {
+  std::uint64_t now = 0;
+  std::uint64_t peak = 0;
+};
+Memory ReadMemory();
+
 // Gives way to other threads for a moment.
 void Pause();
 
@@ -42,5 +50,7 @@ double CoreQuota(std::string_view root, std::string_view group);
 
 // Of the environment. Null in a program that runs with more rights than its caller has.
 const char* TrustedVariable(const char* name);
+// The whole number in such a variable.
+std::uint64_t TrustedNumber(const char* name, std::uint64_t otherwise);
 
 }  // namespace opmeter::os

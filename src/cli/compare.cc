@@ -10,6 +10,7 @@
 #include "cli/live_flags.h"
 #include "cli/output.h"
 #include "formats/files.h"
+#include "graph/link/recordings.h"
 #include "graph/model_file.h"
 #include "profile/recorded.h"
 #include "report/html/html.h"
@@ -83,6 +84,7 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
       break;
     }
     OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}, flags.saved.is_wanted()));
+    LinkRecordedModels(sides[side]);
     if (flags.saved.is_wanted())
       kept.to_save.insert(kept.to_save.end(), sides[side].begin(), sides[side].end());
   }

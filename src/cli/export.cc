@@ -19,6 +19,7 @@
 #include "formats/content.h"
 #include "formats/files.h"
 #include "formats/formats.h"
+#include "graph/link/recordings.h"
 #include "profile/recorded.h"
 #include "profile/words.h"
 
@@ -111,6 +112,7 @@ Result<std::vector<Profile>> ReadChosen(const ExportFlags& flags) {
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
   if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
   profiles = MergeRecordings(std::move(profiles));
+  LinkRecordedModels(profiles);
   if (!flags.profile) return profiles;
   if (*flags.profile >= profiles.size()) {
     return BadInput(fmt::format("--profile {}: the last is {}, as they are counted from 0",
@@ -142,6 +144,7 @@ Status ExportTables(const ExportFlags& flags) {
   const std::vector<fs::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
   if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  LinkRecordedModels(profiles);
   return folder.Write(profiles, flags.warmup);
 }
 

@@ -25,13 +25,12 @@ CLI::Option* AddPercentage(CLI::App& command, const std::string& name,
 }
 
 void LiveFlags::Declare(CLI::App& command, double default_seconds) {
-  static const std::map<std::string, Metric> kMetrics = {
-      {"median", Metric::kMedian}, {"p90", Metric::kP90}, {"p99", Metric::kP99}};
+  static const std::map<std::string, Metric> kMetrics = {{"median", Metric::kMedian},
+                                                         {"p90", Metric::kP90},
+                                                         {"p99", Metric::kP99},
+                                                         {"mean", Metric::kMean}};
   seconds_ = default_seconds;
   inputs_.Declare(command, false);
-  command.add_option("--inputs", samples_, "Real samples, to use in turn")
-      ->check(NotEmpty())
-      ->type_name("DIR");
   CLI::App& group = StartSection(command, "Measuring");
   group.add_option("--seconds", seconds_, fmt::format("The time to take ({})", default_seconds))
       ->check(Seconds())
@@ -39,7 +38,7 @@ void LiveFlags::Declare(CLI::App& command, double default_seconds) {
   group
       .add_option_function<std::string>(
           "--metric", [this](const std::string& name) { metric = kMetrics.at(name); },
-          "median, p90 or p99")
+          "median, p90, p99 or mean")
       ->check(CLI::IsMember(kMetrics).description(""))
       ->type_name("NAME");
   group.add_option("--callers", callers, "Threads that call at once, as in a server")
@@ -52,17 +51,16 @@ void LiveFlags::Declare(CLI::App& command, double default_seconds) {
 }
 
 Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
-  LiveRequest request{.samples = samples_,
-                      .metric = metric.value_or(Metric::kMedian),
-                      .callers = callers.value_or(1),
-                      .threshold = threshold,
-                      .budget = ToNanos(seconds_)};
+  LiveRequest request{
+      .callers = callers.value_or(1), .threshold = threshold, .budget = ToNanos(seconds_)};
   InputFlags::Sweep sweep;
-  OPMETER_TRY(inputs_.Parse(request.inputs, sweep));
+  OPMETER_TRY(inputs_.Parse(request.workload, sweep));
+  // The median of real traffic says nothing of the large requests that take much of its time.
+  request.metric = metric.value_or(request.workload.like.empty() ? Metric::kMedian : Metric::kMean);
   for (const auto& [name, sizes] : sweep) {
     if (sizes.size() != 1)
       return BadInput(fmt::format("--dim {}: give one size; only `run` sweeps", name));
-    request.inputs.dimensions[name] = sizes[0];
+    request.workload.inputs.dimensions[name] = sizes[0];
   }
   worker_.Connect(bar, request.worker, request.progress);
   return request;

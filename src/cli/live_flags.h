@@ -19,7 +19,6 @@ class LiveFlags {
  private:
   InputFlags inputs_;
   WorkerFlags worker_;
-  std::string samples_;
   double seconds_ = 0;
 };
 

@@ -107,12 +107,22 @@ void InputFlags::Declare(CLI::App& command, bool can_sweep) {
           can_sweep ? "A named dimension; each size is measured" : "A named dimension");
   AddList(group, "--shape", shapes_, "NAME=1x3x48x320", "One input's shape");
   AddList(group, "--input", files_, "[NAME=]FILE", "Real values, from .npy or .npz");
+  group.add_option("--inputs", samples_, "Real samples, to use in turn")
+      ->check(NotEmpty())
+      ->type_name("DIR");
+  group.add_option("--like", like_, "The traffic in these recordings")
+      ->check(NotEmpty())
+      ->excludes("--dim", "--shape", "--inputs")
+      ->type_name("RECORDINGS");
   group.add_option("--seed", seed_, "For generated values (0)")
       ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
       ->type_name("N");
 }
 
-Status InputFlags::Parse(InputRequest& request, Sweep& sweep) const {
+Status InputFlags::Parse(WorkloadRequest& workload, Sweep& sweep) const {
+  workload.samples = samples_;
+  workload.like = like_;
+  InputRequest& request = workload.inputs;
   request.seed = seed_;
   OPMETER_ASSIGN(const KeyValues shapes,
                  ParsePairs(shapes_, SplitAt::kLast).WithContext("--shape"));

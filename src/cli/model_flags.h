@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "report/progress.h"
-#include "runner/inputs/inputs.h"
 #include "runner/schedule.h"
 #include "runner/worker_process.h"
+#include "runner/workload/workload.h"
 
 // The flags of the commands that run models.
 namespace opmeter::cli {
@@ -35,13 +35,15 @@ class InputFlags {
 
   void Declare(CLI::App& command, bool can_sweep);
   // Named dimensions go to the sweep.
-  Status Parse(InputRequest& request, Sweep& sweep) const;
+  Status Parse(WorkloadRequest& workload, Sweep& sweep) const;
 
  private:
   std::uint64_t seed_ = 0;
   std::vector<std::string> shapes_;
   std::vector<std::string> dimensions_;
   std::vector<std::string> files_;
+  std::string samples_;
+  std::string like_;
 };
 
 // --timeout and --verbose, and the progress bar that they share the terminal with.

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "formats/opm/opm.h"
+#include "graph/link/recordings.h"
 #include "profile/recorded.h"
 #include "report/html/html.h"
 #include "report/json.h"
@@ -169,8 +170,10 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
   // Recordings are saved as they are, and shown merged.
   const bool has_recordings =
       std::ranges::any_of(profiles, [](const Profile& one) { return one.recorded != nullptr; });
-  const std::vector<Profile> merged =
-      has_recordings ? MergeRecordings(profiles) : std::vector<Profile>();
+  // A saved file keeps the links, since the model may be gone when the file is opened.
+  if (saved_.is_wanted()) LinkRecordedModels(profiles);
+  std::vector<Profile> merged = has_recordings ? MergeRecordings(profiles) : std::vector<Profile>();
+  LinkRecordedModels(merged);
   OPMETER_ASSIGN(const std::vector<Summary> summaries,
                  SummariseEach(has_recordings ? merged : profiles, {warmup, Tables()}));
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <memory>
@@ -9,6 +10,7 @@
 #include "cli/live_flags.h"
 #include "cli/output.h"
 #include "formats/files.h"
+#include "graph/link/recordings.h"
 #include "profile/recorded.h"
 #include "report/terminal.h"
 #include "runner/record/folder.h"
@@ -18,9 +20,11 @@ namespace opmeter::cli {
 namespace {
 
 struct RecordFlags {
-  RecordedProgram program{.budget = 0.01};
+  std::vector<std::string> command;
+  HookSettings hooks{.budget = 0.01};
   std::string folder;
   std::uint64_t most_megabytes = 512;
+  std::uint64_t file_megabytes = 64;
   std::size_t top = 5;
 };
 
@@ -33,10 +37,27 @@ constexpr const char* kNoModel =
   - the process cannot write to the folder
 )";
 
-Status Report(const RecordingFolder& folder, Nanos wall, std::size_t top) {
+void SayWhereInputsAre(const RecordingFolder& folder, const std::vector<Profile>& profiles) {
+  for (const Profile& profile : profiles) {
+    const Recorded& recorded = *profile.recorded;
+    if (recorded.runs.total() == 0) continue;
+    const std::vector<KeptInput> kept = KeptInputsBeside(folder.path(), recorded.hash);
+    if (!kept.empty()) {
+      PrintNotice("opmeter", fmt::format("real inputs of {} are in {}", profile.source.model,
+                                         kept[0].path.parent_path().native()));
+      continue;
+    }
+    PrintNotice("warning",
+                fmt::format("no input of {} was kept: one must fit in a quarter of --max-size, and "
+                            "must be given to a plain run, not bound beforehand",
+                            profile.source.model));
+  }
+}
+
+Status Report(const RecordingFolder& folder, Nanos wall, const RecordFlags& flags) {
   const std::vector<std::filesystem::path> files = folder.NewFiles();
   if (files.empty()) {
-    std::fputs(kNoModel, stderr);
+    if (!folder.was_disturbed()) std::fputs(kNoModel, stderr);
     return {};
   }
   std::vector<Profile> profiles;
@@ -46,6 +67,7 @@ Status Report(const RecordingFolder& folder, Nanos wall, std::size_t top) {
     if (read.ok() && read->front().recorded) std::ranges::move(*read, std::back_inserter(profiles));
   }
   profiles = MergeRecordings(std::move(profiles));
+  LinkRecordedModels(profiles);
   for (Profile& profile : profiles) {
     Recorded recorded = *profile.recorded;
     recorded.wall = wall;
@@ -54,9 +76,10 @@ Status Report(const RecordingFolder& folder, Nanos wall, std::size_t top) {
   std::ranges::stable_sort(profiles, std::greater(),
                            [](const Profile& one) { return one.recorded->runs.time; });
   OPMETER_ASSIGN(const std::vector<Summary> summaries,
-                 SummariseEach(profiles, {.tables = Overview(top)}));
+                 SummariseEach(profiles, {.tables = Overview(flags.top)}));
   std::fputs(("\n" + RenderText(summaries, StderrStyle())).c_str(), stderr);
   PrintWarnings(summaries);
+  if (flags.hooks.keep_inputs > 0) SayWhereInputsAre(folder, profiles);
   return {};
 }
 
@@ -69,27 +92,81 @@ void Attempt(auto work) {
   }
 }
 
-Status RecordProgram(RecordFlags& flags) {
-  if (flags.program.budget > 1) return BadInput("--budget is at most 100%");
-  OPMETER_ASSIGN(
-      RecordingFolder folder,
-      RecordingFolder::Open(flags.folder, flags.most_megabytes * 1'000'000).WithContext("-o"));
-  flags.program.folder = folder.path();
-  const auto keep_under_cap = [&] {
-    Attempt([&] {
-      folder.KeepUnderCap();
-      return Status();
-    });
-  };
-  const auto start = std::chrono::steady_clock::now();
-  OPMETER_ASSIGN(const int status, RunRecorded(flags.program, keep_under_cap));
-  Attempt([&] { return Report(folder, std::chrono::steady_clock::now() - start, flags.top); });
-  keep_under_cap();
+void WarnOfRemovals(const RecordingFolder& folder) {
+  if (folder.was_disturbed())
+    PrintNotice("warning",
+                fmt::format("recordings in {} were removed or moved while the program ran, so "
+                            "runs may be missing, here and from the folder",
+                            folder.path().native()));
   if (folder.removed() > 0)
     PrintNotice("warning", fmt::format("the {} oldest recordings were removed, and their runs with "
                                        "them; raise --max-size to keep more",
                                        folder.removed()));
-  EndLike(status);
+  if (folder.removed_inputs() > 0)
+    PrintNotice("warning",
+                fmt::format("{} kept inputs were removed, as inputs may take half of the "
+                            "folder; raise --max-size to keep more",
+                            folder.removed_inputs()));
+}
+
+// A folder that is ready for the program's processes to record into.
+struct Prepared {
+  RecordingFolder folder;
+  std::optional<TempDir> scratch;
+};
+
+Result<Prepared> PrepareToRecord(const RecordFlags& flags) {
+  constexpr std::uint64_t kMegabyte = 1'000'000;
+  const std::uint64_t cap = flags.most_megabytes * kMegabyte;
+  OPMETER_ASSIGN(
+      RecordingFolder folder,
+      RecordingFolder::Open(flags.folder, cap, flags.hooks.keep_inputs).WithContext("-o"));
+  HookSettings hooks = flags.hooks;
+  hooks.folder = folder.path();
+  hooks.file_bytes = flags.file_megabytes * kMegabyte;
+  hooks.input_bytes = cap / 4;
+  OPMETER_ASSIGN(std::optional<TempDir> scratch, InstallHooks(hooks));
+  return Prepared{std::move(folder), std::move(scratch)};
+}
+
+// Gives the program's wait status.
+Result<int> RecordProgram(const RecordFlags& flags) {
+  using namespace std::chrono_literals;
+  if (flags.hooks.budget > 1) return BadInput("--budget is at most 100%");
+  const sigset_t mask = BlockSignals();
+  Result<Prepared> prepared = PrepareToRecord(flags);
+  if (!prepared.ok()) {
+    PrintNotice("warning",
+                fmt::format("the program runs unrecorded: {}", prepared.status().message()));
+    OPMETER_ASSIGN(const Ending ending, RunProgram(flags.command, mask, [] { return 1s; }));
+    return ending.wait_status;
+  }
+  RecordingFolder& folder = prepared->folder;
+  const auto watch = [&] {
+    Nanos wait = 1s;
+    Attempt([&] {
+      wait = folder.Watch();
+      return Status();
+    });
+    return wait;
+  };
+  const Nanos start = Now();
+  OPMETER_ASSIGN(const Ending ending, RunProgram(flags.command, mask, watch));
+  const Nanos wall = Now() - start;
+  Attempt([&] {
+    if (ending.group_signal != 0) folder.MarkStopped(0, ending.group_signal);
+    if (WIFSIGNALED(ending.wait_status))
+      folder.MarkStopped(ending.pid, WTERMSIG(ending.wait_status));
+    folder.Sweep();
+    return Report(folder, wall, flags);
+  });
+  WarnOfRemovals(folder);
+  return ending.wait_status;
+}
+
+Status RecordAndEnd(const RecordFlags& flags) {
+  OPMETER_ASSIGN(const int wait_status, RecordProgram(flags));
+  EndLike(wait_status);
 }
 
 }  // namespace
@@ -102,15 +179,26 @@ Action DeclareRecord(CLI::App& command) {
       ->check(NotEmpty())
       ->type_name("DIR");
   AddPercentage(
-      command, "--budget", [flags = flags.get()](double share) { flags->program.budget = share; },
+      command, "--budget", [flags = flags.get()](double share) { flags->hooks.budget = share; },
       "What sampling operators may add (1%)");
   command.add_option("--max-size", flags->most_megabytes, "The folder's cap, in megabytes (512)")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("MB");
+  command
+      .add_option("--max-file-size", flags->file_megabytes, "One process's cap, in megabytes (64)")
+      ->transform(WholeNumber(1, 1000))
+      ->type_name("MB");
+  command
+      .add_option("--keep-inputs", flags->hooks.keep_inputs,
+                  "Real inputs to keep for each model (0)")
+      ->transform(WholeNumber(0, 1000))
+      ->type_name("N");
+  command.add_flag("--error-messages", flags->hooks.error_messages,
+                   "Keep whole messages, which may quote inputs");
   command.add_option("--top", flags->top, "Operators shown for each model")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
-  command.add_option("COMMAND", flags->program.command, "The program and its arguments, after --")
+  command.add_option("COMMAND", flags->command, "The program and its arguments, after --")
       ->required()
       ->type_name("");
   command.positionals_at_end();
@@ -120,8 +208,9 @@ Examples:
   opmeter record -o recordings -- python app.py
   opmeter record -o recordings -- gunicorn -w 4 app:app
   opmeter show recordings
+  opmeter run model.onnx --like recordings
   opmeter compare old_recordings recordings)");
-  return [flags] { return ExitFor(RecordProgram(*flags)); };
+  return [flags] { return ExitFor(RecordAndEnd(*flags)); };
 }
 
 }  // namespace opmeter::cli

@@ -51,7 +51,9 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
   const std::filesystem::path path = flags.outputs_file;
   if (path.extension() != ".npz") return BadInput("the file's name must end in .npz");
   if (IsSweep(flags.request)) return BadInput("it holds the outputs of one size; give --dim one");
-  for (const InputFile& input : flags.request.inputs.files) {
+  if (!flags.request.workload.samples.empty() || !flags.request.workload.like.empty())
+    return BadInput("it holds the outputs of one sample; give that with --input");
+  for (const InputFile& input : flags.request.workload.inputs.files) {
     if (std::error_code absent; std::filesystem::equivalent(input.path, path, absent))
       return BadInput("that would overwrite an input; choose another name");
   }
@@ -66,10 +68,12 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
 }
 
 Status RunAndShow(RunFlags& flags) {
-  OPMETER_TRY(flags.inputs.Parse(flags.request.inputs, flags.request.sweep));
+  OPMETER_TRY(flags.inputs.Parse(flags.request.workload, flags.request.sweep));
   OPMETER_TRY(flags.session.ApplyTo(flags.request.session));
-  std::vector<std::filesystem::path> sources = {flags.request.session.model};
-  for (const InputFile& input : flags.request.inputs.files) sources.emplace_back(input.path);
+  std::vector<std::filesystem::path> sources = {flags.request.session.model,
+                                                flags.request.workload.like};
+  for (const InputFile& input : flags.request.workload.inputs.files)
+    sources.emplace_back(input.path);
   OPMETER_TRY(flags.output.Open(sources));
   if (IsSweep(flags.request)) flags.output.AlwaysArray();
   if (!flags.outputs_file.empty())
@@ -105,7 +109,8 @@ Action DeclareRun(CLI::App& command) {
   opmeter run saved_model/ --signature serving_default
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
-  opmeter run model.onnx --input sample.npz --json)");
+  opmeter run model.onnx --input sample.npz --json
+  opmeter run model.onnx --like recordings)");
   return [flags] { return ExitFor(RunAndShow(*flags)); };
 }
 

@@ -28,6 +28,9 @@ Action DeclareServe(CLI::App& command) {
                   "Also count the N largest operators of a model")
       ->transform(WholeNumber(0, 1000))
       ->type_name("N");
+  command.add_option("--state", request->state, "Keeps the counts over restarts (a file in DIR)")
+      ->check(NotEmpty())
+      ->type_name("FILE");
   command.footer(R"(It sends OTLP only where the OTEL_* variables ask for that.
 
 Examples:

@@ -40,7 +40,7 @@ Result<std::vector<fs::path>> FilesIn(const fs::path& folder) {
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     std::error_code dangling;
-    if (entry->path().filename().native().starts_with('.')) {
+    if (entry->path().filename().native().starts_with('.') || opr::IsKeptInputs(*entry)) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file(dangling)) {
       files.push_back(entry->path());

@@ -7,6 +7,7 @@ opmeter_library(graph
     link/fusions.cc
     link/link.cc
     link/operands.cc
+    link/recordings.cc
     link/regions.cc
     link/source_graph.cc
     model_file.cc

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cinttypes>
-#include <cstdio>
+#include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <string_view>
 
@@ -21,10 +21,12 @@ class FixedText {
     return *this;
   }
   FixedText& Append(std::int64_t number) {
-    std::array<char, 24> digits{};
-    // std::to_chars has a table that would keep a plugin from being unloaded.
-    std::snprintf(digits.data(), digits.size(), "%" PRId64, number);
-    return Append(digits.data());
+    // std::to_chars has a table that would keep a plugin from being unloaded, and snprintf costs
+    // microseconds in each run, since the model has pushed its code out of the caches.
+    if (number < 0) Append("-");
+    if (number / 10 != 0) Append(std::abs(number / 10));
+    const auto digit = static_cast<char>('0' + std::abs(number % 10));
+    return Append({&digit, 1});
   }
 
   // One more input, as in "1x3x48x192, scalar".
@@ -39,7 +41,7 @@ class FixedText {
   std::string_view view() const { return {bytes_.data(), size_}; }
 
  private:
-  std::array<char, recorder::kLongestName> bytes_;
+  std::array<char, wire::kLongestShape> bytes_;
   std::size_t size_ = 0;
 };
 
@@ -51,7 +53,7 @@ struct OperatorName {
   std::uint64_t key;
 };
 
-inline std::uint32_t RowOf(recorder::Recording& recording, std::uint8_t model,
+inline std::uint32_t RowOf(recorder::Recording& recording, std::uint16_t model,
                            const OperatorName& op) {
   constexpr std::string_view kNul("\0", 1);
   constexpr std::size_t kLongest = recorder::kLongestName - 200;

@@ -43,7 +43,7 @@ void opmeter_front_describe(opmeter_session* session, const char* key, const cha
 
 opmeter_status opmeter_front_error(const char* type, int runtime_code, const char* message,
                                    const char* function) {
-  return telemetry::MakeError(OPMETER_RUNTIME, runtime_code, {type, message, "", function}, 0);
+  return telemetry::QuotedError(runtime_code, {type, message, "", function}, 0);
 }
 
 opmeter_status opmeter_front_ort_open(const OrtApiBase* runtime, OrtRunOptions* sampling,
@@ -73,7 +73,14 @@ int opmeter_front_run_end(opmeter_run* run, opmeter_status failure) {
   OrtHook* const hook = HookOf(telemetry::RunIn(run).session);
   opmeter_run_end(run, failure);
   opmeter_status_free(failure);
-  return hook != nullptr && atomic::Swap(hook->must_end_profiling, false) ? 1 : 0;
+  const bool must_collect = hook != nullptr && atomic::Swap(hook->must_end_profiling, false);
+  return (must_collect ? OPMETER_FRONT_COLLECT : 0) |
+         (telemetry::RunIn(run).inputs.recording != nullptr ? OPMETER_FRONT_KEEP_INPUTS : 0);
+}
+
+void opmeter_front_keep_inputs(opmeter_run* run, const opmeter_front_tensor* tensors,
+                               std::size_t count) {
+  telemetry::KeepInputs(telemetry::RunIn(run).inputs, {tensors, count});
 }
 
 void opmeter_front_ort_collect(opmeter_session* hook) { HookOf(hook)->first_runs.Close(*hook); }

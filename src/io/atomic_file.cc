@@ -34,6 +34,10 @@ Result<AtomicFile> AtomicFile::Create(const std::filesystem::path& path) {
 
 Status AtomicFile::Commit() {
   if (fsync(file_.get()) != 0) return SystemError(errno, "cannot write");
+  return CommitAtOnce();
+}
+
+Status AtomicFile::CommitAtOnce() {
   const auto lock = DeferSignals();
   if (std::rename(draft_.c_str(), path_.c_str()) != 0) return SystemError(errno, "cannot write");
   remove_draft_.Cancel();

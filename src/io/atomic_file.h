@@ -15,7 +15,10 @@ class AtomicFile {
   static Result<AtomicFile> Create(const std::filesystem::path& path);
 
   Status Write(std::string_view bytes) { return WriteAll(file_.get(), bytes); }
+  // It waits until the file is on the disk.
   Status Commit();
+  // For a file that a power cut may take.
+  Status CommitAtOnce();
 
  private:
   AtomicFile() = default;

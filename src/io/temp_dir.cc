@@ -17,9 +17,13 @@ Result<TempDir> TempDir::Create() {
   std::error_code error;
   const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
   if (error) return SystemError(error.value(), kContext);
-  std::string name = std::filesystem::absolute(parent) / "opmeter-XXXXXX";
+  return CreateAt(std::filesystem::absolute(parent) / "opmeter-").WithContext(kContext);
+}
+
+Result<TempDir> TempDir::CreateAt(const std::filesystem::path& prefix) {
+  std::string name = prefix.native() + "XXXXXX";
   const auto lock = DeferSignals();
-  if (mkdtemp(name.data()) == nullptr) return SystemError(errno, kContext);
+  if (mkdtemp(name.data()) == nullptr) return SystemError(errno, prefix.parent_path().native());
   return TempDir(name);
 }
 

@@ -11,6 +11,8 @@ namespace opmeter {
 class TempDir {
  public:
   static Result<TempDir> Create();
+  // Its path starts with the prefix.
+  static Result<TempDir> CreateAt(const std::filesystem::path& prefix);
 
   const std::filesystem::path& path() const { return path_; }
 

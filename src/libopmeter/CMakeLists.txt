@@ -4,18 +4,19 @@ option(OPMETER_TRACE "Send events to the platform's tracer unless OPMETER_TRACE=
 
 set(sources
   base/hash.cc base/json_writer.cc base/os_files.cc base/os_posix.cc base/os_process.cc
-  base/panic.cc base/status.cc base/text_buffer.cc
+  base/panic.cc base/privacy.cc base/status.cc base/text_buffer.cc
   recorder/events.cc recorder/files.cc recorder/lifetime.cc recorder/names.cc recorder/process.cc
   recorder/recording.cc recorder/ring.cc recorder/runs.cc recorder/thread.cc recorder/ticks.cc
-  recorder/tracing.cc recorder/quick.cc
+  recorder/tracing.cc recorder/quick.cc recorder/kept_runs.cc recorder/memory.cc recorder/shapes.cc
+  recorder/storage.cc recorder/tallies.cc
   sinks/choose.cc
   telemetry/errors.cc telemetry/json_lines.cc telemetry/lines.cc telemetry/model_bytes.cc
   telemetry/model_facts.cc telemetry/providers.cc telemetry/recorded.cc telemetry/sampler.cc
-  telemetry/session.cc
+  telemetry/session.cc telemetry/inputs.cc telemetry/npz.cc
   hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/first_runs.cc
   hooks/onnxruntime/hook.cc hooks/onnxruntime/profiling.cc hooks/onnxruntime/samples.cc
   hooks/onnxruntime/interpose.cc hooks/onnxruntime/interpose_runs.cc
-  hooks/onnxruntime/profile_file.cc hooks/front_ends.cc
+  hooks/onnxruntime/inputs.cc hooks/onnxruntime/profile_file.cc hooks/front_ends.cc
   hooks/tflite/classic.cc hooks/tflite/litert.cc hooks/tflite/samples.cc
   libopmeter/library.cc)
 set(system_libraries ${CMAKE_DL_LIBS})

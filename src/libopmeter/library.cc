@@ -33,20 +33,21 @@ namespace {
 }  // namespace
 
 opmeter_status opmeter_recording_start(const char* path, std::size_t bytes) {
-  constexpr std::size_t kPage = 4096;
+  using recorder::kBlockUnit;
   return Publish(
-      recorder::Start(path, bytes == 0 ? recorder::kDefaultSize : bytes / kPage * kPage));
+      recorder::Start(path, bytes == 0 ? recorder::kDefaultSize : bytes / kBlockUnit * kBlockUnit));
 }
 
 void opmeter_recording_stop() { recorder::Stop(); }
 
 const char* opmeter_recording_path() {
   const recorder::Recording* const recording = recorder::Current();
-  return recording == nullptr || recording->path[0] == '\0' ? nullptr : recording->path.data();
+  return recording == nullptr || *recording->storage.path() == '\0' ? nullptr
+                                                                    : recording->storage.path();
 }
 
 opmeter_status opmeter_recording_save(const char* path) {
-  const recorder::Recording* const recording = recorder::Current();
+  recorder::Recording* const recording = recorder::Current();
   OPMETER_RETURN_IF_IN(0, path == nullptr, OPMETER_BAD_INPUT, "the path is null");
   OPMETER_RETURN_IF_IN(0, recording == nullptr || recording->only_for_tracers, OPMETER_NOT_FOUND,
                        "no recording has been started");

@@ -1,6 +1,6 @@
 add_library(opmeter_analysis_shared SHARED library.cc)
 target_link_libraries(opmeter_analysis_shared
-  PUBLIC opmeter_shared PRIVATE opmeter_formats opmeter_metrics opmeter_report)
+  PUBLIC opmeter_shared PRIVATE opmeter_formats opmeter_graph opmeter_metrics opmeter_report)
 target_link_options(opmeter_analysis_shared PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/libopmeter/exports.map LINKER:-z,nodelete)
 set_target_properties(opmeter_analysis_shared PROPERTIES

@@ -9,6 +9,7 @@
 #include "formats/formats.h"
 #include "formats/opr/reader.h"
 #include "formats/tensorflow/run_metadata.h"
+#include "graph/link/recordings.h"
 #include "metrics/facts.h"
 #include "metrics/json.h"
 #include "metrics/monitor.h"
@@ -59,7 +60,10 @@ opmeter_status GiveText(char** text, auto make) {
 Result<std::vector<Profile>> Read(const char* const* paths, std::size_t count) {
   if (paths == nullptr || count == 0 || std::count(paths, paths + count, nullptr) > 0)
     return BadInput("give at least one path, and no null one");
-  return ReadProfileFiles(std::vector<std::filesystem::path>(paths, paths + count));
+  OPMETER_ASSIGN(std::vector<Profile> profiles,
+                 ReadProfileFiles(std::vector<std::filesystem::path>(paths, paths + count)));
+  LinkRecordedModels(profiles);
+  return profiles;
 }
 
 Result<SummaryOptions> OptionsOf(const opmeter_analysis_options* given) {
@@ -162,7 +166,11 @@ void opmeter_steps_close(opmeter_steps* steps) { delete steps; }
 opmeter_status opmeter_front_metrics_open(const char* path, std::size_t operator_names,
                                           opmeter_front_metrics** result) {
   return Guarded([&] {
-    *result = new opmeter_front_metrics({.path = path, .operator_names = operator_names});
+    metrics::Monitor::Options options{.path = path, .operator_names = operator_names};
+    // All of a server's workers must give the same counts, whichever of them is scraped.
+    if (!options.path.empty() && options.path.extension() != ".opr")
+      options.state = options.path / ".opmeter-workers.state";
+    *result = new opmeter_front_metrics(options);
     return Status();
   });
 }

@@ -1,2 +1,3 @@
 opmeter_library(metrics SOURCES events.cc facts.cc folder.cc json.cc ledger.cc metrics.cc monitor.cc
-  USES opmeter_formats nlohmann_json::nlohmann_json)
+  state_file.cc totals.cc
+  USES opmeter_analysis opmeter_formats cereal::cereal nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/privacy.h"
 #include "formats/opr/reader.h"
 #include "formats/opr/view.h"
 #include "metrics/facts.h"
@@ -24,9 +25,8 @@ void AddText(Event& event, const char* key, std::string_view text) {
 
 // `serial` tells it from the process's other events of that name, so that a collector can drop one
 // that it has had before.
-Event Begin(const opr::Totals& totals, const char* name, Event::Severity severity,
-            wire::Word serial) {
-  const ProcessFacts process = FactsOf(totals);
+Event Begin(const Reading& reading, const char* name, Event::Severity severity, wire::Word serial) {
+  const ProcessFacts process = FactsOf(reading.view);
   Event event{.name = name, .severity = severity, .observed_unix_ns = UnixNow()};
   AddText(event, "log.record.uid", fmt::format("{}/{}/{}", process.id, name, serial));
   AddText(event, "host.name", process.host);
@@ -35,17 +35,17 @@ Event Begin(const opr::Totals& totals, const char* name, Event::Severity severit
   return event;
 }
 
-ModelFacts AddSession(const opr::Totals& totals, const wire::Session& session, Event& event) {
-  ModelFacts model = FactsOf(totals, session.model);
+ModelFacts AddSession(const Reading& reading, const wire::Session& session, Event& event) {
+  ModelFacts model = FactsOf(reading.totals, session.model);
   event.attributes.emplace_back("opmeter.session.id", Number(session.id));
   AddText(event, "model", model.name);
   AddText(event, "model.hash", model.hash);
   return model;
 }
 
-Event Created(const opr::Totals& totals, const wire::Session& session) {
-  Event event = Begin(totals, "opmeter.session.created", kInfo, session.id);
-  const ModelFacts model = AddSession(totals, session, event);
+Event Created(const Reading& reading, const wire::Session& session) {
+  Event event = Begin(reading, "opmeter.session.created", kInfo, session.id);
+  const ModelFacts model = AddSession(reading, session, event);
   event.body = "Created a session of " + model.name;
   event.unix_ns = std::max<std::int64_t>(session.created_unix_ns, 0);
   AddText(event, "model.path", model.path);
@@ -58,27 +58,31 @@ Event Created(const opr::Totals& totals, const wire::Session& session) {
   return event;
 }
 
-Event Closed(const opr::Totals& totals, const wire::Session& session) {
-  Event event = Begin(totals, "opmeter.session.closed", kInfo, session.id);
-  event.body = "Closed a session of " + AddSession(totals, session, event).name;
+Event Closed(const Reading& reading, const wire::Session& session) {
+  Event event = Begin(reading, "opmeter.session.closed", kInfo, session.id);
+  event.body = "Closed a session of " + AddSession(reading, session, event).name;
   event.attributes.emplace_back("opmeter.session.runs", Number(session.runs));
   return event;
 }
 
-void TellError(const opr::Totals& totals, wire::Word ticket, const EventSink& tell) {
+void TellError(const Reading& reading, wire::Word ticket, const EventSink& tell) {
   simdjson::dom::parser parser;
-  const auto note = opr::ParseFacts(parser, totals.notes.at(ticket));
+  const auto note = opr::ParseFacts(parser, reading.view.notes.at(ticket));
   if (!note || Text((*note)["event"]) != "error") return;
   const auto number = [&](const char* key) {
     std::int64_t value = 0;
     return (*note)[key].get(value) == simdjson::SUCCESS ? std::max<std::int64_t>(value, 0) : 0;
   };
-  Event event = Begin(totals, "opmeter.error", kError, ticket);
+  Event event = Begin(reading, "opmeter.error", kError, ticket);
   event.body = Text((*note)["message"]);
+  // Version 1 stored a runtime's message whole.
+  constexpr std::int64_t kOfRuntime = 16;
+  if (reading.view.header.version < 2 && number("code") == kOfRuntime)
+    event.body = Clean(WithoutValues(event.body).view(), kLongestBody);
   event.unix_ns = number("unix_ns");
   const auto session = std::ranges::find(
-      totals.sessions, static_cast<wire::Word>(number("session")), &wire::Session::id);
-  if (session != totals.sessions.end()) AddSession(totals, *session, event);
+      reading.view.sessions, static_cast<wire::Word>(number("session")), &wire::Session::id);
+  if (session != reading.view.sessions.end()) AddSession(reading, *session, event);
   AddText(event, "error.type", Text((*note)["type"]));
   AddText(event, "code.file.path", Text((*note)["file"]));
   AddText(event, "code.function.name", Text((*note)["function"]));
@@ -86,41 +90,42 @@ void TellError(const opr::Totals& totals, wire::Word ticket, const EventSink& te
   tell(std::move(event));
 }
 
-std::uint64_t Overrun(wire::Word& before, wire::Word now, wire::Region table) {
+std::uint64_t Overrun(wire::Word& before, wire::Word now, wire::Word places) {
   const wire::Word added = now - std::min(now, before);
   before = std::max(before, now);
-  return added - std::min(added, table.count);
+  return added - std::min(added, places);
 }
 
 }  // namespace
 
-std::uint64_t EventCursor::Advance(const opr::Totals& totals, const EventSink& tell) {
-  const wire::Header& header = totals.header;
+std::uint64_t EventCursor::Advance(const Reading& reading, const EventSink& tell) {
+  const wire::Preamble& header = reading.view.header;
   // An earlier copy of the file has nothing new.
   if (header.sessions < sessions_) return 0;
-  auto loaded = totals.sessions | std::views::filter([](const wire::Session& one) {
+  auto loaded = reading.view.sessions | std::views::filter([](const wire::Session& one) {
                   return (one.flags & wire::Session::kLoadFailed) == 0;
                 });
   for (const wire::Session& session : loaded) {
-    if (is_closed_.try_emplace(session.id, false).second) tell(Created(totals, session));
+    if (is_closed_.try_emplace(session.id, false).second) tell(Created(reading, session));
   }
-  for (auto note = totals.notes.upper_bound(last_note_); note != totals.notes.end(); ++note)
-    TellError(totals, last_note_ = note->first, tell);
+  for (auto note = reading.view.notes.upper_bound(last_note_); note != reading.view.notes.end();
+       ++note)
+    TellError(reading, last_note_ = note->first, tell);
   std::map<wire::Word, bool> listed;
   for (const wire::Session& session : loaded) {
-    if (session.closed != 0 && !is_closed_[session.id]) tell(Closed(totals, session));
+    if (session.closed != 0 && !is_closed_[session.id]) tell(Closed(reading, session));
     listed[session.id] = session.closed != 0 || is_closed_[session.id];
   }
   is_closed_ = std::move(listed);
-  return Overrun(notes_, header.notes, header.note_rows) +
-         Overrun(sessions_, header.sessions, header.session_rows);
+  return Overrun(notes_, header.notes, reading.view.note_places) +
+         Overrun(sessions_, header.sessions, reading.view.session_places);
 }
 
-Event UnclosedExit(const opr::Totals& totals, const opr::Bytes& bytes) {
-  Event event = Begin(totals, "opmeter.process.unclosed", kError, 0);
+Event UnclosedExit(const Reading& reading) {
+  Event event = Begin(reading, "opmeter.process.unclosed", kError, 0);
   event.body = "The process ended without closing its recording";
-  std::string whole(bytes.size, '\0');
-  if (!bytes.read(0, std::as_writable_bytes(std::span(whole))).ok()) return event;
+  std::string whole(reading.view.header.size, '\0');
+  if (!reading.bytes.read(0, std::as_writable_bytes(std::span(whole))).ok()) return event;
   const Result<std::vector<Profile>> profiles = opr::ReadBytes(std::move(whole));
   if (!profiles.ok()) return event;
   const RecordedProcess& process = *profiles->front().recorded->process;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "formats/opr/totals.h"
+#include "metrics/folder.h"
 #include "metrics/metrics.h"
 
 namespace opmeter::metrics {
@@ -14,7 +14,9 @@ using EventSink = std::function<void(Event)>;
 class EventCursor {
  public:
   // Tells what is new. It gives how many entries were overwritten before they could be read.
-  std::uint64_t Advance(const opr::Totals& totals, const EventSink& tell);
+  std::uint64_t Advance(const Reading& reading, const EventSink& tell);
+
+  void Fields(auto& archive) { archive(is_closed_, last_note_, notes_, sessions_); }
 
  private:
   std::map<wire::Word, bool> is_closed_;  // Of each session that was listed.
@@ -24,6 +26,6 @@ class EventCursor {
 };
 
 // Of a process that ended without closing its recording: what it was running.
-Event UnclosedExit(const opr::Totals& totals, const opr::Bytes& bytes);
+Event UnclosedExit(const Reading& reading);
 
 }  // namespace opmeter::metrics

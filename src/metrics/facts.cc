@@ -41,7 +41,7 @@ std::string ModelName(std::string_view path) {
   return Clean((IsGeneric(file) ? folder / file.filename() : file.filename()).native());
 }
 
-ModelFacts FactsOf(const opr::Totals& totals, std::size_t place) {
+ModelFacts FactsOf(const Totals& totals, std::size_t place) {
   if (place == wire::kOtherModels) return {kOther};
   const auto model = totals.models.find(place);
   if (place == wire::kNoModel || model == totals.models.end()) return {};
@@ -61,16 +61,16 @@ ModelFacts FactsOf(const opr::Totals& totals, std::size_t place) {
           Clean(Text((*facts)["settings"]["threads"]))};
 }
 
-ProcessFacts FactsOf(const opr::Totals& totals) {
+ProcessFacts FactsOf(const opr::Contents& contents) {
   ProcessFacts process;
   simdjson::dom::parser parser;
-  if (const auto facts = opr::ParseFacts(parser, totals.facts)) {
+  if (const auto facts = opr::ParseFacts(parser, contents.TextOf(contents.header.facts))) {
     process = {Clean(Text((*facts)["id"])), Clean(Text((*facts)["program"])),
                Clean(Text((*facts)["host"]))};
     if ((*facts)["pid"].get(process.pid) != simdjson::SUCCESS) process.pid = 0;
   }
   // A process can make one recording after another.
-  process.id += fmt::format("-{:x}", totals.header.start_ticks);
+  process.id += fmt::format("-{:x}", contents.header.start_ticks);
   return process;
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "formats/opr/totals.h"
+#include "metrics/totals.h"
 
 // What a recording says of its process and models, as text that can be a label.
 namespace opmeter::metrics {
@@ -31,7 +31,7 @@ struct ProcessFacts {
 std::string ModelName(std::string_view path);
 
 // All is empty for a place that holds no model.
-ModelFacts FactsOf(const opr::Totals& totals, std::size_t place);
-ProcessFacts FactsOf(const opr::Totals& totals);
+ModelFacts FactsOf(const Totals& totals, std::size_t place);
+ProcessFacts FactsOf(const opr::Contents& contents);
 
 }  // namespace opmeter::metrics

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "formats/opr/contents.h"
+#include "formats/opr/reader.h"
 #include "io/input.h"
 
 namespace opmeter::metrics {
@@ -32,7 +32,7 @@ Status ListFiles(const fs::path& path, std::vector<fs::path>& files) {
            entry(path, fs::directory_options::skip_permission_denied, error),
        end;
        !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().native().starts_with('.')) {
+    if (entry->path().filename().native().starts_with('.') || opr::IsKeptInputs(*entry)) {
       entry.disable_recursion_pending();
     } else if (files.size() == kMostFiles) {
       return TooLarge(fmt::format("it holds more files than the limit of {}", kMostFiles));
@@ -52,22 +52,22 @@ bool IsLocked(int file) {
   return false;
 }
 
-Result<opr::Bytes> BytesOf(int file) {
-  struct stat facts{};
-  if (fstat(file, &facts) != 0) return SystemError(errno, "cannot read it");
-  return opr::Bytes{static_cast<std::uint64_t>(facts.st_size),
-                    [file](std::uint64_t offset, std::span<std::byte> into) -> Status {
-                      const ssize_t got =
-                          pread(file, into.data(), into.size(), static_cast<off_t>(offset));
-                      if (got < 0) return SystemError(errno, "cannot read it");
-                      return got == std::ssize(into) ? Status() : opr::Damaged("it is cut short");
-                    }};
+opr::Bytes BytesOf(int file) {
+  return {[file]() -> std::uint64_t {
+            struct stat facts{};
+            return fstat(file, &facts) == 0 ? facts.st_size : 0;
+          },
+          [file](std::uint64_t offset, std::span<std::byte> into) -> Status {
+            const ssize_t got = pread(file, into.data(), into.size(), static_cast<off_t>(offset));
+            if (got < 0) return SystemError(errno, "cannot read it");
+            return got == std::ssize(into) ? Status() : opr::Damaged("it is cut short");
+          }};
 }
 
 bool IsRecording(const opr::Bytes& bytes) {
   std::string head(wire::kMagic.size(), '\0');
-  return bytes.size >= head.size() && bytes.read(0, std::as_writable_bytes(std::span(head))).ok() &&
-         head == wire::kMagic;
+  return bytes.size() >= head.size() &&
+         bytes.read(0, std::as_writable_bytes(std::span(head))).ok() && head == wire::kMagic;
 }
 
 // `opmeter record` compresses those that have ended.
@@ -77,12 +77,7 @@ Result<opr::Bytes> Unpack(const fs::path& path) {
   OPMETER_ASSIGN(const std::string_view head, input->Peek(wire::kMagic.size()));
   if (!head.starts_with(wire::kMagic)) return BadInput("it is not a recording");
   OPMETER_TRY(input->Peek(wire::kMostSize + 1).status());
-  return opr::Bytes{
-      input->window().size(), [input](std::uint64_t offset, std::span<std::byte> into) {
-        std::ranges::copy(std::as_bytes(std::span(input->window())).subspan(offset, into.size()),
-                          into.begin());
-        return Status();
-      }};
+  return opr::Bytes{[input] { return input->window().size(); }, opr::BytesIn(input->window()).read};
 }
 
 }  // namespace
@@ -120,20 +115,23 @@ Status Folder::Read(File& file, bool only_if_live,
   const bool is_live = IsLocked(number);
   if (only_if_live && !is_live && !was_live) return {};
   file.is_due = false;
-  OPMETER_ASSIGN(opr::Bytes bytes, BytesOf(number));
+  opr::Bytes bytes = BytesOf(number);
   if (!IsRecording(bytes)) {
     OPMETER_ASSIGN(bytes, Unpack(file.path));
   } else if (is_live) {
     file.held = std::move(opened);
   }
-  OPMETER_ASSIGN(opr::Totals totals, opr::ReadTotals(bytes, with_log_));
-  file.state = file.held.get() >= 0        ? State::kLive
-               : totals.header.closed != 0 ? State::kClosed
-                                           : State::kUnclosed;
+  OPMETER_ASSIGN(opr::Contents contents, opr::ReadContents(bytes, opr::Records::kOnlyCount));
+  if (contents.damaged > 0) return opr::Damaged("a row refers to what is not there");
+  const opr::View view(std::move(contents));
+  OPMETER_ASSIGN(Totals totals, TotalsOf(view));
+  file.state = file.held.get() >= 0      ? State::kLive
+               : view.header.closed != 0 ? State::kClosed
+                                         : State::kUnclosed;
   const std::time_t now = std::time(nullptr);
   const std::chrono::seconds age(
       is_live || was_live ? 0 : now - std::clamp<std::time_t>(file.written, 0, now));
-  take({bytes, std::move(totals), file.state, was_live && !is_live, age});
+  take({bytes, view, std::move(totals), file.state, was_live && !is_live, age});
   return {};
 }
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <string>
 
-#include "formats/opr/totals.h"
 #include "io/file.h"
+#include "metrics/totals.h"
 
 namespace opmeter::metrics {
 
@@ -18,7 +18,8 @@ enum class State : std::uint8_t { kLive, kClosed, kUnclosed, kSkipped };
 
 struct Reading {
   const opr::Bytes& bytes;
-  opr::Totals totals;
+  const opr::View& view;  // Without its records.
+  Totals totals;
   State state{};
   bool just_ended = false;  // This file was live when it was last read.
   Nanos age{};              // Since the file was last written.
@@ -30,8 +31,8 @@ struct Reading {
 class Folder {
  public:
   // `warn` hears once of each fault.
-  Folder(std::filesystem::path path, bool with_log, std::function<void(std::string_view)> warn)
-      : path_(std::move(path)), with_log_(with_log), warn_(std::move(warn)) {}
+  Folder(std::filesystem::path path, std::function<void(std::string_view)> warn)
+      : path_(std::move(path)), warn_(std::move(warn)) {}
 
   // Reads each live recording, and then the others that are new or have changed.
   void Sweep(const std::function<void(const Reading&)>& take);
@@ -58,7 +59,6 @@ class Folder {
   void Warn(const Status& status, std::string_view context, std::string& last) const;
 
   std::filesystem::path path_;
-  bool with_log_;
   std::function<void(std::string_view)> warn_;
   std::map<std::pair<dev_t, ino_t>, File> files_;
   std::string fault_;

@@ -26,11 +26,11 @@ Point& PointIn(std::map<Labels, Point>& points, const Labels& labels) {
 
 // The shortest of a recording's buckets are one here.
 std::size_t BucketOfWide(std::size_t wide) {
-  const std::size_t joined = std::tuple_size_v<wire::WideBuckets> - Bounds().size() - 1;
+  const std::size_t joined = wire::kWideBuckets - Bounds().size() - 1;
   return std::max(wide, joined) - joined;
 }
 
-void AddRuns(const opr::ModelTotals& totals, Point& mark, Point& sum) {
+void AddRuns(const ModelTotals& totals, Point& mark, Point& sum) {
   mark.buckets.resize(totals.runs.size());
   sum.buckets.resize(Bounds().size() + 1);
   for (std::size_t i = 0; i < totals.runs.size(); ++i)
@@ -39,7 +39,7 @@ void AddRuns(const opr::ModelTotals& totals, Point& mark, Point& sum) {
 }
 
 // A recording has only their number and sum, so the new ones go in the bucket of their mean.
-double AddFailedRuns(const opr::ErrorTotals& totals, Point& mark, Point& sum) {
+double AddFailedRuns(const ErrorTotals& totals, Point& mark, Point& sum) {
   mark.buckets.resize(1);
   sum.buckets.resize(Bounds().size() + 1);
   const double runs = Raise(mark.buckets[0], static_cast<double>(totals.failed_runs));
@@ -50,16 +50,17 @@ double AddFailedRuns(const opr::ErrorTotals& totals, Point& mark, Point& sum) {
   return runs;
 }
 
-bool NeverLoaded(const opr::ModelTotals& totals) {
+bool NeverLoaded(const ModelTotals& totals) {
   return totals.stored.loads == 0 && totals.time == Nanos(0) && !totals.errors.empty() &&
          std::ranges::all_of(totals.errors,
                              [](const auto& one) { return one.second.failed_runs == 0; });
 }
 
 // By falling time, so that the largest get labels first.
-std::vector<std::pair<Labels, double>> SumOperators(const opr::ModelTotals& totals, bool by_name) {
+std::vector<std::pair<Labels, double>> SumOperators(const std::vector<OperatorTotals>& operators,
+                                                    bool by_name) {
   std::map<std::array<std::string_view, 3>, double> sums;
-  for (const opr::OperatorTotals& op : totals.operators)
+  for (const OperatorTotals& op : operators)
     sums[{by_name ? op.name : std::string_view(), op.type, op.backend}] += Seconds(op.self);
   std::map<Labels, double> cleaned;
   for (const auto& [key, time] : sums) {
@@ -109,9 +110,30 @@ Point& Ledger::PointFor(Model& model, Metric metric, const Labels& labels) const
   return PointIn(points, has_room ? labels : Labels(labels.size(), kOther));
 }
 
-void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now,
-                      Nanos age) {
-  const opr::ModelTotals& own = totals.models.at(place);
+// An operator's mark is its estimated time in all runs so far. What that gains is of the runs since
+// the last sample, and is counted for as many runs as there are new samples. So the two counters'
+// rates give its time a run, for whatever the traffic is now.
+void Ledger::AddOperators(const ModelTotals& own, std::size_t place, Marks& marks,
+                          Model& model) const {
+  const double samples =
+      Raise(marks[{place, kSampledRuns, {}}].value, static_cast<double>(own.stored.detail[0].runs));
+  PointFor(model, kSampledRuns, {}).value += samples;
+  if (samples == 0) return;
+  const double runs = std::accumulate(own.runs.begin(), own.runs.end(), 0.0);
+  const double new_runs = Raise(marks[{place, kSampledRuns, {"all"}}].value, runs);
+  const std::vector<OperatorTotals> operators = own.operators();
+  for (const Metric metric : {kOperatorTime, kNamedOperatorTime}) {
+    if (metric == kNamedOperatorTime && operator_names_ == 0) continue;
+    for (const auto& [labels, time] : SumOperators(operators, metric == kNamedOperatorTime)) {
+      const double gain = Raise(marks[{place, metric, labels}].value, time * runs);
+      PointFor(model, metric, labels).value +=
+          new_runs > 0 ? gain * samples / new_runs : time * samples;
+    }
+  }
+}
+
+void Ledger::AddModel(const Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age) {
+  const ModelTotals& own = totals.models.at(place);
   // The first are not of a model, and the second may have been read before its facts were there.
   const bool has_runs =
       place != wire::kNoModel && (!own.facts.empty() || own.time > Nanos(0)) && !NeverLoaded(own);
@@ -127,15 +149,10 @@ void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks
     add(kFailedRuns, {}, 0);
     add(kLoads, {}, own.stored.loads);
     add(kLoadTime, {}, static_cast<double>(own.stored.load_ns) / 1e9);
-    add(kSampledRuns, {}, own.stored.detail[0].runs);
     PointFor(model, kModelInfo,
              {facts.runtime, facts.runtime_version, facts.providers, facts.threads})
         .value = 1;
-    for (const auto& [labels, time] : SumOperators(own, false)) add(kOperatorTime, labels, time);
-  }
-  if (has_runs && operator_names_ > 0) {
-    for (const auto& [labels, time] : SumOperators(own, true))
-      add(kNamedOperatorTime, labels, time);
+    AddOperators(own, place, marks, model);
   }
   for (const auto& [type, error] : own.errors) {
     const Labels labels = {type.empty() ? "_OTHER" : Clean(type)};
@@ -148,14 +165,14 @@ void Ledger::AddModel(const opr::Totals& totals, std::size_t place, Marks& marks
   }
 }
 
-void Ledger::Add(const opr::Totals& totals, Marks& marks, Nanos now, Nanos age) {
+void Ledger::Add(const Totals& totals, Marks& marks, Nanos now, Nanos age) {
   wire::Word unsampled = 0;
   for (const auto& [place, model] : totals.models) {
     AddModel(totals, place, marks, now, age);
     unsampled += model.stored.unsampled;
   }
   for (const auto& [kind, total] :
-       {std::pair("dropped_events", totals.header.dropped),
+       {std::pair("dropped_events", totals.dropped),
         std::pair("overwritten_events", totals.overwritten),
         std::pair("unnamed_events", totals.unnamed), std::pair("unsampled_runs", unsampled)})
     Count(kLosses, {kind}, Raise(marks[{0, kLosses, {kind}}].value, static_cast<double>(total)));
@@ -172,6 +189,8 @@ Snapshot Ledger::Read() const {
     all.try_emplace(metric);
   for (const auto& [names, model] : models_) {
     for (const auto& [metric, points] : model.points) {
+      // They may be left from before a restart.
+      if (metric == kNamedOperatorTime && operator_names_ == 0) continue;
       for (const auto& [labels, point] : points) {
         Labels whole = names;
         whole.insert(whole.end(), labels.begin(), labels.end());

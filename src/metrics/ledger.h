@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "formats/opr/totals.h"
 #include "metrics/metrics.h"
+#include "metrics/totals.h"
 
 namespace opmeter::metrics {
 
@@ -26,20 +26,25 @@ class Ledger {
   explicit Ledger(std::size_t operator_names);
 
   // `age` is how long ago the process was last at work.
-  void Add(const opr::Totals& totals, Marks& marks, Nanos now, Nanos age = {});
+  void Add(const Totals& totals, Marks& marks, Nanos now, Nanos age = {});
   // To a counter that is of no model.
   void Count(Metric metric, const Labels& labels, double gain);
   Snapshot Read() const;
+
+  void Fields(auto& archive) { archive(models_, others_); }
 
  private:
   struct Model {
     Snapshot points;  // Their labels lack the model's own two.
     Nanos seen = Nanos::min();
+
+    void Fields(auto& archive) { archive(points, seen); }
   };
 
   Model& ModelFor(Labels labels, Nanos now, Nanos age);
   Point& PointFor(Model& model, Metric metric, const Labels& labels) const;
-  void AddModel(const opr::Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age);
+  void AddOperators(const ModelTotals& own, std::size_t place, Marks& marks, Model& model) const;
+  void AddModel(const Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age);
 
   std::size_t operator_names_;
   std::map<Labels, Model> models_;

@@ -31,11 +31,14 @@ const Definition& DefinitionOf(Metric metric) {
        {kCounter, "opmeter.sampled.runs", "{run}", "Runs that the operators' times are of.",
         model({})}},
       {kOperatorTime,
-       {kCounter, "opmeter.operator.time", "s", "Operators' own time in the sampled runs, by type.",
+       {kCounter, "opmeter.operator.time", "s",
+        "Operators' own time, without the profiler's cost, in as many runs as were sampled; by "
+        "type.",
         model({"operator.type", "backend"})}},
       {kNamedOperatorTime,
        {kCounter, "opmeter.named.operator.time", "s",
-        "Operators' own time in the sampled runs, by name.",
+        "Operators' own time, without the profiler's cost, in as many runs as were sampled; by "
+        "name.",
         model({"operator.name", "operator.type", "backend"})}},
       {kModelInfo,
        {kGauge, "opmeter.model.info", "", "1 for each way in which a model has been set up.",

@@ -52,11 +52,20 @@ struct Point {
   double value = 0;             // Of a histogram, the sum.
   std::vector<double> buckets;  // Each has its own count.
   std::int64_t start_unix_ns = 0;
+
+  void Fields(auto& archive) { archive(value, buckets, start_unix_ns); }
 };
 
 // In the order of the definition's. An empty one is left out.
 using Labels = std::vector<std::string>;
 using Snapshot = std::map<Metric, std::map<Labels, Point>>;
+
+struct Moment {
+  Snapshot snapshot;
+  std::int64_t unix_ns = 0;
+
+  void Fields(auto& archive) { archive(snapshot, unix_ns); }
+};
 
 struct Event {
   enum class Severity : std::uint8_t { kInfo = 9, kError = 17 };  // OpenTelemetry's numbers.

@@ -1,12 +1,33 @@
 #include "metrics/monitor.h"
 
+#include <fmt/format.h>
+
+#include <cereal/archives/portable_binary.hpp>
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/deque.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/tuple.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
 #include "metrics/facts.h"
 
 namespace opmeter::metrics {
 
+template <typename Archive, typename Value>
+  requires requires(Archive archive, Value value) { value.Fields(archive); }
+void serialize(Archive& archive,
+               Value& value) {  // NOLINT(readability-identifier-naming): cereal's.
+  value.Fields(archive);
+}
+
 Monitor::Monitor(const Options& options)
-    : folder_(options.path, static_cast<bool>(options.tell), options.warn),
+    : operator_names_(options.operator_names),
+      warn_(options.warn),
+      folder_(options.path, options.warn),
       ledger_(options.operator_names) {
+  if (!options.state.empty()) state_.emplace(options.state);
   if (!options.tell) return;
   tell_ = [this, tell = options.tell](Event event) {
     ledger_.Count(Metric::kExportLosses, {"logs"}, tell(std::move(event)) ? 0 : 1);
@@ -18,6 +39,7 @@ void Monitor::Retire(const std::string& id, Process& process, bool is_final) {
   constexpr std::size_t kMostUnsure = 2'000;
   const Process finished{.has_ended = true, .is_final = true};
   if (!std::exchange(process.has_ended, true)) {
+    has_news_ = true;
     ended_.push_back(id);
     if (!is_final) unsure_.push_back(id);
   }
@@ -35,37 +57,113 @@ void Monitor::Retire(const std::string& id, Process& process, bool is_final) {
 }
 
 void Monitor::Take(const Reading& reading) {
-  const std::string id = FactsOf(reading.totals).id;
+  const std::string id = FactsOf(reading.view).id;
   Process& process = processes_[id];
   // A copy of a live recording says nothing that the recording does not.
   const bool is_copy = process.is_live && reading.state != State::kLive && !reading.just_ended;
   if (process.is_final || is_copy) return;
-  ledger_.Add(reading.totals, process.marks, Now(), reading.age);
+  ledger_.Add(reading.totals, process.marks, Nanos(UnixNow()), reading.age);
   if (tell_) {
     ledger_.Count(Metric::kLosses, {"log_records"},
-                  static_cast<double>(process.cursor.Advance(reading.totals, tell_)));
+                  static_cast<double>(process.cursor.Advance(reading, tell_)));
   }
   process.is_live = reading.state == State::kLive;
   if (process.is_live) return;
   if (reading.state == State::kUnclosed && !process.has_ended) {
-    const Result<bool> is_busy = opr::HasOpenEvent(reading.bytes, reading.totals.header);
-    ledger_.Count(Metric::kUnclosedExits, {is_busy.ok() && !*is_busy ? "idle" : "busy"}, 1);
-    if (tell_) tell_(UnclosedExit(reading.totals, reading.bytes));
+    ledger_.Count(Metric::kUnclosedExits, {reading.view.open.empty() ? "idle" : "busy"}, 1);
+    if (tell_) tell_(UnclosedExit(reading));
   }
   Retire(id, process, reading.just_ended || reading.state == State::kClosed);
 }
 
-void Monitor::Refresh() {
-  const std::scoped_lock lock(mutex_);
+void Monitor::Sweep() {
   folder_.Sweep([&](const Reading& reading) { Take(reading); });
 }
 
-Snapshot Monitor::Collect() {
-  Refresh();
+Status Monitor::LoadState() {
+  OPMETER_ASSIGN(const std::optional<std::string> content, state_->LoadIfChanged());
+  if (!content) return {};
+  std::istringstream stream(*content);
+  try {
+    cereal::PortableBinaryInputArchive archive(stream);
+    archive(ledger_, exported_, processes_, ended_, unsure_);
+  } catch (const std::exception& error) {
+    return BadInput(error.what());
+  }
+  for (const std::string& id : ended_)
+    processes_.try_emplace(id, Process{.has_ended = true, .is_final = true});
+  return {};
+}
+
+Status Monitor::SaveState() {
+  // Of a process that has been counted in full, only its id in `ended_` is needed.
+  std::ostringstream stream;
+  cereal::PortableBinaryOutputArchive archive(stream);
+  auto unfinished =
+      processes_ | std::views::filter([](const auto& one) { return !one.second.is_final; });
+  archive(ledger_, exported_,
+          cereal::make_size_tag(static_cast<cereal::size_type>(std::ranges::distance(unfinished))));
+  for (auto& [id, process] : unfinished) archive(id, process);
+  archive(ended_, unsure_);
+  has_news_ = false;
+  return state_->Save(stream.view());
+}
+
+void Monitor::Update(bool must_save) {
+  if (!state_) return Sweep();
+  const Descriptor lock = state_->Lock();
+  Status kept = LoadState();
+  const bool is_first = !std::exchange(has_swept_, true);
+  if (is_first && kept.ok()) kept = SaveState();
+  if (is_first && !kept.ok()) {
+    // The folder's runs may have been counted before. Counting them again from a lower start would
+    // look like a burst of new runs, so the counts start from 0, here and now.
+    const EventSink tell =
+        std::exchange(tell_, tell_ ? EventSink([](const Event& /*event*/) {}) : EventSink());
+    processes_.clear();
+    Sweep();
+    tell_ = tell;
+    ledger_ = Ledger(operator_names_);
+    exported_ = {};
+  }
+  Sweep();
+  if (must_save || has_news_) {
+    if (Status saved = SaveState(); kept.ok()) kept = std::move(saved);
+  }
+  if (!kept.ok() && kept.message() != state_fault_ && warn_) {
+    warn_(fmt::format(
+        "{}: {}; {}", state_->path().native(), kept.message(),
+        is_first ? "so only runs from now on are counted (--state keeps the counts elsewhere)"
+                 : "the counts may not outlast a restart"));
+  }
+  if (!kept.ok()) state_fault_ = kept.message();
+}
+
+void Monitor::Refresh() {
   const std::scoped_lock lock(mutex_);
-  const std::scoped_lock losses_lock(losses_mutex_);
+  Update(false);
+}
+
+Moment Monitor::exported() {
+  const std::scoped_lock lock(mutex_);
+  Update(false);
+  return exported_;
+}
+
+void Monitor::SetExported(Moment moment) {
+  const std::scoped_lock lock(mutex_);
+  exported_ = std::move(moment);
+  Update(true);
+}
+
+Snapshot Monitor::Collect() {
+  const std::scoped_lock lock(mutex_);
+  std::unique_lock losses_lock(losses_mutex_);
   for (auto& [signal, count] : losses_)
     ledger_.Count(Metric::kExportLosses, {signal}, static_cast<double>(std::exchange(count, 0)));
+  losses_lock.unlock();
+  // No count is shown before it is saved, so none falls at a restart.
+  Update(true);
   Snapshot snapshot = ledger_.Read();
   for (const auto& [state, name] :
        {std::pair(State::kLive, "live"), std::pair(State::kClosed, "closed"),
@@ -77,7 +175,7 @@ Snapshot Monitor::Collect() {
 void Monitor::Follow(const std::filesystem::path& path) {
   const std::scoped_lock lock(mutex_);
   if (path == folder_.path()) return;
-  folder_.Sweep([&](const Reading& reading) { Take(reading); });
+  Update(false);
   folder_.set_path(path);
 }
 

@@ -9,6 +9,7 @@
 #include "metrics/events.h"
 #include "metrics/folder.h"
 #include "metrics/ledger.h"
+#include "metrics/state_file.h"
 
 namespace opmeter::metrics {
 
@@ -20,6 +21,9 @@ class Monitor {
     std::size_t operator_names = 0;
     std::function<void(std::string_view)> warn;  // These two may be empty.
     std::function<bool(Event)> tell;             // False if it has no room.
+    // Where the counts outlast this process, and the recordings that they came from. It may be
+    // empty.
+    std::filesystem::path state;
   };
 
   explicit Monitor(const Options& options);
@@ -29,6 +33,9 @@ class Monitor {
   Snapshot Collect();
   // Goes on to another path, and keeps the sums.
   void Follow(const std::filesystem::path& path);
+  // The counts as they were last exported, so that a delta export goes on where it stopped.
+  Moment exported();
+  void SetExported(Moment moment);
   // It does not wait for a reading of the folder, which may itself be waiting for the caller.
   void CountUndelivered(const std::string& signal, std::size_t count);
 
@@ -39,8 +46,17 @@ class Monitor {
     bool is_live = false;
     bool has_ended = false;
     bool is_final = false;  // All of it has been counted, and its marks are gone.
+
+    // Whether it lives is found out again.
+    void Fields(auto& archive) { archive(marks, cursor, has_ended, is_final); }
   };
 
+  // These need the mutex. Update sweeps the folder between loading the state and saving it,
+  // which it does if `must_save` or a process has ended.
+  void Update(bool must_save);
+  Status LoadState();
+  Status SaveState();
+  void Sweep();
   void Take(const Reading& reading);
   void Retire(const std::string& id, Process& process, bool is_final);
 
@@ -48,6 +64,13 @@ class Monitor {
   std::map<std::string, std::size_t> losses_;
 
   std::mutex mutex_;
+  std::size_t operator_names_;
+  std::function<void(std::string_view)> warn_;
+  std::optional<StateFile> state_;
+  std::string state_fault_;
+  bool has_swept_ = false;
+  bool has_news_ = false;  // A process has ended since the state was saved.
+  Moment exported_;
   EventSink tell_;
   Folder folder_;
   Ledger ledger_;

@@ -48,8 +48,12 @@ struct Source {
   std::map<std::string, std::int64_t> dimensions;  // The size of each named one.
   std::vector<std::string> guessed;  // The flags that would have set the sizes that were guessed.
   std::vector<Setting>
-      flags;  // Of a measurement: those that were given for the runtime and inputs.
+      flags;             // Of a measurement: those that were given for the runtime and inputs.
+  std::string workload;  // In words, where `inputs` is only one of its cases, or was recorded.
 };
+
+// Replaces the values of the runtime's options that look like secrets.
+void MaskSecrets(Source& source);
 
 // A node of the model as its author saved it.
 struct SourceNode {
@@ -214,6 +218,17 @@ struct Conditions {
   Nanos stolen{};     // What a hypervisor kept from the usable cores, all together.
 };
 
+// A case of a mix, which was profiled to stand for the cases of about its latency.
+struct ProfiledCase {
+  std::uint32_t first_run = 0;  // Its runs are next to each other in the profile.
+  std::uint32_t runs = 0;
+  double time_share = 0;  // These two are of the whole mix.
+  double run_share = 0;
+  std::vector<Nanos> reference_latencies;
+
+  bool Has(RunId run) const { return static_cast<std::uint32_t>(run) - first_run < runs; }
+};
+
 // What opmeter timed itself, with profiling off.
 struct Measurement {
   Nanos load{};
@@ -230,6 +245,10 @@ struct Measurement {
   std::optional<Roof> roof;
   std::optional<Conditions> conditions;
   std::optional<Nanos> on_one_thread;  // The median latency, where more threads were in use.
+
+  // Of a workload with several cases. Each has its own reference runs.
+  std::vector<ProfiledCase> cases;
+  bool is_mix() const { return !cases.empty(); }
 };
 
 struct Recorded;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "wire/recording.h"
+
 namespace opmeter {
 namespace {
 
@@ -73,6 +75,79 @@ void RecordedRuns::Add(const RecordedRuns& other) {
   time += other.time;
   latency = timed.Figures();
   latency.first = first;
+}
+
+void RecordedShape::Add(const RecordedShape& other) {
+  const auto own = static_cast<double>(runs.total());
+  const auto more = static_cast<double>(other.runs.total());
+  if (own + more > 0) elements += (other.elements - elements) * more / (own + more);
+  runs.Add(other.runs);
+  // The group that has its samples.
+  if (samples == 0) group = other.group;
+  samples += other.samples;
+  overlapped += other.overlapped;
+  overlapped_time += other.overlapped_time;
+  memory_bytes = std::max(memory_bytes, other.memory_bytes);
+}
+
+void OperatorTally::Add(const OperatorTally& other) {
+  *this = {calls + other.calls,        usual + other.usual,   inner + other.inner,
+           std::max(most, other.most), spikes + other.spikes, spike_time + other.spike_time};
+}
+
+OperatorTally OperatorTally::WithLongestJudged() const {
+  const double others = calls - spikes - 1;
+  if (others < 1 || most > usual || !wire::IsSpike(most.count(), (usual - most).count() / others))
+    return *this;
+  return {calls, usual - most, inner, MeanNanos(0), spikes + 1, spike_time + most};
+}
+
+std::optional<std::uint64_t> Recorded::peak_bytes() const {
+  std::optional<std::uint64_t> peak;
+  for (const auto& one : processes) peak = std::max(peak, one->peak_bytes);
+  return peak;
+}
+
+std::vector<SizeBand> SizeBands(const Recorded& recorded, std::size_t most) {
+  std::vector<const RecordedShape*> shapes;
+  for (const RecordedShape& shape : recorded.shapes) {
+    if (!shape.example.empty() && shape.runs.timed.count + shape.runs.sampled > 0)
+      shapes.push_back(&shape);
+  }
+  if (shapes.empty()) return {};
+  std::ranges::stable_sort(shapes, {}, &RecordedShape::elements);
+  const auto place = [&](const RecordedShape* shape) {
+    return std::log2((shape->elements + 1) / (shapes.front()->elements + 1));
+  };
+  const double width = place(shapes.back()) / static_cast<double>(most) * (1 + 1e-9) + 1e-9;
+  std::vector<SizeBand> bands;
+  for (const RecordedShape* shape : shapes) {
+    if (bands.empty() ||
+        std::floor(place(shape) / width) != std::floor(place(bands.back().least) / width))
+      bands.push_back({shape});
+    bands.back().most = shape;
+    bands.back().all.Add(*shape);
+  }
+  return bands;
+}
+
+MeanNanos LatencyCounts::MeanWithin(double times) const {
+  const MeanNanos limit = times * QuantileOf(*this, 0.5).value;
+  MeanNanos within = sum;
+  MeanNanos by_middles{};
+  auto runs = static_cast<double>(count);
+  for (const auto& [start, bucket] : buckets) {
+    const MeanNanos time =
+        MeanNanos(start + std::min(bucket.end, most)) / 2 * static_cast<double>(bucket.count);
+    if (start <= limit) {
+      by_middles += time;
+      continue;
+    }
+    within -= time;
+    runs -= static_cast<double>(bucket.count);
+  }
+  // The exact sum is better than the buckets' middles, unless the runs left out outweigh the rest.
+  return (2 * within > sum ? within : by_middles) / std::max(runs, 1.0);
 }
 
 double LatencyCounts::MedianUncertainty() const {

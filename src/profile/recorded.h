@@ -32,6 +32,8 @@ struct LatencyCounts {
   void Add(const LatencyCounts& other);
   // The mean and the most are exact. A percentile is placed within its bucket.
   LatencyFigures Figures() const;
+  // The mean of the runs that took at most so many times the median.
+  MeanNanos MeanWithin(double times) const;
   // How far the median can be from the truth, as a share of it.
   double MedianUncertainty() const;
 };
@@ -47,6 +49,53 @@ struct RecordedRuns {
   void Add(const RecordedRuns& other);
   std::uint64_t total() const { return timed.count + sampled + failed; }
 };
+
+// The runs of one input shape, or of a size class: shapes of about one size that had no rows of
+// their own.
+struct RecordedShape {
+  std::string name;
+  RecordedRuns runs;
+  std::string example;  // The shape itself, or the first of a class.
+  bool is_class = false;
+  std::uint64_t size_class = 0;  // These two keys are the same in any process. 0 is unknown.
+  std::uint64_t group = 0;       // See Recorded::groups.
+  double elements = 0;           // Of a run's inputs; for a class, the mean.
+  std::uint64_t samples = 0;     // The sampled runs that are in its group's operators.
+  std::uint64_t overlapped = 0;  // Timed runs during which the process made another run.
+  MeanNanos overlapped_time{};
+  std::optional<std::uint64_t> memory_bytes;  // The most that resident memory grew in one run.
+
+  // What makes it one row across processes.
+  std::pair<std::uint64_t, std::string> identity() const {
+    return {is_class ? size_class : 0, is_class ? "" : name};
+  }
+  void Add(const RecordedShape& other);
+};
+
+// Sums over an operator's calls in some sampled runs, as the profiler reported them. A spike is a
+// call that took far longer than the others.
+struct OperatorTally {
+  double calls = 0;
+  MeanNanos usual{};  // Its own time, without the spikes.
+  MeanNanos inner{};  // In the operators that it holds.
+  MeanNanos most{};   // The longest call in `usual`, or 0 if that is unknown.
+  double spikes = 0;
+  MeanNanos spike_time{};
+
+  void Add(const OperatorTally& other);
+  // Each process has judged only its own calls, so the longest of several may yet be a spike.
+  OperatorTally WithLongestJudged() const;
+};
+
+// The sampled runs of a group of shapes, whose inputs are all within a factor of two in size.
+struct SampleGroup {
+  std::uint64_t samples = 0;
+  MeanNanos time{};  // Of those runs.
+  std::map<OpId, OperatorTally> operators;
+};
+
+// The key of the samples whose shapes are not known.
+inline constexpr std::uint64_t kAnyGroup = 0;
 
 struct RecordedEvent {
   std::string kind;  // "stage", "operator" or "run".
@@ -84,6 +133,7 @@ struct RecordedProcess {
   enum class State : std::uint8_t { kClosed, kLive, kUnclosed };
 
   State state{};
+  int signal = 0;     // That ended it, where `opmeter record` saw that.
   std::string facts;  // JSON.
   std::string program;
   std::string host;
@@ -94,6 +144,8 @@ struct RecordedProcess {
   Nanos latest{};  // The last moment that it knows of.
   std::int64_t latest_unix_ns = 0;
   std::vector<std::string> front_ends;
+  std::optional<std::uint64_t> peak_bytes;
+  std::map<Nanos, std::uint64_t> resident_bytes;  // The most that was seen from each moment on.
 
   std::uint64_t kept = 0;
   std::uint64_t overwritten = 0;
@@ -111,10 +163,17 @@ struct RecordedProcess {
 };
 
 struct SlowRun {
+  struct Context {
+    std::uint32_t other_runs = 0;  // Of the process, that overlapped it.
+    bool is_new_shape = false;
+  };
+
   RecordedEvent run;
   std::vector<RecordedEvent> events;  // Those that ended on its thread meanwhile.
   bool is_whole = false;
   std::int64_t start_unix_ns = 0;
+  std::optional<std::uint64_t> memory_bytes;  // How much resident memory grew during it.
+  std::optional<Context> context;
 };
 
 struct RecordedSession {
@@ -125,7 +184,8 @@ struct RecordedSession {
   Nanos time{};
   bool closed = false;
   std::int64_t pid = 0;
-  bool inherited = false;  // It was created before the fork that made its process.
+  bool inherited = false;                  // It was created before the fork that made its process.
+  std::optional<std::int64_t> load_bytes;  // How much resident memory grew across the load.
 };
 
 struct Recorded {
@@ -139,23 +199,41 @@ struct Recorded {
   Nanos wall{};  // How long any process that is shown with it was known to live.
 
   RecordedRuns runs;
-  std::vector<std::pair<std::string, RecordedRuns>> shapes;  // By falling count.
+  std::vector<RecordedShape> shapes;     // By falling count.
+  std::vector<std::string> input_names;  // In the order of a shape. Empty for the model's order.
+  std::map<std::uint64_t, SampleGroup> groups;  // Empty if no profiler slowed the operators.
+  bool profiler_slows_calls = false;  // It adds to each call's time, and not only to the run's.
   std::optional<Nanos> operator_run;  // The mean of the runs that the operators' times are of.
   bool operators_are_cold = false;
   std::vector<RecordedEvent> sampled;  // Those that are still kept.
   std::vector<SlowRun> slowest;
   std::optional<SlowRun> after_slow_run;  // The latest sample that one brought about.
+  std::optional<SlowRun> raised_peak;     // The run during which the peak of memory rose most.
+  std::uint64_t peak_rise_bytes = 0;
   std::vector<RecordedSession> sessions;
   RecordedErrors errors;
 
   Nanos time_in_runs() const {
     return std::chrono::round<Nanos>(std::min<MeanNanos>(runs.time, kMaxTimestamp));
   }
+  // Of the process that had the most.
+  std::optional<std::uint64_t> peak_bytes() const;
   // Runs that overlap can make it more than 1.
   std::optional<double> wall_share() const {
     return wall > Nanos(0) ? std::optional(runs.time / wall) : std::nullopt;
   }
 };
+
+// Neighbouring sizes of input.
+struct SizeBand {
+  const RecordedShape* least = nullptr;
+  const RecordedShape* most = nullptr;
+  RecordedShape all;
+};
+
+// From the smallest inputs to the largest, in at most so many bands of equal width on a logarithmic
+// scale. It leaves out runs of unknown shape.
+std::vector<SizeBand> SizeBands(const Recorded& recorded, std::size_t most);
 
 // The stages and errors of several processes together.
 RecordedProcess SumOf(const std::vector<const RecordedProcess*>& processes);

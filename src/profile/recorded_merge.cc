@@ -20,7 +20,7 @@ Recorded MergeRuns(const Parts& parts) {
   constexpr std::size_t kSlowest = 4;
   const Recorded& last = *parts.back()->recorded;
   Recorded all{last.process, last.model, last.key, last.facts, last.hash, last.threads};
-  std::map<std::string, RecordedRuns> shapes;
+  std::map<std::pair<std::uint64_t, std::string>, RecordedShape> shapes;
   const auto append = [](auto& to, const auto& more) {
     to.insert(to.end(), more.begin(), more.end());
   };
@@ -29,7 +29,16 @@ Recorded MergeRuns(const Parts& parts) {
     if (all.processes.empty() || all.processes.back() != one.process)
       all.processes.push_back(one.process);
     all.runs.Add(one.runs);
-    for (const auto& [shape, runs] : one.shapes) shapes[shape].Add(runs);
+    for (const RecordedShape& shape : one.shapes) {
+      if (const auto [row, is_new] = shapes.try_emplace(shape.identity(), shape); !is_new)
+        row->second.Add(shape);
+    }
+    if (!one.input_names.empty()) all.input_names = one.input_names;
+    all.profiler_slows_calls |= one.profiler_slows_calls;
+    if (one.raised_peak && one.peak_rise_bytes > all.peak_rise_bytes) {
+      all.raised_peak = one.raised_peak;
+      all.peak_rise_bytes = one.peak_rise_bytes;
+    }
     append(all.sampled, one.sampled);
     append(all.slowest, one.slowest);
     append(all.sessions, one.sessions);
@@ -39,14 +48,26 @@ Recorded MergeRuns(const Parts& parts) {
     if (one.after_slow_run) all.after_slow_run = one.after_slow_run;
     AddErrors(one.errors, all.errors);
   }
-  all.shapes.assign(shapes.begin(), shapes.end());
+  for (auto& [identity, shape] : shapes) all.shapes.push_back(std::move(shape));
   std::ranges::stable_sort(all.shapes, std::greater(),
-                           [](const auto& shape) { return shape.second.total(); });
+                           [](const RecordedShape& shape) { return shape.runs.total(); });
   return all;
 }
 
 double SamplesOf(const Profile& profile) {
   return static_cast<double>(profile.aggregates ? profile.aggregates->runs.value_or(0) : 0);
+}
+
+// `places` has each of the part's operators' ids among all.
+void AddGroups(const Recorded& part, const Table<OpId, OpId>& places, Recorded& all) {
+  for (const auto& [key, group] : part.groups) {
+    SampleGroup& sum = all.groups[key];
+    sum.samples += group.samples;
+    sum.time += group.time;
+    for (const auto& [id, tally] : group.operators) {
+      if (places.Has(id)) sum.operators[places[id]].Add(tally);
+    }
+  }
 }
 
 // Each sampled run counts alike. First runs stand in only while no process has another.
@@ -72,6 +93,7 @@ void MergeOperators(Parts parts, Recorded& recorded, Profile& all) {
     const double weight = SamplesOf(*part) / samples;
     run += weight * part->recorded->operator_run.value_or(Nanos(0));
     std::map<Name, int> seen;
+    Table<OpId, OpId> places;
     for (const OpId id : part->operators.ids()) {
       const Operator& op = part->operators[id];
       const Name name(op.name, op.type, op.backend, op.index);
@@ -82,11 +104,13 @@ void MergeOperators(Parts parts, Recorded& recorded, Profile& all) {
           node = all.source_nodes.Add(part->source_nodes[node]);
         sums.times.Add({});
       }
+      places.Add(place->second);
       const OperatorTime& time = times[id];
       OperatorTime& sum = sums.times[place->second];
       sum = {sum.calls + time.calls * SamplesOf(*part), sum.self + weight * time.self,
              sum.total + weight * time.total};
     }
+    AddGroups(*part->recorded, places, recorded);
   }
   // Last, so that a whole number of calls stays whole.
   for (OperatorTime& sum : sums.times) sum.calls /= samples;

@@ -36,6 +36,12 @@ bool IsValid(const Measurement& measured) {
   return !measured.latencies.empty() && std::ranges::all_of(single, IsDuration) &&
          std::ranges::all_of(measured.latencies, IsDuration) &&
          std::ranges::all_of(measured.reference_latencies, IsDuration) &&
+         std::ranges::all_of(measured.cases,
+                             [](const ProfiledCase& one) {
+                               return one.time_share >= 0 && one.time_share <= 1 &&
+                                      one.run_share > 0 && one.run_share <= 1 && one.runs > 0 &&
+                                      std::ranges::all_of(one.reference_latencies, IsDuration);
+                             }) &&
          (!measured.roof || IsValid(*measured.roof)) &&
          (!measured.conditions || IsValid(*measured.conditions));
 }

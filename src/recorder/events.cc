@@ -6,6 +6,7 @@
 #include "recorder/lifetime.h"
 #include "recorder/names.h"
 #include "recorder/ring.h"
+#include "recorder/tallies.h"
 #include "recorder/tracing.h"
 
 namespace opmeter::recorder {
@@ -18,16 +19,23 @@ Slot* FindFreeSlot(Recording& recording, Lane* lane) {
   for (std::size_t i = 0; lane != nullptr && i < kSlotsPerLane; ++i) {
     if ((atomic::Acquire(lane->slots[i].handle) & Slot::kOpen) == 0) return &lane->slots[i];
   }
-  const std::span shared = recording.slots.subspan(recording.lanes.size() * kSlotsPerLane);
+  Table<Slot>& shared = recording.shared_slots;
+  const Word count = shared.size();
   const Word first = atomic::Add(recording.next_shared_slot, 1);
-  for (std::size_t i = 0; i < shared.size(); ++i) {
-    Slot& slot = shared[(first + i) % shared.size()];
+  for (Word i = 0; i < count; ++i) {
+    Slot& slot = shared[(first + i) % count];
+    // A slot with no handle yet belongs to the thread that is adding it.
     const Word old = atomic::Load(slot.handle);
-    if ((old & (Slot::kOpen | Slot::kClaimed)) == 0 &&
+    if (old != 0 && (old & (Slot::kOpen | Slot::kClaimed)) == 0 &&
         atomic::Replace(slot.handle, old, old | Slot::kClaimed))
       return &slot;
   }
-  atomic::Add(recording.header->dropped, 1);
+  if (const Word added = shared.Take(1); added != kNoRoom) {
+    atomic::Store(shared[added].handle,
+                  recording.FirstHandleOf(Slot::kFirstShared + added) | Slot::kClaimed);
+    return &shared[added];
+  }
+  atomic::Add(recording.header->preamble.dropped, 1);
   return nullptr;
 }
 
@@ -48,9 +56,8 @@ Word Open(Recording& recording, const Event& event, unsigned listeners) {
 
 // The slot is read first, since it may be filled again as soon as it is closed.
 bool Close(Recording& recording, Word handle, wire::Record& record) {
-  const std::size_t index = handle & Slot::kIndex;
-  if ((handle & Slot::kOpen) == 0 || index >= recording.slots.size()) return false;
-  Slot& slot = recording.slots[index];
+  if ((handle & Slot::kOpen) == 0 || recording.SlotOf(handle) == nullptr) return false;
+  Slot& slot = *recording.SlotOf(handle);
   record = {atomic::Load(slot.record.start),
             atomic::Load(slot.record.ticks),
             atomic::Load(slot.record.metadata1),
@@ -69,7 +76,8 @@ Word TakeSelfTicks(Thread& thread, const wire::Record& record, Word covered_befo
 }
 
 // `record.ticks` is its length.
-void Commit(Recording& recording, const wire::Record& record, Word covered_before) {
+void Commit(Recording& recording, const wire::Record& record, Word covered_before,
+            std::uint32_t group) {
   Thread& thread = ThreadIn(recording);
   const std::uint32_t row = record.label.row();
   const unsigned flags = record.label.flags();
@@ -87,6 +95,7 @@ void Commit(Recording& recording, const wire::Record& record, Word covered_befor
   } else {
     AddToTotals(recording.rows[row].totals[(flags & wire::kCold) != 0 ? 1 : 0], record.ticks, self);
   }
+  if (group != 0) AddToTally(recording, row, group, record.ticks, self);
   Append(recording, thread.lane, record);
 }
 
@@ -96,7 +105,7 @@ Event EventOf(Recording& recording, opmeter_tag& tag, std::uint16_t type, Word m
               Word metadata2) {
   constexpr std::uint16_t kInRun = 1 << 14;
   const RunContext* const run = (type & kOperatorTypes) != 0 ? OpenRun(recording) : nullptr;
-  const std::uint8_t model = run == nullptr ? wire::kNoModel : run->model;
+  const std::uint16_t model = run == nullptr ? wire::kNoModel : run->model;
   const Word key = KeyOf(recording) | (type & ~kInRun) | (run == nullptr ? 0 : kInRun);
   Label cache{atomic::Acquire(tag.cache)};
   if (cache.bits >> 32 != key || recording.rows[cache.row()].model != model) {
@@ -131,8 +140,7 @@ void AddToTotals(wire::Totals& totals, Word ticks, Word self_ticks) {
 const RunContext* OpenRun(Recording& recording) {
   const RunContext& run = ThreadIn(recording).run;
   const bool is_open =
-      run.handle != 0 &&
-      atomic::Load(recording.slots[run.handle & Slot::kIndex].handle) == run.handle;
+      run.handle != 0 && atomic::Load(recording.SlotOf(run.handle)->handle) == run.handle;
   return is_open ? &run : nullptr;
 }
 
@@ -144,7 +152,7 @@ bool End(Recording& recording, Word handle, unsigned flags, wire::Record* copy) 
   if (!Close(recording, handle, record)) return false;
   const Word covered_before = std::exchange(record.ticks, Between(record.start, now));
   record.label.bits |= Label::Of(0, flags, 0).bits;
-  Commit(recording, record, covered_before);
+  Commit(recording, record, covered_before, 0);
   if ((record.label.flags() & wire::kTraced) != 0) Trace(recording, Moment::kEnd, record, handle);
   if (copy != nullptr) *copy = record;
   return true;
@@ -161,7 +169,7 @@ void AddFinished(Recording& recording, const Event& event, Word start, Word tick
   const wire::Record record{
       start, ticks, event.metadata1, event.metadata2,
       Label::Of(event.row, event.flags | Listeners(), ThreadIn(recording).id)};
-  Commit(recording, record, covered_before);
+  Commit(recording, record, covered_before, event.group);
   if ((record.label.flags() & wire::kTraced) != 0)
     Trace(recording, Moment::kFinished, record, start | 1);
 }
@@ -173,7 +181,7 @@ void Push(Recording& recording, const Event& event, bool is_sure) {
     ++thread.refused;
     return;
   }
-  recording.slots[handle & Slot::kIndex].below = std::exchange(thread.top, handle);
+  recording.SlotOf(handle)->below = std::exchange(thread.top, handle);
 }
 
 void Pop(Recording& recording, const Event* event, Word now) {
@@ -184,7 +192,7 @@ void Pop(Recording& recording, const Event* event, Word now) {
   }
   const Word handle = thread.top;
   if (handle == 0) return;
-  thread.top = recording.slots[handle & Slot::kIndex].below;
+  thread.top = recording.SlotOf(handle)->below;
   wire::Record record{};
   if (!Close(recording, handle, record)) return;
   const bool was_traced = (record.label.flags() & wire::kTraced) != 0;
@@ -193,7 +201,7 @@ void Pop(Recording& recording, const Event* event, Word now) {
   const Word ticks = Between(record.start, now);
   if (was_traced && record.label.row() == event->row) {
     Commit(recording, {record.start, ticks, event->metadata1, event->metadata2, record.label},
-           record.ticks);
+           record.ticks, event->group);
   } else {
     AddFinished(recording, *event, record.start, ticks, record.ticks);
   }

@@ -14,6 +14,7 @@ struct Event {
   unsigned flags = 0;
   Word metadata1 = 0;
   Word metadata2 = 0;
+  std::uint32_t group = 0;  // Of an operator in a warm sample: see RunContext.
 };
 
 inline constexpr unsigned kOperatorTypes = OPMETER_EVENT_OPERATOR |

@@ -38,14 +38,14 @@ Result<TextBuffer> MakeRoom(const FileRequest& request, std::uint16_t generation
 
 Result<Recording*> Fill(int file, const char* draft, const FileRequest& request, Ticker ticker,
                         std::uint16_t generation) {
-  OPMETER_ASSIGN(const std::span<std::byte> image, os::Map(file, request.size));
+  OPMETER_ASSIGN(const std::span<std::byte> image, os::Map(file, request.sizes.first()));
   const auto finish = [&]() -> Result<Recording*> {
-    OPMETER_ASSIGN(Recording* const recording, Recording::Create(image, ticker, generation));
+    OPMETER_ASSIGN(Recording* const recording,
+                   Recording::Create(image, request.sizes, ticker, generation));
     const os::FolderLock others_wait(TextBuffer(os::FolderOf(draft)).c_str());
     OPMETER_ASSIGN(const TextBuffer path, MakeRoom(request, generation));
     OPMETER_TRY(os::Rename(draft, path.c_str()));
-    std::ranges::copy(FirstOf(path.view(), recording->path.size() - 1), recording->path.begin());
-    recording->file = os::KeepLockOfMapped(file);
+    recording->storage.Attach(path.view(), file);
     return recording;
   };
   Result<Recording*> made = finish();
@@ -82,7 +82,7 @@ Result<Recording*> CreateInFile(const FileRequest& request, Ticker ticker,
                                 std::uint16_t generation) {
   const TextBuffer draft = DraftBeside(
       TextBuffer(request.target).Append(os::IsFolder(request.target) ? "/" : "").view());
-  OPMETER_ASSIGN(const int file, os::CreateLocked(draft.c_str(), request.size));
+  OPMETER_ASSIGN(const int file, os::CreateLocked(draft.c_str(), request.sizes.first()));
   Result<Recording*> made = Fill(file, draft.c_str(), request, ticker, generation);
   if (!made.ok()) {
     os::Close(file);
@@ -91,14 +91,20 @@ Result<Recording*> CreateInFile(const FileRequest& request, Ticker ticker,
   return made;
 }
 
-Status SaveCopy(const Recording& recording, const char* path) {
+Status SaveCopy(Recording& recording, const char* path) {
   if (!std::string_view(path).ends_with(kExtension))
     return BadInput("a recording's name ends in .opr");
   if (os::IsLocked(path)) return BadInput("a process is recording to it");
   const TextBuffer draft = DraftBeside(path);
-  OPMETER_ASSIGN(const int file, os::CreateLocked(draft.c_str(), recording.image.size()));
-  Status saved = CopyInOrder(recording.image, file);
-  os::Close(file);
+  Status saved = recording.storage.Read([&](auto blocks, std::size_t size) -> Status {
+    OPMETER_ASSIGN(const int file, os::CreateLocked(draft.c_str(), size));
+    Status copied;
+    for (const std::span<const std::byte> block : blocks) {
+      if (copied.ok()) copied = CopyInOrder(block, file);
+    }
+    os::Close(file);
+    return copied;
+  });
   if (saved.ok()) saved = os::Rename(draft.c_str(), path);
   if (!saved.ok()) os::Remove(draft.c_str());
   return saved;

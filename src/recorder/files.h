@@ -14,13 +14,13 @@ Result<TextBuffer> ResolveTarget(const char* path);
 
 struct FileRequest {
   const char* target;
-  std::size_t size;
+  Sizes sizes;
   bool is_child;  // The name that was given is its parent's.
 };
 
 Result<Recording*> CreateInFile(const FileRequest& request, Ticker ticker,
                                 std::uint16_t generation);
 
-Status SaveCopy(const Recording& recording, const char* path);
+Status SaveCopy(Recording& recording, const char* path);
 
 }  // namespace opmeter::recorder

@@ -1,5 +1,6 @@
 #include "recorder/lifetime.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -8,6 +9,7 @@
 #include "base/os_files.h"
 #include "opmeter/recorder.h"
 #include "recorder/files.h"
+#include "recorder/memory.h"
 #include "recorder/process.h"
 #include "recorder/thread.h"
 
@@ -17,6 +19,9 @@ Recording* active = nullptr;
 Word quick_key = UINT64_MAX;
 
 namespace {
+
+constexpr std::size_t kLeastSize = std::size_t{1} << 20;
+constexpr std::size_t kMostUsualSize = std::size_t{256} << 20;
 
 Lock lock;
 Ticker ticker;
@@ -38,16 +43,23 @@ void Publish(Recording* recording) {
   atomic::Store(opmeter_listening, wanted || sinks[0] != nullptr ? 1 : 0);
 }
 
-Result<Recording*> Create(const char* path, std::size_t size) {
+Sizes SizesFor(std::size_t usual, bool starts_small) {
+  constexpr std::size_t kDefaultLimit = 64'000'000;
+  const std::size_t limit =
+      os::TrustedNumber("OPMETER_FILE_BYTES", std::max(kDefaultLimit, 4 * usual));
+  return {usual, std::min(limit, wire::kMostSize), starts_small};
+}
+
+Result<Recording*> Create(const char* path, Sizes sizes) {
   if (generation == UINT16_MAX) return TooLarge("a process can start 65,535 recordings");
   if (generation++ == 0) ticker = Ticker::Choose();
   Recording* recording = nullptr;
   if (path == nullptr) {
-    OPMETER_ASSIGN(const std::span<std::byte> image, os::Map(os::kNoFile, size));
-    OPMETER_ASSIGN(recording, Recording::Create(image, ticker, generation));
+    OPMETER_ASSIGN(const std::span<std::byte> image, os::Map(os::kNoFile, sizes.first()));
+    OPMETER_ASSIGN(recording, Recording::Create(image, sizes, ticker, generation));
   } else {
     OPMETER_ASSIGN(recording,
-                   CreateInFile({path, size, is_child}, ticker, generation).WithContext(path));
+                   CreateInFile({path, sizes, is_child}, ticker, generation).WithContext(path));
   }
   if (on_start != nullptr) on_start(*recording);
   return recording;
@@ -55,13 +67,17 @@ Result<Recording*> Create(const char* path, std::size_t size) {
 
 // It is no longer the active one.
 void Retire(Recording* recording) {
+  if (recording != nullptr) recording->storage.Detach(false);
+}
+
+void MarkClosed(Recording* recording) {
   if (recording == nullptr) return;
-  os::Detach(recording->image);
-  os::Close(recording->file);
+  NoteMemory(*recording);
+  atomic::Store(recording->header->preamble.closed, 1);
 }
 
 void InForkedChild() {
-  Retire(active);
+  if (active != nullptr) active->storage.Detach(true);
   Publish(nullptr);
   this_thread = {};
   ForgetIdentity();
@@ -73,7 +89,7 @@ Recording* StartLate() {
   const Holding holding(lock);
   if (active != nullptr || (!wanted && sinks[0] == nullptr)) return active;
   Result<Recording*> made =
-      Create(wanted ? wanted_path : nullptr, wanted ? wanted_size : wire::kLeastSize);
+      Create(wanted ? wanted_path : nullptr, SizesFor(wanted ? wanted_size : kLeastSize, true));
   if (!made.ok()) {
     os::LogError(TextBuffer("opmeter: this process is not recorded: ")
                      .Append(made.status().message())
@@ -97,7 +113,7 @@ Recording* Current() {
 }
 
 Status Start(const char* path, std::size_t size) {
-  if (size < wire::kLeastSize || size > wire::kMostSize)
+  if (size < kLeastSize || size > kMostUsualSize)
     return BadInput("a recording's size is from 1 MiB to 256 MiB");
   const Holding holding(lock);
   // A child that has recorded nothing yet may choose for itself.
@@ -108,7 +124,8 @@ Status Start(const char* path, std::size_t size) {
     OPMETER_ASSIGN(target, ResolveTarget(path).WithContext(path));
   }
   const bool was_child = std::exchange(is_child, false);
-  Result<Recording*> made = Create(path == nullptr ? nullptr : target.c_str(), size);
+  Result<Recording*> made =
+      Create(path == nullptr ? nullptr : target.c_str(), SizesFor(size, false));
   if (!made.ok()) {
     is_child = was_child;
     return std::move(made).status();
@@ -119,7 +136,7 @@ Status Start(const char* path, std::size_t size) {
   atomic::Store(wanted, true);
   Recording* const old = active;
   Publish(*made);
-  if (old != nullptr) atomic::Store(old->header->closed, 1);
+  MarkClosed(old);
   Retire(old);
   return {};
 }
@@ -143,7 +160,7 @@ void Stop() {
   if (!atomic::Swap(wanted, false)) return;
   Recording* const old = active;
   Publish(nullptr);
-  if (old != nullptr) atomic::Store(old->header->closed, 1);
+  MarkClosed(old);
   Retire(old);
 }
 
@@ -162,8 +179,7 @@ void Load(void (*on_each_start)(Recording&)) {
 // Other threads and destructors may still record, so the file stays mapped.
 void Unload() {
   os::CancelThreadExit();
-  if (Recording* const recording = atomic::Acquire(active))
-    atomic::Store(recording->header->closed, 1);
+  MarkClosed(atomic::Acquire(active));
 }
 
 }  // namespace opmeter::recorder

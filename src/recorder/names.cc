@@ -1,6 +1,7 @@
 #include "recorder/names.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/atomic.h"
 #include "base/hash.h"
@@ -8,82 +9,113 @@
 namespace opmeter::recorder {
 namespace {
 
-constexpr Word kNoRoom = UINT64_MAX;
+using wire::Kind;
 
-Word Reserve(Word& used, Word amount, Word capacity) {
-  for (Word first = atomic::Load(used); first + amount <= capacity; first = atomic::Load(used)) {
-    if (atomic::Replace(used, first, first + amount)) return first;
-  }
-  return kNoRoom;
-}
-
-wire::Text Store(Recording& recording, std::string_view text, std::size_t capacity) {
-  const Word offset = Reserve(recording.text_used, text.size(), capacity);
+wire::Text Store(Recording& recording, std::string_view text, Word spare) {
+  const Word offset = text.empty() ? kNoRoom : recording.text.Take(text.size(), spare);
   if (offset == kNoRoom) return {};
-  std::copy(text.begin(), text.end(), recording.text.data() + offset);
+  std::copy(text.begin(), text.end(), &recording.text[offset]);
   return {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(text.size())};
 }
 
 std::string_view WholeText(const Recording& recording, const wire::Row& row) {
-  return {recording.text.data() + row.text.offset, row.text.size};
+  return {&recording.text[row.text.offset], row.text.size};
 }
 
 bool IsNamed(const Recording& recording, const wire::Row& row, const Name& name) {
   return row.kind == name.kind && row.model == name.model && row.type == name.type &&
-         row.key == name.key && WholeText(recording, row) == name.text;
+         row.key == name.key && row.scope == name.scope &&
+         (name.scope == wire::Scope::kClass || WholeText(recording, row) == name.text);
 }
 
-// A model leaves as many free as it has, so that one with endless shapes leaves some for the rest.
-Word ReserveSeries(Recording& recording, std::uint8_t model) {
-  Word& own = recording.series_of_model[model];
-  const Word series =
-      Reserve(recording.series_used, 1,
-              recording.series.size() - std::min<Word>(atomic::Load(own), recording.series.size()));
-  if (series != kNoRoom) atomic::Add(own, 1);
-  return series;
+// An app that puts numbers in its tags would otherwise fill the file with them.
+bool AdmitTag(Recording& recording, std::size_t bytes) {
+  if (atomic::Load(recording.tags) >= recording.most_tags ||
+      atomic::Load(recording.tag_bytes) + bytes > recording.most_tag_bytes)
+    return false;
+  atomic::Add(recording.tags, 1);
+  atomic::Add(recording.tag_bytes, bytes);
+  return true;
 }
 
 // 0 if there is no room.
 std::uint32_t AddRow(Recording& recording, const Name& name) {
-  // Events and operators, which may have no end, leave some room for models and their errors.
-  const bool is_common = name.kind == wire::Kind::kEvent || name.kind == wire::Kind::kOperator;
-  const std::size_t rows = recording.rows.size() / 16 * (is_common ? 15 : 16);
-  const std::size_t bytes = recording.text.size() / 8 * (is_common ? 7 : 8);
-  if (atomic::Load(recording.rows_used) >= rows ||
-      atomic::Load(recording.text_used) + name.text.size() > bytes)
-    return 0;
-  const Word series = name.kind == wire::Kind::kRun ? ReserveSeries(recording, name.model) : 0;
-  if (series == kNoRoom) return 0;
-  const wire::Text text = Store(recording, name.text, bytes);
-  const Word index =
-      text.size == name.text.size() ? Reserve(recording.rows_used, 1, rows) : kNoRoom;
+  if (name.kind == Kind::kEvent && !AdmitTag(recording, name.text.size())) return 0;
+  // Events and operators leave some room for models, their shapes and their errors.
+  const bool is_common = name.kind == Kind::kEvent || name.kind == Kind::kOperator;
+  const Word spare_rows = is_common ? recording.rows.size() / 16 : 0;
+  // A row that is not added takes no text and no series.
+  if (!recording.rows.MakeRoom(recording.rows.size() + 1 + spare_rows)) return 0;
+  const wire::Text text = Store(recording, name.text, is_common ? recording.text.size() / 8 : 0);
+  if (text.size != name.text.size()) return 0;
+  const Word series = name.kind == Kind::kRun ? recording.series.Take(1) : 0;
+  const Word index = series == kNoRoom ? kNoRoom : recording.rows.Take(1);
   if (index == kNoRoom) return 0;
-  recording.rows[index] = {name.kind, name.model, name.type, static_cast<std::uint32_t>(series),
-                           text,      name.key};
+  wire::Row& row = recording.rows[index];
+  row = {.scope = name.scope,
+         .type = name.type,
+         .model = name.model,
+         .series = static_cast<std::uint32_t>(series),
+         .text = text,
+         .key = name.key};
+  // A reader takes a row with no kind for one that is not there yet.
+  atomic::Release(reinterpret_cast<std::uint8_t&>(row.kind), static_cast<std::uint8_t>(name.kind));
   return static_cast<std::uint32_t>(index);
+}
+
+std::uint32_t Search(Recording& recording, Name name, bool may_add) {
+  name.text = FirstOf(name.text, name.kind == Kind::kRun ? wire::kLongestShape : kLongestName);
+  const Word seed = std::rotl(name.key, 40) ^
+                    (Word{name.type} << 24 | Word{name.model} << 8 | static_cast<Word>(name.kind));
+  Word path = Hash(name.scope == wire::Scope::kClass ? "" : name.text, seed);
+  std::uint32_t* entry = &recording.first_rows[path % recording.first_rows.size()];
+  // Of two threads that add one name at once, one leaves a row that stays empty.
+  for (std::uint32_t added = 0;; path = std::rotl(path, 2)) {
+    if (atomic::Acquire(*entry) == 0) {
+      if (added == 0 && may_add) added = AddRow(recording, name);
+      if (added == 0 || atomic::Replace(*entry, 0, added)) return added;
+    }
+    const std::uint32_t index = atomic::Acquire(*entry);
+    wire::Row& row = recording.rows[index];
+    if (IsNamed(recording, row, name)) return index;
+    entry = &row.children[path >> 62];
+  }
+}
+
+// False if there is no room.
+bool AddModel(Recording& recording, Word key, std::string_view facts) {
+  const Word index = recording.models.size();
+  if (!recording.models.MakeRoom(index + 1)) return false;
+  const Word series = recording.series.Take(1);
+  const Word first_row = series == kNoRoom ? kNoRoom : recording.rows.Take(wire::kKinds);
+  if (first_row == kNoRoom) return false;
+  for (Word i = 0; i < wire::kKinds; ++i) {
+    recording.rows[first_row + i] = {.kind = static_cast<Kind>(i + 1),
+                                     .scope = wire::Scope::kOverflow,
+                                     .model = static_cast<std::uint16_t>(index),
+                                     .series = static_cast<std::uint32_t>(series)};
+  }
+  wire::Model& model = recording.models[index];
+  model.overflow_rows = first_row;
+  model.sums.facts = StoreText(recording, facts);
+  model.sums.key = key;
+  return recording.models.Reach(index + 1);
 }
 
 }  // namespace
 
-std::uint32_t RowOf(Recording& recording, const Name& given) {
-  Name name = given;
-  name.text = FirstOf(name.text, kLongestName);
-  const std::span index = recording.row_index;
-  const Word seed =
-      name.key << 32 | Word{name.type} << 16 | Word{name.model} << 8 | static_cast<Word>(name.kind);
-  // Of two threads that add one name at once, one leaves a row that stays empty. The index has more
-  // places than there are rows, so the search ends.
-  std::uint32_t added = 0;
-  for (Word place = Hash(name.text, seed);; ++place) {
-    std::uint32_t& entry = index[place & (index.size() - 1)];
-    if (atomic::Acquire(entry) == 0) {
-      if (added == 0) added = AddRow(recording, name);
-      if (added == 0) return wire::OverflowRow(name.kind, name.model, recording.models.size());
-      if (atomic::Replace(entry, 0, added)) return added;
-    }
-    const std::uint32_t row = atomic::Acquire(entry);
-    if (IsNamed(recording, recording.rows[row], name)) return row;
-  }
+std::uint32_t FindRow(Recording& recording, const Name& name) {
+  return Search(recording, name, false);
+}
+
+std::uint32_t RowOf(Recording& recording, const Name& name) {
+  const std::uint32_t row = Search(recording, name, true);
+  return row != 0 ? row : OverflowRow(recording, name.kind, name.model);
+}
+
+std::uint32_t OverflowRow(const Recording& recording, Kind kind, std::uint16_t model) {
+  return static_cast<std::uint32_t>(recording.models[model].overflow_rows +
+                                    static_cast<Word>(kind) - 1);
 }
 
 std::string_view TextOf(const Recording& recording, std::uint32_t row) {
@@ -91,33 +123,21 @@ std::string_view TextOf(const Recording& recording, std::uint32_t row) {
   return FirstOf(text, text.find('\0'));
 }
 
-std::uint8_t ModelOf(Recording& recording, Word key, std::string_view facts) {
-  for (std::size_t i = wire::kOtherModels + 1; i < recording.models.size(); ++i) {
-    wire::Model& model = recording.models[i];
-    if (atomic::Replace(model.key, 0, key)) {
-      atomic::RaiseTo(recording.models_used, i + 1);
-      const wire::Text text = StoreText(recording, facts);
-      model.facts.offset = text.offset;
-      atomic::Release(model.facts.size, text.size);
-    }
-    if (atomic::Load(model.key) == key) return static_cast<std::uint8_t>(i);
+std::uint16_t ModelOf(Recording& recording, Word key, std::string_view facts) {
+  const Holding holding(recording.adding_model);
+  const Word count = recording.models.size();
+  for (Word i = wire::kOtherModels + 1; i < count; ++i) {
+    if (recording.models[i].sums.key == key) return static_cast<std::uint16_t>(i);
   }
-  return wire::kOtherModels;
+  return AddModel(recording, key, facts) ? static_cast<std::uint16_t>(count) : wire::kOtherModels;
 }
 
 wire::Text StoreText(Recording& recording, std::string_view text) {
-  return Store(recording, text, recording.text.size());
+  return Store(recording, text, 0);
 }
 
-void ReserveOverflowRows(Recording& recording) {
-  const std::size_t models = recording.models.size();
-  for (std::uint32_t i = 0; i < wire::kKinds * models; ++i) {
-    const auto model = static_cast<std::uint8_t>(i % models);
-    recording.rows[i] = {
-        .kind = static_cast<wire::Kind>(i / models + 1), .model = model, .series = model};
-  }
-  recording.rows_used = wire::kKinds * models;
-  recording.series_used = models;
+void AddReservedModels(Recording& recording) {
+  for (std::size_t model = 0; model <= wire::kOtherModels; ++model) AddModel(recording, 0, "");
 }
 
 }  // namespace opmeter::recorder

@@ -31,7 +31,7 @@ inline void Append(Recording& recording, Lane* lane, const wire::Record& record)
   if (lane != nullptr && (lane->next != lane->end || TakeNextChunk(recording, *lane))) {
     Put(*lane, record);
   } else {
-    atomic::Add(recording.header->dropped, 1);
+    atomic::Add(recording.header->preamble.dropped, 1);
   }
 }
 

@@ -1,55 +1,80 @@
 #include "recorder/runs.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 
 #include "base/atomic.h"
 #include "recorder/events.h"
+#include "recorder/kept_runs.h"
 #include "recorder/names.h"
+#include "recorder/shapes.h"
 
 namespace opmeter::recorder {
 namespace {
 
-void Count(wire::Series& series, unsigned flags, Word nanos) {
-  if ((flags & (wire::kFailed | wire::kSampled)) != 0) {
-    const bool failed = (flags & wire::kFailed) != 0;
-    atomic::Add(failed ? series.failed_ns : series.sampled_ns, nanos);
-    atomic::Add(failed ? series.failed : series.sampled, 1);
-    return;
+// False if there is no room for the bucket's page.
+bool CountInBucket(Recording& recording, wire::Series& series, std::size_t bucket) {
+  std::uint32_t& page = series.pages[bucket / wire::kBucketsInPage];
+  if (atomic::Acquire(page) == 0) {
+    const Word added = recording.pages.Take(1);
+    if (added == kNoRoom) return false;
+    atomic::Replace(page, 0, static_cast<std::uint32_t>(added));
   }
-  if (atomic::Load(series.most_ns) == 0 && (flags & wire::kCold) == 0 &&
-      atomic::Load(series.sampled) == 0)
-    atomic::Replace(series.first_ns, 0, nanos);
-  atomic::RaiseTo(series.least_ns_inverted, ~nanos);
-  atomic::RaiseTo(series.most_ns, nanos);
-  atomic::Add(series.sum_ns, nanos);
-  atomic::Add(series.buckets[wire::BucketOf(nanos)], 1);
-}
-
-// False if the place no longer holds a run of that length.
-bool Keep(wire::SlowRun& place, Word old_nanos, const wire::SlowRun& run) {
-  if (old_nanos == wire::SlowRun::kBeingWritten ||
-      !atomic::Replace(place.nanos, old_nanos, wire::SlowRun::kBeingWritten))
-    return false;
-  place.start = run.start;
-  place.label = run.label;
-  place.clock_step_ns = run.clock_step_ns;
-  atomic::Store(place.lane, run.lane);
-  atomic::Store(place.first, run.first);
-  atomic::Store(place.last, run.last);
-  atomic::Release(place.nanos, run.nanos);
+  atomic::Add(recording.pages[atomic::Acquire(page)][bucket % wire::kBucketsInPage], 1);
   return true;
 }
 
-void KeepIfSlow(wire::Model& model, const wire::SlowRun& run) {
-  while (true) {
-    wire::SlowRun& fastest =
-        *std::min_element(model.kept.begin(), model.kept.begin() + wire::kSlowest,
-                          [](const wire::SlowRun& a, const wire::SlowRun& b) {
-                            return atomic::Load(a.nanos) < atomic::Load(b.nanos);
-                          });
-    const Word old = atomic::Load(fastest.nanos);
-    if (old >= run.nanos || Keep(fastest, old, run)) return;
+void Count(const OpenedRun& run, wire::Series& series, unsigned flags, Word nanos,
+           bool overlapped) {
+  wire::RunSums& sums = series.sums;
+  const std::size_t bucket = wire::BucketOf(nanos);
+  if ((flags & (wire::kFailed | wire::kSampled)) != 0) {
+    const bool failed = (flags & wire::kFailed) != 0;
+    atomic::Add(failed ? sums.failed_ns : sums.sampled_ns, nanos);
+    atomic::Add(failed ? sums.failed : sums.sampled, 1);
+    if (!failed)
+      CountInBucket(*run.recording, series,
+                    wire::kFirstWidePage * wire::kBucketsInPage + bucket / wire::kBucketsInWide);
+    return;
   }
+  if (atomic::Load(sums.most_ns) == 0 && (flags & wire::kCold) == 0 &&
+      atomic::Load(sums.sampled) == 0)
+    atomic::Replace(sums.first_ns, 0, nanos);
+  atomic::RaiseTo(sums.least_ns_inverted, ~nanos);
+  atomic::RaiseTo(sums.most_ns, nanos);
+  atomic::Add(sums.sum_ns, nanos);
+  atomic::Add(series.elements, run.elements);
+  if (overlapped) {
+    atomic::Add(series.overlapped_ns, nanos);
+    atomic::Add(series.overlapped, 1);
+  }
+  if (CountInBucket(*run.recording, series, bucket)) return;
+  atomic::Replace(series.unplaced_bucket, 0, static_cast<std::uint32_t>(bucket));
+  atomic::Add(series.unplaced, 1);
+}
+
+void CountSample(Recording& recording, wire::Series& series, Word nanos) {
+  atomic::Add(series.samples, 1);
+  AddToTotals(recording.rows[atomic::Load(series.group)].totals[0], recording.ticker.ToTicks(nanos),
+              0);
+}
+
+// True if it is the slowest.
+bool KeepIfNotable(const OpenedRun& run, wire::Model& model, const wire::SlowRun& kept,
+                   Word peak_rise) {
+  // Smaller rises come and go with the app's own allocations.
+  constexpr Word kNotableRise = 1 << 20;
+  Recording& recording = *run.recording;
+  const std::string_view shape = OrEmpty(run.shape);
+  if (peak_rise >= kNotableRise && peak_rise > atomic::Load(model.peak_rise)) {
+    atomic::RaiseTo(model.peak_rise, peak_rise);
+    KeepAt(recording, model.kept[wire::kRaisedPeak], kept, shape);
+  }
+  const unsigned flags = kept.place.label.flags();
+  if ((flags & wire::kFailed) != 0) return false;
+  if (run.follows_slow_run) KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
+  return (flags & wire::kSampled) == 0 && KeepIfSlow(recording, model, kept, shape);
 }
 
 // ONNX Runtime does not end the events of a run that it refuses.
@@ -66,9 +91,15 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   recording.FollowWallClock();
   const bool cold = request.number == 0;
   const Event event{
-      RowOf(recording, {wire::Kind::kRun, request.shape, request.model}),
+      RowOfShape(recording, request.model, request.shape, request.classes),
       wire::kShared | (request.sampled ? wire::kSampled : 0) | (cold ? wire::kCold : 0),
       request.session_id, request.number};
+  const wire::Row& row = recording.rows[event.row];
+  wire::Series& series = recording.series[row.series];
+  constexpr Word kRunsThatTakeMemory = 3;
+  const Word earlier_runs = atomic::Load(series.begun) < kRunsThatTakeMemory
+                                ? atomic::Add(series.begun, 1)
+                                : kRunsThatTakeMemory;
   const RunContext* const outer = OpenRun(recording);
   OpenedRun run{.recording = &recording,
                 .label = wire::Label::Of(event.row, event.flags, thread.id),
@@ -77,18 +108,26 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
                 .refused_before = thread.refused,
                 .top_before = thread.top,
                 .follows_slow_run = request.follows_slow_run,
-                .outer = outer == nullptr ? RunContext() : *outer};
+                .is_debut = earlier_runs == 0,
+                .outer = outer == nullptr ? RunContext() : *outer,
+                .elements = request.classes.elements,
+                .ended_before = atomic::Load(recording.runs_ended)};
+  if (row.scope != wire::Scope::kName && !request.shape.empty())
+    run.shape = strndup(request.shape.data(), std::min(request.shape.size(), wire::kLongestShape));
+  run.memory.Start(recording, earlier_runs < kRunsThatTakeMemory);
+  atomic::Add(recording.runs_begun, 1);
   if (run.lane != nullptr) {
     run.first = run.lane->written();
     if (outer == nullptr) atomic::Store(run.lane->run_first, run.first + 1);
   }
   run.handle = Begin(recording, event);
   thread.operator_types = kOperatorTypes;
-  thread.run = {run.handle, nullptr, request.model, cold};
+  thread.run = {run.handle, nullptr, request.model, cold,
+                request.sampled && !cold ? atomic::Load(series.group) : 0};
   return run;
 }
 
-void EndRun(const OpenedRun& run, Word nanos, const char* failure) {
+bool EndRun(const OpenedRun& run, Word nanos, const char* failure) {
   Recording& recording = *run.recording;
   Thread& thread = ThreadIn(recording);
   const bool is_here = run.label.thread() == thread.id;
@@ -101,10 +140,11 @@ void EndRun(const OpenedRun& run, Word nanos, const char* failure) {
   wire::Record record{.start = recording.ticker.Now() - recording.ticker.ToTicks(nanos),
                       .label = run.label};
   const bool recorded = End(recording, run.handle, flags, &record);
-  Count(recording.series[row.series], flags, nanos);
-  if ((flags & wire::kSampled) != 0 && !failed)
-    atomic::Add(recording.sampled[row.series][wire::BucketOf(nanos) / wire::kBucketsInWide], 1);
-  if (cold && !failed) atomic::Replace(model.first_ns, 0, nanos);
+  const Word other_runs = atomic::Load(recording.runs_begun) - run.ended_before - 1;
+  atomic::Add(recording.runs_ended, 1);
+  wire::Series& series = recording.series[row.series];
+  Count(run, series, flags, nanos, other_runs > 0);
+  if (cold && !failed) atomic::Replace(model.sums.first_ns, 0, nanos);
   if (failed)
     AddToTotals(
         recording.rows[RowOf(recording, {wire::Kind::kError, failure, row.model})].totals[1],
@@ -112,30 +152,36 @@ void EndRun(const OpenedRun& run, Word nanos, const char* failure) {
 
   if (is_here && thread.operators != run.operators_before) {
     AddDetail(model, cold, nanos);
-    if (failed && !cold) atomic::Add(model.failed_detail, 1);
+    if (failed && !cold) atomic::Add(model.sums.failed_detail, 1);
+    if ((flags & wire::kSampled) != 0 && !cold) CountSample(recording, series, nanos);
   }
-  if (!failed && ((flags & wire::kSampled) == 0 || run.follows_slow_run)) {
-    wire::SlowRun slow{nanos, record.start, record.label, recording.lanes.size()};
-    slow.clock_step_ns = atomic::Load(recording.header->clock_step_ns);
-    if (recorded && thread.lane != nullptr) {
-      slow.lane = thread.lane - recording.lanes.data();
-      slow.last = thread.lane->written() - 1;
-      slow.first = is_here ? run.first : slow.last;
-    }
-    if (run.follows_slow_run) {
-      Keep(model.kept.back(), atomic::Load(model.kept.back().nanos), slow);
-    } else {
-      KeepIfSlow(model, slow);
-    }
+  const MemoryWatch::Growth growth = run.memory.Stop(recording, nanos);
+  if (growth.bytes != wire::SlowRun::kUnknownMemory)
+    atomic::RaiseTo(series.memory_bytes, growth.bytes);
+  wire::SlowRun kept{
+      .place = {nanos, record.start, wire::Label::Of(run.label.row(), flags, run.label.thread()),
+                recording.lanes.size()},
+      .memory_bytes = growth.bytes,
+      .other_runs = static_cast<std::uint32_t>(std::min<Word>(other_runs, UINT32_MAX)),
+      .is_debut = run.is_debut ? 1U : 0U};
+  kept.place.clock_step_ns = atomic::Load(recording.header->clock_step_ns);
+  if (recorded && thread.lane != nullptr) {
+    kept.place.lane = thread.lane - recording.lanes.data();
+    kept.place.last = thread.lane->written() - 1;
+    kept.place.first = is_here ? run.first : kept.place.last;
   }
+  const bool is_slowest = KeepIfNotable(run, model, kept, growth.peak_rise);
   if (run.lane != nullptr && run.outer.handle == 0)
     atomic::Replace(run.lane->run_first, run.first + 1, 0);
   if (is_here && thread.run.handle == run.handle) thread.run = run.outer;
   if (thread.run.handle == 0) thread.operator_types = 0;
+  return is_slowest;
 }
 
+void Release(OpenedRun& run) { std::free(std::exchange(run.shape, nullptr)); }
+
 void AddDetail(wire::Model& model, bool cold, Word nanos) {
-  wire::Model::Detail& detail = model.detail[cold ? 1 : 0];
+  wire::ModelSums::Detail& detail = model.sums.detail[cold ? 1 : 0];
   atomic::Add(detail.nanos, nanos);
   atomic::Add(detail.runs, 1);
 }

@@ -10,8 +10,9 @@ namespace opmeter::recorder {
 struct RunContext {
   Word handle = 0;
   void* sampler = nullptr;  // The hook that samples it, if that has asked to be found here.
-  std::uint8_t model = wire::kNoModel;
+  std::uint16_t model = wire::kNoModel;
   bool cold = false;
+  std::uint32_t group = 0;  // The row whose tallies its operators go to, if it is a warm sample.
 };
 
 struct Thread {

@@ -117,7 +117,8 @@ std::string InputRows(const Source& source, const Style& style) {
   }
   std::vector<std::string> guessed(source.guessed.size());
   std::ranges::transform(source.guessed, guessed.begin(), Printable);
-  return (inputs.empty() ? "" : Row("inputs", inputs, style)) +
+  if (!source.workload.empty()) inputs = {Printable(source.workload)};
+  return (inputs.empty() ? "" : Row("inputs", inputs, style, source.workload.empty() ? 1 : 2)) +
          (guessed.empty() ? "" : Row("guessed", guessed, style, 2, " "));
 }
 
@@ -162,6 +163,8 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
 std::string RenderFootnotes(const Summary& summary, const Style& style) {
   std::vector<std::string> notes;
   if (summary.profiler) {
+    if (summary.recorded)
+      notes.push_back("operators rest on " + FormatCount(summary.profiler->runs, "sample"));
     notes.push_back(fmt::format("profiler overhead {:.2f}x, removed", summary.profiler->overhead));
   } else if (summary.recorded && summary.recorded->runs.sampled > 0) {
     notes.push_back("operators are of sampled runs of " + FormatTime(summary.whole) +

@@ -96,7 +96,9 @@ Json ToJson(const Summary& summary) {
                {"load_ns", cost ? Json(cost->load.count()) : Json()},
                {"runs_per_second", cost ? Json(cost->runs_per_second) : Json()},
                {"cpu_ns", cost ? Json(cost->cpu_per_run.count()) : Json()},
-               {"peak_memory_bytes", cost ? Json(cost->peak_memory_bytes) : Json()},
+               {"peak_memory_bytes", cost               ? Json(cost->peak_memory_bytes)
+                                     : summary.recorded ? OrNull(summary.recorded->peak_bytes())
+                                                        : Json()},
                {"profiler", nullptr},
                {"linked_share", OrNull(summary.linked_share)},
                {"operators", Json::array()},
@@ -115,7 +117,8 @@ Json ToJson(const Summary& summary) {
   if (const std::optional<ProfilerCost>& profiler = summary.profiler) {
     json["profiler"] = {{"runs", profiler->runs},
                         {"overhead", profiler->overhead},
-                        {"removed_per_call_ns", profiler->removed_per_call.count()}};
+                        {"removed_per_call_ns", profiler->removed_per_call.count()},
+                        {"sampled_time_share", OrNull(profiler->sampled_share)}};
   }
   for (const Partition& part : summary.partitions) {
     json["partitions"].push_back({{"backend", part.backend},

@@ -39,7 +39,8 @@ Json ToJson(const Source& source) {
           {"settings", settings},
           {"inputs", inputs},
           {"dims", source.dimensions},
-          {"guessed", source.guessed}};
+          {"guessed", source.guessed},
+          {"workload", OrNull(source.workload)}};
 }
 
 Json ToJson(const std::vector<Warning>& warnings) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <initializer_list>
 
 namespace opmeter {
@@ -35,6 +36,11 @@ std::string FormatShare(double share) {
   constexpr double kRoundingError = 1e-9;
   if (share > 1 - kRoundingError) return "100%";
   return fmt::format("{:.1f}%", std::min(100 * share, 99.9));
+}
+
+std::string SignalName(int signal) {
+  const char* const name = sigabbrev_np(signal);
+  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
 }
 
 std::string FormatCount(std::uint64_t count, std::string_view noun) {

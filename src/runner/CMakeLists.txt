@@ -18,6 +18,7 @@ opmeter_library(runner
     inputs/values.cc
     installation.cc
     machine.cc
+    mix.cc
     operator_profile.cc
     run_model.cc
     setup.cc
@@ -25,8 +26,11 @@ opmeter_library(runner
     scaling.cc
     schedule.cc
     worker_process.cc
+    workload/recorded.cc
+    workload/workload.cc
   USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)
 add_dependencies(opmeter_runner opmeter-worker)
 
-target_sources(opmeter_runner PRIVATE record/folder.cc record/program.cc record/witness.cc)
+target_sources(opmeter_runner PRIVATE
+  record/folder.cc record/kept_inputs.cc record/program.cc record/witness.cc)
 include(roof/sources.cmake)

@@ -32,9 +32,9 @@ Result<IdleTimes> TimeIdleModel(const Setup& setup, Worker& worker, int operator
   OPMETER_TRY(file.Commit());
   OPMETER_ASSIGN(const worker::Loaded loaded, worker.Ask(worker::Load{config}));
   const Tensor one{loaded.inputs.at(0).name, ElementType::kFloat32, {1}, std::string(4, '\0')};
-  OPMETER_TRY(worker.Ask(worker::SetInputs{{one}}).status());
-  OPMETER_ASSIGN(const Sample sample,
-                 TakeSample(worker, loaded, profiles.path(), {100ms, 8, 24}, [](double) {}));
+  const std::vector<Tensor> inputs = {one};
+  OPMETER_ASSIGN(const Sample sample, TakeSample(worker, loaded, profiles.path(), {&inputs, 1},
+                                                 {100ms, 8, 24}, [](double) {}));
   OPMETER_ASSIGN(const worker::Timings timings, worker.Ask(worker::RunMany{kMaxRuns, 30ms}));
 
   std::vector<Nanos> sums(sample.profile.runs.size());

@@ -51,26 +51,30 @@ Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& pr
       "--backend {} took no node of this model; --verbose shows what the runtime says", backend));
 }
 
-Result<Profile> ProfileOperators(const Setup& setup, std::vector<Tensor> inputs,
+Result<Profile> ProfileOperators(const Setup& setup, std::span<const std::vector<Tensor>> cases,
                                  Measurement measurement, const ProgressReport& progress) {
   constexpr Effort kEffort = {2s, 3, 200};
   const auto report = [&](double done) { progress("profiling operators", done); };
   report(0);
   OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(setup));
   auto& [worker, loaded] = profiled.side;
-  std::vector<InputFacts> shapes(inputs.size());
-  std::ranges::transform(inputs, shapes.begin(), [](const Tensor& input) {
+  std::vector<InputFacts> shapes(cases.back().size());
+  std::ranges::transform(cases.back(), shapes.begin(), [](const Tensor& input) {
     return InputFacts{.name = input.name, .shape = input.shape};
   });
-  OPMETER_TRY(worker.Ask(worker::SetInputs{std::move(inputs)}).status());
   OPMETER_ASSIGN(Sample sample,
-                 TakeSample(worker, loaded, profiled.folder.path(), kEffort, report));
+                 TakeSample(worker, loaded, profiled.folder.path(), cases, kEffort, report));
   // LiteRT's events have no shapes, so linking works them out from these.
   sample.profile.source.inputs = std::move(shapes);
   OPMETER_TRY(LinkProfile(setup, profiled, sample.profile));
   OPMETER_ASSIGN(measurement.calibration,
                  Calibrate(setup, worker).WithContext("cannot measure the profiler's cost"));
-  measurement.reference_latencies = std::move(sample.reference);
+  if (!measurement.is_mix()) measurement.reference_latencies = sample.cases[0].reference_latencies;
+  for (std::size_t i = 0; i < measurement.cases.size(); ++i) {
+    ProfiledCase& one = measurement.cases[i];
+    one = {sample.cases[i].first_run, sample.cases[i].runs, one.time_share, one.run_share,
+           std::move(sample.cases[i].reference_latencies)};
+  }
   sample.profile.measurement = std::move(measurement);
   return std::move(sample.profile);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "io/temp_dir.h"
@@ -24,8 +25,9 @@ Result<ProfiledWorker> LoadProfiled(const Setup& setup);
 Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& profile);
 
 // Profiles the model in a fresh worker, and links its operators. The result holds `measurement`,
-// completed with what the correction for the profiler's cost needs.
-Result<Profile> ProfileOperators(const Setup& setup, std::vector<Tensor> inputs,
+// completed with what the correction for the profiler's cost needs. `cases` has the inputs of each
+// of its cases, or just one set if it is no mix.
+Result<Profile> ProfileOperators(const Setup& setup, std::span<const std::vector<Tensor>> cases,
                                  Measurement measurement, const ProgressReport& progress);
 
 }  // namespace opmeter

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "profile/profile.h"
-#include "runner/inputs/inputs.h"
 #include "runner/schedule.h"
 #include "runner/worker_process.h"
+#include "runner/workload/workload.h"
 #include "runtimes/session.h"
 
 namespace opmeter {
@@ -17,7 +17,7 @@ inline constexpr std::size_t kMaxSweep = 256;
 
 struct RunRequest {
   SessionConfig session;  // Its library may be empty, or a folder: see FindRuntime.
-  InputRequest inputs;
+  WorkloadRequest workload;
   // Named dimensions, each with the sizes to try.
   std::vector<std::pair<std::string, std::vector<std::int64_t>>> sweep;
   Budget budget;

@@ -61,27 +61,38 @@ void DropFirstRun(Profile& profile) {
 }  // namespace
 
 Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded, const fs::path& folder,
-                          const Effort& effort, const std::function<void(double)>& progress) {
+                          std::span<const std::vector<Tensor>> cases, const Effort& effort,
+                          const std::function<void(double)>& progress) {
   constexpr Nanos kBatch = 200ms;
-  Sample sample;
-  OPMETER_TRY(worker.Ask(worker::RunMany{1}).status());
-  if (loaded.profiles_single_runs) {
-    OPMETER_TRY(Repeat(effort, progress, [&](std::uint64_t most) -> Result<std::size_t> {
-      OPMETER_ASSIGN(const auto timings, worker.Ask(worker::ProfileMany{most, kBatch}));
-      Append(sample.reference, timings);
+  // A session that cannot profile single runs has all of its profiled runs first.
+  const bool is_mixed = loaded.profiles_single_runs;
+  const std::size_t steps = cases.size() * (is_mixed ? 1 : 2);
+  const Effort each = {std::max(effort.time / static_cast<int>(steps), Nanos(1)),
+                       effort.fewest_runs,
+                       std::max(effort.most_runs / cases.size(), effort.fewest_runs)};
+  Sample sample{.cases = std::vector<ProfiledCase>(cases.size())};
+  std::uint32_t profiled = 0;
+  for (std::size_t step = 0; step < steps; ++step) {
+    if (step == cases.size()) OPMETER_TRY(worker.Ask(worker::EndProfiling{}).status());
+    OPMETER_TRY(worker.Ask(worker::SetInputs{cases[step % cases.size()]}).status());
+    OPMETER_TRY(worker.Ask(worker::RunMany{1}).status());
+    ProfiledCase& one = sample.cases[step % cases.size()];
+    one.reference_latencies.clear();
+    const auto report = [&](double done) {
+      progress((static_cast<double>(step) + done) / static_cast<double>(steps));
+    };
+    OPMETER_TRY(Repeat(each, report, [&](std::uint64_t most) -> Result<std::size_t> {
+      OPMETER_ASSIGN(const worker::Timings timings,
+                     is_mixed ? worker.Ask(worker::ProfileMany{most, kBatch})
+                              : worker.Ask(worker::RunMany{most, kBatch}));
+      Append(one.reference_latencies, timings);
       return timings.latencies.size();
     }));
-  } else {
-    const Effort half = {std::max(effort.time / 2, Nanos(1)), effort.fewest_runs, effort.most_runs};
-    const auto run = [&](std::uint64_t most) -> Result<std::size_t> {
-      OPMETER_ASSIGN(const auto timings, worker.Ask(worker::RunMany{most, kBatch}));
-      Append(sample.reference, timings);
-      return timings.latencies.size();
-    };
-    OPMETER_TRY(Repeat(half, [&](double done) { progress(done / 2); }, run));
-    OPMETER_TRY(worker.Ask(worker::EndProfiling{}).status());
-    sample.reference.clear();
-    OPMETER_TRY(Repeat(half, [&](double done) { progress((1 + done) / 2); }, run));
+    if (step >= cases.size()) continue;
+    // There each case's first run is profiled too, and only the very first is dropped.
+    one.first_run = profiled + (is_mixed || step == 0 ? 0 : 1);
+    one.runs = static_cast<std::uint32_t>(one.reference_latencies.size());
+    profiled = one.first_run + one.runs;
   }
   OPMETER_ASSIGN(sample.profile, CollectProfile(worker, loaded, folder));
   return sample;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "profile/profile.h"
@@ -18,13 +19,15 @@ struct Effort {
 
 struct Sample {
   Profile profile;
-  std::vector<Nanos> reference;
+  std::vector<ProfiledCase> cases;  // Without their shares.
 };
 
-// Profiled runs, and unprofiled ones of the same session as near to them in time as it allows. The
-// worker has loaded a model with `folder` for its profiles, and has its inputs.
+// For each case, profiled runs, and unprofiled ones of the same session as near to them in time as
+// it allows. The cases share the effort's time. The worker has loaded a model with `folder` for its
+// profiles.
 Result<Sample> TakeSample(Worker& worker, const worker::Loaded& loaded,
-                          const std::filesystem::path& folder, const Effort& effort,
+                          const std::filesystem::path& folder,
+                          std::span<const std::vector<Tensor>> cases, const Effort& effort,
                           const std::function<void(double)>& progress);
 
 // The runs that the worker has profiled. A session that cannot profile single runs must have ended

@@ -29,23 +29,22 @@ bool IsWorthIt(const Source& source, const Measurement& measured) {
 }
 
 Result<Sample> SampleOnOneThread(SessionConfig config, const WorkerOptions& worker,
-                                 std::vector<Tensor> inputs) {
+                                 const std::vector<Tensor>& inputs) {
   config.threads = 1;
   OPMETER_ASSIGN(Setup setup, Prepare(std::move(config), worker));
   OPMETER_ASSIGN(const TempDir folder, TempDir::Create());
   setup.config.profile_folder = folder.path();
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.config));
-  OPMETER_TRY(side.worker.Ask(worker::SetInputs{std::move(inputs)}).status());
-  return TakeSample(side.worker, side.loaded, folder.path(), kEffort, [](double) {});
+  return TakeSample(side.worker, side.loaded, folder.path(), {&inputs, 1}, kEffort, [](double) {});
 }
 
 }  // namespace
 
 void AddOneThreadTimes(const SessionConfig& given, const WorkerOptions& worker,
-                       std::vector<Tensor> inputs, Profile& profile) {
+                       const std::vector<Tensor>& inputs, Profile& profile) {
   std::optional<Measurement>& measured = profile.measurement;
   if (!measured || !IsWorthIt(profile.source, *measured)) return;
-  const Result<Sample> sample = SampleOnOneThread(given, worker, std::move(inputs));
+  const Result<Sample> sample = SampleOnOneThread(given, worker, inputs);
   if (!sample.ok()) return;
   const Profile& alone = sample->profile;
   const auto runs = alone.runs.ids();
@@ -60,7 +59,7 @@ void AddOneThreadTimes(const SessionConfig& given, const WorkerOptions& worker,
     op.on_one_thread = same.front();
     same.pop_front();
   }
-  measured->on_one_thread = Median(sample->reference);
+  measured->on_one_thread = Median(sample->cases[0].reference_latencies);
 }
 
 }  // namespace opmeter

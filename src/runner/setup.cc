@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/privacy.h"
 #include "graph/model_file.h"
 #include "runner/machine.h"
 
@@ -65,6 +66,11 @@ Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status err
 Result<Setup> Prepare(SessionConfig config, WorkerOptions options) {
   OPMETER_ASSIGN(Model model, ReadModelFile(config.model));
   OPMETER_TRY(CheckExternalFiles(model, config.model));
+  for (const KeyValues* pairs : {&config.entries, &config.backend_options}) {
+    for (const auto& [key, value] : *pairs) {
+      if (IsSecret(key, value)) options.secrets.push_back(value);
+    }
+  }
   const Driver* driver = &DriverFor(model.format);
   Setup setup{std::move(model), driver, std::move(config), {}, {}, std::move(options)};
   OPMETER_TRY(Locate(setup));
@@ -126,8 +132,20 @@ void DescribeSource(const Setup& setup, const worker::Loaded& loaded, const Inpu
                     .inputs = inputs.facts,
                     .dimensions = inputs.dimensions,
                     .guessed = inputs.guessed};
+  MaskSecrets(profile.source);
   for (const auto* more : {&setup.warnings, &inputs.warnings})
     profile.warnings.insert(profile.warnings.end(), more->begin(), more->end());
+}
+
+void DescribeWorkload(const Workload& workload, Profile& profile) {
+  profile.source.workload = workload.description;
+  profile.warnings.insert(profile.warnings.end(), workload.warnings.begin(),
+                          workload.warnings.end());
+}
+
+SessionConfig LikeWorkload(SessionConfig config, const Workload& workload) {
+  if (!config.threads) config.threads = workload.threads;
+  return config;
 }
 
 }  // namespace opmeter

@@ -6,6 +6,7 @@
 #include "runner/drivers/driver.h"
 #include "runner/inputs/inputs.h"
 #include "runner/worker_process.h"
+#include "runner/workload/workload.h"
 
 namespace opmeter {
 
@@ -43,5 +44,10 @@ Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> i
 // Sets the profile's source, and adds the warnings of the set-up and the inputs.
 void DescribeSource(const Setup& setup, const worker::Loaded& loaded, const Inputs& inputs,
                     Profile& profile);
+// After DescribeSource.
+void DescribeWorkload(const Workload& workload, Profile& profile);
+
+// With the threads that the workload was recorded with, unless the config sets them.
+SessionConfig LikeWorkload(SessionConfig config, const Workload& workload);
 
 }  // namespace opmeter

@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 
+#include "base/privacy.h"
 #include "runner/installation.h"
 #include "runner/machine.h"
 
@@ -60,9 +62,9 @@ Result<worker::Reply> Worker::Exchange(const worker::Request& request) {
   if (!reply.ok()) return ExplainDeath();
   if (const auto* failure = std::get_if<worker::Failure>(&*reply)) {
     if (failure->origin != Origin::kRuntime || errors_.empty())
-      return Status(failure->code, failure->origin, failure->message);
+      return Status(failure->code, failure->origin, Masked(failure->message));
     return Status(failure->code, failure->origin,
-                  fmt::format("{}: {}", failure->message, fmt::join(errors_, "; ")));
+                  fmt::format("{}: {}", Masked(failure->message), fmt::join(errors_, "; ")));
   }
   return reply;
 }
@@ -102,7 +104,7 @@ void Worker::DrainLog() {
     if (c != '\n') {
       if (unfinished_line_.size() < kLongestLine) unfinished_line_ += c;
     } else if (!unfinished_line_.empty()) {
-      last_line_ = std::exchange(unfinished_line_, {});
+      last_line_ = Masked(std::exchange(unfinished_line_, {}));
       if (options_.on_log) options_.on_log(last_line_);
       NoteError(last_line_);
     }
@@ -121,6 +123,15 @@ void Worker::NoteError(std::string_view line) {
   errors_.emplace_back(line.substr(0, line.find_last_not_of(". ") + 1));
 }
 
+std::string Worker::Masked(std::string text) const {
+  // A value such as "1" is no secret, and is in most messages.
+  constexpr std::size_t kShortest = 4;
+  for (const std::string& secret : options_.secrets) {
+    if (secret.size() >= kShortest) boost::replace_all(text, secret, kMasked);
+  }
+  return text;
+}
+
 int Worker::Stop() {
   alive_ = false;
   return process_.Stop();
@@ -136,7 +147,7 @@ Status Worker::ExplainDeath() {
               ? "the runtime's process was killed, most likely for lack of memory"
               : fmt::format("the runtime crashed ({})", strsignal(WTERMSIG(status)));
   }
-  const std::string& words = unfinished_line_.empty() ? last_line_ : unfinished_line_;
+  const std::string words = unfinished_line_.empty() ? last_line_ : Masked(unfinished_line_);
   return {Code::kCrashed, Origin::kRuntime,
           words.empty() ? how : fmt::format("{}, after printing: {:.300}", how, words)};
 }

@@ -17,6 +17,7 @@ struct WorkerOptions {
   Nanos timeout = std::chrono::minutes(5);  // For one load, or one run.
   std::function<void()> on_wait;            // Called several times a second during a request.
   std::function<void(std::string_view line)> on_log;  // What the runtime prints.
+  std::vector<std::string> secrets;  // They are masked in all that the runtime says.
 };
 
 // A process that runs models. When it crashes, hangs or outgrows the machine's memory, the request
@@ -46,6 +47,7 @@ class Worker {
   Status AwaitReply();
   void DrainLog();
   void NoteError(std::string_view line);
+  std::string Masked(std::string text) const;
   int Stop();
   Status ExplainDeath();
 

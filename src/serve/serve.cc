@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
+#include <list>
 #include <thread>
 
 #include "metrics/monitor.h"
@@ -36,7 +38,9 @@ std::map<std::string, std::string> ResourceOf(const std::filesystem::path& folde
 // It gives the port.
 Result<int> Bind(httplib::Server& server, const ServeRequest& request) {
   // The library's own choice would let two servers share a port, and each answer some scrapes.
-  server.set_socket_options([](int socket) {
+  int listener = -1;
+  server.set_socket_options([&listener](int socket) {
+    listener = socket;
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
@@ -44,7 +48,8 @@ Result<int> Bind(httplib::Server& server, const ServeRequest& request) {
   const int port = request.port == 0 ? server.bind_to_any_port(request.host)
                    : server.bind_to_port(request.host, request.port) ? request.port
                                                                      : -1;
-  if (port > 0) return port;
+  // With the library's queue of five, a burst of connections makes a scrape wait a second.
+  if (port > 0 && listen(listener, SOMAXCONN) == 0) return port;
   const int cause = errno;
   const std::string what = fmt::format("cannot listen on {} port {}", request.host, request.port);
   if (cause == EADDRINUSE) return BadInput(what + ": it is in use; choose another with --port");
@@ -52,8 +57,29 @@ Result<int> Bind(httplib::Server& server, const ServeRequest& request) {
                          : BadInput(what + ": that is no address of this machine");
 }
 
+// The library's pool has eight threads, and a connection that says nothing holds one for seconds.
+class ThreadForEach : public httplib::TaskQueue {
+ public:
+  void enqueue(std::function<void()> serve) override {
+    constexpr std::size_t kMost = 1000;
+    const auto is_done = [](const std::future<void>& one) {
+      return one.wait_for(0s) == std::future_status::ready;
+    };
+    std::erase_if(running_, is_done);
+    if (running_.size() == kMost) running_.pop_front();
+    // Where no thread can be started, the connection is served here and now.
+    running_.push_back(std::async(std::launch::async | std::launch::deferred, std::move(serve)));
+    if (running_.back().wait_for(0s) == std::future_status::deferred) running_.back().wait();
+  }
+  void shutdown() override { running_.clear(); }
+
+ private:
+  std::list<std::future<void>> running_;  // Dropping one waits for its end.
+};
+
 void Route(httplib::Server& server, metrics::Monitor& monitor) {
   using Handled = httplib::Server::HandlerResponse;
+  server.new_task_queue = [] { return new ThreadForEach; };
   server.set_tcp_nodelay(true);
   server.set_keep_alive_max_count(1);
   // Ahead of the library's routing, so that no request's body is read.
@@ -90,6 +116,8 @@ Status Serve(const ServeRequest& request) {
   metrics::Monitor::Options options{request.folder, request.operator_names, request.warn};
   if (exporter.wants_events())
     options.tell = [&](metrics::Event event) { return exporter.Enqueue(std::move(event)); };
+  Descriptor claim;
+  options.state = request.state.empty() ? metrics::ClaimStateFile(folder, claim) : request.state;
   metrics::Monitor monitor(options);
   Route(server, monitor);
 
@@ -120,7 +148,7 @@ Status Serve(const ServeRequest& request) {
   // A second signal ends it at once.
   pthread_sigmask(SIG_UNBLOCK, &ends, nullptr);
   server.stop();
-  monitor.Refresh();
+  monitor.Collect();
   exporter.Stop();
   if (has_failed) return {Code::kFailed, Origin::kSystem, "it can accept no more connections"};
   return {};

@@ -6,7 +6,9 @@
 #include <new>
 
 #include "base/atomic.h"
+#include "base/os_process.h"
 #include "base/panic.h"
+#include "base/privacy.h"
 #include "base/text_buffer.h"
 #include "telemetry/providers.h"
 #include "telemetry/recorded.h"
@@ -18,6 +20,7 @@ namespace {
 struct Error {
   opmeter_error visible;
   mutable bool reported;
+  bool may_quote_inputs;
 };
 
 constinit const Error kOutOfMemory{{OPMETER_TOO_LARGE, 0, "TOO_LARGE", "out of memory", "", "", 0},
@@ -34,10 +37,11 @@ const char* NameOf(int code) {
   return code == OPMETER_INTERNAL ? "INTERNAL" : code == OPMETER_RUNTIME ? "RUNTIME" : "FAILED";
 }
 
-}  // namespace
+bool keeps_messages = false;
 
 opmeter_status MakeError(opmeter_code code, int runtime_code,
-                         const std::array<std::string_view, 4>& texts, unsigned line) {
+                         const std::array<std::string_view, 4>& texts, unsigned line,
+                         bool may_quote_inputs = false) {
   std::size_t size = sizeof(Error);
   for (const std::string_view text : texts) size += text.size() + 1;
   void* const memory = std::malloc(size);
@@ -50,8 +54,31 @@ opmeter_status MakeError(opmeter_code code, int runtime_code,
     return start;
   };
   return &(new (memory) Error{{code, runtime_code, copy(texts[0]), copy(texts[1]), copy(texts[2]),
-                               copy(texts[3]), line}})
+                               copy(texts[3]), line},
+                              false,
+                              may_quote_inputs})
               ->visible;
+}
+
+}  // namespace
+
+opmeter_status QuotedError(int code, const std::array<std::string_view, 4>& texts, unsigned line) {
+  return MakeError(OPMETER_RUNTIME, code, texts, line, true);
+}
+
+ToldError::ToldError(opmeter_status status) : told_(status) {
+  if (status == nullptr || !reinterpret_cast<const Error*>(status)->may_quote_inputs ||
+      atomic::Load(keeps_messages) || os::TrustedNumber("OPMETER_ERROR_MESSAGES", 0) != 0)
+    return;
+  told_ = MakeError(
+      status->code, status->runtime_code,
+      {status->type, WithoutValues(status->message).view(), status->file, status->function},
+      status->line);
+  is_copy_ = true;
+}
+
+ToldError::~ToldError() {
+  if (is_copy_) opmeter_status_free(told_);
 }
 
 opmeter_status Publish(const Status& status, std::uint32_t session_id) {
@@ -88,10 +115,13 @@ void opmeter_status_free(opmeter_status status) {
 opmeter_status opmeter_status_report(std::uint32_t session_id, opmeter_status status) {
   if (status == nullptr || atomic::Swap(reinterpret_cast<const Error*>(status)->reported, true))
     return status;
-  RecordError(session_id, *status);
-  Emit(&opmeter_provider::error, session_id, status);
+  const ToldError told(status);
+  RecordError(session_id, *told.get());
+  Emit(&opmeter_provider::error, session_id, told.get());
   return status;
 }
+
+void opmeter_telemetry_keep_messages(int on) { atomic::Store(keeps_messages, on != 0); }
 
 void opmeter_panic(const char* message, const char* file, unsigned line) {
   Panic(OrEmpty(message), file == nullptr ? "" : file, line);

@@ -12,12 +12,28 @@ namespace opmeter::telemetry {
 // The public form of a status, which is reported if it is an error.
 opmeter_status Publish(const Status& status, std::uint32_t session_id = 0);
 
-// An error of the runtime's own, with the name of its code. It is not reported yet.
+// A failure of the runtime, with the name of its code, in opmeter's words. It is not reported yet.
 opmeter_status RuntimeError(int code, std::string_view type, std::string_view message,
                             std::source_location where = std::source_location::current());
 
-// The texts are the type, the message, the file and the function.
-opmeter_status MakeError(opmeter_code code, int runtime_code,
-                         const std::array<std::string_view, 4>& texts, unsigned line);
+// The same in the runtime's own words, which may quote an input. The texts are the type, the
+// message, the file and the function.
+opmeter_status QuotedError(int code, const std::array<std::string_view, 4>& texts, unsigned line);
+
+// An error as telemetry is told of it: without what may quote an input, unless that was asked for.
+class ToldError {
+ public:
+  explicit ToldError(opmeter_status status);
+  ToldError(const ToldError&) = delete;
+  ToldError& operator=(const ToldError&) = delete;
+  ~ToldError();
+
+  // Null for success.
+  const opmeter_error* get() const { return told_; }
+
+ private:
+  opmeter_status told_;
+  bool is_copy_ = false;
+};
 
 }  // namespace opmeter::telemetry

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <span>
 
+#include "base/privacy.h"
+
 namespace opmeter::telemetry {
 namespace {
 
@@ -70,7 +72,7 @@ void ModelFacts::AddOpset(std::string_view domain, std::int64_t version) {
 
 void ModelFacts::AddMetadata(std::string_view key, std::string_view value) {
   if (auto* place = PlaceFor<opmeter_pair>(metadata_, info.metadata_count, key, KeyOf))
-    *place = {Keep(key), Keep(value)};
+    *place = {Keep(key), Keep(IsSecret(key, value) ? kMasked : value)};
 }
 
 void ModelFacts::AddSetting(std::string_view key, std::string_view value) {

@@ -14,7 +14,7 @@ namespace {
 using recorder::Recording;
 using wire::Word;
 
-void Count(Recording& recording, wire::Kind kind, const char* name, std::uint8_t model) {
+void Count(Recording& recording, wire::Kind kind, const char* name, std::uint16_t model) {
   atomic::Add(recording.rows[recorder::RowOf(recording, {kind, name, model})].totals[0].calls, 1);
 }
 
@@ -22,8 +22,11 @@ void Count(Recording& recording, wire::Kind kind, const char* name, std::uint8_t
 void AddNote(Recording& recording, const char* event, std::uint32_t session_id,
              const auto& content) {
   constexpr Word kBeingWritten = UINT64_MAX;
-  const Word ticket = atomic::Add(recording.header->notes, 1) + 1;
-  wire::Note& note = recording.notes[ticket % recording.notes.size()];
+  const Word ticket = atomic::Add(recording.header->preamble.notes, 1) + 1;
+  const Word place = (ticket - 1) % recording.most_notes;
+  wire::Note& note =
+      recording
+          .notes[recording.notes.Reach(place + 1) ? place : place % recording.notes.capacity()];
   TextBuffer line;
   for (std::size_t longest = 768; longest >= 64; longest -= 128) {
     JsonWriter json(longest);
@@ -44,6 +47,19 @@ void AddLanguage(void* recording, const char* name) {
   Count(*static_cast<Recording*>(recording), wire::Kind::kFrontEnd, name, wire::kNoModel);
 }
 
+// Past the usual number of sessions, a closed one gives way. If all are open the table grows, and
+// only at its limit does an open one give way.
+Word PlaceForSession(Recording& recording) {
+  const Word turn = atomic::Add(recording.header->preamble.sessions, 1);
+  const Word count = recording.sessions.size();
+  for (Word i = 0; i < count && count >= recording.usual_sessions; ++i) {
+    const Word place = (turn + i) % count;
+    if (atomic::Replace(recording.sessions[place].closed, 1, 0)) return place;
+  }
+  const Word added = recording.sessions.Take(1);
+  return added != recorder::kNoRoom ? added : turn % recording.sessions.capacity();
+}
+
 }  // namespace
 
 void RecordLanguage(const char* name) {
@@ -61,31 +77,24 @@ void RecordError(std::uint32_t session_id, const opmeter_error& error) {
   Recording* const recording = recorder::Current();
   if (recording == nullptr) return;
   Word model = wire::kNoModel;
-  for (const wire::Session& session : recording->sessions) {
+  for (Word i = 0; i < recording->sessions.size(); ++i) {
+    const wire::Session& session = recording->sessions[i];
     if (session_id != 0 && atomic::Acquire(session.id) == session_id)
       model = atomic::Load(session.model);
   }
-  Count(*recording, wire::Kind::kError, error.type, static_cast<std::uint8_t>(model));
+  Count(*recording, wire::Kind::kError, error.type, static_cast<std::uint16_t>(model));
   AddNote(*recording, "error", session_id, error);
 }
 
 std::size_t RecordSession(Recording& recording, const wire::Session& session) {
-  // One that is still open gives way only if all are.
-  const std::size_t count = recording.sessions.size();
-  const Word first = atomic::Add(recording.header->sessions, 1);
-  std::size_t place = first % count;
-  for (std::size_t i = 0; i < count; ++i) {
-    wire::Session& old = recording.sessions[(first + i) % count];
-    if (!atomic::Replace(old.id, 0, UINT64_MAX) && !atomic::Replace(old.closed, 1, 0)) continue;
-    place = (first + i) % count;
-    break;
-  }
+  const Word place = PlaceForSession(recording);
   wire::Session& row = recording.sessions[place];
   atomic::Swap(row.id, UINT64_MAX);
   atomic::Store(row.model, session.model);
   atomic::Store(row.created_unix_ns, session.created_unix_ns);
   atomic::Store(row.load_ns, session.load_ns);
   atomic::Store(row.flags, session.flags);
+  atomic::Store(row.load_kibibytes, session.load_kibibytes);
   for (Word* word : {&row.runs, &row.nanos, &row.closed}) atomic::Store(*word, 0);
   atomic::Release(row.id, session.id);
   return place;

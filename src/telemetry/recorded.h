@@ -16,7 +16,7 @@ void RecordDevice(std::uint32_t session_id, const opmeter_device& device);
 // It is counted for the session's model, while the recording still lists that session.
 void RecordError(std::uint32_t session_id, const opmeter_error& error);
 
-// In place of the oldest. Gives its place in the table.
+// Gives its place in the table.
 std::size_t RecordSession(recorder::Recording& recording, const wire::Session& session);
 
 }  // namespace opmeter::telemetry

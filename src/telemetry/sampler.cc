@@ -11,12 +11,14 @@ using atomic::Load;
 using atomic::Store;
 
 // A sample also slows the runs after it, and the timing of every run costs a little.
-constexpr std::int64_t kMargin = 2;
+constexpr std::int64_t kMargin = 4;
 constexpr std::int64_t kRunsToKnowAShape = 8;
+// A group that has had its share of samples leaves credit for this many to the others.
+constexpr std::int64_t kSavedSamples = 3;
 
 // Noise can make a sample look free, and a stall can make it look ruinous.
-std::int64_t Price(std::int64_t sampled, std::int64_t typical, std::int64_t most_times) {
-  return kMargin * std::clamp(sampled - typical, typical / 10, typical * most_times) + 1;
+std::int64_t Price(std::int64_t sampled, std::int64_t typical, std::int64_t most) {
+  return std::clamp(kMargin * (sampled - typical), typical / 5, std::max(most, typical / 5)) + 1;
 }
 
 std::int64_t Follow(std::int64_t typical, std::int64_t nanos) {
@@ -27,50 +29,81 @@ std::int64_t Follow(std::int64_t typical, std::int64_t nanos) {
 
 }  // namespace
 
-Sampler::Choice Sampler::Take(std::uint64_t shape) {
+std::int64_t Sampler::PriceFor(const Account& account) const {
+  return Load(account.price) != 0 ? Load(account.price) : Load(price_);
+}
+
+std::int64_t Sampler::CreditNeeded(const Account& account) const {
+  const double share = static_cast<double>(Load(account.time)) /
+                       static_cast<double>(std::max<std::int64_t>(Load(time_), 1));
+  const double owed =
+      share * static_cast<double>(Load(samples_) + 1) - static_cast<double>(Load(account.samples));
+  // A rare group may not come again soon, so it borrows when it has fallen behind.
+  return owed > 1.5 ? 0 : PriceFor(account) * (owed >= 0.5 ? 1 : kSavedSamples);
+}
+
+Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
   if (budget_ <= 0) return kSkip;
+  Account& account = AccountOf(shape);
+  const std::int64_t price = PriceFor(account);
   if (Load(is_due_) && atomic::Swap(is_due_, false)) {
-    atomic::Add(credit_, -Load(cost_));
+    atomic::Add(credit_, -price);
     Store(has_sampled_, true);
     return kSample;
   }
+  // A class's first run is not like its others, and has no run to be held against.
   Pace& pace = PaceOf(shape);
-  const bool is_wanted = Load(pace.shape) == shape && Load(pace.was_slow);
-  const std::int64_t cost = Load(cost_);
-  const std::int64_t credit = Load(credit_);
+  if (price == 0 || Load(pace.key) != shape.fine) return kSkip;
   // After a slow run it may borrow one sample.
-  if (cost == 0 || credit < (is_wanted ? 0 : cost) ||
-      !atomic::Replace(credit_, credit, credit - cost))
+  const bool is_wanted = Load(pace.was_slow);
+  const std::int64_t credit = Load(credit_);
+  if (credit < (is_wanted ? 0 : CreditNeeded(account)) ||
+      !atomic::Replace(credit_, credit, credit - price))
     return kSkip;
+  atomic::Add(account.samples, 1);
+  atomic::Add(samples_, 1);
   if (is_wanted) Store(pace.was_slow, false);
   return is_wanted ? kSampleAfterSlowRun : kSample;
 }
 
-void Sampler::Ran(std::uint64_t shape, std::int64_t nanos, bool sampled) {
+void Sampler::PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos) {
+  const Pace& pace = PaceOf(shape);
+  if (Load(pace.key) != shape.fine) return Store(unpriced_, nanos);
+  Account& account = AccountOf(shape);
+  const std::int64_t charged = PriceFor(account);
+  const std::int64_t typical = Load(pace.typical);
+  // One stalled sample must not stop the sampling for minutes, so the price at most doubles.
+  const std::int64_t price = Price(
+      nanos, typical, Load(account.price) == 0 ? 50 * kMargin * typical : 2 * Load(account.price));
+  Store(account.price, price);
+  Store(price_, std::min(price, Load(price_) + Load(price_) / 8 + 1));
+  atomic::Add(credit_, charged - price);
+}
+
+void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool sampled) {
+  if (sampled) return PriceSample(shape, nanos);
   Pace& pace = PaceOf(shape);
-  const bool is_known = Load(pace.shape) == shape && Load(pace.runs) > 0;
+  const bool is_known = Load(pace.key) == shape.fine;
   const std::int64_t typical = is_known ? Load(pace.typical) : 0;
-  if (sampled) {
-    const std::int64_t usual = is_known ? typical : Load(typical_);
-    if (usual == 0) {
-      Store(unpriced_, nanos);
-      return;
-    }
-    const std::int64_t cost = Price(nanos, usual, 50);
-    atomic::Add(credit_, atomic::Swap(cost_, cost) - cost);
-    return;
-  }
-  if (!is_known) Store(pace.shape, shape);
   const std::int64_t runs = is_known ? Load(pace.runs) : 0;
   if (!is_known || (runs >= kRunsToKnowAShape && nanos > 2 * typical))
     Store(pace.was_slow, is_known);
   Store(pace.runs, runs + 1);
   Store(pace.typical, Follow(typical, nanos));
-  Store(typical_, Load(typical_) == 0 ? nanos : Load(typical_) + (nanos - Load(typical_)) / 8);
+  Store(pace.key, shape.fine);
+  Account& account = AccountOf(shape);
+  Store(account.time, Load(account.time) + nanos);
+  Store(time_, Load(time_) + nanos);
   // Most of a first run's extra time is not the sample's.
-  if (Load(cost_) == 0) Store(cost_, Price(Load(unpriced_), nanos, 1));
-  if (Load(credit_) < Load(cost_))
+  if (Load(price_) == 0) Store(price_, Price(Load(unpriced_), nanos, 2 * nanos));
+  if (Load(credit_) < kSavedSamples * PriceFor(account))
     atomic::Add(credit_, static_cast<std::int64_t>(budget_ * static_cast<double>(nanos)));
+}
+
+void Sampler::Inherit(std::uint64_t random) {
+  const auto price = static_cast<std::uint64_t>(Load(price_));
+  Store(credit_, static_cast<std::int64_t>(random % (price + 1)));
+  for (Pace& pace : paces_) Store(pace.was_slow, false);
 }
 
 void Sampler::Restart() { Store(is_due_, true); }

@@ -24,7 +24,8 @@ namespace {
 std::uint32_t last_id = 0;
 std::uint32_t forks = 0;
 
-void ReadModel(const opmeter_session_options& options, ModelFacts& facts) {
+// Gives the hash of its bytes, or 0.
+std::uint64_t ReadModel(const opmeter_session_options& options, ModelFacts& facts) {
   const bool in_memory = options.model_bytes != nullptr;
   const char* const path = OrEmpty(options.model_path).data();
   const os::FileBytes file(in_memory ? "" : path);
@@ -34,10 +35,12 @@ void ReadModel(const opmeter_session_options& options, ModelFacts& facts) {
           : file.view();
   facts.info.path =
       facts.Keep(file.view().empty() ? std::string_view(path) : os::RealPath(path).view());
-  if (bytes.empty()) return;
+  if (bytes.empty()) return 0;
+  const std::uint64_t hash = Hash(bytes);
   facts.info.loaded_from = in_memory ? "memory" : "file";
-  facts.info.hash = facts.Keep(TextBuffer().Print("xxh64:%016" PRIx64, Hash(bytes)).view());
+  facts.info.hash = facts.Keep(TextBuffer().Print("xxh64:%016" PRIx64, hash).view());
   ReadModelFacts(bytes, facts);
+  return hash;
 }
 
 // Sessions that agree in all of this share a model in the recording.
@@ -78,7 +81,7 @@ Result<Allocated<opmeter_session>> opmeter_session::Open(std::string_view runtim
   if (session == nullptr || session->facts_ == nullptr) return TooLarge("out of memory");
   ModelFacts& facts = *session->facts_;
   facts.info.runtime = facts.Keep(runtime);
-  ReadModel(options, facts);
+  session->content_ = ReadModel(options, facts);
   if (options.threads > 0)
     facts.AddSetting("threads", TextBuffer().Print("%d", options.threads).view());
   NameDefaultLanguage();
@@ -92,6 +95,7 @@ Result<Allocated<opmeter_session>> opmeter_session::Open(std::string_view runtim
         *recording,
         {wire::Kind::kEvent, tag.view(), wire::kNoModel, OPMETER_EVENT_RUNTIME_INSTRUMENTATION});
     session->loading_ = recorder::Begin(*recording, {row, wire::kShared, session->id_});
+    session->memory_before_ = recorder::NoteMemory(*recording).now;
   }
   session->threads_before_ = os::CountThreads();
   session->last_report_ = session->start_ = os::MonotonicNanos();
@@ -117,7 +121,7 @@ wire::Session* opmeter_session::Listing() const {
   const auto binding = std::bit_cast<Binding>(atomic::Acquire(binding_));
   Recording* const recording = atomic::Acquire(recorder::active);
   if (recording == nullptr || recording->generation != binding.generation ||
-      binding.row >= recording->sessions.size())
+      binding.row >= recording->sessions.capacity())
     return nullptr;
   wire::Session& row = recording->sessions[binding.row];
   return atomic::Load(row.id) == id_ ? &row : nullptr;
@@ -142,10 +146,17 @@ void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
   Write(facts_->info, json);
   json_ = json.Finish();
   // A load that failed may be tried again, and then be another model.
-  if (wire::Session* const row = Listing()) atomic::Store(row->id, 0);
+  if (wire::Session* const row = Listing()) {
+    atomic::Store(row->id, 0);
+    atomic::Store(row->closed, 1);
+  }
   atomic::Store(binding_, 0);
   if (Recording* const recording = recorder::Current()) {
-    wire::Model& model = recording->models[Bind(*recording).model];
+    const auto growth =
+        static_cast<std::int64_t>(recorder::NoteMemory(*recording).now - memory_before_);
+    if (load_ns > 0 && memory_before_ > 0)
+      load_kibibytes_ = static_cast<std::int32_t>(growth / 1024);
+    wire::ModelSums& model = recording->models[Bind(*recording).model].sums;
     if (load_ns > 0 && failure == nullptr) {
       atomic::Add(model.load_ns, load_ns);
       atomic::Add(model.loads, 1);
@@ -168,32 +179,47 @@ Binding opmeter_session::Bind(Recording& recording) {
   const std::uint64_t old = atomic::Acquire(binding_);
   if (const auto binding = std::bit_cast<Binding>(old); binding.generation == recording.generation)
     return binding;
-  Binding binding{recording.generation, recorder::ModelOf(recording, key_, json_.view()), 0,
-                  kNotYet};
+  Binding binding{recording.generation, recorder::ModelOf(recording, key_, json_.view()), kNotYet};
   // Of several threads, one lists the session.
   if (!atomic::Replace(binding_, old, std::bit_cast<std::uint64_t>(binding))) return binding;
-  const wire::Word flags = (forks_at_creation_ != forks ? wire::Session::kInherited : 0) |
-                           (load_failed_ ? wire::Session::kLoadFailed : 0);
+  const bool is_inherited = forks_at_creation_ != forks;
+  const auto flags =
+      static_cast<std::uint32_t>((is_inherited ? wire::Session::kInherited : 0) |
+                                 (load_failed_ ? wire::Session::kLoadFailed : 0) |
+                                 (load_kibibytes_ ? wire::Session::kKnowsMemory : 0));
   binding.row = static_cast<std::uint32_t>(
       RecordSession(recording, {.id = id_,
                                 .model = binding.model,
                                 .created_unix_ns = created_unix_ns_,
                                 .load_ns = static_cast<std::uint64_t>(load_ns_),
-                                .flags = flags}));
+                                .flags = flags,
+                                .load_kibibytes = load_kibibytes_.value_or(0)}));
   atomic::Release(binding_, std::bit_cast<std::uint64_t>(binding));
-  sampler_.Restart();
+  if (is_inherited) {
+    sampler_.Inherit(Hash("", recording.header->preamble.start_ticks));
+  } else {
+    sampler_.Restart();
+  }
   return binding;
 }
 
+void opmeter_session::NameInputs(std::span<const char* const> names) {
+  if (atomic::Acquire(has_input_names_)) return;
+  const Holding holding(creation_);
+  if (has_input_names_) return;
+  for (const char* name : names) input_names_.Append(OrEmpty(name)).Append({"", 1});
+  atomic::Release(has_input_names_, true);
+}
+
 Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmeter_run* memory) {
-  Run& run = *new (memory) Run{.session = this, .shape = Hash(shape)};
+  Run& run = *new (memory) Run{.session = this, .shape = wire::ClassesOf(shape)};
   if (atomic::Load(forks_) != forks && atomic::Swap(forks_, forks) != forks) {
     atomic::Store(unreported_runs_, 0);
     atomic::Store(unreported_ns_, 0);
   }
   Emit(&opmeter_provider::evaluation_start, id_);
   Recording* const recording = recorder::Current();
-  const std::uint8_t model = recording == nullptr ? 0 : Bind(*recording).model;
+  const std::uint16_t model = recording == nullptr ? 0 : Bind(*recording).model;
   // Once a run has been sampled, ONNX Runtime's pool gathers statistics until the next one is.
   const bool may_sample =
       sampling == Sampling::kByBudget && (recording != nullptr || sampler_.has_sampled());
@@ -202,9 +228,16 @@ Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmete
                 (may_sample && recorder::Listeners() != 0);
   run.number = atomic::Add(runs_begun_, 1);
   if (recording != nullptr) {
-    if (sampling == Sampling::kRefused) atomic::Add(recording->models[model].unsampled, 1);
-    run.recorded = recorder::BeginRun(*recording, {model, shape, id_, run.number, run.sampled,
-                                                   choice == Sampler::kSampleAfterSlowRun});
+    wire::Model& stored = recording->models[model];
+    if (sampling == Sampling::kRefused) atomic::Add(stored.sums.unsampled, 1);
+    if (atomic::Load(stored.inputs.size) == 0 && atomic::Acquire(has_input_names_)) {
+      const wire::Text names = recorder::StoreText(*recording, input_names_.view());
+      if (atomic::Replace(stored.inputs.offset, 0, names.offset))
+        atomic::Release(stored.inputs.size, names.size);
+    }
+    run.recorded =
+        recorder::BeginRun(*recording, {model, shape, run.shape, id_, run.number, run.sampled,
+                                        choice == Sampler::kSampleAfterSlowRun});
   }
   run.start = os::MonotonicNanos();
   return run;
@@ -220,19 +253,29 @@ void opmeter_session::EndRun(Run& run, opmeter_status failure) {
   run.session = nullptr;
   if (Recording* const recording = run.recorded.recording;
       recording != nullptr && recording == atomic::Load(recorder::active)) {
-    recorder::EndRun(run.recorded, nanos, failure == nullptr ? nullptr : failure->type);
+    const bool is_slowest =
+        recorder::EndRun(run.recorded, nanos, failure == nullptr ? nullptr : failure->type);
+    if (inputs_to_keep_ > 0 && failure == nullptr) {
+      run.inputs = Draw({.recording = recording,
+                         .content = content_ != 0 ? content_ : key_,
+                         .slowest_ns = is_slowest ? nanos : 0,
+                         .model = ModelIn(*recording)},
+                        inputs_to_keep_);
+    }
     if (wire::Session* const row = Listing()) {
       atomic::Add(row->nanos, nanos);
       atomic::Add(row->runs, 1);
     }
   }
+  recorder::Release(run.recorded);
   // What a tracer asks for is not the budget's.
   if (failure == nullptr && recorder::Listeners() == 0)
     sampler_.Ran(run.shape, now - run.start, run.sampled);
   // A first run that was refused at once has shown no operator.
   if (failure != nullptr && run.sampled && (run.recorded.label.flags() & wire::kCold) != 0)
     sampler_.Restart();
-  const opmeter_evaluation evaluation{nanos, run.number, run.sampled ? 1 : 0, failure};
+  const ToldError told(failure);
+  const opmeter_evaluation evaluation{nanos, run.number, run.sampled ? 1 : 0, told.get()};
   Emit(&opmeter_provider::evaluation_stop, id_, &evaluation);
   opmeter_status_report(id_, failure);
   atomic::Add(unreported_ns_, nanos);

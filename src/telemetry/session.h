@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "base/allocate.h"
@@ -9,6 +11,7 @@
 #include "base/result.h"
 #include "opmeter/session.h"
 #include "recorder/runs.h"
+#include "telemetry/inputs.h"
 #include "telemetry/model_facts.h"
 #include "telemetry/sampler.h"
 
@@ -26,8 +29,7 @@ struct Hook {
 // Where a session is in the recording of one generation.
 struct Binding {
   std::uint16_t generation;
-  std::uint8_t model;
-  std::uint8_t unused;
+  std::uint16_t model;
   std::uint32_t row;
 };
 
@@ -42,11 +44,12 @@ enum class Sampling : std::uint8_t {
 struct Run {
   opmeter_session* session = nullptr;  // Null once it has ended.
   recorder::OpenedRun recorded;
-  std::uint64_t shape = 0;
+  wire::ShapeClasses shape;
   std::uint64_t number = 0;
   std::int64_t start = 0;
   bool sampled = false;
   void* hook_data = nullptr;
+  WantedInputs inputs;  // Set as it ends, for the hook that still has them.
 };
 
 inline Run& RunIn(opmeter_run* run) {
@@ -98,12 +101,15 @@ struct opmeter_session {
   }
   void ReportDevice(const opmeter_device& device) const;
 
+  // For a hook whose shapes are in the caller's order, and not the model's. The first call counts.
+  void NameInputs(std::span<const char* const> names);
+
   // The run's clock starts last.
   Run& BeginRun(std::string_view shape, opmeter::telemetry::Sampling sampling, opmeter_run* memory);
   void EndRun(Run& run, opmeter_status failure);
 
   // The session's model in this recording.
-  std::uint8_t ModelIn(opmeter::recorder::Recording& recording) { return Bind(recording).model; }
+  std::uint16_t ModelIn(opmeter::recorder::Recording& recording) { return Bind(recording).model; }
 
   opmeter::telemetry::Hook* hook = nullptr;  // Owned.
 
@@ -117,6 +123,7 @@ struct opmeter_session {
   std::uint32_t id_;
   std::int64_t start_ = 0;
   int threads_before_ = 0;
+  std::uint64_t memory_before_ = 0;
   opmeter::recorder::Recording* loading_in_ = nullptr;
   std::uint64_t loading_ = 0;  // An open event, which tells of a crash in the load.
   opmeter::Allocated<ModelFacts> facts_;
@@ -129,7 +136,13 @@ struct opmeter_session {
   std::int64_t created_unix_ns_ = 0;
   std::int64_t load_ns_ = 0;
   bool load_failed_ = false;
+  std::optional<std::int32_t> load_kibibytes_;
   std::uint64_t binding_ = 0;
+  opmeter::TextBuffer input_names_;
+  bool has_input_names_ = false;
+
+  std::uint64_t content_ = 0;  // The hash of the model's bytes, or 0.
+  std::uint32_t inputs_to_keep_ = opmeter::telemetry::InputsToKeep();
 
   opmeter::telemetry::Sampler sampler_;
   std::uint64_t runs_begun_ = 0;

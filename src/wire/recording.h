@@ -16,9 +16,8 @@ static_assert(std::endian::native == std::endian::little);
 using Word = std::uint64_t;
 
 inline constexpr std::string_view kMagic{"opmeter record\n\0", 16};
-inline constexpr std::uint32_t kVersion = 1;
-inline constexpr std::size_t kLeastSize = std::size_t{1} << 20;
-inline constexpr std::size_t kMostSize = std::size_t{256} << 20;
+inline constexpr std::uint32_t kVersion = 2;
+inline constexpr std::size_t kMostSize = std::size_t{1} << 30;
 
 // Part of the text table.
 struct Text {
@@ -26,14 +25,36 @@ struct Text {
   std::uint32_t size;
 };
 
-struct Region {
+enum class Table : std::uint8_t {
+  kMemory,
+  kLanes,
+  kLaneSlots,
+  kSharedSlots,
+  kModels,
+  kSessions,
+  kRows,
+  kSeries,
+  kPages,
+  kTallies,
+  kText,
+  kNotes,
+  // The ring grows by an extent of each of these three, in this order. So a copy that is made from
+  // start to end, while the app writes, can tell which chunks changed under it.
+  kHeads,
+  kChunks,
+  kTails,
+};
+inline constexpr std::size_t kTables = 15;
+
+// Consecutive rows of one table. A table is its extents, joined in the header's order.
+struct Extent {
+  std::uint32_t table;
+  std::uint32_t rows;
   Word offset;
-  Word count;
 };
 
-// The tables are in this order in the file. So a copy that is made from start to end, while the
-// app writes, has all that its records refer to, and can tell which chunks changed under it.
-struct Header {
+// The start of the header, which is the same in every version.
+struct Preamble {
   std::array<char, 16> magic;
   std::uint32_t version;
   std::uint32_t closed;
@@ -43,13 +64,26 @@ struct Header {
   std::int64_t start_unix_ns;
   Text facts;     // JSON, of the process.
   Word dropped;   // Events that got no record.
-  Word sessions;  // How many there have been.
-  Word notes;     // The same.
-  Region heads, lanes, slots, models, session_rows, rows, series, text, note_rows, chunks, tails;
-  std::int64_t
-      clock_step_ns;  // How far the wall clock has moved against the ticks since the start.
-  Region sampled;     // A row for each series. It follows them in the file.
-  std::array<Word, 28> unused;
+  Word sessions;  // How many sessions there have been.
+  Word notes;     // How many notes there have been.
+};
+
+struct Header {
+  Preamble preamble;
+  // How far the wall clock has moved against the ticks since the start.
+  std::int64_t clock_step_ns;
+  Word signal;      // The signal that ended the process. `opmeter record` writes it afterwards.
+  Word peak_bytes;  // Of resident memory.
+  Word extent_count;
+  std::array<Word, kTables> used;  // How many rows of each table have been given out.
+  std::array<Word, 34> unused;
+  std::array<Extent, 224> extents;
+};
+
+// The most resident memory that was seen from this moment up to the next point's.
+struct MemoryPoint {
+  Word ticks;
+  Word bytes;  // 0 if the point is free.
 };
 
 // An event's flags.
@@ -92,6 +126,7 @@ struct alignas(64) Head {
   Word state;  // The ticket times 256, plus how many records are committed.
   Word lane;
   Word first;  // The first record's number among all of its lane's.
+  Word taken;  // The writer's own: a lane is filling the chunk.
 };
 using Tail = Word;
 
@@ -116,6 +151,7 @@ struct alignas(64) Lane {
 // An event that has begun.
 struct alignas(64) Slot {
   static constexpr Word kIndex = 0xffff;
+  static constexpr Word kFirstShared = 1 << 15;  // Lower indices are of the lanes' slots.
   static constexpr Word kOpen = 1 << 16;
   static constexpr Word kClaimed = 1 << 17;
   static constexpr Word kStep = 1 << 18;
@@ -125,23 +161,51 @@ struct alignas(64) Slot {
   Word below;     // So is this.
 };
 
-enum class Kind : std::uint8_t { kNone, kEvent, kOperator, kRun, kError, kFrontEnd };
-inline constexpr std::size_t kKinds = 5;
+// A row of kind kGroup stands for the shapes whose sampled operators are summed together.
+enum class Kind : std::uint8_t { kNone, kEvent, kOperator, kRun, kError, kFrontEnd, kGroup };
+inline constexpr std::size_t kKinds = 6;
 inline constexpr std::size_t kLongestName = 1024;
+inline constexpr std::size_t kLongestShape = 8192;
 
-// A name. The first rows, one for each kind and model, stand for those that found no room.
-struct Row {
-  Kind kind;
-  std::uint8_t model;
-  std::uint16_t type;
-  std::uint32_t series;          // Of a run.
-  Text text;                     // An operator's is its name, type and backend, with NULs between.
-  Word key;                      // Tells operators of one name apart.
-  std::array<Totals, 2> totals;  // Then those that were cold, or an error's failed runs.
+enum class Scope : std::uint8_t {
+  kName,
+  kClass,     // All shapes with the row's key. A run's text is then the first such shape.
+  kOverflow,  // All names of the row's kind and model that found no room.
 };
 
-inline std::uint32_t OverflowRow(Kind kind, std::size_t model, std::size_t models) {
-  return static_cast<std::uint32_t>((static_cast<std::size_t>(kind) - 1) * models + model);
+struct Row {
+  Kind kind;
+  Scope scope;
+  std::uint16_t type;
+  std::uint16_t model;
+  std::uint16_t unused;
+  std::uint32_t series;  // Of a run.
+  std::uint32_t tally;   // The writer's own: the operator's newest tally.
+  Text text;             // An operator's is its name, type and backend, with NULs between.
+  Word key;              // Tells operators of one name apart.
+  // Warm, then cold. An error's second totals are of the runs that it failed, and a group's first
+  // are of its sampled runs.
+  std::array<Totals, 2> totals;
+  std::array<std::uint32_t, 4> children;  // The writer's own: the index of rows is a hash trie.
+};
+
+// One operator's calls in one group's warm sampled runs. A call that took far longer than the
+// others is a spike, and is summed apart, so that a reader can leave a disturbance out.
+struct Tally {
+  std::uint32_t row;
+  std::uint32_t group;  // A row.
+  std::uint32_t next;   // The writer's own.
+  std::uint32_t unused;
+  Word calls;        // With the spikes.
+  Word inner_ticks;  // In the operators that it holds.
+  Word usual_ticks;  // Its own time, without the spikes.
+  Word most_ticks;   // Of the longest call that is no spike.
+  Word spikes;
+  Word spike_ticks;
+};
+
+inline bool IsSpike(double call_ns, double usual_call_ns) {
+  return call_ns > 3 * usual_call_ns + 30'000;
 }
 
 // 32 buckets for each power of two. The last has no end.
@@ -158,27 +222,44 @@ inline Word StartOfBucket(std::size_t bucket) {
   return (bucket < 32 ? bucket : Word{32 + bucket % 32} << (bucket / 32 - 1)) << 5;
 }
 
-// The runs of one model and shape. Sampled and failed ones are not in its buckets.
-struct Series {
+// Sampled runs are counted in wide buckets, which each span so many of the others.
+inline constexpr std::size_t kBucketsInWide = 8;
+inline constexpr std::size_t kWideBuckets = kBuckets / kBucketsInWide;
+
+// Consecutive buckets. A series takes a page when a run first falls in it.
+inline constexpr std::size_t kBucketsInPage = 32;
+using Page = std::array<Word, kBucketsInPage>;
+inline constexpr std::size_t kFirstWidePage = 28;
+
+// A run is timed if it was neither sampled nor failed.
+struct RunSums {
   Word sampled;
   Word failed;
-  Word sum_ns;
+  Word sum_ns;             // Of the timed runs, as are the next two.
   Word least_ns_inverted;  // With its bits flipped, so that 0 is none.
   Word most_ns;
   Word sampled_ns;
   Word failed_ns;
-  Word first_ns;  // Of its first run, unless that was sampled, failed or a session's first.
-  std::array<Word, 8> unused;
-  std::array<Word, kBuckets> buckets;
+  Word first_ns;  // Of the first run, unless that was sampled, failed or a session's first.
 };
 
-// A series' sampled runs, in buckets that each span so many of its own.
-inline constexpr std::size_t kBucketsInWide = 8;
-using WideBuckets = std::array<Word, kBuckets / kBucketsInWide>;
+// The runs of one model and one shape, or one class of shapes.
+struct Series {
+  RunSums sums;
+  Word samples;     // The sampled runs that are in its group's tallies.
+  Word elements;    // Of the inputs of all timed runs.
+  Word overlapped;  // Timed runs during which the process made another run.
+  Word overlapped_ns;
+  Word memory_bytes;  // The most that resident memory grew during one run.
+  Word unplaced;      // Timed runs that found no room for their page. They count in one bucket.
+  std::uint32_t unplaced_bucket;
+  std::uint32_t group;                  // A row.
+  Word begun;                           // The writer's own.
+  std::array<std::uint32_t, 32> pages;  // 0 for none.
+};
 
-struct alignas(64) SlowRun {
-  static constexpr Word kBeingWritten = UINT64_MAX;
-
+// Where a kept run's records are.
+struct RunPlace {
   Word nanos;
   Word start;
   Label label;
@@ -188,11 +269,28 @@ struct alignas(64) SlowRun {
   std::int64_t clock_step_ns;  // The header's, at the time.
 };
 
+struct SlowRun {
+  static constexpr Word kBeingWritten = UINT64_MAX;
+  static constexpr Word kUnknownMemory = UINT64_MAX;
+
+  RunPlace place;
+  Text shape;                // Empty if its row has the exact shape.
+  Word shape_hash;           // The text is rewritten in place, so it counts only if this agrees.
+  Word shape_room;           // The writer's own.
+  Word memory_bytes;         // How much resident memory grew during it.
+  std::uint32_t other_runs;  // How many runs of the process overlapped it.
+  std::uint32_t is_debut;    // It was the first run of its series.
+};
+
 inline constexpr std::size_t kNoModel = 0;
 inline constexpr std::size_t kOtherModels = 1;
-inline constexpr std::size_t kSlowest = 4;
 
-struct alignas(64) Model {
+// Places among a model's kept runs.
+inline constexpr std::size_t kSlowest = 4;
+inline constexpr std::size_t kAfterSlowRun = 4;  // The latest sample that a slow run brought about.
+inline constexpr std::size_t kRaisedPeak = 5;    // The run that raised the peak of memory most.
+
+struct ModelSums {
   // Runs whose operators were recorded.
   struct Detail {
     Word runs;
@@ -202,19 +300,34 @@ struct alignas(64) Model {
   Word key;                      // 0 if the entry is free.
   Text facts;                    // JSON.
   Word first_ns;                 // Of its first session's first run.
-  std::array<Detail, 2> detail;  // Then those that were cold.
+  std::array<Detail, 2> detail;  // Warm, then cold.
   Word unsampled;                // Runs whose options the hook could not use.
   Word failed_detail;            // Warm runs in `detail` that failed part of the way.
-  Word loads;                    // Those that were timed, in this recording.
+  Word loads;                    // The loads that were timed, in this recording.
   Word load_ns;
+};
+
+struct alignas(64) Model {
+  ModelSums sums;
+  Text inputs;     // Their names, in the order of a shape, each followed by a NUL.
+  Word peak_rise;  // In bytes, during the kept run at kRaisedPeak.
   std::array<Word, 5> unused;
-  // The slowest runs, and then the latest sample that a slow run brought about.
-  std::array<SlowRun, kSlowest + 1> kept;
+  std::array<SlowRun, 6> kept;
+
+  // The rest is the writer's own.
+  Word overflow_rows;  // The first of one row for each kind.
+  Word shapes;
+  Word classes;
+  Word groups;
+  Word offered_inputs;
+  Word slowest_input_ns;
+  std::array<Word, 32> candidates;  // Shapes that have no row, and are counted until they earn one.
 };
 
 struct alignas(64) Session {
   static constexpr Word kInherited = 1;  // It was created before the fork that made this process.
   static constexpr Word kLoadFailed = 2;
+  static constexpr Word kKnowsMemory = 4;
 
   Word id;
   Word model;
@@ -223,7 +336,8 @@ struct alignas(64) Session {
   Word runs;
   Word nanos;
   Word closed;
-  Word flags;
+  std::uint32_t flags;
+  std::int32_t load_kibibytes;  // How much resident memory grew across the load.
 };
 
 // A line of JSON, which counts only if the two tickets agree.
@@ -233,9 +347,10 @@ struct Note {
   Word ticket_again;
 };
 
-static_assert(sizeof(Header) == 512 && sizeof(Record) == 40 && sizeof(Chunk) == 4096 &&
+static_assert(sizeof(Header) == 4096 && sizeof(Record) == 40 && sizeof(Chunk) == 4096 &&
               sizeof(Head) == 64 && sizeof(Lane) == 2112 && sizeof(Slot) == 64 &&
-              sizeof(Row) == 72 && sizeof(Series) == 7168 && sizeof(Model) == 448 &&
-              sizeof(Session) == 64 && sizeof(Note) == 1024);
+              sizeof(Row) == 96 && sizeof(Tally) == 64 && sizeof(Series) == 256 &&
+              sizeof(SlowRun) == 96 && sizeof(Model) == 1024 && sizeof(Session) == 64 &&
+              sizeof(Note) == 1024);
 
 }  // namespace opmeter::wire

@@ -16,7 +16,8 @@ set_target_properties(android_double PROPERTIES OUTPUT_NAME android CXX_VISIBILI
 set(src ${PROJECT_SOURCE_DIR}/src)
 add_executable(app_tests
   lifetime_test.cc recorder_test.cc sampler_test.cc session_test.cc sinks_test.cc telemetry_test.cc
-  ${src}/formats/opr/contents.cc ${src}/sinks/os_atrace.cc ${src}/sinks/os_signpost.cc)
+  ${src}/formats/opr/contents.cc ${src}/formats/opr/version1.cc
+  ${src}/sinks/os_atrace.cc ${src}/sinks/os_signpost.cc)
 target_include_directories(app_tests PRIVATE ${src} doubles)
 target_compile_options(app_tests PRIVATE -O0)
 opmeter_unity(app_tests)

@@ -65,7 +65,9 @@ class InFolder : public testing::Test {
   void Start(std::size_t bytes = 1 << 20) {
     ASSERT_EQ(Message(opmeter_recording_start(file.c_str(), bytes)), "");
   }
-  static Contents Read(const fs::path& path) { return *opr::ReadContents(BytesOf(path)); }
+  static Contents Read(const fs::path& path) {
+    return *opr::ReadContents(opr::BytesIn(BytesOf(path)));
+  }
   Contents Read() const { return Read(file); }
 
   fs::path folder =

@@ -7,10 +7,12 @@ namespace {
 
 constexpr std::int64_t kRun = 1'000'000;
 
+wire::ShapeClasses Shape(std::uint64_t key) { return {.fine = key + 1, .group = key + 1}; }
+
 // Whether it was sampled. A sample takes three times as long.
 bool Step(Sampler& sampler, std::uint64_t shape = 1, std::int64_t nanos = kRun) {
-  const bool sampled = sampler.Take(shape) != Sampler::kSkip;
-  sampler.Ran(shape, sampled ? 3 * nanos : nanos, sampled);
+  const bool sampled = sampler.Take(Shape(shape)) != Sampler::kSkip;
+  sampler.Ran(Shape(shape), sampled ? 3 * nanos : nanos, sampled);
   return sampled;
 }
 
@@ -21,8 +23,32 @@ TEST(Sampler, SpendsMuchOfItsBudgetAndNoMore) {
     for (int run = 0; run < 100'000; ++run)
       added += Step(sampler, run % 3, run % 50 == 49 ? 5 * kRun : kRun) ? 2 : 0;
     EXPECT_LE(added / 100'000, budget);
-    EXPECT_GE(added / 100'000, budget / 4);
+    EXPECT_GE(added / 100'000, budget / 6);
   }
+}
+
+TEST(Sampler, SamplesGoWhereTheTimeIs) {
+  Sampler sampler(0.01);
+  std::array<double, 2> samples{};
+  for (int run = 0; run < 1'000'000; ++run) {
+    // One run in a thousand takes half of the time, and a sample adds as much to either kind.
+    const std::size_t is_long = run % 1000 == 999 ? 1 : 0;
+    const bool sampled = sampler.Take(Shape(is_long)) != Sampler::kSkip;
+    sampler.Ran(Shape(is_long), (is_long != 0 ? 1000 : 1) * kRun + (sampled ? kRun : 0), sampled);
+    samples[is_long] += sampled ? 1 : 0;
+  }
+  EXPECT_GT(samples[1], 40);
+  EXPECT_NEAR(samples[1] / (samples[0] + samples[1]), 0.5, 0.1);
+}
+
+TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
+  Sampler sampler(0.01);
+  for (int run = 0; run < 5000; ++run) Step(sampler);
+  while (sampler.Take(Shape(1)) == Sampler::kSkip) sampler.Ran(Shape(1), kRun, false);
+  sampler.Ran(Shape(1), 1000 * kRun, true);
+  int samples = 0;
+  for (int run = 0; run < 10'000; ++run) samples += Step(sampler) ? 1 : 0;
+  EXPECT_GE(samples, 8);
 }
 
 TEST(Sampler, TakesTheFirstRunUnlessTheBudgetIsNothing) {
@@ -37,8 +63,8 @@ TEST(Sampler, ASlowRunBringsASampleOfItsOwnShape) {
   for (int run = 0; run < 40; ++run) Step(sampler, run % 2);
   EXPECT_FALSE(Step(sampler, 1, 10 * kRun));
   EXPECT_FALSE(Step(sampler, 0));
-  EXPECT_EQ(sampler.Take(1), Sampler::kSampleAfterSlowRun);
-  sampler.Ran(1, 3 * kRun, true);
+  EXPECT_EQ(sampler.Take(Shape(1)), Sampler::kSampleAfterSlowRun);
+  sampler.Ran(Shape(1), 3 * kRun, true);
   // That sample is not paid for yet.
   Step(sampler, 1, 10 * kRun);
   EXPECT_FALSE(Step(sampler, 1));

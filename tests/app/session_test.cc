@@ -1,9 +1,10 @@
-#include <numeric>
 #include <random>
 
 #include "recorded.h"
 #include "recorder/lifetime.h"
+#include "recorder/names.h"
 #include "recorder/runs.h"
+#include "recorder/tallies.h"
 #include "telemetry/model_facts.h"
 
 namespace opmeter::test {
@@ -21,9 +22,9 @@ class Sessions : public InFolder {
   // Timed, and failed.
   static std::pair<std::uint64_t, std::uint64_t> CountRuns(const Contents& contents) {
     std::pair<std::uint64_t, std::uint64_t> counts;
-    for (const wire::Series& series : contents.series) {
-      counts.first = std::accumulate(series.buckets.begin(), series.buckets.end(), counts.first);
-      counts.second += series.failed;
+    for (const opr::Series& series : contents.series) {
+      for (const auto& [bucket, count] : series.buckets) counts.first += count;
+      counts.second += series.sums.failed;
     }
     return counts;
   }
@@ -56,16 +57,126 @@ TEST_F(Sessions, UnnamedModelsStayApartAndEachGetsShapes) {
   for (const wire::Row& row : Read().rows) {
     if (row.kind == wire::Kind::kRun && row.text.size > 0) ++shapes.at(row.model - 2);
   }
-  EXPECT_EQ(shapes, (std::array{8, 4}));
+  EXPECT_EQ(shapes, (std::array{100, 100}));
+}
+
+TEST_F(Sessions, AnyNumberOfShapesFitsAndALateCommonOneGetsItsOwnRow) {
+  Start();
+  const OwnedSession session = Open("m");
+  const auto run_all = [&](int first, int end) {
+    for (int i = first; i < end; ++i) {
+      const std::string rare = std::to_string(i % 300) + "x7, " + std::to_string(i);
+      const RunScope run(session.get(), i > 20'000 && i % 10 == 0 ? "9x9" : rare.c_str());
+    }
+  };
+  run_all(0, 30'000);
+  const std::uint64_t size = fs::file_size(file);
+  run_all(30'000, 60'000);
+  const Contents contents = Read();
+  EXPECT_EQ(CountRuns(contents).first, 60'000U);
+  EXPECT_LE(contents.series.size(), 3 + 512 + 256 + 64U);
+  EXPECT_LE(fs::file_size(file), 2 * size);
+  EXPECT_GT(TotalsOf(contents, "9x9").calls, 3900U);
+  for (const wire::Row& row : contents.rows) {
+    EXPECT_TRUE(row.scope != wire::Scope::kOverflow || row.totals[0].calls == 0);
+  }
+}
+
+TEST_F(Sessions, ASlowRunKeepsItsExactShapeInASizeClass) {
+  Start();
+  const OwnedSession session = Open("m");
+  opmeter_session_created(session.get(), nullptr);
+  for (std::uint64_t i = 1; i < 2000; ++i) {
+    const std::string shape = "1x" + std::to_string(i);
+    recorder::OpenedRun run =
+        recorder::BeginRun(*recorder::Current(), {2, shape, wire::ClassesOf(shape), 1, i});
+    EXPECT_EQ(recorder::EndRun(run, i == 1500 ? 9000 : 10, nullptr), i == 1 || i == 1500);
+    recorder::Release(run);
+  }
+  const Contents contents = Read();
+  const wire::SlowRun slowest = std::ranges::max(
+      contents.models[2].kept, {}, [](const wire::SlowRun& one) { return one.place.nanos; });
+  EXPECT_EQ(contents.rows[slowest.place.label.row()].scope, wire::Scope::kClass);
+  EXPECT_EQ(contents.TextOf(slowest.shape), "1x1500");
+}
+
+TEST_F(Sessions, ThreadsGrowARenamedFileAndACopyHasItAll) {
+  Start();
+  fs::rename(file, folder / "moved.opr");
+  OnThreads(4, [](int thread) {
+    for (int model = 0; model < 60; ++model) {
+      const OwnedSession session = Open(std::to_string(thread) + "/" + std::to_string(model));
+      const RunScope run(session.get(), "1");
+      for (int i = 0; i < 100; ++i) {
+        const std::string name = "node " + std::to_string(i);
+        opmeter_tag tag = {name.c_str(), 0};
+        opmeter_event_add(&tag, OPMETER_EVENT_OPERATOR, 1, 0, 0);
+      }
+    }
+  });
+  ASSERT_EQ(Message(opmeter_recording_save((folder / "copy.opr").c_str())), "");
+  for (const char* name : {"moved.opr", "copy.opr"}) {
+    const Contents contents = Read(folder / name);
+    EXPECT_EQ(contents.models.size(), 2 + 240U);
+    EXPECT_EQ(TotalsOf(contents, "node 99").calls, 240U);
+  }
+}
+
+TEST_F(Sessions, AFileThatCannotGrowStillCountsEveryRun) {
+  setenv("OPMETER_FILE_BYTES", "1", 1);
+  Start();
+  unsetenv("OPMETER_FILE_BYTES");
+  for (int model = 0; model < 300; ++model) {
+    const OwnedSession session = Open(std::to_string(model));
+    for (int i = 0; i < 20; ++i) const RunScope run(session.get(), std::to_string(i).c_str());
+  }
+  EXPECT_EQ(CountRuns(Read()).first, 6000U);
+  EXPECT_EQ(fs::file_size(file), 1U << 20);
+}
+
+TEST_F(Sessions, AStalledCallIsSummedApartWheneverItComes) {
+  Start();
+  const OwnedSession session = Open("m");
+  opmeter_session_created(session.get(), nullptr);
+  recorder::Recording& recording = *recorder::Current();
+  const std::uint32_t group = recorder::OverflowRow(recording, wire::Kind::kGroup, 2);
+  const wire::Word usual = recording.ticker.ToTicks(82'000);
+  for (const int stalled : {0, 1, 3}) {
+    const std::string name = std::to_string(stalled);
+    const std::uint32_t row = recorder::RowOf(recording, {wire::Kind::kOperator, name, 2});
+    for (int call = 0; call < 4; ++call) {
+      const wire::Word ticks = usual * (call == stalled ? 100 : 1);
+      recorder::AddToTally(recording, row, group, ticks, ticks);
+    }
+  }
+  const Contents contents = Read();
+  ASSERT_EQ(contents.tallies.size(), 3U);
+  for (const wire::Tally& tally : contents.tallies)
+    EXPECT_EQ(std::tuple(tally.usual_ticks, tally.spikes, tally.spike_ticks),
+              std::tuple(3 * usual, 1U, 100 * usual));
+}
+
+TEST(ShapeClasses, AreAQuarterOctaveWideForEachInputAndNeverChange) {
+  const auto fine = [](const char* shape) { return wire::ClassesOf(shape).fine; };
+  const auto group = [](const char* shape) { return wire::ClassesOf(shape).group; };
+  EXPECT_EQ(fine("1x129"), fine("2x80"));
+  EXPECT_NE(fine("1x160"), fine("1x161"));
+  EXPECT_EQ(group("1x129"), group("1x256"));
+  EXPECT_NE(group("1x128"), group("1x129"));
+  // A decoder's step and its prefill, with a cache that dwarfs both.
+  EXPECT_NE(group("1x1, 1x3x500x64"), group("1x128, 1x3x500x64"));
+  EXPECT_NE(group("prefill"), group("decode"));
+  EXPECT_EQ(wire::ClassesOf("2x3, scalar, 4x0").elements, 7U);
+  EXPECT_EQ(fine("1x3x48x192, scalar"), 7996747486725434433U);
 }
 
 TEST_F(Sessions, TheWallClockIsFollowedOverASleep) {
   constexpr std::int64_t kHour = 3'600'000'000'000;
   Start();
-  recorder::Current()->header->start_unix_ns -= kHour;
+  recorder::Current()->header->preamble.start_unix_ns -= kHour;
   const OwnedSession session = Open("m");
   RunScope(session.get()).End(nullptr);
-  EXPECT_NEAR(Read().models[2].kept[0].clock_step_ns, kHour, kHour / 100.0);
+  EXPECT_NEAR(Read().models[2].kept[0].place.clock_step_ns, kHour, kHour / 100.0);
 }
 
 TEST_F(Sessions, AnExceptionFailsARunAndAnotherThreadMayEndOne) {
@@ -101,8 +212,9 @@ TEST_F(Sessions, AnOperatorsSelfTimeLeavesOutThoseInIt) {
   const Contents contents = Read();
   EXPECT_EQ(TotalsOf(contents, "WHILE").self_ticks + TotalsOf(contents, "ADD").ticks,
             TotalsOf(contents, "WHILE").ticks);
-  EXPECT_EQ(std::pair(contents.models[2].detail[0].runs, contents.models[2].detail[1].runs),
-            std::pair(2UL, 1UL));
+  EXPECT_EQ(
+      std::pair(contents.models[2].sums.detail[0].runs, contents.models[2].sums.detail[1].runs),
+      std::pair(2UL, 1UL));
 }
 
 TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
@@ -133,7 +245,7 @@ TEST_F(Sessions, ALongLivedSessionStaysListedAmongBriefOnes) {
   const Contents contents = Read();
   EXPECT_EQ(contents.sessions.front().id, opmeter_session_id(kept.get()));
   EXPECT_EQ(contents.header.sessions, 101U);
-  EXPECT_EQ(contents.models[4].key, 0U);
+  EXPECT_EQ(contents.models.size(), 4U);
 }
 
 TEST(ModelFacts, AnyDamageToAModelIsHarmless) {

@@ -26,12 +26,12 @@ tests:
           - {labels: '{alertname="OpmeterRunsFail",model="steady"}', value: 1}
           - {labels: '{alertname="OpmeterProcessDied"}', value: 1}
           - {labels: '{alertname="OpmeterFiguresIncomplete",kind="dropped_events"}', value: 1}
-  # A restart, after which some of the files are gone.
+  # A restart that finds no saved counts starts them from 0.
   - interval: 1m
     input_series:
       - {series: 'opmeter_start_time_seconds{instance="a"}', values: 1+0x10 2+0x20}
-      - {series: 'opmeter_inference_duration_seconds_count{instance="a"}', values: 90000+60x10 80000+60x20}
-      - {series: 'opmeter_unclosed_exits_total{instance="a",state="busy"}', values: 9+0x10 8+0x20}
+      - {series: 'opmeter_inference_duration_seconds_count{instance="a"}', values: 90000+60x10 60+60x20}
+      - {series: 'opmeter_unclosed_exits_total{instance="a",state="busy"}', values: 9+0x10 0+0x20}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[1h])', eval_time: 30m, exp_samples: []}
       - expr: max(max_over_time(model:opmeter_runs:rate5m[1h]))

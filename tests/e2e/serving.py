@@ -41,7 +41,7 @@ def without_otel():
 class Server:
     def __init__(self, stack, folder, *flags, **settings):
         self.log = stack.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
-        words = command_line("serve", folder, "--port", 0, *flags)
+        words = command_line("serve", folder, *flags, *(() if "--port" in flags else ("--port", 0)))
         self.process = subprocess.Popen(words, stderr=self.log, env=without_otel() | settings)
         stack.callback(self.process.wait)
         stack.callback(self.process.kill)

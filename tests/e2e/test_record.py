@@ -134,18 +134,65 @@ def test_a_killed_program_still_gives_a_report(model, tmp_path):
 
 
 def test_what_cannot_start_says_why(tmp_path):
-    (tmp_path / "file").touch()
     assert "cannot start absent" in error("record", "-o", tmp_path, "--", "absent")
-    assert "-o" in error("record", "-o", tmp_path / "file", "--", "true")
     assert "COMMAND" in error("record", "-o", tmp_path)
 
 
-def test_a_folder_that_has_gone_does_not_stop_the_program(model, tmp_path):
-    program = (
-        f"import os; os.rmdir(os.environ['OPMETER_RECORD'])\n{SOME_RUNS}\nwork(); print('done')"
+def test_the_program_runs_whatever_cannot_be_written(model, tmp_path):
+    (tmp_path / "file").touch()
+    done = call("record", "-o", tmp_path / "file", "--", "sh", "-c", "echo ran; exit 7")
+    assert (done.returncode, done.stdout, "runs unrecorded: -o" in done.stderr) == (
+        7,
+        "ran\n",
+        True,
     )
-    done = call("record", "-o", tmp_path / "r", "--", sys.executable, "-c", program, model)
-    assert (done.returncode, done.stdout, "is not recorded" in done.stderr) == (0, "done\n", True)
+    for folder in (tmp_path / "absent", tmp_path / "file", "/proc"):
+        done = python(tmp_path / "r", model, "work()", env=os.environ | {"TMPDIR": str(folder)})
+        assert (done.returncode, "of 5 used" in done.stderr) == (0, True)
+    assert [*(tmp_path / "r").glob(".*")] == []
+
+
+def test_a_folder_that_is_removed_meanwhile_is_still_reported_on(model, tmp_path):
+    rest = """
+import glob, shutil, time
+work()
+folder = os.environ["OPMETER_RECORD"]
+def is_held():
+    return any(map(os.path.isfile, glob.glob(f"/proc/{os.getppid()}/fd/[3-9]")))
+while not is_held():
+    time.sleep(0.01)
+shutil.rmtree(folder)
+work()
+"""
+    said = python(tmp_path / "r", model, rest).stderr
+    assert ("of 10 used" in said, "were removed" in said, "no model" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize("wrapper", [(), ("sh", "-c", 'trap : TERM; "$@"; exit 143', "sh")])
+def test_an_ordinary_stop_is_no_death(wrapper, model, tmp_path):
+    program = *wrapper, sys.executable, "-c", SOME_RUNS + "work(); os.killpg(0, 15)", model
+    said = call("record", "-o", tmp_path / "r", "--", *program, start_new_session=True).stderr
+    assert ("stopped by SIGTERM" in said, "died" in said, "id 1: " in said) == (True, False, True)
+    assert report("show", tmp_path / "r")["recording"]["process"]["signal"] == "SIGTERM"
+
+
+def test_a_storm_of_forks_stays_near_the_cap(model, tmp_path):
+    rest = """
+from contextlib import suppress
+work()
+most = 0
+for child in range(1500):
+    os.wait() if os.fork() else (work(), os._exit(0))
+    size = 0
+    for entry in os.scandir(os.environ["OPMETER_RECORD"]) if child % 10 == 0 else ():
+        with suppress(FileNotFoundError):
+            size += entry.stat().st_size
+    most = max(most, size)
+print(most)
+"""
+    done = python(tmp_path / "r", model, rest, "--max-size", 40)
+    assert 40e6 * 0.9 < int(done.stdout) <= 40e6 * 1.25
+    assert report("show", tmp_path / "r")["runs"]["total"] == 5 * 1501
 
 
 def test_the_programs_own_python_start_up_and_profiling_are_kept(model, tmp_path):
@@ -172,19 +219,19 @@ def test_it_adds_to_the_folder_and_reports_only_its_own_program(model, tmp_path)
     for _ in range(2):
         assert "of 5 used" in python(folder, model, "work()").stderr
     shutil.copy(next(folder.iterdir()), folder / "copy.opr")
-    merged = report("show", folder, "--model", model, "-o", tmp_path / "all.opm")
+    merged = report("show", folder, "-o", tmp_path / "all.opm")
     apart = [report("show", file) for file in folder.glob("*-*.opr")]
     assert (merged["runs"]["total"], merged["linked_share"]) == (10, 1)
     assert merged["recording"]["total_ns"] == sum(one["recording"]["total_ns"] for one in apart)
     assert merged["latency_ns"]["max"] == max(one["latency_ns"]["max"] for one in apart)
     for op in merged["operators"]:
         times = [
-            other["self_ns"]
+            other["raw_ns"]
             for one in apart
             for other in one["operators"]
             if other["name"] == op["name"]
         ]
-        assert min(times) - 1 <= op["self_ns"] <= max(times) + 1
+        assert min(times) - 1 <= op["raw_ns"] <= max(times) + 1
     assert report("show", tmp_path / "all.opm")["operators"] == merged["operators"]
 
 
@@ -192,22 +239,22 @@ def test_past_the_cap_recordings_are_compressed_and_only_then_removed(model, tmp
     folder = tmp_path / "r"
     folder.mkdir()
     (folder / "notes.opr").write_text("not ours")
-    workers = "for _ in range(6):\n  os.wait() if os.fork() else (work(), os._exit(0))"
-    assert "removed" not in python(folder, model, workers, "--max-size", 5).stderr
-    assert sum(file.stat().st_size for file in folder.iterdir()) < 5e6
-    assert report("show", folder)["runs"]["total"] == 30
+    workers = "for _ in range(24):\n  os.wait() if os.fork() else (work(), os._exit(0))"
+    assert "removed" not in python(folder, model, workers, "--max-size", 1).stderr
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 1e6
+    assert report("show", folder)["runs"]["total"] == 120
     oldest = folder / "1-a-1.opr.zst"
     oldest.write_bytes(bytes(6_000_000))
     os.utime(oldest, (0, 0))
     assert (
         "the 1 oldest recordings were removed"
-        in python(folder, model, "work()", "--max-size", 5).stderr
+        in python(folder, model, "work()", "--max-size", 1).stderr
     )
     assert (
         oldest.exists(),
         (folder / "notes.opr").exists(),
         report("show", folder)["runs"]["total"],
-    ) == (False, True, 35)
+    ) == (False, True, 125)
 
 
 def test_it_works_from_a_folder_with_a_space(model, tmp_path):

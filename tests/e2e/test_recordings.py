@@ -31,10 +31,16 @@ def python(program, *arguments, under=()):
 
 def committed(content):
     """Each record's five words, by docs/opr-format.md alone."""
-    regions = np.frombuffer(content, "<u8", 22, 88).reshape(11, 2).tolist()
+    extents = np.frombuffer(content, "<u4,<u4,<u8", struct.unpack_from("Q", content, 112)[0], 512)
     heads, chunks, tails = (
-        np.frombuffer(content, "<u8", regions[i][1] * words, regions[i][0]).reshape(-1, words)
-        for i, words in ((0, 8), (9, 512), (10, 1))
+        np.concatenate(
+            [
+                np.frombuffer(content, "<u8", rows * words, offset)
+                for number, rows, offset in extents.tolist()
+                if number == table
+            ]
+        ).reshape(-1, words)
+        for table, words in ((12, 8), (13, 512), (14, 1))
     )
     parts = [
         chunk[: 5 * (int(head[0]) & 255)]
@@ -209,7 +215,10 @@ os.wait() if os.fork() else os._exit(0)
 
 
 @pytest.mark.sanitized
-def test_version_1_opens_whole_and_is_saved_whole(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_opens_whole_and_is_saved_whole(version, tmp_path):
+    stored = STORED.with_name(f"v{version}.opr.gz")
+
     def without_files(results):
         return [one | {"source": one["source"] | {"file": None}} for one in results]
 
@@ -223,10 +232,28 @@ def test_version_1_opens_whole_and_is_saved_whole(tmp_path):
         else:
             assert new == old
 
-    shown = without_files(report("show", STORED, "-o", tmp_path / "saved.opm"))
-    assert_holds(shown, json.loads(gzip.decompress(STORED.with_name("v1.json.gz").read_bytes())))
+    def stored_figures(result):
+        """Without the estimates, which a release may improve. The first gave raw times as its own."""
+        operators = sorted(
+            [
+                op["name"],
+                op["type"],
+                op["backend"] or "",
+                op["calls"],
+                op["raw_ns"] or op["self_ns"],
+            ]
+            for op in result["operators"]
+        )
+        estimates = dict.fromkeys(
+            ("profiler", "unattributed_ns", "warnings", "partitions", "fallback")
+        )
+        return result | estimates | {"operators": operators}
+
+    shown = without_files(report("show", stored, "-o", tmp_path / "saved.opm"))
+    then = json.loads(gzip.decompress(stored.with_name(f"v{version}.json.gz").read_bytes()))
+    assert_holds([*map(stored_figures, shown)], [*map(stored_figures, then)])
     assert without_files(report("show", tmp_path / "saved.opm")) == shown
-    assert max(map(len, text("show", STORED).splitlines())) <= 80
+    assert max(map(len, text("show", stored).splitlines())) <= 80
 
 
 @pytest.mark.sanitized
@@ -236,7 +263,7 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path):
         (whole[:100], "cut short"),
         (whole[:-1], "cut short"),
         (whole + b"\r\n", "as binary"),
-        (whole[:16] + b"\x02" + whole[17:], "upgrade opmeter"),
+        (whole[:16] + b"\x03" + whole[17:], "upgrade opmeter"),
         (whole[:88] + b"\xff" * 8 + whole[96:], "outside it"),
     ]:
         (tmp_path / "bad.opr").write_bytes(content)

@@ -3,7 +3,9 @@
 import gzip
 import os
 import random
+import select
 import shutil
+import socket
 import struct
 import urllib.error
 
@@ -167,3 +169,32 @@ def test_other_requests_and_bad_starts(site):
     assert "No such file" in error("serve", site.folder / "absent")
     assert "Not a directory" in error("serve", __file__)
     assert "sending" not in server.said()
+
+
+def test_counts_that_cannot_be_trusted_start_from_nothing(site, model):
+    app = site.app(model).run(10)
+    site.serve().stop()
+    (state,) = site.folder.glob(".*.state")
+    state.write_bytes(state.read_bytes()[:-1])
+    for flags in ((), ("--state", site.folder / "absent" / "state")):
+        server = site.serve(*flags)
+        app.run(3)
+        assert (server.total(RUNS), "only runs from now on" in server.said()) == (3, True)
+
+
+def test_silent_connections_hold_up_no_scrape(site):
+    server = site.serve()
+    host, port = server.address.split(":")
+    silent = [site.enter_context(socket.create_connection((host, port))) for _ in range(100)]
+    assert "opmeter_recordings" in server.text()
+    # None had to be given up on first.
+    assert select.select(silent, [], [], 0)[0] == []
+
+
+def test_operator_times_are_those_that_show_gives(site, model):
+    site.app(model, budget="20%").run(3000).run(50, batch=2000).close()
+    server, shown = site.serve(), report("show", site.folder)
+    for op in shown["operators"]:
+        seconds = server.total("opmeter_operator_time_seconds_total", operator_type=op["type"])
+        each = seconds / server.total("opmeter_sampled_runs_total")
+        assert each * 1e9 == pytest.approx(op["self_ns"], abs=2)

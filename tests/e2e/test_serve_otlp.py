@@ -213,6 +213,23 @@ def test_deltas_add_up(site, model):
     assert collector.got("logs") == []
 
 
+def test_a_restart_sends_nothing_twice(site, model):
+    collector = Collector(site)
+    settings = QUICK | {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": collector.url,
+        "OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "delta",
+    }
+    app = site.app(model)
+    for _ in range(3):
+        app.run(10).fail(1)
+        site.serve(**settings).stop()
+    assert sum(one.count for row in collector.points(DURATION) for one in row) == 33
+    assert Counter(one.event_name for one in collector.records()) == {
+        "opmeter.session.created": 1,
+        "opmeter.error": 3,
+    }
+
+
 @pytest.mark.sanitized
 def test_refusals_are_counted_and_not_sent_again(site):
     collector, partial = Collector(site), logs.ExportLogsServiceResponse()

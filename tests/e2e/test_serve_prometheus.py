@@ -6,6 +6,7 @@ import subprocess
 import urllib.error
 import urllib.parse
 
+import pytest
 from command import CACHE, ROOT, execute, report
 from serving import AWKWARD, RUNS, fetch, free_port, until
 
@@ -85,6 +86,33 @@ def test_it_scrapes_two_processes_through_a_kill_and_a_restart(site, model, tmp_
         for target in panel["targets"]:
             query = re.sub(r"\$(\w+)", lambda found: variables[found[1]], target["expr"])
             until(lambda query=query: prometheus.rows(query))
+
+
+def test_a_restart_with_files_removed_is_no_burst_of_runs(site, model, tmp_path):
+    port = "--port", free_port()
+    server = site.serve(*port)
+    prometheus = Prometheus(site, server.address, tmp_path)
+    live = site.app(model).run(1)
+    prometheus.await_runs(1)
+    before = set(site.folder.glob("*.opr"))
+    site.app(model).run(1000).close()
+    prometheus.await_runs(1001)
+    ended = set(site.folder.glob("*.opr")) - before
+    site.app(model).run(3000).close()
+    prometheus.await_runs(4001)
+    server.process.kill()
+    server.process.wait()
+    live.run(500)
+    for file in ended:
+        file.unlink()
+    site.serve(*port)
+    live.run(500)
+    prometheus.await_runs(5001)
+    assert prometheus.values(f"resets({RUNS}[10m])") == [0]
+    # Prometheus stretches a rise at the window's ends, which matters less with each scrape.
+    until(
+        lambda: prometheus.values(f"sum(increase({RUNS}[10m]))") == [pytest.approx(5000, rel=0.05)]
+    )
 
 
 def test_the_rules_fire_when_they_should():

@@ -12,7 +12,7 @@ FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 REAL = FIXTURES / "fleet"
 OPERATORS = ["first", "wave", "second", "squash", "third", "share"]
 RUNS = 600
-LANES, MODELS, ROWS, TEXT = 1, 3, 5, 7
+LANES, MODELS, ROWS, SERIES, TEXT = 1, 3, 5, 6, 7
 ROW = np.dtype(
     [("kind", "u1"), ("", "V7"), ("text", "<u4", 2), ("key", "<u8"), ("totals", "<u8", (2, 3))]
 )
@@ -39,15 +39,25 @@ def scale_operators(content, factors):
     rows, text = table(content, ROWS, ROW), table(content, TEXT, "u1")
     cells = table(content, LANES, ("<u8", 264))[:, :256].reshape(-1, 64, 4)
     (nanos_per_tick,) = struct.unpack_from("<d", content, 32)
-    gained = 0
+    work = gained = 0
     for number in np.flatnonzero(rows["kind"] == 2):
         start, size = rows["text"][number]
         name = text[start : start + size].tobytes().split(b"\0")[0].decode()
         owners = [cells[lane, cell, 1:] for lane, cell in np.argwhere(cells[..., 0] == number + 1)]
         for totals in [rows["totals"][number, 0], *owners] if name in factors else []:
+            work += int(totals[2])
             gained += int(totals[2]) * (factors[name] - 1)
             totals[1:] = totals[1:] * factors[name]
     model = table(content, MODELS, ("<u8", 56))[2]
+    # The unsampled runs take as much longer as the operators now do.
+    slower = (work + gained) / work
+    for series in table(content, SERIES, ("<u8", 896)):
+        if series[2]:
+            series[2:5] = (
+                int(series[2] * slower),
+                ~np.uint64(~series[3] * slower),
+                series[4] * slower,
+            )
     model[4] = int(model[4]) + gained * nanos_per_tick
 
 

@@ -14,16 +14,16 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kPlace = 2;
 
-opr::Totals OneRun(const std::string& model, wire::Word nanos = 5000) {
-  opr::Totals totals{};
-  opr::ModelTotals& own = totals.models[kPlace];
+Totals OneRun(const std::string& model, wire::Word nanos = 5000) {
+  Totals totals{};
+  ModelTotals& own = totals.models[kPlace];
   own.facts = fmt::format(R"({{"path":"/models/{}","hash":"h"}})", model);
   own.runs[wire::BucketOf(nanos) / wire::kBucketsInWide] = 1;
   own.time = Nanos(nanos);
   return totals;
 }
 
-void AddProcess(Ledger& ledger, const opr::Totals& totals, Nanos now = {}) {
+void AddProcess(Ledger& ledger, const Totals& totals, Nanos now = {}) {
   Marks marks;
   ledger.Add(totals, marks, now);
 }
@@ -77,11 +77,14 @@ TEST(ModelName, OneThatSaysNothingGetsAFolderThatDoes) {
 }
 
 TEST(Ledger, LabelsAreBoundedAndNothingIsLostPastTheBound) {
-  opr::Totals totals = OneRun("m");
+  Totals totals = OneRun("m");
+  std::vector<OperatorTotals> operators;
+  totals.models[kPlace].stored.detail[0].runs = 1;
+  totals.models[kPlace].operators = [&] { return operators; };
   for (int i = 0; i < 1000; ++i) {
     const std::string name = fmt::format("{}\xff", i);
     totals.models[kPlace].errors[name] = {1, 1, 1ms};
-    totals.models[kPlace].operators.push_back({name, name, "CPU", 1s});
+    operators.push_back({name, name, "CPU", 1s});
   }
   Ledger ledger(3);
   Marks marks;

@@ -24,7 +24,7 @@ std::vector<Profile> Processes(const std::string& model, const std::string& hash
           {.timed = {{{time, {time, given.first}}}, given.first, time * given.first, time, time},
            .time = time * given.first});
       recorded.runs.Add(runs);
-      recorded.shapes.emplace_back(shape, runs);
+      recorded.shapes.push_back({shape, runs});
     }
     profiles.push_back({.source = {.model = model, .process = std::to_string(i)},
                         .aggregates = Aggregates{.latency = recorded.runs.latency},

@@ -90,6 +90,7 @@ struct ShapeMix {
   double like_share = 0;            // Of both sides' time, that which is in like shapes.
   double overall = 1;               // B's mean latency over A's.
   std::optional<double> effect;     // The part of that which the mix would bring about alone.
+  double overall_metric = 1;        // B's metric over A's, of all runs.
 };
 
 struct Comparison {
@@ -98,7 +99,8 @@ struct Comparison {
   double threshold = 0;
   Verdict verdict{};
   Ratio ratio;
-  bool is_of_runs = true;  // If not, the files do not time whole runs, and it is of `basis`.
+  bool is_of_runs = true;   // If not, the files do not time whole runs, and it is of `basis`.
+  bool took_turns = false;  // Saved processes of the two sides alternated, and are judged in pairs.
   Both<SideFacts> sides;
   std::vector<Change> changes;
 

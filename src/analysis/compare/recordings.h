@@ -12,7 +12,4 @@ namespace opmeter {
 std::vector<Both<std::vector<Profile>>> PairModels(Both<std::vector<Profile>> profiles,
                                                    std::vector<Warning>& warnings);
 
-// Sets the ratio, the verdict and the mix, from recorded processes that have timed runs.
-void JudgeLikeShapes(const Both<std::vector<Observed>>& processes, Comparison& comparison);
-
 }  // namespace opmeter

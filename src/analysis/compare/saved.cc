@@ -9,6 +9,7 @@
 #include <set>
 
 #include "analysis/compare/explain.h"
+#include "analysis/compare/like_shapes.h"
 #include "analysis/compare/quantisation.h"
 #include "analysis/compare/recordings.h"
 #include "analysis/statistics.h"
@@ -69,6 +70,11 @@ Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
     if (seen.insert(ProcessOf(one)).second) processes.push_back(std::move(one));
   }
   warnings = processes.front().summary.warnings;
+  // These are of one process's samples. The rows' own intervals say what all of them are worth.
+  std::erase_if(warnings, [&](const Warning& one) {
+    return processes.size() >= kFewestProcesses &&
+           (one.code == "few_samples" || one.code == "unsampled_shapes");
+  });
   if (processes.size() < profiles.size()) {
     warnings.push_back(
         {"same_process",
@@ -107,6 +113,12 @@ SideFacts FactsOf(const std::vector<Observed>& side) {
                   .cpu_per_run = cost(&Resources::cpu_per_run)};
   if (const std::optional<Nanos> bytes = cost(&Resources::peak_memory_bytes))
     facts.peak_memory_bytes = bytes->count();
+  const auto recorded_peak = [](const Summary& one) {
+    const auto peak = one.recorded ? one.recorded->peak_bytes() : std::nullopt;
+    return peak ? std::optional(Nanos(*peak & INT64_MAX / 2)) : std::nullopt;
+  };
+  if (const std::optional<Nanos> bytes = Typical(side, recorded_peak))
+    facts.peak_memory_bytes = bytes->count();
   return facts;
 }
 
@@ -144,21 +156,6 @@ Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comp
   return {};
 }
 
-// A recorded process may have no operators, or only those of its first run.
-void ExplainRecorded(Both<std::vector<Observed>> processes, Comparison& comparison) {
-  const auto is_warm = [](const Observed& one) {
-    return !one.summary.operators.empty() && !one.profile.recorded->operators_are_cold;
-  };
-  const bool has_warm =
-      std::ranges::any_of(processes[0], is_warm) && std::ranges::any_of(processes[1], is_warm);
-  for (std::vector<Observed>& side : processes)
-    std::erase_if(side, [&](const Observed& one) {
-      return one.summary.operators.empty() || is_warm(one) != has_warm;
-    });
-  comparison.basis = "operators";
-  if (!processes[0].empty() && !processes[1].empty()) ExplainApart(processes, comparison);
-}
-
 bool AreRecordings(const Both<std::vector<Profile>>& profiles) {
   return std::ranges::all_of(profiles | std::views::join,
                              [](const Profile& one) { return one.recorded != nullptr; });
@@ -173,9 +170,13 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
     OPMETER_ASSIGN(processes[side], Observe(std::move(profiles[side]), warmup, warnings[side]));
     comparison.sides[side] = FactsOf(processes[side]);
   }
+  const auto has_cost = [&](std::size_t side) {
+    const Observed& first = processes[side][0];
+    return !first.profile.measurement && !first.profile.recorded;
+  };
+  const bool is_on_one_side = has_cost(0) != has_cost(1);
   if (are_recordings) {
-    ExplainRecorded(processes, comparison);
-    JudgeLikeShapes(processes, comparison);
+    CompareLikeShapes(std::move(processes), comparison);
   } else {
     ExplainApart(processes, comparison);
     OPMETER_TRY(JudgeApart(processes, comparison));
@@ -183,13 +184,12 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
   AdviseOnQuantisation(std::nullopt, comparison);
   AddWarnings(warnings, comparison);
-  if (processes[0][0].profile.measurement.has_value() !=
-      processes[1][0].profile.measurement.has_value()) {
+  if (is_on_one_side) {
     comparison.warnings.push_back({"profiler_on_one_side",
                                    "only one side's times include the profiler's cost, so that "
                                    "side looks slower than it is"});
   }
-  if (comparison.ratio.low) {
+  if (comparison.ratio.low && !comparison.took_turns) {
     comparison.warnings.push_back({"not_interleaved",
                                    "the sides were recorded apart, so the interval does not cover "
                                    "a change in the machine between them"});

@@ -94,8 +94,14 @@ void AddFindings(const Profile& profile, Summary& summary) {
   findings::Survey survey(profile, summary);
   LookAtMachine(survey);
   LookAtRuns(survey);
+  LookAtTail(survey);
   LookAtBackends(survey);
   LookAtOperators(survey);
+  // Operators that overlap, or were timed in slower runs, can add up to more than a run.
+  for (Finding& finding : survey.found) {
+    if (finding.at_stake && summary.latency.mean)
+      finding.at_stake = std::min(*finding.at_stake, *summary.latency.mean);
+  }
   std::ranges::stable_sort(survey.found, std::greater(), &Finding::at_stake);
   // It may be the cause of the others.
   std::ranges::stable_partition(survey.found,

@@ -114,7 +114,8 @@ void LookAtRecording(Survey& survey, const Recorded& recorded) {
   // The first run's shape is not kept, and it may have been sampled.
   Nanos slowest = recorded.operators_are_cold ? 0ns : recorded.operator_run.value_or(0ns);
   bool knows_all = !recorded.shapes.empty();
-  for (const auto& [shape, runs] : recorded.shapes) {
+  for (const RecordedShape& shape : recorded.shapes) {
+    const RecordedRuns& runs = shape.runs;
     const LatencyFigures& latency = runs.latency;
     // Only the shape of a session's first run can be without a first of its own, and not sampled.
     if (!latency.median || runs.timed.count <= kFewestLater) {
@@ -122,7 +123,8 @@ void LookAtRecording(Survey& survey, const Recorded& recorded) {
       continue;
     }
     if (!latency.first) slowest = std::max(slowest, *latency.median);
-    if (latency.first && shape != kOtherShapes) debuts.push_back({*latency.first, *latency.median});
+    if (latency.first && !shape.is_class && shape.name != kOtherShapes)
+      debuts.push_back({*latency.first, *latency.median});
   }
   JudgeNewShapes(survey, debuts, recorded.runs.total());
   if (!recorded.runs.latency.first || !knows_all || slowest == 0ns) return;
@@ -139,6 +141,8 @@ void LookAtRuns(Survey& survey) {
   const LatencyFigures& latency = summary.latency;
   if (summary.recorded) return LookAtRecording(survey, *summary.recorded);
   if (!survey.profile.measurement && !survey.profile.aggregates) return LookAtTimeline(survey);
+  // The runs of a mix did different work.
+  if (survey.profile.measurement && survey.profile.measurement->is_mix()) return;
   const std::optional<Nanos> usual = latency.median ? latency.median : latency.mean;
   if (latency.first && usual && summary.runs.used >= kFewestLater)
     JudgeFirstRun(survey, {*latency.first, *usual});

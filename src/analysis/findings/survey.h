@@ -57,6 +57,7 @@ std::string Percent(double share);
 
 void LookAtMachine(Survey& survey);
 void LookAtRuns(Survey& survey);
+void LookAtTail(Survey& survey);
 void LookAtBackends(Survey& survey);
 void LookAtOperators(Survey& survey);
 

@@ -51,7 +51,8 @@ Source Load(const stored::Source& from) {
                 .model_hash = from.model_hash(),
                 .machine = from.machine(),
                 .process = from.process(),
-                .guessed = {from.guessed().begin(), from.guessed().end()}};
+                .guessed = {from.guessed().begin(), from.guessed().end()},
+                .workload = from.workload()};
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});
   }
@@ -61,6 +62,8 @@ Source Load(const stored::Source& from) {
         {row.name(), row.type(), {row.shape().begin(), row.shape().end()}, row.values()});
   }
   for (const stored::Dimension& row : from.dimensions()) source.dimensions[row.name()] = row.size();
+  // An earlier release saved them as they were.
+  MaskSecrets(source);
   return source;
 }
 
@@ -91,6 +94,11 @@ Measurement Load(const stored::Measurement& from) {
   const auto times = [](const auto& counts) {
     return std::vector<Nanos>(counts.begin(), counts.end());
   };
+  std::vector<ProfiledCase> cases;
+  for (const stored::ProfiledCase& one : from.cases()) {
+    cases.push_back({one.first_run(), one.runs(), one.time_share(), one.run_share(),
+                     times(one.reference_latencies())});
+  }
   return {
       .load = Nanos(from.load()),
       .first_run = Nanos(from.first_run()),
@@ -103,7 +111,8 @@ Measurement Load(const stored::Measurement& from) {
                       Nanos(from.idle_op_as_profiled()), Nanos(from.first_op_extra())},
       .roof = from.has_roof() ? std::optional(Load(from.roof())) : std::nullopt,
       .conditions = from.has_conditions() ? std::optional(Load(from.conditions())) : std::nullopt,
-      .on_one_thread = TimeIf(from.has_on_one_thread(), from.on_one_thread())};
+      .on_one_thread = TimeIf(from.has_on_one_thread(), from.on_one_thread()),
+      .cases = std::move(cases)};
 }
 
 Aggregates Load(const stored::Aggregates& from) {

@@ -83,6 +83,7 @@ void Store(const Source& source, stored::Source& to) {
     row.set_values(input.values);
   }
   for (const std::string& flag : source.guessed) to.add_guessed(flag);
+  to.set_workload(source.workload);
   for (const auto& [name, size] : source.dimensions) {
     stored::Dimension& row = *to.add_dimensions();
     row.set_name(name);
@@ -131,6 +132,14 @@ void Store(const Measurement& measurement, stored::Measurement& to) {
   to.set_idle_op(measurement.calibration.idle_op.count());
   to.set_idle_op_as_profiled(measurement.calibration.idle_op_as_profiled.count());
   to.set_first_op_extra(measurement.calibration.first_op_extra.count());
+  for (const ProfiledCase& one : measurement.cases) {
+    stored::ProfiledCase& row = *to.add_cases();
+    row.set_first_run(one.first_run);
+    row.set_runs(one.runs);
+    row.set_time_share(one.time_share);
+    row.set_run_share(one.run_share);
+    for (const Nanos time : one.reference_latencies) row.add_reference_latencies(time.count());
+  }
   if (measurement.roof) Store(*measurement.roof, *to.mutable_roof());
   if (measurement.conditions) Store(*measurement.conditions, *to.mutable_conditions());
   if (measurement.on_one_thread) to.set_on_one_thread(measurement.on_one_thread->count());

@@ -3,8 +3,9 @@
 #include <charconv>
 #include <span>
 
+#include "base/hash.h"
 #include "formats/opr/view.h"
-#include "profile/inserted.h"
+#include "wire/shapes.h"
 
 namespace opmeter::opr {
 namespace {
@@ -15,48 +16,67 @@ using wire::Word;
 
 Nanos Latency(Word nanos) { return View::Bounded(static_cast<double>(nanos), kMaxDuration); }
 
-RecordedRuns RunsOf(const wire::Series& series) {
-  RecordedRuns runs{.sampled = series.sampled, .failed = series.failed};
+RecordedRuns RunsOf(const Series& series) {
+  const wire::RunSums& sums = series.sums;
+  RecordedRuns runs{.sampled = sums.sampled, .failed = sums.failed};
   LatencyCounts& timed = runs.timed;
-  for (std::size_t i = 0; i < wire::kBuckets; ++i) {
-    if (series.buckets[i] == 0) continue;
-    timed.buckets[Latency(wire::StartOfBucket(i))] = {
-        i + 1 < wire::kBuckets ? Latency(wire::StartOfBucket(i + 1)) : kMaxDuration,
-        series.buckets[i]};
-    timed.count += series.buckets[i];
+  for (const auto& [i, count] : series.buckets) {
+    LatencyCounts::Bucket& bucket = timed.buckets[Latency(wire::StartOfBucket(i))];
+    bucket.end = i + 1 < wire::kBuckets ? Latency(wire::StartOfBucket(i + 1)) : kMaxDuration;
+    bucket.count += count;
+    timed.count += count;
   }
-  runs.time =
-      MeanNanos(static_cast<double>(series.sampled_ns) + static_cast<double>(series.failed_ns));
-  if (timed.count == 0)
-    return {.sampled = series.sampled, .failed = series.failed, .time = runs.time};
-  runs.time += timed.sum = MeanNanos(static_cast<double>(series.sum_ns));
-  timed.least = Latency(~series.least_ns_inverted);
-  timed.most = Latency(series.most_ns);
+  runs.time = MeanNanos(static_cast<double>(sums.sampled_ns) + static_cast<double>(sums.failed_ns));
+  if (timed.count == 0) return {.sampled = sums.sampled, .failed = sums.failed, .time = runs.time};
+  runs.time += timed.sum = MeanNanos(static_cast<double>(sums.sum_ns));
+  timed.least = Latency(~sums.least_ns_inverted);
+  timed.most = Latency(sums.most_ns);
   runs.latency = timed.Figures();
-  if (series.first_ns != 0) runs.latency.first = Latency(series.first_ns);
+  if (sums.first_ns != 0) runs.latency.first = Latency(sums.first_ns);
   return runs;
 }
 
+RecordedShape ShapeOf(const View& view, const wire::Row& row) {
+  const Series& series = view.series[row.series];
+  RecordedShape shape{.name = view.NameOf(row),
+                      .runs = RunsOf(series),
+                      .samples = series.samples,
+                      .overlapped = series.overlapped,
+                      .overlapped_time = Latency(series.overlapped_ns)};
+  if (view.peak_bytes > 0) shape.memory_bytes = series.memory_bytes;
+  if (View::IsOverflow(row)) return shape;
+  shape.example = view.TextOf(row.text);
+  const wire::ShapeClasses classes = wire::ClassesOf(shape.example);
+  shape.is_class = row.scope == wire::Scope::kClass;
+  shape.size_class = shape.is_class ? row.key : classes.fine;
+  shape.group = series.group != 0 ? view.rows[series.group].key : classes.group;
+  shape.elements =
+      shape.is_class && shape.runs.timed.count > 0
+          ? static_cast<double>(series.elements) / static_cast<double>(shape.runs.timed.count)
+          : static_cast<double>(classes.elements);
+  return shape;
+}
+
 void AddRunsAndErrors(const View& view, Recorded& recorded) {
-  std::vector<bool> is_counted(view.series.size());
-  for (const wire::Row& row : view.rows) {
-    if (row.model != recorded.model) continue;
+  std::set<std::uint32_t> counted;
+  for (const std::uint32_t index : view.rows_of_model[recorded.model]) {
+    const wire::Row& row = view.rows[index];
     if (row.kind == Kind::kError && row.totals[0].calls > 0)
       recorded.errors[view.NameOf(row)].count += row.totals[0].calls;
-    if (row.kind != Kind::kRun || is_counted[row.series]) continue;
-    is_counted[row.series] = true;
-    RecordedRuns runs = RunsOf(view.series[row.series]);
-    if (runs.total() == 0) continue;
-    recorded.runs.Add(runs);
-    recorded.shapes.emplace_back(view.NameOf(row), std::move(runs));
+    if (row.kind != Kind::kRun || !counted.insert(row.series).second) continue;
+    RecordedShape shape = ShapeOf(view, row);
+    if (shape.runs.total() == 0) continue;
+    recorded.runs.Add(shape.runs);
+    recorded.shapes.push_back(std::move(shape));
   }
   std::ranges::stable_sort(recorded.shapes, std::greater(),
-                           [](const auto& shape) { return shape.second.total(); });
-  const Word first = view.models[recorded.model].first_ns;
+                           [](const RecordedShape& shape) { return shape.runs.total(); });
+  const Word first = view.models[recorded.model].sums.first_ns;
   recorded.runs.latency.first = first == 0 ? std::nullopt : std::optional(Latency(first));
 }
 
-std::optional<SlowRun> ReadKeptRun(const View& view, const wire::SlowRun& stored) {
+std::optional<SlowRun> ReadKeptRun(const View& view, const wire::SlowRun& kept) {
+  const wire::RunPlace& stored = kept.place;
   if (stored.nanos == 0 || stored.nanos == wire::SlowRun::kBeingWritten ||
       stored.label.row() >= view.rows.size())
     return std::nullopt;
@@ -72,6 +92,10 @@ std::optional<SlowRun> ReadKeptRun(const View& view, const wire::SlowRun& stored
   slow.is_whole = has_own_record && slow.events.size() == stored.last - stored.first;
   slow.run.duration = Latency(stored.nanos);
   slow.start_unix_ns = view.UnixNanos(slow.run.start, stored.clock_step_ns);
+  const std::string_view shape = view.TextOf(kept.shape).substr(0, wire::kLongestShape);
+  if (!shape.empty() && Hash(shape) == kept.shape_hash) slow.run.name = shape;
+  if (kept.memory_bytes != wire::SlowRun::kUnknownMemory) slow.memory_bytes = kept.memory_bytes;
+  if (view.header.version > 1) slow.context = {kept.other_runs, kept.is_debut != 0};
   return slow;
 }
 
@@ -88,58 +112,11 @@ void AddKeptRuns(const View& view, Recorded& recorded) {
     if (std::optional<SlowRun> slow = ReadKeptRun(view, stored))
       recorded.slowest.push_back(*std::move(slow));
   }
-  recorded.after_slow_run = ReadKeptRun(view, model.kept.back());
+  recorded.after_slow_run = ReadKeptRun(view, model.kept[wire::kAfterSlowRun]);
+  recorded.raised_peak = ReadKeptRun(view, model.kept[wire::kRaisedPeak]);
+  recorded.peak_rise_bytes = model.peak_rise;
   std::ranges::sort(recorded.slowest, std::greater(),
                     [](const SlowRun& one) { return one.run.duration; });
-}
-
-Operator OperatorOf(const View& view, const wire::Row& row, const Source& source) {
-  Operator op{view.NameOf(row)};
-  std::string_view rest = view.TextOf(row.text);
-  for (std::string* part : {&op.type, &op.backend}) {
-    if (rest.find('\0') == std::string_view::npos) break;
-    rest.remove_prefix(rest.find('\0') + 1);
-    *part = rest.substr(0, rest.find('\0'));
-  }
-  // The app's own operators have only a tag.
-  if (op.type.empty() && !view.IsOverflow(row)) op.type = op.name;
-  if (source.format != "onnxruntime") return op;
-  op.index = static_cast<std::uint32_t>(row.key);
-  op.queues_only = OnlyQueues(op.backend);
-  if (IsRuntimesOwn(op.type)) op.link = Link::kInserted;
-  return op;
-}
-
-// Those of a session's first run stand in only while there are no others.
-void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
-  const wire::Model& model = view.models[recorded.model];
-  const std::size_t which = model.detail[0].runs > 0 ? 0 : 1;
-  Aggregates& aggregates = profile.aggregates.emplace(
-      Aggregates{.runs = model.detail[which].runs, .latency = recorded.runs.latency});
-  const auto runs = static_cast<double>(model.detail[which].runs);
-  if (runs == 0) return;
-  recorded.operator_run =
-      View::Bounded(static_cast<double>(model.detail[which].nanos) / runs, kMaxDuration);
-  for (const wire::Row& row : view.rows) {
-    const wire::Totals& totals = row.totals[which];
-    if (row.kind != Kind::kOperator || row.model != recorded.model || totals.calls == 0) continue;
-    profile.operators.Add(OperatorOf(view, row, profile.source));
-    aggregates.times.Add({static_cast<double>(totals.calls) / runs,
-                          view.Length(totals.self_ticks) / runs, view.Length(totals.ticks) / runs});
-  }
-  constexpr double kNoticeable = 0.01;
-  if (which == 0 && static_cast<double>(model.failed_detail) > kNoticeable * runs) {
-    profile.warnings.push_back(
-        {"failed_runs", fmt::format("{} of the {} runs that the operators are of failed part of "
-                                    "the way, so later operators' means are too low",
-                                    model.failed_detail, model.detail[0].runs)});
-  }
-  recorded.operators_are_cold = which == 1;
-  if (which == 1) {
-    profile.warnings.push_back(
-        {"cold_operators",
-         "only first runs have been sampled yet, and their operators are slower than later ones'"});
-  }
 }
 
 std::optional<int> CountIn(std::string_view digits) {
@@ -149,8 +126,12 @@ std::optional<int> CountIn(std::string_view digits) {
 }
 
 void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
-  const wire::Model& model = view.models[recorded.model];
+  const wire::ModelSums& model = view.models[recorded.model].sums;
   profile.source.model = view.model_paths[recorded.model];
+  for (std::string_view names = view.TextOf(view.models[recorded.model].inputs); !names.empty();) {
+    const std::string& name = recorded.input_names.emplace_back(names.substr(0, names.find('\0')));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+  }
   if (model.unsampled > 0) {
     profile.warnings.push_back(
         {"runs_not_sampled",
@@ -186,7 +167,7 @@ std::uint64_t KeyOf(const View& view, const Recorded& recorded, const Source& so
   if (recorded.model <= wire::kOtherModels) return recorded.model;
   simdjson::dom::parser parser;
   const auto facts = ParseFacts(parser, recorded.facts);
-  if (!facts || recorded.hash.empty()) return view.models[recorded.model].key;
+  if (!facts || recorded.hash.empty()) return view.models[recorded.model].sums.key;
   std::string all = fmt::format("{} {} {}", recorded.hash, source.format, source.runtime_version);
   for (const auto& [name, value] : source.settings) all += fmt::format(" {}={}", name, value);
   if (simdjson::dom::element providers; (*facts)["providers"].get(providers) == simdjson::SUCCESS)
@@ -218,6 +199,8 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
          row.load_ns == 0 ? std::nullopt : std::optional(Latency(row.load_ns)), row.runs,
          View::Bounded(static_cast<double>(row.nanos)), row.closed != 0, view.pid,
          (row.flags & wire::Session::kInherited) != 0});
+    if ((row.flags & wire::Session::kKnowsMemory) != 0)
+      recorded.sessions.back().load_bytes = std::int64_t{row.load_kibibytes} * 1024;
   }
   AddMessages(view, ids, recorded.errors);
   profile.recorded = std::make_shared<const Recorded>(std::move(recorded));

@@ -14,7 +14,7 @@ void AddRows(const View& view, RecordedProcess& process) {
         row.totals[0].calls + (row.kind == Kind::kOperator ? row.totals[1].calls : 0);
     if (calls == 0) continue;
     const std::string name = view.NameOf(row);
-    if (view.IsOverflow(row) && (row.kind == Kind::kEvent || row.kind == Kind::kOperator))
+    if (View::IsOverflow(row) && (row.kind == Kind::kEvent || row.kind == Kind::kOperator))
       process.unnamed += calls;
     if (row.kind == Kind::kFrontEnd) process.front_ends.push_back(name);
     if (row.kind == Kind::kError && row.model == wire::kNoModel)
@@ -29,7 +29,7 @@ void AddRows(const View& view, RecordedProcess& process) {
 
 void AddLog(const View& view, RecordedProcess& process) {
   simdjson::dom::parser parser;
-  for (const std::string& line : view.notes) {
+  for (const auto& [ticket, line] : view.notes) {
     if (ParseFacts(parser, line)) process.log.push_back(line);
   }
   process.log_lost =
@@ -49,7 +49,7 @@ void AddRunning(const View& view, RecordedProcess& process) {
   for (const wire::Record& record : view.open) {
     const wire::Row& row = view.rows[record.label.row()];
     // ONNX Runtime names an operator only when it ends.
-    if (row.kind == Kind::kOperator && view.IsOverflow(row)) continue;
+    if (row.kind == Kind::kOperator && View::IsOverflow(row)) continue;
     RunningEvent running{view.EventOf(record)};
     running.event.duration = process.latest - running.event.start;
     const wire::Record* const last = last_operators[record.label.thread()];
@@ -62,12 +62,22 @@ void AddRunning(const View& view, RecordedProcess& process) {
   });
 }
 
+// A writer that was thinning its points out has left some twice.
+void AddMemory(const View& view, RecordedProcess& process) {
+  if (view.peak_bytes > 0) process.peak_bytes = view.peak_bytes;
+  for (const wire::MemoryPoint& point : view.memory) {
+    if (point.bytes == 0) continue;
+    std::uint64_t& bytes = process.resident_bytes[std::max(view.Moment(point.ticks), Nanos(0))];
+    bytes = std::max(bytes, point.bytes);
+  }
+}
+
 }  // namespace
 
 void AddMessages(const View& view, const std::set<std::uint64_t>& sessions,
                  RecordedErrors& errors) {
   simdjson::dom::parser parser;
-  for (const std::string& line : view.notes) {
+  for (const auto& [ticket, line] : view.notes) {
     const auto note = errors.empty() ? std::nullopt : ParseFacts(parser, line);
     std::uint64_t session = 0;
     if (!note || Text((*note)["event"]) != "error" ||
@@ -79,7 +89,7 @@ void AddMessages(const View& view, const std::set<std::uint64_t>& sessions,
 }
 
 RecordedProcess ReadProcess(const View& view) {
-  const wire::Header& header = view.header;
+  const wire::Preamble& header = view.header;
   RecordedProcess process{
       .state =
           header.closed != 0 ? RecordedProcess::State::kClosed : RecordedProcess::State::kUnclosed,
@@ -104,7 +114,11 @@ RecordedProcess ReadProcess(const View& view) {
   AddMessages(view, {0}, process.errors);
   AddLog(view, process);
   AddRunning(view, process);
-  process.latest_unix_ns = view.UnixNanos(process.latest, header.clock_step_ns);
+  AddMemory(view, process);
+  constexpr wire::Word kMostSignals = 64;
+  if (header.closed == 0 && view.signal <= kMostSignals)
+    process.signal = static_cast<int>(view.signal);
+  process.latest_unix_ns = view.UnixNanos(process.latest, view.clock_step_ns);
   return process;
 }
 

@@ -10,6 +10,9 @@ namespace {
 
 using json_document::Text;
 
+constexpr std::string_view kMoreRoom =
+    "record again with a larger --max-file-size (in an app, start the recording with more bytes)";
+
 Source SourceOf(const RecordedProcess& process) {
   Source source{.format = "opr", .machine = "unknown"};
   simdjson::dom::parser parser;
@@ -39,14 +42,56 @@ void WarnOfLosses(const View& view, const RecordedProcess& process,
     warnings.push_back(
         {"recorder_full",
          fmt::format("{} events found no room for their names, and are counted as (other names); "
-                     "keep numbers out of tags, or give the recording more bytes",
-                     process.unnamed)});
+                     "keep numbers out of tags, or {}",
+                     process.unnamed, kMoreRoom)});
+  }
+}
+
+void WarnOfMerging(Profile& profile) {
+  const Recorded& recorded = *profile.recorded;
+  const auto others = std::ranges::find(recorded.shapes, kOtherShapes, &RecordedShape::name);
+  if (recorded.model == wire::kOtherModels) {
+    profile.warnings.push_back(
+        {"models_merged",
+         fmt::format("some models found no room in the recording, and are merged as (other "
+                     "models); {}",
+                     kMoreRoom)});
+  } else if (others != recorded.shapes.end()) {
+    profile.warnings.push_back(
+        {"shapes_merged", fmt::format("{} runs found no room for their shapes, and are merged as "
+                                      "{}; {}",
+                                      others->runs.total(), kOtherShapes, kMoreRoom)});
   }
 }
 
 }  // namespace
 
+View::View(Contents contents)
+    : Contents(std::move(contents)),
+      model_paths{"", "(other models)"},
+      rows_of_model(models.size()) {
+  simdjson::dom::parser parser;
+  for (std::size_t i = model_paths.size(); i < models.size(); ++i) {
+    const auto facts = ParseFacts(parser, TextOf(models[i].sums.facts));
+    const std::string_view path = facts ? Text((*facts)["path"]).substr(0, wire::kLongestName) : "";
+    model_paths.push_back(path.empty() ? fmt::format("model {}", i - wire::kOtherModels)
+                                       : std::string(path));
+  }
+  if (const auto facts = ParseFacts(parser, TextOf(header.facts));
+      facts && (*facts)["pid"].get(pid) != simdjson::SUCCESS)
+    pid = 0;
+  for (std::uint32_t i = 0; i < rows.size(); ++i) rows_of_model[rows[i].model].push_back(i);
+}
+
 bool Recognises(Input& input) { return Head(input).starts_with(wire::kMagic); }
+
+bool IsKeptInputs(const std::filesystem::directory_entry& entry) {
+  std::error_code gone;
+  return entry.path().extension() == ".npz" ||
+         (entry.path().filename() == "inputs" && entry.is_directory(gone) &&
+          (entry.status(gone).permissions() & std::filesystem::perms::all) ==
+              std::filesystem::perms::owner_all);
+}
 
 Result<std::vector<Profile>> Read(Input& input) {
   OPMETER_ASSIGN(const std::string_view bytes, input.Peek(wire::kMostSize + 1));
@@ -55,26 +100,17 @@ Result<std::vector<Profile>> Read(Input& input) {
 }
 
 Result<std::vector<Profile>> ReadBytes(std::string bytes) {
-  OPMETER_ASSIGN(Contents contents, ReadContents(bytes));
+  OPMETER_ASSIGN(Contents contents, ReadContents(BytesIn(bytes)));
   LeaveOutOpenRuns(contents);
-  View view{std::move(contents), {"", "(other models)"}};
-  simdjson::dom::parser parser;
-  for (std::size_t i = view.model_paths.size(); i < view.models.size(); ++i) {
-    const auto facts = ParseFacts(parser, view.TextOf(view.models[i].facts));
-    const std::string_view path = facts ? Text((*facts)["path"]).substr(0, wire::kLongestName) : "";
-    view.model_paths.push_back(path.empty() ? fmt::format("model {}", i - wire::kOtherModels)
-                                            : std::string(path));
-  }
-  if (const auto facts = ParseFacts(parser, view.TextOf(view.header.facts));
-      facts && (*facts)["pid"].get(view.pid) != simdjson::SUCCESS)
-    view.pid = 0;
+  const View view(std::move(contents));
   const auto process = std::make_shared<RecordedProcess>(ReadProcess(view));
   process->bytes = std::move(bytes);
   const Source source = SourceOf(*process);
   std::vector<Profile> profiles;
   for (std::uint32_t model = wire::kOtherModels; model < view.models.size(); ++model) {
-    if (model != wire::kOtherModels && view.models[model].key == 0) continue;
+    if (model != wire::kOtherModels && view.models[model].sums.key == 0) continue;
     Profile profile = ReadModel(view, {process, model}, source);
+    WarnOfMerging(profile);
     if (model != wire::kOtherModels || !profile.recorded->sessions.empty() ||
         profile.recorded->runs.total() > 0)
       profiles.push_back(std::move(profile));

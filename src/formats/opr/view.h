@@ -12,6 +12,8 @@ namespace opmeter::opr {
 
 // A file's contents, in the profile's units and words.
 struct View : Contents {
+  explicit View(Contents contents);
+
   // A damaged file can hold any number.
   static Nanos Bounded(double nanos, Nanos most = kMaxTimestamp) {
     return std::chrono::round<Nanos>(std::clamp<MeanNanos>(MeanNanos(nanos), -most, most));
@@ -24,23 +26,21 @@ struct View : Contents {
                    header.nanos_per_tick);
   }
 
-  std::int64_t UnixNanos(Nanos moment, std::int64_t clock_step_ns) const {
+  std::int64_t UnixNanos(Nanos moment, std::int64_t step_ns) const {
     const auto bounded = [](std::int64_t nanos) {
       return std::clamp(Nanos(nanos), -kMaxTimestamp / 2, kMaxTimestamp / 2);
     };
-    return std::max(
-               bounded(header.start_unix_ns) + bounded(moment.count()) + bounded(clock_step_ns),
-               Nanos(0))
+    return std::max(bounded(header.start_unix_ns) + bounded(moment.count()) + bounded(step_ns),
+                    Nanos(0))
         .count();
   }
 
-  bool IsOverflow(const wire::Row& row) const {
-    return static_cast<std::size_t>(&row - rows.data()) < wire::kKinds * models.size();
-  }
+  static bool IsOverflow(const wire::Row& row) { return row.scope == wire::Scope::kOverflow; }
   std::string NameOf(const wire::Row& row) const {
     if (IsOverflow(row)) return row.kind == wire::Kind::kRun ? kOtherShapes : "(other names)";
     const std::string_view whole = TextOf(row.text);
-    return std::string(whole.substr(0, whole.find('\0')));
+    const std::string name(whole.substr(0, whole.find('\0')));
+    return row.scope == wire::Scope::kClass ? "(like " + name + ")" : name;
   }
 
   RecordedEvent EventOf(const wire::Record& record) const {
@@ -60,6 +60,7 @@ struct View : Contents {
   }
 
   std::vector<std::string> model_paths;
+  std::vector<std::vector<std::uint32_t>> rows_of_model;
   std::int64_t pid = 0;
 };
 
@@ -74,6 +75,8 @@ inline std::optional<json_document::Element> ParseFacts(simdjson::dom::parser& p
 void AddMessages(const View& view, const std::set<std::uint64_t>& sessions, RecordedErrors& errors);
 
 RecordedProcess ReadProcess(const View& view);
+// Adds the operators, and their samples by group. `recorded` has its runs.
+void AddOperators(const View& view, Recorded& recorded, Profile& profile);
 // `recorded` names the model and its process, and `source` has what the process gives.
 Profile ReadModel(const View& view, Recorded recorded, Source source);
 

@@ -49,9 +49,11 @@ opmeter_status Api::ToStatus(const abi::Error* error, std::source_location where
   if (error == nullptr) return nullptr;
   const int code = (*this)[abi::kGetErrorCode](error);
   const TextBuffer unknown = std::move(TextBuffer().Print("CODE_%d", code));
-  return telemetry::RuntimeError(
-      code, code >= 0 && code < std::ssize(kNames) ? kNames[code] : unknown.view(),
-      OrEmpty((*this)[abi::kGetErrorMessage](error)), where);
+  return telemetry::QuotedError(
+      code,
+      {code >= 0 && code < std::ssize(kNames) ? kNames[code] : unknown.view(),
+       OrEmpty((*this)[abi::kGetErrorMessage](error)), where.file_name(), where.function_name()},
+      where.line());
 }
 
 TextBuffer Api::Take(char* text) const {

@@ -5,28 +5,33 @@
 #include "opmeter/front_ends.h"
 #include "recorder/events.h"
 #include "recorder/lifetime.h"
+#include "recorder/tallies.h"
 
 namespace opmeter::hooks::ort {
 namespace {
 
 struct Reading {
   recorder::Recording& recording;
-  std::uint8_t model;
+  std::uint16_t model;
   bool cold = true;
 };
 
 void AddCall(void* context, const opmeter_front_call* call) {
   auto& [recording, model, cold] = *static_cast<Reading*>(context);
+  // The profile does not say which shape a run had.
+  const std::uint32_t group = recorder::OverflowRow(recording, wire::Kind::kGroup, model);
+  const wire::Word ticks = recording.ticker.ToTicks(call->total_ns);
+  const wire::Word self_ticks = recording.ticker.ToTicks(call->self_ns);
   if (call->name == nullptr) {
+    if (!cold) recorder::AddToTotals(recording.rows[group].totals[0], ticks, 0);
     recorder::AddDetail(recording.models[model], std::exchange(cold, false), call->total_ns);
     return;
   }
   const std::uint32_t row =
       RowOf(recording, model,
             {call->name, call->type, call->backend, OPMETER_EVENT_OPERATOR, call->index});
-  recorder::AddToTotals(recording.rows[row].totals[cold ? 1 : 0],
-                        recording.ticker.ToTicks(call->total_ns),
-                        recording.ticker.ToTicks(call->self_ns));
+  recorder::AddToTotals(recording.rows[row].totals[cold ? 1 : 0], ticks, self_ticks);
+  if (!cold) recorder::AddToTally(recording, row, group, ticks, self_ticks);
 }
 
 void ReadAndRemove(void* session, const char* path) {

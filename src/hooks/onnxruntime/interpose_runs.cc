@@ -1,6 +1,6 @@
 #include <span>
 
-#include "base/hash.h"
+#include "hooks/onnxruntime/inputs.h"
 #include "hooks/onnxruntime/interpose.h"
 
 namespace opmeter::hooks::ort {
@@ -44,10 +44,12 @@ struct Use {
 constinit ByHandle<Use> uses;
 
 struct BoundInput {
-  std::uint64_t name = 0;  // Its hash.
+  TextBuffer name;
   TextBuffer shape;
 };
-constinit ByHandle<std::array<BoundInput, 32>> bound_inputs;
+// A decoder has two inputs for each of its layers.
+constexpr std::size_t kMostBound = 256;
+constinit ByHandle<std::array<BoundInput, kMostBound>> bound_inputs;
 
 OrtHook* HookFor(const Session* session) {
   opmeter_session* const* const place = hooked_sessions.Find(session);
@@ -61,21 +63,29 @@ FixedText ShapeOf(const Value* const* inputs, Size count) {
   return shape;
 }
 
-Error* RunHooked(Session* session, const RunOptions* options, std::string_view shape,
-                 auto run_with) {
+// The values are empty where they are not at hand, as behind a binding.
+struct Inputs {
+  std::string_view shape;
+  std::span<const char* const> names;
+  std::span<const Value* const> values;
+};
+
+Error* RunHooked(Session* session, const RunOptions* options, const Inputs& inputs, auto run_with) {
   OrtHook* const hook = HookFor(session);
   Use* const use = uses.Find(options);
   const bool is_alone = use != nullptr && hook != nullptr && use->Take();
   if (use != nullptr && !is_alone) use->Share();
   if (hook == nullptr) return run_with(options);
+  if (!inputs.names.empty()) hook->session->NameInputs(inputs.names);
   opmeter_run run;
   options =
-      BeginRun(*hook, session, options, shape,
+      BeginRun(*hook, session, options, inputs.shape,
                options == nullptr || is_alone ? Sampling::kByBudget : Sampling::kRefused, &run);
   if (is_alone && telemetry::RunIn(&run).hook_data == nullptr) use->Clear(Use::kChanged);
   Error* const failure = run_with(options);
   opmeter_ort_run_end(&run, As<OrtStatus>(failure));
   if (is_alone) use->Clear(Use::kInUse | Use::kChanged);
+  KeepInputs(real, telemetry::RunIn(&run).inputs, inputs.names.data(), inputs.values);
   return failure;
 }
 
@@ -98,6 +108,8 @@ Error* RunAsync(Session* session, const RunOptions* options, Texts input_names,
   OrtHook* const hook = HookFor(session);
   Pending* const pending =
       hook == nullptr ? nullptr : Allocate<Pending>(Pending{done, context}).release();
+  if (pending != nullptr && input_names != nullptr)
+    hook->session->NameInputs({input_names, input_count});
   if (pending != nullptr)
     BeginRun(*hook, session, options, ShapeOf(inputs, input_count).view(), Sampling::kNever,
              &pending->run);
@@ -114,10 +126,9 @@ void InterposeBindings(void** table) {
     Error* const failure = real[kBindInput](binding, name, value);
     auto* const inputs = failure == nullptr ? bound_inputs.FindOrAdd(binding) : nullptr;
     if (inputs == nullptr) return failure;
-    const std::uint64_t key = Hash(name) | 1;
     for (BoundInput& input : *inputs) {
-      if (input.name != key && input.name != 0) continue;
-      input = {key, TextBuffer(ShapeOf(&value, 1).view())};
+      if (input.name.view() != name && !input.name.empty()) continue;
+      input = {TextBuffer(name), TextBuffer(ShapeOf(&value, 1).view())};
       break;
     }
     return failure;
@@ -133,15 +144,19 @@ void InterposeBindings(void** table) {
   Replace(table, kRunWithBinding,
           [](Session* session, const RunOptions* options, const Binding* binding) {
             FixedText shape;
+            std::array<const char*, kMostBound> names{};
+            std::size_t count = 0;
             if (const auto* const inputs = bound_inputs.Find(binding)) {
               for (const BoundInput& input : *inputs) {
-                if (!input.shape.empty())
-                  shape.Append(shape.view().empty() ? "" : ", ").Append(input.shape.view());
+                if (input.shape.empty()) continue;
+                shape.Append(shape.view().empty() ? "" : ", ").Append(input.shape.view());
+                names[count++] = input.name.c_str();
               }
             }
-            return RunHooked(session, options, shape.view(), [&](const RunOptions* with) {
-              return real[kRunWithBinding](session, with, binding);
-            });
+            return RunHooked(session, options, {shape.view(), {names.data(), count}},
+                             [&](const RunOptions* with) {
+                               return real[kRunWithBinding](session, with, binding);
+                             });
           });
 }
 
@@ -154,11 +169,14 @@ void InterposeRuns(void** table) {
       table, kRun,
       [](Session* session, const RunOptions* options, Texts input_names, const Value* const* inputs,
          Size input_count, Texts output_names, Size output_count, Value** outputs) {
-        return RunHooked(session, options, ShapeOf(inputs, input_count).view(),
-                         [&](const RunOptions* with) {
-                           return real[kRun](session, with, input_names, inputs, input_count,
-                                             output_names, output_count, outputs);
-                         });
+        const Size count = input_names == nullptr || inputs == nullptr ? 0 : input_count;
+        return RunHooked(
+            session, options,
+            {ShapeOf(inputs, input_count).view(), {input_names, count}, {inputs, count}},
+            [&](const RunOptions* with) {
+              return real[kRun](session, with, input_names, inputs, input_count, output_names,
+                                output_count, outputs);
+            });
       });
   Replace(table, kCreateRunOptions, [](RunOptions** options) {
     Error* const failure = real[kCreateRunOptions](options);

@@ -40,6 +40,7 @@ class Sample : public abi::Profiler {
         order_(hook.order),
         thread_(&recorder::this_thread),
         model_(run.model),
+        group_(run.group),
         flags_(wire::kOfModel | wire::kNested | wire::kShared | (run.cold ? wire::kCold : 0)) {
     const std::uint8_t state = atomic::Acquire(order_.state);
     knows_ = state == Order::kKnown && atomic::Load(order_.generation) == recording.generation;
@@ -62,9 +63,8 @@ class Sample : public abi::Profiler {
     }
     recorder::Push(
         recording_,
-        {row != 0 ? row
-                  : wire::OverflowRow(wire::Kind::kOperator, model_, recording_.models.size()),
-         flags_, row != 0 ? recording_.rows[row].key : 0},
+        {row != 0 ? row : recorder::OverflowRow(recording_, wire::Kind::kOperator, model_), flags_,
+         row != 0 ? recording_.rows[row].key : 0},
         row != 0);
     return nullptr;
   }
@@ -88,7 +88,7 @@ class Sample : public abi::Profiler {
     const std::uint64_t index = std::strtoull(argument("node_index"), nullptr, 10);
     const recorder::Event node{
         RowOf(recording_, model_, NameNode(name, argument("op_name"), argument("provider"), index)),
-        flags_, index};
+        flags_, index, 0, group_};
     recorder::Pop(recording_, &node, now);
     if (!IsOwnThread()) atomic::Store(ran_elsewhere_, true);
     CheckOrder(node.row);
@@ -126,7 +126,8 @@ class Sample : public abi::Profiler {
   void* const* events_;
   Order& order_;
   const recorder::Thread* thread_;
-  std::uint8_t model_;
+  std::uint16_t model_;
+  std::uint32_t group_;
   unsigned flags_;
   bool knows_ = false;
   bool learns_ = false;

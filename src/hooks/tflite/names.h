@@ -28,7 +28,7 @@ inline recorder::Event NodeEvent(recorder::Recording& recording, const recorder:
   return {RowOf(recording, run.model,
                 {name.view(), tag, is_delegate ? tag : "CPU", OPMETER_EVENT_OPERATOR, 0}),
           FlagsIn(run), static_cast<wire::Word>(place.node),
-          static_cast<wire::Word>(place.subgraph)};
+          static_cast<wire::Word>(place.subgraph), run.group};
 }
 
 // A delegate numbers its operators from 0 in each partition of a subgraph.
@@ -44,7 +44,7 @@ inline recorder::Event DelegatedEvent(recorder::Recording& recording,
   return {RowOf(recording, run.model,
                 {name.view(), tag, backend, OPMETER_EVENT_DELEGATE_PROFILED_OPERATOR, key}),
           FlagsIn(run), static_cast<wire::Word>(place.node),
-          static_cast<wire::Word>(place.subgraph)};
+          static_cast<wire::Word>(place.subgraph), run.group};
 }
 
 }  // namespace opmeter::hooks::tflite

@@ -107,6 +107,7 @@ Json ToJson(const ShapeMix& mix) {
                       {"b_ns", OrNull(row.judged[1])}});
   }
   return {{"overall", mix.overall},
+          {"overall_metric", mix.overall_metric},
           {"effect", OrNull(mix.effect)},
           {"like_share", mix.like_share},
           {"shapes", shapes}};

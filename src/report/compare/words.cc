@@ -148,6 +148,9 @@ std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& 
   if (!comparison.mix || comparison.mix->shapes.size() < 2) return {};
   const ShapeMix& mix = *comparison.mix;
   std::vector<std::string> lines = {fmt::format("mean latency {:.2f}x", mix.overall)};
+  if (comparison.metric == Metric::kP90 || comparison.metric == Metric::kP99)
+    lines[0].insert(
+        0, fmt::format("{} of all runs {:.2f}x; ", NameOf(comparison.metric), mix.overall_metric));
   if (mix.effect)
     lines[0] += fmt::format(", {:.2f}x from the mix; {} is in like shapes", *mix.effect,
                             FormatShare(mix.like_share));

@@ -37,7 +37,8 @@ bool CountsArePossible(const Profile& profile) {
   if (!profile.recorded) return true;
   std::uint64_t total = 0;
   const auto add = [&](std::uint64_t count) { total += std::min(count, kMostRuns + 1); };
-  for (const auto& [shape, runs] : profile.recorded->shapes) {
+  for (const RecordedShape& shape : profile.recorded->shapes) {
+    const RecordedRuns& runs = shape.runs;
     add(runs.sampled);
     add(runs.failed);
     for (const auto& [start, bucket] : runs.timed.buckets) add(bucket.count);
@@ -72,7 +73,7 @@ void AddRecordedFacts(const Recorded& recorded, Json& row) {
               {"system", TextIn(host, "system")},
               {"start_unix_ns", process.start_unix_ns},
               {"latest_unix_ns", process.latest_unix_ns},
-              {"main_shape", recorded.shapes.empty() ? Json() : OrNull(recorded.shapes[0].first)},
+              {"main_shape", recorded.shapes.empty() ? Json() : OrNull(recorded.shapes[0].name)},
               {"load_ns", loaded == recorded.sessions.end() ? Json() : OrNull(loaded->load)},
               {"sampled_runs", recorded.runs.sampled}});
 }
@@ -124,7 +125,9 @@ Json SingleRun(const char* kind, const std::string& shape, std::uint64_t number,
 
 Json RunRows(const Recorded& recorded) {
   Json rows = Json::array();
-  for (const auto& [shape, runs] : recorded.shapes) {
+  for (const RecordedShape& one : recorded.shapes) {
+    const std::string& shape = one.name;
+    const RecordedRuns& runs = one.runs;
     const Nanos most = runs.timed.most;
     const Nanos least = std::min(runs.timed.least, most);
     for (const auto& [start, bucket] : runs.timed.buckets) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <set>
 
@@ -36,10 +37,21 @@ std::string Lines(std::string_view label, const std::vector<std::string>& lines,
   return text;
 }
 
+std::string EndBy(int signal) {
+  const bool is_ordinary = signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+  return (is_ordinary ? "stopped by " : "died of ") + SignalName(signal);
+}
+
 std::string StateOf(const RecordedProcess& process) {
   const std::string last = FormatMoment(process.latest_unix_ns);
-  if (process.state == RecordedProcess::State::kUnclosed)
-    return "died, or was copied while live, after " + last;
+  if (process.signal != 0)
+    return fmt::format("{}; its last event was at {}", EndBy(process.signal), last);
+  // With nothing open, it was most likely told to stop. The file cannot tell that from a copy.
+  if (process.state == RecordedProcess::State::kUnclosed) {
+    return (process.running.empty() ? "stopped or copied between runs, after "
+                                    : "died, or was copied while live, after ") +
+           last;
+  }
   return (process.state == RecordedProcess::State::kLive ? "live" : "closed") +
          std::string("; its last event was at ") + last;
 }
@@ -75,6 +87,8 @@ std::vector<std::string> ErrorLines(const RecordedErrors& errors) {
 
 std::string DescribeKept(const SlowRun& slow, std::string_view when) {
   std::string line = fmt::format("{:>7} {} {}", FormatTime(slow.run.duration), when, slow.run.name);
+  if (slow.context && slow.context->other_runs > 0)
+    line += ", beside " + FormatCount(slow.context->other_runs, "other run");
   if (slow.events.empty()) return line;
   const RecordedEvent& longest =
       *std::ranges::max_element(slow.events, {}, &RecordedEvent::duration);
@@ -83,13 +97,16 @@ std::string DescribeKept(const SlowRun& slow, std::string_view when) {
 
 std::vector<std::string> CountStates(const std::vector<const RecordedProcess*>& processes) {
   using enum RecordedProcess::State;
-  std::vector<std::string> counts;
-  for (const auto& [state, words] : {std::pair(kLive, "live"),
-                                     {kClosed, "closed"},
-                                     {kUnclosed, "died or left without closing"}}) {
-    if (const auto count = std::ranges::count(processes, state, &RecordedProcess::state); count > 0)
-      counts.push_back(fmt::format("{} {}", count, words));
+  std::map<std::string, std::size_t> states;
+  for (const RecordedProcess* one : processes) {
+    ++states[one->state == kLive     ? "live"
+             : one->state == kClosed ? "closed"
+             : one->signal != 0      ? EndBy(one->signal)
+             : one->running.empty()  ? "stopped between runs"
+                                     : "died at work"];
   }
+  std::vector<std::string> counts;
+  for (const auto& [words, count] : states) counts.push_back(fmt::format("{} {}", count, words));
   return counts;
 }
 
@@ -101,11 +118,77 @@ std::string SessionLines(const Recorded& recorded, std::size_t most, const Style
         style);
   std::vector<std::string> sessions;
   for (const RecordedSession& session : recorded.sessions) {
-    sessions.push_back(fmt::format(
-        "{}: {}{}, {}", session.id, session.load ? "load " + FormatTime(*session.load) + ", " : "",
-        FormatCount(session.runs, "run"), session.closed ? "closed" : "open"));
+    sessions.push_back(fmt::format("id {}: {}{}, {}", session.id,
+                                   session.load ? "load " + FormatTime(*session.load) + ", " : "",
+                                   FormatCount(session.runs, "run"),
+                                   session.closed ? "closed" : "open"));
   }
   return Lines("sessions", sessions, most, style);
+}
+
+// A shape's figures, or a band's. Growth of under a megabyte comes and goes with the app's own.
+std::string ShapeLine(const RecordedShape& shape, const Recorded& recorded, std::string_view name) {
+  const RecordedRuns& runs = shape.runs;
+  const bool is_one_of_several = recorded.shapes.size() > 1 && recorded.runs.time > MeanNanos(0);
+  const bool took_memory = is_one_of_several && shape.memory_bytes >= 1'000'000U;
+  return fmt::format(
+      "{:>14} {}{}{}: {}", runs.latency.median ? FormatTime(*runs.latency.median) + " median" : "",
+      FormatCount(runs.total(), "run"),
+      is_one_of_several ? fmt::format(", {:.0f}% of time", 100 * runs.time / recorded.runs.time)
+                        : "",
+      took_memory ? ", +" + FormatBytes(shape.memory_bytes.value_or(0)) : "", name);
+}
+
+// Inputs of one shape are named once, so that a range fits on a line.
+std::string Distinct(std::string_view shape) {
+  std::vector<std::string_view> inputs;
+  for (std::size_t end = 0; end != std::string_view::npos;
+       shape.remove_prefix(end == shape.npos ? 0 : end + 2)) {
+    end = shape.find(", ");
+    if (std::ranges::count(inputs, shape.substr(0, end)) == 0)
+      inputs.push_back(shape.substr(0, end));
+  }
+  return fmt::format("{}", fmt::join(inputs, ", "));
+}
+
+// A few shapes are listed one by one, and many as latency against size.
+std::string RenderShapes(const Recorded& recorded, const Style& style) {
+  constexpr std::size_t kMost = 6;
+  std::vector<std::string> lines;
+  if (recorded.shapes.size() <= kMost) {
+    for (const RecordedShape& shape : recorded.shapes) {
+      if (!shape.name.empty() || recorded.shapes.size() > 1)
+        lines.push_back(ShapeLine(shape, recorded, shape.name));
+    }
+    return Lines("shapes", lines, kMost, style);
+  }
+  for (const SizeBand& band : SizeBands(recorded, kMost)) {
+    const std::string to = band.most == band.least ? "" : " to " + Distinct(band.most->example);
+    lines.push_back(ShapeLine(band.all, recorded, Distinct(band.least->example) + to));
+  }
+  for (const RecordedShape& shape : recorded.shapes) {
+    if (shape.name == kOtherShapes) lines.push_back(ShapeLine(shape, recorded, shape.name));
+  }
+  return Lines("by size", lines, kMost + 1, style);
+}
+
+std::vector<std::string> MemoryLines(const Recorded& recorded) {
+  const std::optional<std::uint64_t> peak = recorded.peak_bytes();
+  if (!peak) return {};
+  std::vector<std::string> lines = {"peak " + FormatBytes(*peak)};
+  std::int64_t load = 0;
+  for (const RecordedSession& session : recorded.sessions)
+    load = std::max(load, session.load_bytes.value_or(0));
+  if (load > 0) lines[0] += fmt::format("{}the load took {}", kDot, FormatBytes(load));
+  if (const auto& points = recorded.process->resident_bytes;
+      recorded.processes.size() == 1 && !points.empty())
+    lines[0] += fmt::format("{}{} at the end", kDot, FormatBytes(points.rbegin()->second));
+  if (const std::optional<SlowRun>& slow = recorded.raised_peak) {
+    lines.push_back(fmt::format("the peak rose by {} in a run of {}: {}",
+                                FormatBytes(recorded.peak_rise_bytes),
+                                FormatTime(slow->run.duration), slow->run.name));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -155,13 +238,6 @@ std::string RenderProcesses(std::span<const Summary> summaries, const Style& sty
 
 std::string RenderRecorded(const Recorded& recorded, const Style& style) {
   constexpr std::size_t kMost = 5;
-  std::vector<std::string> shapes;
-  for (const auto& [shape, runs] : recorded.shapes) {
-    if (shape.empty() && recorded.shapes.size() == 1) break;
-    shapes.push_back(fmt::format(
-        "{:>14} {}: {}", runs.latency.median ? FormatTime(*runs.latency.median) + " median" : "",
-        FormatCount(runs.total(), "run"), shape));
-  }
   std::vector<std::string> slowest;
   for (const SlowRun& slow : recorded.slowest | std::views::take(2))
     slowest.push_back(DescribeKept(slow, "at " + FormatMoment(slow.start_unix_ns)));
@@ -174,7 +250,8 @@ std::string RenderRecorded(const Recorded& recorded, const Style& style) {
                                FormatTime(recorded.time_in_runs()), FormatTime(recorded.wall))},
                   style)
             : "";
-  return time + Lines("shapes", shapes, kMost, style) + Lines("slowest", slowest, kMost, style) +
+  return time + RenderShapes(recorded, style) + Lines("slowest", slowest, kMost, style) +
+         Lines("memory", MemoryLines(recorded), kMost, style) +
          SessionLines(recorded, kMost, style) +
          Lines("errors", ErrorLines(recorded.errors), kMost, style);
 }

@@ -12,23 +12,7 @@
 namespace opmeter {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-constexpr std::size_t kMaxSamples = 1000;
-
-Result<std::vector<fs::path>> EntriesOf(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
-  if (error) return SystemError(error.value(), "cannot list it");
-  std::erase_if(entries, [&](const fs::path& entry) {
-    const bool is_array = entry.extension() == ".npy" || entry.extension() == ".npz";
-    return entry.filename().native().starts_with('.') ||
-           !(is_array || fs::is_directory(entry, error));
-  });
-  std::ranges::sort(entries);
-  return entries;
-}
 
 Tensor AsNumbers(const Tensor& tensor, const std::map<std::string, Scale>& scales) {
   const auto scale = scales.find(tensor.name);
@@ -79,7 +63,9 @@ InputRequest Follow(const Inputs& leader, const tflite::Scales& its_scales, cons
 }
 
 // `request_for` gives the request of a sample, once the model is loaded.
-Status Try(Contender& side, std::size_t samples, auto request_for) {
+Status Try(Contender& side, auto request_for) {
+  const std::vector<Case>& cases = side.workload->cases;
+  const std::size_t samples = cases.size();
   const Setup& setup = *side.setup;
   const Nanos start = Now();
   OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.config));
@@ -108,7 +94,12 @@ Status Try(Contender& side, std::size_t samples, auto request_for) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
                            [&](std::size_t i) { return CountElements(side.samples[i]); });
-  side.typical = order[samples / 2];
+  MeanNanos balance{};
+  for (const Case& one : cases) balance -= one.weight * one.expected;
+  side.typical = *std::ranges::find_if(order, [&](std::size_t i) {
+    balance += 2 * cases[i].weight * cases[i].expected;
+    return balance > MeanNanos(0);
+  });
   OPMETER_TRY(worker.worker.Ask(worker::SetInputs{side.samples[side.typical].tensors}).status());
   OPMETER_ASSIGN(const worker::Timings timings, worker.worker.Ask(worker::RunMany{20, 20ms}));
   side.latency = Median(timings.latencies);
@@ -124,42 +115,22 @@ std::uint64_t CountElements(const Inputs& inputs) {
   return count;
 }
 
-Result<std::vector<InputRequest>> SamplesIn(const fs::path& folder, const InputRequest& common) {
-  OPMETER_ASSIGN(const std::vector<fs::path> entries, EntriesOf(folder));
-  if (entries.empty()) return BadInput("it holds no .npy or .npz file");
-  if (entries.size() > kMaxSamples)
-    return TooLarge(fmt::format("it holds more samples than the limit of {}", kMaxSamples));
-  std::vector<InputRequest> samples;
-  for (const fs::path& entry : entries) {
-    std::vector<InputFile>& files = samples.emplace_back(common).files;
-    if (std::error_code ignored; !fs::is_directory(entry, ignored)) {
-      files.push_back({"", entry});
-      continue;
-    }
-    OPMETER_ASSIGN(const std::vector<fs::path> parts, EntriesOf(entry).WithContext(entry.native()));
-    if (parts.empty()) return BadInput("it holds no .npy file").WithContext(entry.native());
-    for (const fs::path& part : parts) files.push_back({part.stem(), part});
-  }
-  return samples;
-}
-
-Result<Contender> Rehearse(const Setup& setup, std::string name,
-                           const std::vector<InputRequest>& samples) {
-  Contender side{&setup, std::move(name)};
+Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload& workload) {
+  Contender side{&setup, std::move(name), &workload};
   OPMETER_TRY(
-      Try(side, samples.size(), [&](std::size_t i) { return samples[i]; }).WithContext(side.name));
+      Try(side, [&](std::size_t i) { return workload.cases[i].inputs; }).WithContext(side.name));
   return side;
 }
 
 Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name) {
-  Contender side{&setup, std::move(name)};
+  Contender side{&setup, std::move(name), leader.workload};
   const auto request_for = [&](std::size_t i) {
     InputRequest request = Follow(leader.samples[i], leader.scales, side);
     side.shares_inputs &= request.files.size() ==
                           std::min(side.loaded.inputs.size(), leader.samples[i].tensors.size());
     return request;
   };
-  OPMETER_TRY(Try(side, leader.samples.size(), request_for).WithContext(side.name));
+  OPMETER_TRY(Try(side, request_for).WithContext(side.name));
   return side;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "analysis/compare/comparison.h"
 #include "graph/tflite/scales.h"
 #include "runner/setup.h"
+#include "runner/workload/workload.h"
 
 namespace opmeter {
 
@@ -13,9 +13,10 @@ namespace opmeter {
 struct Contender {
   const Setup* setup = nullptr;
   std::string name;  // For errors.
+  const Workload* workload = nullptr;
   worker::Loaded loaded;
-  std::vector<Inputs> samples;
-  std::size_t typical = 0;  // The sample of the median size.
+  std::vector<Inputs> samples;  // One for each case.
+  std::size_t typical = 0;      // Half of the time goes to larger samples, and half to smaller.
   tflite::Scales scales;
   std::vector<std::vector<Tensor>> outputs;  // Of each sample, as floats where they are quantised.
   Nanos latency{};                           // Roughly, for planning.
@@ -25,14 +26,8 @@ struct Contender {
 
 std::uint64_t CountElements(const Inputs& inputs);
 
-// One request for each .npy and .npz file in the folder, or for each folder of .npy files that are
-// named for the inputs.
-Result<std::vector<InputRequest>> SamplesIn(const std::filesystem::path& folder,
-                                            const InputRequest& common);
-
 // Each tries its side in a worker of its own.
-Result<Contender> Rehearse(const Setup& setup, std::string name,
-                           const std::vector<InputRequest>& samples);
+Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload& workload);
 // On the leader's inputs: by name, or else by shape, with channels moved where they must be.
 Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name);
 

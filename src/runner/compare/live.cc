@@ -47,6 +47,7 @@ SideFacts FactsOf(const Contender& side, const std::vector<Measurement>& workers
   Profile described;
   described.source.format = side.setup->driver->format;
   DescribeSource(*side.setup, side.loaded, side.samples[side.typical], described);
+  DescribeWorkload(*side.workload, described);
   warnings = std::move(described.warnings);
   return {.source = std::move(described.source),
           .processes = workers.size(),
@@ -70,12 +71,6 @@ Profile AsRunWould(Profile profile, const std::vector<Measurement>& workers) {
 }
 
 }  // namespace
-
-Result<std::vector<InputRequest>> SamplesOf(const LiveRequest& request) {
-  if (request.samples.empty()) return std::vector{request.inputs};
-  return SamplesIn(request.samples, request.inputs)
-      .WithContext("--inputs " + request.samples.native());
-}
 
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request) {
@@ -111,10 +106,12 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
                                std::vector<Profile>& profiles) {
   const Nanos start = Now();
   request.progress("loading", 0);
-  OPMETER_ASSIGN(const std::vector<InputRequest> samples, SamplesOf(request));
-  OPMETER_ASSIGN(const Setup first, Prepare(configs[0], request.worker).WithContext("A"));
-  OPMETER_ASSIGN(const Setup second, Prepare(configs[1], request.worker).WithContext("B"));
-  OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, samples));
+  OPMETER_ASSIGN(const Workload workload, MakeWorkload(request.workload, configs[0].model));
+  OPMETER_ASSIGN(const Setup first,
+                 Prepare(LikeWorkload(configs[0], workload), request.worker).WithContext("A"));
+  OPMETER_ASSIGN(const Setup second,
+                 Prepare(LikeWorkload(configs[1], workload), request.worker).WithContext("B"));
+  OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, workload));
   OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
 
   // The profiles come first, as they show whether each backend took any node.
@@ -129,8 +126,10 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
                          .progress = [&](double done) { request.progress("timing", done); }}));
 
   Comparison comparison = JudgeRace({&a, &b}, race, request);
-  comparison.basis = "median";
-  comparison.whole = Latencies(race, Metric::kMedian, samples.size() == 1);
+  const bool is_of_mean = request.metric == Metric::kMean;
+  comparison.basis = is_of_mean ? "mean" : "median";
+  comparison.whole =
+      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, workload.cases.size() == 1);
   ExplainPairs(processes, comparison);
   AdviseOnQuantisation(HasInt8DotProducts(), comparison);
   AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "runner/compare/lockstep.h"
@@ -10,8 +9,7 @@ namespace opmeter {
 
 // What `compare` and `tune` are both asked.
 struct LiveRequest {
-  InputRequest inputs;
-  std::filesystem::path samples;  // A folder, or empty.
+  WorkloadRequest workload;
   Metric metric{};
   std::uint32_t callers = 1;
   double threshold = kDefaultThreshold;
@@ -19,8 +17,6 @@ struct LiveRequest {
   WorkerOptions worker;
   ProgressReport progress = [](std::string_view, double) {};
 };
-
-Result<std::vector<InputRequest>> SamplesOf(const LiveRequest& request);
 
 // All of a comparison but its operators.
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,

@@ -67,32 +67,46 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   return plan;
 }
 
-// Calls `turn` with each side, in an order that is balanced over each two rounds. With
-// `rounds_before`, each round has a sample of its own.
+// Calls `turn` with each side and the round, in an order that is balanced over each two rounds.
 Status TakeTurns(const Both<const Contender*>& sides, const Both<Worker*>& workers,
-                 std::uint64_t rounds, std::optional<std::uint64_t> rounds_before, auto turn) {
+                 std::uint64_t rounds, auto turn) {
   std::mt19937 random(std::random_device{}());
   std::size_t first = 0;
   for (std::uint64_t round = 0; round < rounds; ++round) {
     first = round % 2 == 0 ? random() % 2 : 1 - first;
     for (const std::size_t side : {first, 1 - first}) {
-      const auto take = [&]() -> Status {
-        const std::vector<Inputs>& samples = sides[side]->samples;
-        if (rounds_before && samples.size() > 1) {
-          // Steps of the golden ratio spread any number of rounds evenly over the samples.
-          const double place =
-              std::fmod(std::numbers::phi * static_cast<double>(*rounds_before + round), 1);
-          const Inputs& inputs =
-              samples[static_cast<std::size_t>(place * static_cast<double>(samples.size()))];
-          OPMETER_TRY(workers[side]->Ask(worker::SetInputs{inputs.tensors}).status());
-        }
-        return turn(side, *workers[side]);
-      };
-      OPMETER_TRY(take().WithContext(sides[side]->name));
+      OPMETER_TRY(turn(side, *workers[side], round).WithContext(sides[side]->name));
       workers[side]->Pause();
     }
   }
   return {};
+}
+
+struct Draw {
+  std::size_t place = 0;  // Of the case.
+  double to_mean = 1;     // What makes its latency an estimate of the whole workload's mean.
+};
+
+// For the mean, a case is drawn by its share of the time, since a rare slow case would otherwise be
+// missed. Steps of the golden ratio spread any number of rounds evenly over the cases.
+Draw DrawCase(const Workload& workload, Metric metric, std::uint64_t round) {
+  const auto chance = [&](const Case& one) {
+    return one.weight * (metric == Metric::kMean ? static_cast<double>(one.expected.count()) : 1);
+  };
+  double chances = 0;
+  double runs = 0;
+  for (const Case& one : workload.cases) {
+    chances += chance(one);
+    runs += one.weight;
+  }
+  double left = chances * std::fmod(std::numbers::phi * static_cast<double>(round), 1);
+  std::size_t place = 0;
+  for (; place + 1 < workload.cases.size(); ++place) {
+    left -= chance(workload.cases[place]);
+    if (left < 0) break;
+  }
+  const Case& drawn = workload.cases[place];
+  return {place, chances / runs / (chance(drawn) / drawn.weight)};
 }
 
 // Both sides are pinned, or neither.
@@ -142,20 +156,33 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
     workers[side] = &started[side].emplace(std::move(one)).worker;
   }
   PairedRuns& runs = race.pairs.emplace_back();
+  // A tail is of the whole mix, so its turns go through the cycle. Other turns are of one case.
+  const Workload& workload = *sides[0]->workload;
+  const bool goes_round = workload.cases.size() > 1 && request.callers == 1 &&
+                          (request.metric == Metric::kP90 || request.metric == Metric::kP99);
+  const std::vector<std::size_t> cycle = workload.Cycle();
   return TakeTurns(
-      sides, workers, plan.rounds, pair * plan.rounds,
-      [&](std::size_t side, Worker& worker) -> Status {
+      sides, workers, plan.rounds,
+      [&](std::size_t side, Worker& worker, std::uint64_t own_round) -> Status {
         // The last runs of several callers are left out too, since fewer callers are then at work.
         const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
+        const std::uint64_t round = pair * plan.rounds + own_round;
+        const Draw draw = DrawCase(workload, request.metric, round);
+        const std::vector<Inputs>& samples = sides[side]->samples;
+        if (samples.size() > 1 && !goes_round)
+          OPMETER_TRY(worker.Ask(worker::SetInputs{samples[draw.place].tensors}).status());
         OPMETER_ASSIGN(const worker::Timings timings,
-                       worker.Ask(worker::RunMany{count, Nanos::max(), request.callers}));
+                       goes_round
+                           ? RunCycle(worker, samples, cycle, round * plan.timed, count)
+                           : worker.Ask(worker::RunMany{count, Nanos::max(), request.callers}));
         const auto timed =
             std::span(timings.latencies)
                 .subspan(plan.untimed * request.callers, plan.timed * request.callers);
         std::vector<Nanos>& kept = side == 0 ? runs.a : runs.b;
         if (request.metric == Metric::kMean) {
           // What a run takes if all callers are always at work, which is the inverse of the rate.
-          kept.push_back(timings.wall_time * request.callers / count);
+          kept.push_back(std::chrono::round<Nanos>(draw.to_mean *
+                                                   (timings.wall_time * request.callers / count)));
         } else if (request.metric == Metric::kMedian) {
           kept.push_back(Median(timed));
         } else {
@@ -189,18 +216,19 @@ class ProfiledPair {
     for (const std::size_t side : {pair_ % 2, 1 - pair_ % 2})
       OPMETER_TRY(Start(side).WithContext(sides_[side]->name));
     const Both<Worker*> workers = {&WorkerOf(0), &WorkerOf(1)};
-    OPMETER_TRY(
-        TakeTurns(sides_, workers, rounds, std::nullopt, [&](std::size_t side, Worker& worker) {
-          return IsMixed(side) ? Keep(side, worker.Ask(worker::ProfileMany{1}))
-                               : worker.Ask(worker::RunMany{2}).status();
-        }));
+    OPMETER_TRY(TakeTurns(sides_, workers, rounds,
+                          [&](std::size_t side, Worker& worker, std::uint64_t /*round*/) {
+                            return IsMixed(side) ? Keep(side, worker.Ask(worker::ProfileMany{1}))
+                                                 : worker.Ask(worker::RunMany{2}).status();
+                          }));
     if (IsMixed(0) && IsMixed(1)) return {};
     for (const std::size_t side : {0, 1}) {
       if (!IsMixed(side)) OPMETER_TRY(workers[side]->Ask(worker::EndProfiling{}).status());
     }
-    return TakeTurns(sides_, workers, rounds, std::nullopt, [&](std::size_t side, Worker& worker) {
-      return IsMixed(side) ? Status() : Keep(side, worker.Ask(worker::RunMany{2}));
-    });
+    return TakeTurns(sides_, workers, rounds,
+                     [&](std::size_t side, Worker& worker, std::uint64_t /*round*/) {
+                       return IsMixed(side) ? Status() : Keep(side, worker.Ask(worker::RunMany{2}));
+                     });
   }
 
   // Calibrating takes the worker's model away.

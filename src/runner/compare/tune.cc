@@ -74,9 +74,9 @@ Result<std::vector<Setting>> Candidates(const SessionConfig& given, const Setup&
 Status CheckBackendIsUsed(const Contender& side) {
   OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(*side.setup));
   auto& [worker, loaded] = profiled.side;
-  OPMETER_TRY(worker.Ask(worker::SetInputs{side.samples[0].tensors}).status());
-  OPMETER_ASSIGN(Sample sample, TakeSample(worker, loaded, profiled.folder.path(), {Nanos(1), 1, 1},
-                                           [](double) {}));
+  OPMETER_ASSIGN(Sample sample,
+                 TakeSample(worker, loaded, profiled.folder.path(), {&side.samples[0].tensors, 1},
+                            {Nanos(1), 1, 1}, [](double) {}));
   return LinkProfile(*side.setup, profiled, sample.profile);
 }
 
@@ -88,14 +88,15 @@ class Tuner {
   Result<Tuning> Run() {
     request_.progress("loading", 0);
     const Nanos start = Now();
-    OPMETER_ASSIGN(const std::vector<InputRequest> samples, SamplesOf(request_));
+    OPMETER_ASSIGN(const Workload workload, MakeWorkload(request_.workload, given_.model));
     OPMETER_ASSIGN(Setup setup, Prepare(given_, request_.worker));
     OPMETER_ASSIGN(Contender first,
-                   Rehearse(setups_.emplace_back(std::move(setup)), given_.model, samples));
+                   Rehearse(setups_.emplace_back(std::move(setup)), given_.model, workload));
     const Contender& origin = *(best_ = &contenders_.emplace_back(std::move(first)));
     Profile described;
     described.source.format = origin.setup->driver->format;
     DescribeSource(*origin.setup, origin.loaded, origin.samples[origin.typical], described);
+    DescribeWorkload(workload, described);
     Tuning tuning{.source = described.source,
                   .metric = request_.metric,
                   .callers = request_.callers,

@@ -72,6 +72,7 @@ Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Model& mod
       return BadInput(fmt::format("input {} has both --shape and --input; drop one", name));
     }
   }
+  OPMETER_TRY(AddRecordedShapes(specs, complete));
   OPMETER_ASSIGN(const ChosenShapes chosen, ChooseShapes(specs, complete));
   OPMETER_TRY(CheckMemory(specs, chosen.shapes, room));
   inputs.guessed = chosen.guessed;

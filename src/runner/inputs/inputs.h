@@ -25,6 +25,9 @@ struct InputRequest {
   std::vector<InputFile> files;
   std::map<std::string, Shape> shapes;
   std::map<std::string, std::int64_t> dimensions;
+  // A recorded run's shapes, for the inputs that no flag gives. Those with no name are in the
+  // model's order.
+  std::vector<std::pair<std::string, Shape>> recorded;
   std::uint64_t seed = 0;
   std::optional<std::int64_t> free_size;  // Replaces the usual guesses of lengths and image sides.
 };

@@ -150,6 +150,26 @@ Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
   return chosen;
 }
 
+Status AddRecordedShapes(const std::vector<TensorSpec>& specs, InputRequest& request) {
+  std::set<std::string_view> taken;
+  for (const auto& [name, shape] : request.recorded) {
+    const auto fits = [&, &sizes = shape](const TensorSpec& one) {
+      return !taken.contains(one.name) && CheckShape(one, sizes).ok();
+    };
+    auto spec = std::ranges::find(specs, name, &TensorSpec::name);
+    if (spec == specs.end()) spec = std::ranges::find_if(specs, fits);
+    if (spec == specs.end()) {
+      return BadInput(
+          fmt::format("no input of this model fits the recorded shape {}; give --like "
+                      "recordings of a model with the same inputs",
+                      FormatShape(shape)));
+    }
+    taken.insert(spec->name);
+    request.shapes.emplace(spec->name, shape);
+  }
+  return {};
+}
+
 Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name) {
   const auto spec = std::ranges::find(specs, name, &TensorSpec::name);
   if (spec != specs.end()) return &*spec;

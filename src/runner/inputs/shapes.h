@@ -20,6 +20,9 @@ struct ChosenShapes {
 Result<ChosenShapes> ChooseShapes(const std::vector<TensorSpec>& specs,
                                   const InputRequest& request);
 
+// Adds the request's recorded shapes to those that it gives by name.
+Status AddRecordedShapes(const std::vector<TensorSpec>& specs, InputRequest& request);
+
 // The input with that name or tensor, or an error that lists those there are.
 Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name);
 

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
+#include "io/file.h"
+#include "runner/record/kept_inputs.h"
 
 namespace opmeter {
 
@@ -14,24 +20,57 @@ namespace opmeter {
 // them, and none whose process lives.
 class RecordingFolder {
  public:
-  // It is made if it does not exist.
-  static Result<RecordingFolder> Open(const std::filesystem::path& path, std::uint64_t most_bytes);
+  // It is made if it does not exist. Kept inputs may take half of its bytes.
+  static Result<RecordingFolder> Open(const std::filesystem::path& path, std::uint64_t most_bytes,
+                                      std::size_t inputs_for_a_model);
 
   const std::filesystem::path& path() const { return path_; }
 
+  // Sweeps if the folder has changed, or has not been swept for a while. Gives how long it may be
+  // left alone, which is less the nearer it is to its cap.
+  Nanos Watch();
   // Past the cap, it compresses the oldest recordings. Only if that is not enough does it remove
-  // any.
-  void KeepUnderCap();
-  std::size_t removed() const { return removed_; }
+  // any. It makes the folder again if that has been removed.
+  void Sweep();
 
-  // Those that were not there when it was opened.
+  // Writes the signal into the unclosed recordings of this process; or, with 0, of the processes
+  // that were live at the last sweep and have ended since.
+  void MarkStopped(pid_t pid, int signal) const;
+
+  // The recordings that were not there when it was opened. A live one that was removed can still
+  // be read through its path here.
   std::vector<std::filesystem::path> NewFiles() const;
 
+  std::size_t removed() const { return removed_; }
+  std::size_t removed_inputs() const { return inputs_.removed(); }
+  // Whether someone else removed the folder, or a live recording in it.
+  bool was_disturbed() const { return was_disturbed_; }
+
  private:
+  struct File {
+    std::filesystem::path path;
+    std::filesystem::file_time_type written;
+    std::uint64_t bytes = 0;
+    bool is_live = true;
+
+    bool is_compressed() const { return path.extension() == ".zst"; }
+  };
+
+  void List();
+  void KeepUnderCap();
+  static Status Compress(File& file);
+
   std::filesystem::path path_;
   std::uint64_t most_bytes_ = 0;
+  InputThinner inputs_;
+  std::map<std::string, File> files_;       // By a name that compression does not change.
+  std::map<std::string, Descriptor> held_;  // Live recordings, in case they are removed.
   std::set<std::string> earlier_;
+  std::uint64_t bytes_ = 0;
+  std::filesystem::file_time_type changed_;
+  Nanos swept_{};
   std::size_t removed_ = 0;
+  bool was_disturbed_ = false;
 };
 
 }  // namespace opmeter

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -13,7 +14,6 @@
 #include <cstdlib>
 
 #include "io/file.h"
-#include "io/temp_dir.h"
 #include "runner/installation.h"
 #include "runner/record/witness.h"
 
@@ -31,27 +31,21 @@ void AddTo(const char* variable, const fs::path& path, bool first) {
   setenv(variable, value.c_str(), 1);
 }
 
-Status SetEnvironment(const RecordedProgram& program, const fs::path& scratch) {
-  constexpr std::string_view kPreload = "lib/libopmeter_preload.so";
-  fs::path prefix = Prefix();
-  std::error_code error;
-  if (!fs::exists(prefix / kPreload, error))
-    return NotFound("it is missing; install opmeter again")
-        .WithContext((prefix / kPreload).native());
-  // The loader has no way to quote these.
-  if (prefix.native().find_first_of(" :") != std::string::npos) {
-    fs::create_directory_symlink(prefix, scratch / "prefix", error);
-    prefix = scratch / "prefix";
-  }
-  AddTo("LD_PRELOAD", prefix / kPreload, false);
-  AddTo("PYTHONPATH", prefix / "share/opmeter/python", true);
-  // A program built with it would refuse to start behind a preload.
-  AddTo("ASAN_OPTIONS", "verify_asan_link_order=0", true);
-  setenv("OPMETER_RECORD", program.folder.c_str(), 1);
-  setenv("OPMETER_SCRATCH", scratch.c_str(), 1);
-  setenv("OPMETER_BUDGET_PPM", std::to_string(std::lround(program.budget * 1e6)).c_str(), 1);
-  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
-  return {};
+void SetNumber(const char* variable, std::uint64_t number) {
+  setenv(variable, std::to_string(number).c_str(), 1);
+}
+
+std::optional<TempDir> MakeScratch(const fs::path& folder) {
+  Result<TempDir> scratch = TempDir::Create();
+  if (!scratch.ok()) scratch = TempDir::CreateAt(folder / ".scratch-");
+  return scratch.ok() ? std::optional(*std::move(scratch)) : std::nullopt;
+}
+
+sigset_t PassedSignals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int stops_us_too : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&signals, stops_us_too);
+  return signals;
 }
 
 // posix_spawn would leave the C library's own signals ignored in it.
@@ -78,39 +72,89 @@ Result<pid_t> Spawn(std::vector<std::string> command, const sigset_t& mask) {
   return pid;
 }
 
-// What went to the whole group has reached the program.
-bool IsForProgram(const siginfo_t& signal, pid_t program, const Witness& witness) {
-  if (signal.si_signo == SIGCHLD || (witness.Got(signal.si_signo) && getpgid(program) == getpgrp()))
-    return false;
-  return signal.si_code > 0 || (signal.si_pid != program && signal.si_pid != getpid());
-}
-
 }  // namespace
 
-Result<int> RunRecorded(const RecordedProgram& program, const std::function<void()>& meanwhile) {
-  using namespace std::chrono_literals;
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int stops_us_too : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&signals, stops_us_too);
+Result<std::optional<TempDir>> InstallHooks(const HookSettings& settings) {
+  constexpr std::string_view kPreload = "lib/libopmeter_preload.so";
+  fs::path prefix = Prefix();
+  std::error_code error;
+  if (!fs::exists(prefix / kPreload, error))
+    return NotFound("it is missing; install opmeter again")
+        .WithContext((prefix / kPreload).native());
+  std::optional<TempDir> scratch = MakeScratch(settings.folder);
+  // The loader has no way to quote these.
+  const auto is_plain = [](const fs::path& path) {
+    return path.native().find_first_of(" :") == std::string::npos;
+  };
+  if (!is_plain(prefix)) {
+    if (!scratch || !is_plain(scratch->path()))
+      return Unsupported(
+                 "the loader cannot take a path with a space or a colon; set TMPDIR to a folder "
+                 "without one")
+          .WithContext(prefix.native());
+    fs::create_directory_symlink(prefix, scratch->path() / "prefix", error);
+    prefix = scratch->path() / "prefix";
+  }
+  AddTo("LD_PRELOAD", prefix / kPreload, false);
+  AddTo("PYTHONPATH", prefix / "share/opmeter/python", true);
+  // A program built with it would refuse to start behind a preload.
+  AddTo("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+  setenv("OPMETER_RECORD", settings.folder.c_str(), 1);
+  if (scratch) setenv("OPMETER_SCRATCH", scratch->path().c_str(), 1);
+  SetNumber("OPMETER_BUDGET_PPM", std::lround(settings.budget * 1e6));
+  SetNumber("OPMETER_FILE_BYTES", settings.file_bytes);
+  SetNumber("OPMETER_KEEP_INPUTS", settings.keep_inputs);
+  SetNumber("OPMETER_INPUT_BYTES", settings.input_bytes);
+  if (settings.error_messages) SetNumber("OPMETER_ERROR_MESSAGES", 1);
+  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
+  return scratch;
+}
+
+sigset_t BlockSignals() {
+  const sigset_t signals = PassedSignals();
   sigset_t inherited;
   sigprocmask(SIG_BLOCK, &signals, &inherited);
+  return inherited;
+}
 
-  OPMETER_ASSIGN(const TempDir scratch, TempDir::Create());
-  OPMETER_TRY(SetEnvironment(program, scratch.path()));
-  OPMETER_ASSIGN(const pid_t pid, Spawn(program.command, inherited));
+Result<Ending> RunProgram(const std::vector<std::string>& command, const sigset_t& mask,
+                          const std::function<Nanos()>& meanwhile) {
+  using namespace std::chrono_literals;
+  const sigset_t signals = PassedSignals();
+  Ending ending;
+  OPMETER_ASSIGN(ending.pid, Spawn(command, mask));
   // After the program, or a signal between the two would be lost.
   const Witness witness;
-  int status = 0;
-  for (auto due = std::chrono::steady_clock::now() + 1s; waitpid(pid, &status, WNOHANG) == 0;) {
-    constexpr timespec kWait{.tv_sec = 1};
-    if (siginfo_t signal{};
-        sigtimedwait(&signals, &signal, &kWait) > 0 && IsForProgram(signal, pid, witness))
-      kill(pid, signal.si_signo);
-    if (std::chrono::steady_clock::now() < due) continue;
-    meanwhile();
-    due = std::chrono::steady_clock::now() + 1s;
+  Nanos signalled{};
+  const auto take_signal = [&](Nanos wait) {
+    const timespec limit{.tv_nsec = std::clamp<Nanos>(wait, 0ns, 999ms).count()};
+    siginfo_t signal{};
+    if (sigtimedwait(&signals, &signal, &limit) <= 0) return false;
+    if (signal.si_signo == SIGCHLD) return true;
+    if (witness.Got(signal.si_signo) && getpgid(ending.pid) == getpgrp()) {
+      // It has reached the program already.
+      ending.group_signal = signal.si_signo;
+      signalled = Now();
+    } else if (signal.si_code > 0 || (signal.si_pid != ending.pid && signal.si_pid != getpid())) {
+      kill(ending.pid, signal.si_signo);
+    }
+    return true;
+  };
+  // It is not reaped until its last signals have been seen to, so its pid stays its own.
+  const auto has_ended = [&] {
+    siginfo_t child{};
+    return waitid(P_PID, ending.pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0;
+  };
+  for (Nanos due = Now(); !has_ended(); take_signal(due - Now())) {
+    if (Now() >= due) due = meanwhile() + Now();
   }
-  return status;
+  while (take_signal(0ns)) {
+  }
+  waitpid(ending.pid, &ending.wait_status, 0);
+  const bool is_fatal = ending.group_signal == SIGTERM || ending.group_signal == SIGINT ||
+                        ending.group_signal == SIGHUP;
+  if (!is_fatal || Now() - signalled > 1s) ending.group_signal = 0;
+  return ending;
 }
 
 void EndLike(int wait_status) {

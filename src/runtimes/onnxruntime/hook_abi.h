@@ -25,6 +25,8 @@ inline constexpr Slot<Error*(const Metadata*, Allocator*, Text key, char**)> kMo
 inline constexpr Slot<void(Metadata*)> kReleaseModelMetadata{118};
 inline constexpr Slot<Error*(const Metadata*, Allocator*, char*** keys, std::int64_t*)>
     kModelMetadataGetKeys{123};
+inline constexpr Slot<Error*(const MemoryInfo*, Text*)> kMemoryInfoGetName{71};
+inline constexpr Slot<Error*(const Value*, const MemoryInfo**)> kGetTensorMemoryInfo{194};
 inline constexpr Slot<Error*(const Options*, Text key, char* value, Size*)> kGetSessionConfigEntry{
     238};
 

@@ -13,10 +13,7 @@ struct Payload {
   std::size_t items = 0;  // Data points, or log records.
 };
 
-struct Moment {
-  metrics::Snapshot snapshot;
-  std::int64_t unix_ns = 0;
-};
+using metrics::Moment;
 
 // Where the settings ask for deltas, sums and histograms are what was gained since `before`.
 Payload Encode(const Moment& now, const Moment& before, const Settings& settings);

@@ -17,7 +17,7 @@ bool Exporter::Enqueue(metrics::Event event) {
 }
 
 void Exporter::SendMetrics(const std::stop_token& stop, metrics::Monitor& monitor) {
-  Moment before;
+  Moment before = monitor.exported();
   for (bool is_last = false; !is_last;) {
     const auto next = std::chrono::steady_clock::now() + metrics_->period();
     is_last = stop.stop_requested();
@@ -25,6 +25,7 @@ void Exporter::SendMetrics(const std::stop_token& stop, metrics::Monitor& monito
     const std::size_t lost = metrics_->Send(Encode(now, before, settings_), stop);
     monitor.CountUndelivered("metrics", lost);
     before = std::move(now);
+    monitor.SetExported(before);
     std::unique_lock lock(mutex_);
     changed_.wait_until(lock, stop, next, [] { return false; });
   }

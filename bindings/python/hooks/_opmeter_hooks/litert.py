@@ -42,8 +42,13 @@ def loading(
     return hooked
 
 
-def timed(call: Method, shapes: Method, holder: Callable[[Any], Any] = lambda own: own) -> Method:
-    """`shapes` takes the call's arguments."""
+def timed(
+    call: Method,
+    shapes: Method,
+    inputs: Method = lambda *_, **__: {},
+    holder: Callable[[Any], Any] = lambda own: own,
+) -> Method:
+    """`shapes` and `inputs` take the call's arguments."""
 
     @wraps(call)
     def hooked(own: Any, /, *arguments: Any, **named: Any) -> Any:
@@ -61,7 +66,7 @@ def timed(call: Method, shapes: Method, holder: Callable[[Any], Any] = lambda ow
         except BaseException as error:
             session.end(run, error)
             raise
-        session.end(run)
+        session.end(run, None, lambda: inputs(own, *arguments, **named))
         return result
 
     return hooked
@@ -74,12 +79,17 @@ def hook_interpreter(module: Any) -> None:
     def given(_own: Any, /, **inputs: Any) -> list[Any]:
         return [inputs[name].shape for name in sorted(inputs)]
 
+    def present_values(own: Any) -> dict[str, Any]:
+        return {one["name"]: own.get_tensor(one["index"]) for one in own.get_input_details()}
+
     interpreter, runner = module.Interpreter, module.SignatureRunner
     interpreter.__init__ = loading(
         interpreter.__init__, ("model_path", "model_content"), lambda own, _: own
     )
-    interpreter.invoke = timed(interpreter.invoke, present)
-    runner.__call__ = timed(runner.__call__, given, lambda own: own._interpreter)
+    interpreter.invoke = timed(interpreter.invoke, present, present_values)
+    runner.__call__ = timed(
+        runner.__call__, given, lambda _, /, **values: values, lambda own: own._interpreter
+    )
 
 
 def hook_compiled_model(module: Any) -> None:

@@ -192,7 +192,9 @@ def hook(ort: Any) -> None:
             except Exception:
                 return b""  # The runtime will say what is wrong with them.
 
-        def _timed(self, shape: bytes, options: Any, call: Callable[[Any], Any]) -> Any:
+        def _timed(
+            self, shape: bytes, options: Any, call: Callable[[Any], Any], inputs: Any = ()
+        ) -> Any:
             run, failure = Run(), None
             if self._hook.begin(shape, PLAIN if options is None else WITH_OPTIONS, run):
                 options = self._sampling
@@ -202,13 +204,16 @@ def hook(ort: Any) -> None:
                 failure = error
                 raise
             finally:
-                if self._hook.end(run, failure):
+                if self._hook.end(run, failure, lambda: dict(inputs)):
                     self.collect_profile()
                 del failure  # It would keep this frame, and so the inputs.
 
         def run(self, outputs: Any, inputs: Any, options: Any = None) -> Any:
             return self._timed(
-                self._shape(inputs), options, lambda given: plain.run(self, outputs, inputs, given)
+                self._shape(inputs),
+                options,
+                lambda given: plain.run(self, outputs, inputs, given),
+                inputs,
             )
 
         def run_with_ort_values(self, inputs: Any, outputs: Any, options: Any = None) -> Any:
@@ -216,6 +221,7 @@ def hook(ort: Any) -> None:
                 self._shape(inputs),
                 options,
                 lambda given: plain.run_with_ort_values(self, inputs, outputs, given),
+                inputs,
             )
 
         def run_with_ortvaluevector(self, options: Any, *rest: Any) -> Any:

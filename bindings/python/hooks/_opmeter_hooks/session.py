@@ -5,14 +5,18 @@ from __future__ import annotations
 import ctypes as c
 import os
 import re
+import sys
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
 LIBRARIES = Path(__file__).resolve().parents[4] / "lib"
 PLAIN, WITH_OPTIONS, ASYNCHRONOUS = range(3)
+COLLECT, KEEP_INPUTS = 1, 2
 
 Result = TypeVar("Result")
+Inputs = Callable[[], Any]  # It gives a dict of values by name.
 
 
 class Options(c.Structure):
@@ -23,6 +27,17 @@ class Options(c.Structure):
         ("model_size", c.c_size_t),
         ("budget", c.c_double),
         ("threads", c.c_int),
+    )
+
+
+class Tensor(c.Structure):
+    _fields_ = (
+        ("name", c.c_char_p),
+        ("type", c.c_char_p),
+        ("shape", c.POINTER(c.c_int64)),
+        ("rank", c.c_size_t),
+        ("bytes", c.c_void_p),
+        ("size", c.c_size_t),
     )
 
 
@@ -56,6 +71,7 @@ _error = _declare("front_error", _ANY, _TEXT, c.c_int, _TEXT, _TEXT)
 _free = _declare("status_free", None, _ANY)
 _begin = _declare("front_run_begin", c.c_int, _ANY, _TEXT, c.c_int, _ANY, library=_locked)
 _end = _declare("front_run_end", c.c_int, _ANY, _ANY, library=_locked)
+_keep = _declare("front_keep_inputs", None, _ANY, _ANY, c.c_size_t)
 _declare("telemetry_language", None, _TEXT)(b"Python")
 
 Run = c.c_uint64 * 32
@@ -71,6 +87,35 @@ def _status_of(error: BaseException | None, function: str) -> Any:
     coded = re.match(r"\[ONNXRuntimeError\] : (\d+) : (\w+) : (.*)", str(error), re.DOTALL)
     code, kind, message = coded.groups() if coded else ("0", type(error).__name__, str(error))
     return _error(_encoded(kind), int(code), _encoded(message), function.encode())
+
+
+def _array_of(value: Any) -> Any:
+    """Both runtimes import NumPy."""
+    numpy = sys.modules["numpy"]
+    array = numpy.asarray(value.numpy() if hasattr(value, "numpy") else value, order="C")
+    if array.dtype.kind == "O" and all(isinstance(one, str) for one in array.flat):
+        array = array.astype(str)
+    if array.dtype.kind not in "biufSU":
+        raise TypeError("an .npz cannot hold it")
+    return array
+
+
+def _keep_inputs(run: Any, inputs: Inputs) -> None:
+    """The program goes on whatever happens here, and `record` says which models have no inputs."""
+    with suppress(Exception):
+        arrays = {name: _array_of(value) for name, value in inputs().items()}
+        tensors = [
+            Tensor(
+                _encoded(name),
+                array.dtype.str.encode(),
+                (c.c_int64 * array.ndim)(*array.shape),
+                array.ndim,
+                array.ctypes.data,
+                array.nbytes,
+            )
+            for name, array in arrays.items()
+        ]
+        _keep(run, (Tensor * len(tensors))(*tensors), len(tensors))
 
 
 @lru_cache(1024)
@@ -130,9 +175,12 @@ class Session:
         return bool(_begin(self._handle, shape, kind, run))
 
     @staticmethod
-    def end(run: Any, error: BaseException | None = None) -> bool:
+    def end(run: Any, error: BaseException | None = None, inputs: Inputs = dict) -> bool:
         """Whether the runtime's profiling must now be ended, and collected."""
-        return bool(_end(run, _status_of(error, "run")))
+        wanted = _end(run, _status_of(error, "run"))
+        if wanted & KEEP_INPUTS:
+            _keep_inputs(run, inputs)
+        return bool(wanted & COLLECT)
 
     def collect(self) -> None:
         _collect(self._handle)

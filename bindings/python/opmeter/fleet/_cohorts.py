@@ -49,14 +49,18 @@ SELECT {keys}, shape, sum(part * count / runs) AS share,
     / sum(CASE WHEN kind = 'timed' THEN 2 * count END) AS mean_ns
 FROM members JOIN {{runs}} USING (origin, session) WHERE kind <> 'failed' GROUP BY {keys}, shape"""
 
-# Runtimes round short calls down to 0, which has no logarithm.
+# Runtimes round short calls down to 0, which has no logarithm. A row with no `raw_ns` has the
+# profiler's cost in its `self_ns`, as the recordings in an earlier release's tables do.
 _OPERATORS = """,
 each_process AS (
   SELECT {keys}, name, type, ln(greatest(sum(part * self_ns), 100)) AS figure,
-    bool_or(queues_only) AS queues_only
+    ln(greatest(sum(part * coalesce(raw_ns, self_ns)), 100)) AS raw_figure,
+    bool_or(raw_ns IS NULL) AS uncorrected, bool_or(queues_only) AS queues_only
   FROM members JOIN {{operators}} USING (origin, session) GROUP BY {keys}, unit, name, type)
 SELECT {keys}, name, type, count(*) AS size, avg(figure) AS mean,
-  coalesce(var_samp(figure), 0) AS variance, bool_or(queues_only) AS queues_only
+  coalesce(var_samp(figure), 0) AS variance, avg(raw_figure) AS raw_mean,
+  coalesce(var_samp(raw_figure), 0) AS raw_variance, bool_or(uncorrected) AS uncorrected,
+  bool_or(queues_only) AS queues_only
 FROM each_process GROUP BY {keys}, name, type"""
 
 

@@ -61,11 +61,14 @@ def _operators(
 ) -> Iterator[Json]:
     samples: dict[Any, list[dict[Stratum, Sample]]] = defaultdict(lambda: [{}, {}])
     queueing = set()
+    # Times with the profiler's cost in them are only compared with others that have it.
+    has_cost = any(row["uncorrected"] for side in sides for row in side.operators)
+    mean, variance = ("raw_mean", "raw_variance") if has_cost else ("mean", "variance")
     for number, side in enumerate(sides):
         for row in side.operators:
             if row["stratum"] in strata or not strata:
                 key = row["name"], row["type"]
-                sample = Sample(row["size"], row["mean"], row["variance"])
+                sample = Sample(row["size"], row[mean], row[variance])
                 samples[key][number][row["stratum"]] = sample
                 if row["queues_only"]:
                     queueing.add(key)

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 from .. import _native
 from ._tables import SCHEMAS, VERSION, stamp_of, tables_of
 
-LARGEST = 256 << 20  # Of a recording.
+LARGEST = 1 << 30  # Of a recording.
 
 # Every row has its `origin`: the recording, or the export, that it is from. That tells the rows of
 # one copy of a session from those of another.
 _ORIGIN = pa.field("origin", pa.string())
-_OPERATORS = ("session", "name", "type", "self_ns", "queues_only")
+_OPERATORS = ("session", "name", "type", "self_ns", "raw_ns", "queues_only")
 LOADED = {
     "sessions": pa.schema([*SCHEMAS["sessions"], _ORIGIN, ("source", pa.string())]),
     "runs": pa.schema([*SCHEMAS["runs"], _ORIGIN]),

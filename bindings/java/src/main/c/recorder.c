@@ -143,7 +143,8 @@ NATIVE(jlong, beginRun)(CALLER, jlong session, jbyteArray shape) {
 NATIVE(jboolean, endRun)(CALLER, jlong handle, jbyteArray kind, jint code, jbyteArray message) {
   opmeter_run* const run = (opmeter_run*)(intptr_t)handle;
   const int must_collect =
-      run != NULL && opmeter_front_run_end(run, ErrorOf(env, kind, code, message, "run"));
+      run != NULL && (opmeter_front_run_end(run, ErrorOf(env, kind, code, message, "run")) &
+                      OPMETER_FRONT_COLLECT) != 0;
   free(run);
   return must_collect ? JNI_TRUE : JNI_FALSE;
 }

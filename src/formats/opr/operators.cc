@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include "formats/opr/view.h"
+#include "profile/inserted.h"
+
+namespace opmeter::opr {
+namespace {
+
+Operator OperatorOf(const View& view, const wire::Row& row, const Source& source) {
+  Operator op{view.NameOf(row)};
+  std::string_view rest = view.TextOf(row.text);
+  for (std::string* part : {&op.type, &op.backend}) {
+    if (rest.find('\0') == std::string_view::npos) break;
+    rest.remove_prefix(rest.find('\0') + 1);
+    *part = rest.substr(0, rest.find('\0'));
+  }
+  // The app's own operators have only a tag.
+  if (op.type.empty() && !View::IsOverflow(row)) op.type = op.name;
+  if (source.format != "onnxruntime") return op;
+  op.index = static_cast<std::uint32_t>(row.key);
+  op.queues_only = OnlyQueues(op.backend);
+  if (IsRuntimesOwn(op.type)) op.link = Link::kInserted;
+  return op;
+}
+
+OperatorTally TallyOf(const View& view, const wire::Totals& totals) {
+  return {.calls = static_cast<double>(totals.calls),
+          .usual = view.Length(totals.self_ticks),
+          .inner = view.Length(totals.ticks - std::min(totals.ticks, totals.self_ticks))};
+}
+
+OperatorTally TallyOf(const View& view, const wire::Tally& tally) {
+  return {static_cast<double>(tally.calls),  view.Length(tally.usual_ticks),
+          view.Length(tally.inner_ticks),    view.Length(tally.most_ticks),
+          static_cast<double>(tally.spikes), view.Length(tally.spike_ticks)};
+}
+
+// The model's groups that have warm samples. `ids` has each operator's id by its row.
+void AddGroups(const View& view, const std::map<std::uint32_t, OpId>& ids, Recorded& recorded) {
+  for (const std::uint32_t index : view.rows_of_model[recorded.model]) {
+    const wire::Row& row = view.rows[index];
+    if (row.kind != wire::Kind::kGroup || row.totals[0].calls == 0) continue;
+    SampleGroup& group = recorded.groups[row.key];
+    group.samples += row.totals[0].calls;
+    group.time += view.Length(row.totals[0].ticks);
+  }
+  for (const wire::Tally& tally : view.tallies) {
+    if (view.rows[tally.row].model != recorded.model) continue;
+    const auto id = ids.find(tally.row);
+    const auto group = recorded.groups.find(view.rows[tally.group].key);
+    if (id != ids.end() && group != recorded.groups.end())
+      group->second.operators[id->second].Add(TallyOf(view, tally));
+  }
+}
+
+// An operator that found no room for a tally has its mean over all shapes in each group.
+void SpreadUntallied(const View& view, const std::map<std::uint32_t, OpId>& ids, double runs,
+                     Recorded& recorded) {
+  for (const auto& [row, id] : ids) {
+    const auto has_it = [&, op = id](const auto& group) {
+      return group.second.operators.contains(op);
+    };
+    if (std::ranges::any_of(recorded.groups, has_it)) continue;
+    const OperatorTally all =
+        TallyOf(view, view.rows[row].totals[recorded.operators_are_cold ? 1 : 0]);
+    for (auto& [key, group] : recorded.groups) {
+      const double part = static_cast<double>(group.samples) / runs;
+      group.operators[id] = {all.calls * part, all.usual * part, all.inner * part};
+    }
+  }
+}
+
+}  // namespace
+
+// The operators of a session's first run stand in only while there are no others.
+void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
+  const wire::ModelSums& model = view.models[recorded.model].sums;
+  const std::size_t which = model.detail[0].runs > 0 ? 0 : 1;
+  const wire::ModelSums::Detail& detail = model.detail[which];
+  Aggregates& aggregates =
+      profile.aggregates.emplace(Aggregates{.runs = detail.runs, .latency = recorded.runs.latency});
+  const auto runs = static_cast<double>(detail.runs);
+  if (runs == 0) return;
+  recorded.operator_run = View::Bounded(static_cast<double>(detail.nanos) / runs, kMaxDuration);
+  recorded.operators_are_cold = which == 1;
+  recorded.profiler_slows_calls = profile.source.format == "onnxruntime";
+  std::map<std::uint32_t, OpId> ids;
+  for (const std::uint32_t index : view.rows_of_model[recorded.model]) {
+    const wire::Row& row = view.rows[index];
+    const wire::Totals& totals = row.totals[which];
+    if (row.kind != wire::Kind::kOperator || totals.calls == 0) continue;
+    ids[index] = profile.operators.Add(OperatorOf(view, row, profile.source));
+    aggregates.times.Add({static_cast<double>(totals.calls) / runs,
+                          view.Length(totals.self_ticks) / runs, view.Length(totals.ticks) / runs});
+  }
+  // Where no run is sampled, every run has its operators, and no profiler slows them.
+  if (recorded.runs.sampled > 0) {
+    AddGroups(view, ids, recorded);
+    if (recorded.groups.empty())
+      recorded.groups[kAnyGroup] = {detail.runs, MeanNanos(static_cast<double>(detail.nanos))};
+    SpreadUntallied(view, ids, runs, recorded);
+  }
+
+  constexpr double kNoticeable = 0.01;
+  if (which == 0 && static_cast<double>(model.failed_detail) > kNoticeable * runs) {
+    profile.warnings.push_back(
+        {"failed_runs", fmt::format("{} of the {} runs that the operators are of failed part of "
+                                    "the way, so later operators' means are too low",
+                                    model.failed_detail, detail.runs)});
+  }
+  if (which == 1) {
+    profile.warnings.push_back(
+        {"cold_operators",
+         "only first runs have been sampled yet, and their operators are slower than later ones'"});
+  }
+}
+
+}  // namespace opmeter::opr

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runner/schedule.h"
+#include "runner/workload/workload.h"
+
+namespace opmeter {
+
+// Runs a workload of several cases in whole cycles, and then says which cases are worth profiling.
+class MixRunner {
+ public:
+  // The worker and the inputs, one for each case, must outlast it.
+  MixRunner(Worker& worker, const Workload& workload, std::span<const Inputs> inputs);
+
+  // It ends a cycle that it has begun, unless the request's number of runs is reached.
+  Result<worker::Timings> Run(const worker::RunMany& request);
+
+  struct Choice {
+    std::size_t place;  // Of the case.
+    ProfiledCase shares;
+  };
+  // A few cases that together stand for the whole mix's time, from the quickest to the slowest.
+  std::vector<Choice> ChooseCases() const;
+
+ private:
+  Worker& worker_;
+  const Workload& workload_;
+  std::span<const Inputs> inputs_;
+  std::vector<std::size_t> cycle_;
+  std::uint64_t done_ = 0;
+  std::vector<std::vector<Nanos>> latencies_;  // Of each case.
+};
+
+}  // namespace opmeter

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runner/inputs/inputs.h"
+#include "runner/worker_process.h"
+
+// What a model is measured on. `run`, `compare` and `tune` each measure one workload.
+namespace opmeter {
+
+struct Case {
+  InputRequest inputs;
+  std::uint32_t weight = 1;  // How often it comes in one cycle of the workload.
+  Nanos expected{1};         // Its latency, where a recording tells. Only the ratios matter.
+};
+
+struct Workload {
+  std::vector<Case> cases;
+  std::string description;     // Empty for one case that the flags describe.
+  std::optional<int> threads;  // That the recorded program set.
+  std::vector<Warning> warnings;
+
+  // The cases of one cycle, by their places, with each case's runs spread evenly over it.
+  std::vector<std::size_t> Cycle() const;
+};
+
+struct WorkloadRequest {
+  InputRequest inputs;            // What all cases share.
+  std::filesystem::path samples;  // A folder of real inputs, or empty.
+  std::filesystem::path like;     // Recordings, or empty.
+};
+
+// `model` picks among the models of the recordings.
+Result<Workload> MakeWorkload(const WorkloadRequest& request, const std::filesystem::path& model);
+
+// Makes `count` runs of the cycle from this place on, which may lie past its end. `inputs` has each
+// case's.
+Result<worker::Timings> RunCycle(Worker& worker, std::span<const Inputs> inputs,
+                                 std::span<const std::size_t> cycle, std::uint64_t first,
+                                 std::uint64_t count);
+
+}  // namespace opmeter
