@@ -13,7 +13,7 @@ struct Correction {
   Table<OpId, OperatorTime> operators;
   MeanNanos removed_per_call{};
   double overhead = 0;  // A profiled run's time over an unprofiled one's.
-  double drift = 0;     // Typical latency in the profiled process over that in the timed one.
+  double drift = 1;     // Typical latency in the profiled process over that in the timed one.
   double concurrency = 1;
 };
 

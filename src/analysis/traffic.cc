@@ -197,7 +197,10 @@ std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile, const Tra
   const Table<OpId, std::uint8_t> owns_spikes = OwnsItsSpikes(profile);
   std::map<std::uint64_t, GroupShares> groups;
   for (const auto& [key, group] : recorded.groups) {
-    const MeanNanos reference = ReferenceFor(recorded, key);
+    // A profiler makes no run faster, so a reference that is longer than the samples is of other
+    // runs.
+    const MeanNanos reference =
+        std::min(ReferenceFor(recorded, key), group.time / static_cast<double>(group.samples));
     if (reference > MeanNanos(0)) groups[key] = SharesOf(profile, group, reference, owns_spikes);
   }
   if (groups.empty() || traffic.empty()) return std::nullopt;

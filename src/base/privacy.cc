@@ -79,6 +79,7 @@ TextBuffer WithoutValues(std::string_view message) {
   constexpr std::string_view kAfterJavaCode = " - message: ";
   if (message.starts_with("Error code - ") && Contains(message, kAfterJavaCode))
     message = After(message, message.find(kAfterJavaCode) + kAfterJavaCode.size());
+  Skip(message, "Error in execution: ");
   if (message.empty() ||
       std::ranges::any_of(kSafeStarts, [&](const char* one) { return message.starts_with(one); }))
     return TextBuffer(message);

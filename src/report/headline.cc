@@ -162,9 +162,11 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
 
 std::string RenderFootnotes(const Summary& summary, const Style& style) {
   std::vector<std::string> notes;
-  if (summary.profiler) {
-    if (summary.recorded)
-      notes.push_back("operators rest on " + FormatCount(summary.profiler->runs, "sample"));
+  if (summary.profiler && summary.recorded) {
+    notes.push_back(fmt::format("operators rest on {}, less the profiler's overhead of {:.2f}x",
+                                FormatCount(summary.profiler->runs, "sample"),
+                                summary.profiler->overhead));
+  } else if (summary.profiler) {
     notes.push_back(fmt::format("profiler overhead {:.2f}x, removed", summary.profiler->overhead));
   } else if (summary.recorded && summary.recorded->runs.sampled > 0) {
     notes.push_back("operators are of sampled runs of " + FormatTime(summary.whole) +

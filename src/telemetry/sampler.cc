@@ -33,13 +33,14 @@ std::int64_t Sampler::PriceFor(const Account& account) const {
   return Load(account.price) != 0 ? Load(account.price) : Load(price_);
 }
 
-std::int64_t Sampler::CreditNeeded(const Account& account) const {
+std::int64_t Sampler::CreditNeeded(const Account& account, bool follows_slow_run) const {
   const double share = static_cast<double>(Load(account.time)) /
                        static_cast<double>(std::max<std::int64_t>(Load(time_), 1));
   const double owed =
       share * static_cast<double>(Load(samples_) + 1) - static_cast<double>(Load(account.samples));
-  // A rare group may not come again soon, so it borrows when it has fallen behind.
-  return owed > 1.5 ? 0 : PriceFor(account) * (owed >= 0.5 ? 1 : kSavedSamples);
+  if (owed < 0.4) return kSavedSamples * PriceFor(account);
+  // A slow spell may soon be over, and a rare group may not come again soon, so these borrow.
+  return follows_slow_run || owed > 1.5 ? 0 : PriceFor(account);
 }
 
 Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
@@ -54,10 +55,9 @@ Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
   // A class's first run is not like its others, and has no run to be held against.
   Pace& pace = PaceOf(shape);
   if (price == 0 || Load(pace.key) != shape.fine) return kSkip;
-  // After a slow run it may borrow one sample.
   const bool is_wanted = Load(pace.was_slow);
   const std::int64_t credit = Load(credit_);
-  if (credit < (is_wanted ? 0 : CreditNeeded(account)) ||
+  if (credit < CreditNeeded(account, is_wanted) ||
       !atomic::Replace(credit_, credit, credit - price))
     return kSkip;
   atomic::Add(account.samples, 1);

@@ -49,7 +49,7 @@ class Sampler {
   }
   std::int64_t PriceFor(const Account& account) const;
   // The credit that a sample of this group has to wait for.
-  std::int64_t CreditNeeded(const Account& account) const;
+  std::int64_t CreditNeeded(const Account& account, bool follows_slow_run) const;
   void PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos);
 
   double budget_;

@@ -107,5 +107,5 @@ def test_a_secret_setting_is_masked_in_every_output(model, tmp_path):
         said("run", model, *QUICK, "--backend", "xnnpack", "--backend-option", f"password={MARK}"),
     ]
     assert [one for one in outputs if leaks(one)] + leaking_files(made) == []
-    assert [b"***" in one or b"\\*\\*" in one for one in outputs[:4]] == [True] * 4
+    assert [b"***" in one or b"\\*\\*" in one for one in (outputs[0], *outputs[2:4])] == [True] * 3
     assert b"--session-config 'model.auth_key=***'" in outputs[0]

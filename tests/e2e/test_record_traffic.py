@@ -119,8 +119,7 @@ def test_a_service_names_its_huge_requests_and_their_memory_and_the_desk_repeats
 
 def test_a_huge_model_has_its_hottest_operator_named_or_a_flag_to_raise(tmp_path):
     count = 100_000
-    # Side by side, since the runtime takes minutes to plan so long a chain.
-    nodes = [node("Neg", f"t{i // 2}", f"t{i + 1}") for i in range(count)]
+    nodes = [node("Neg", f"t{i}", f"t{i + 1}") for i in range(count)]
     nodes = [node("ReduceMax", "x", "t0"), *nodes, node("Add", f"x t{count}", "last")]
     nodes.append(node("MatMul", "last w", "hot"))
     model = save(tmp_path / "m.onnx", nodes, {"x": ["batch", 64]}, "hot", {"w": weights(64, 4096)})
@@ -128,7 +127,8 @@ def test_a_huge_model_has_its_hottest_operator_named_or_a_flag_to_raise(tmp_path
     result = recorded(tmp_path / "r", model, rest)
     assert (result["operators"][0]["name"], len(result["operators"])) == ("HOT", count + 3)
     assert "recorder_full" not in codes(result)
-    cramped = recorded(tmp_path / "small", model, rest, "--max-file-size", 1)
+    model = with_tiny_operators(model, 20_000)
+    cramped = recorded(tmp_path / "small", model, rest.replace("8192", "1"), "--max-file-size", 1)
     assert any("--max-file-size" in one["message"] for one in cramped["warnings"])
     assert cramped["runs"]["total"] == 3
 
@@ -136,7 +136,7 @@ def test_a_huge_model_has_its_hottest_operator_named_or_a_flag_to_raise(tmp_path
 def test_two_hundred_models_are_listed_apart(model, tmp_path):
     rest = """
 import onnx
-one, sessions = onnx.load(sys.argv[1]), []
+one, sessions = onnx.load(sys.argv[1]), [session]
 for number in range(199):
     one.doc_string = str(number)
     onnx.save(one, path := f"{sys.argv[1]}.{number}")
@@ -158,13 +158,13 @@ def work():
     for i in range(50):
         run(3, i)
 work()
-for rows in (40_000, 400_000):
+for rows in (20_000, 100_000):
     os.wait() if os.fork() else (work(), run(rows, 7), os._exit(0))
 """
     assert codes(recorded(folder, model, rest, "--keep-inputs", 4)) & {"file_skipped"} == set()
     files = sorted(folder.rglob("*.npz"), key=lambda file: "slowest" in file.name)
     arrays = [np.load(file)["x"] for file in files]
-    assert (len(files), arrays[-1].shape, arrays[-1][-1, -1]) == (4, (400_000, 64), 7)
+    assert (len(files), arrays[-1].shape, arrays[-1][-1, -1]) == (4, (100_000, 64), 7)
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (folder / "inputs").rglob("*")}
     assert modes == {0o600, 0o700}
     like = report("run", model, "--like", folder, "--runs", 152)
@@ -205,7 +205,7 @@ def test_compare_and_tune_measure_the_recorded_mix(model, tmp_path):
         like("compare", *flags) for flags in ((), ("--metric", "median"), ("--metric", "p99"))
     )
     assert (mean["metric"], mean["whole"]["basis"]) == ("mean", "mean")
-    assert tail["a"]["latency_ns"] > 3 * mean["a"]["latency_ns"] > 9 * median["a"]["latency_ns"]
+    assert tail["a"]["judged_ns"] > 3 * mean["a"]["judged_ns"] > 9 * median["a"]["judged_ns"]
     assert like("tune", "--threads", 1, "--backend", "cpu")["source"]["workload"].startswith(
         "like 200"
     )

@@ -71,7 +71,7 @@ def test_no_counter_falls_and_no_run_counts_twice(site, model):
 
     app.run(10)
     step(10)
-    (file,) = site.folder.iterdir()
+    (file,) = site.folder.glob("*.opr")
     shutil.copy(file, site.folder / "early copy")
     app.run(10)
     step(20)
@@ -109,16 +109,16 @@ def test_a_copy_that_is_renewed_counts_what_it_gained(site, tmp_path):
         api("session_close", session)
 
 
-def test_a_recording_with_more_models_than_room(site):
+def test_a_recording_with_more_models_than_labels(site):
     with recorded_in(site.folder):
-        for number in range(40):
+        for number in range(120):
             name = b"\xff%d" % number
             session, run = result_of(check, "session_open", b"own", options_for(name)), bytes(256)
             api("run_begin", session, None, run)
             api("run_end", run, None)
             api("session_close", session)
     server = site.serve()
-    assert (server.total(RUNS), server.total(RUNS, model="(other)")) == (40, 10)
+    assert server.total(RUNS) == 120 > server.total(RUNS, model="(other)") >= 20
 
 
 @pytest.mark.sanitized

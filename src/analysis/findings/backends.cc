@@ -96,6 +96,10 @@ std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
             summary.device ? "Go by the device's times, which are given apart."
                            : "Use the device's own profiler to see that work."};
   }
+  if (summary.recorded && summary.profiler) {
+    return {"it is the cost of the call itself, and any wait for a core or for Python's lock",
+            "Give each call more work, or let fewer callers run at once."};
+  }
   if (!summary.resources) {
     return {
         "it holds the profiler's own cost, and any of your code inside the run",

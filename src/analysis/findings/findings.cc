@@ -95,8 +95,11 @@ void AddFindings(const Profile& profile, Summary& summary) {
   LookAtMachine(survey);
   LookAtRuns(survey);
   LookAtTail(survey);
-  LookAtBackends(survey);
-  LookAtOperators(survey);
+  // Shares that are mostly borrowed from other sizes of input are no ground for advice.
+  if (!summary.profiler || summary.profiler->sampled_share.value_or(1) >= 0.5) {
+    LookAtBackends(survey);
+    LookAtOperators(survey);
+  }
   // Operators that overlap, or were timed in slower runs, can add up to more than a run.
   for (Finding& finding : survey.found) {
     if (finding.at_stake && summary.latency.mean)

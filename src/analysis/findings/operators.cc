@@ -112,7 +112,7 @@ void LookForTinyOperators(Survey& survey) {
   constexpr double kMany = 50;
   constexpr double kLarge = 0.15;
   // A profiler's own cost makes an operator look up to this much longer.
-  const bool is_raw = !survey.summary.resources;
+  const bool is_raw = !survey.summary.profiler && !survey.summary.resources;
   const MeanNanos limit = is_raw ? 10us : 5us;
   const Selection tiny = survey.Select(
       [&](const OperatorSummary& op) { return IsOnHost(op) && op.self < op.calls * limit; });

@@ -75,8 +75,8 @@ Status ReadSeries(const Bytes& bytes, const Header& header, Contents& contents) 
   std::vector<StoredSeries> stored;
   std::vector<WideBuckets> sampled;
   OPMETER_TRY(ReadTable(bytes, size, {{{header.series.offset, count}}}, stored));
-  OPMETER_TRY(ReadTable(
-      bytes, size, {{{header.sampled.offset, std::min(count, header.sampled.count)}}}, sampled));
+  if (header.sampled.count == header.series.count)
+    OPMETER_TRY(ReadTable(bytes, size, {{{header.sampled.offset, count}}}, sampled));
   for (std::size_t i = 0; i < stored.size(); ++i) {
     const wire::RunSums& sums = stored[i].sums;
     Series& series = contents.series.emplace_back(Series{{sums}, CountsIn(stored[i].buckets)});

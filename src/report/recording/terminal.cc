@@ -133,10 +133,10 @@ std::string ShapeLine(const RecordedShape& shape, const Recorded& recorded, std:
   const bool took_memory = is_one_of_several && shape.memory_bytes >= 1'000'000U;
   return fmt::format(
       "{:>14} {}{}{}: {}", runs.latency.median ? FormatTime(*runs.latency.median) + " median" : "",
-      FormatCount(runs.total(), "run"),
-      is_one_of_several ? fmt::format(", {:.0f}% of time", 100 * runs.time / recorded.runs.time)
+      is_one_of_several ? fmt::format("{:3.0f}% of time, ", 100 * runs.time / recorded.runs.time)
                         : "",
-      took_memory ? ", +" + FormatBytes(shape.memory_bytes.value_or(0)) : "", name);
+      took_memory ? "+" + FormatBytes(shape.memory_bytes.value_or(0)) + ", " : "",
+      FormatCount(runs.total(), "run"), name);
 }
 
 // Inputs of one shape are named once, so that a range fits on a line.
