@@ -1,7 +1,8 @@
 """What does the always-on mode add to a model's latency, and to its process's memory?
 
 In each of many processes, a session with the hook and one without take turns of three runs, on one
-thread. Each process gives one ratio of means and one of p99s, sampled runs included.
+thread. Each process gives one ratio of means and one of p99s, sampled runs included. With 32
+callers, each makes three runs in a turn, and the times are those of whole turns.
 """
 
 import statistics
@@ -16,9 +17,10 @@ from harness import BUILD, Inputs, describe_machine, library_of, opmeter
 from latency import cases
 from onnx import helper, numpy_helper
 
-PROCESSES = 24
+PROCESSES = 32
 RUNS = {"ppocr_cls.onnx": 2400, "magika.onnx": 300}
-MOST_ADDED = 0.01
+MOST_ADDED = 0.005
+MOST_IN_INTERVAL = 0.01
 MOST_GROWTH = 1e6
 
 
@@ -38,25 +40,25 @@ def loop(
     return [int(word) for word in subprocess.check_output([str(word) for word in words]).split()]
 
 
-def overhead(model: Path, folder: Path) -> bool:
+def overhead(model: Path, callers: int, folder: Path) -> bool:
     inputs, file = Inputs(folder, cases()[model.name]), folder / "app.opr"
     means, tails, shares = [], [], []
     for process in range(PROCESSES):
         mean, tail, hooked_mean, hooked_tail = loop(
-            "overhead", 1, RUNS[model.name], inputs, model, file, process % 2
+            "overhead", 1, RUNS[model.name], inputs, model, file, process % 2, callers
         )
         means.append(hooked_mean / mean - 1)
         tails.append(hooked_tail / tail - 1)
         result = opmeter("show", file)
         shares.append(result["recording"]["sampled_runs"] / result["runs"]["total"])
     added = statistics.mean(means)
-    margin = 2.07 * statistics.stdev(means) / PROCESSES**0.5  # Student's, for 24.
+    margin = 2.04 * statistics.stdev(means) / PROCESSES**0.5  # Student's, for 32.
     print(
-        f"  {model.stem}: mean {added:+.2%} ±{margin:.2%}; p99 {statistics.median(tails):+.1%}"
+        f"  {model.stem}, {callers} caller(s): mean {added:+.2%} ±{margin:.2%}; p99 {statistics.median(tails):+.1%}"
         f" ({min(tails):+.1%} to {max(tails):+.1%}); {statistics.mean(shares):.2%} of runs sampled",
         flush=True,
     )
-    return added <= MOST_ADDED
+    return callers > 1 or (added <= MOST_ADDED and added + margin < MOST_IN_INTERVAL)
 
 
 def memory(threads: int, folder: Path) -> bool:
@@ -83,7 +85,8 @@ def main(models: Path) -> int:
     print(f"The always-on mode, over {PROCESSES} processes; {describe_machine()}")
     with tempfile.TemporaryDirectory() as folder:
         met = [memory(threads, Path(folder)) for threads in (1, 2)]
-        met += [overhead(models / name, Path(folder)) for name in RUNS]
+        met += [overhead(models / name, 1, Path(folder)) for name in RUNS]
+        met.append(overhead(models / "ppocr_cls.onnx", 32, Path(folder)))
     return int(not all(met))
 
 

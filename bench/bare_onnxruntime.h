@@ -77,7 +77,6 @@ class Model {
     std::size_t count = 0;
     runtime.Call(ort::kSessionGetOutputCount, session_, &count);
     output_names_.resize(count);
-    outputs_.resize(count);
     for (std::size_t i = 0; i < count; ++i) {
       runtime.Call(ort::kSessionGetOutputName, session_, i, runtime.allocator, &output_names_[i]);
     }
@@ -89,11 +88,13 @@ class Model {
 
   // `call` stands for the runtime's Run.
   void Run(int runs, std::vector<Clock::duration>& latencies, auto call) {
+    // Its own, since several threads may call at once.
+    std::vector<ort::Value*> outputs(output_names_.size());
     for (int run = 0; run < runs; ++run) {
       const Clock::time_point start = Clock::now();
       runtime_->Check(call(session_, nullptr, input_names_.data(), inputs_.data(), inputs_.size(),
-                           output_names_.data(), outputs_.size(), outputs_.data()));
-      for (ort::Value*& output : outputs_) {
+                           output_names_.data(), outputs.size(), outputs.data()));
+      for (ort::Value*& output : outputs) {
         (*runtime_)[ort::kReleaseValue](output);
         output = nullptr;
       }
@@ -107,7 +108,6 @@ class Model {
   std::vector<const char*> input_names_;
   std::vector<const ort::Value*> inputs_;
   std::vector<char*> output_names_;
-  std::vector<ort::Value*> outputs_;
 };
 
 }  // namespace bare

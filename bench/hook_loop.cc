@@ -1,16 +1,18 @@
 // The always-on mode, recording to a file in FOLDER.
 //
-//   hook_loop overhead LIBRARY THREADS RUNS INPUTS MODEL FOLDER HOOK_FIRST
+//   hook_loop overhead LIBRARY THREADS RUNS INPUTS MODEL FOLDER HOOK_FIRST CALLERS
 //   hook_loop memory LIBRARY THREADS RUNS INPUTS MODEL FOLDER
 //
 // The first makes a session with the hook and one without, which take short turns. It prints the
-// mean and the p99 of each, in nanoseconds, the plain one's first. The second prints the resident
-// bytes after a tenth of the runs, and after all.
+// mean and the p99 of each, in nanoseconds, the plain one's first. With several callers, a time is
+// that of a whole turn. The second prints the resident bytes after a tenth of the runs, and after
+// all.
 #include <unistd.h>
 
 #include <numeric>
 #include <opmeter/opmeter.hpp>
 #include <optional>
+#include <thread>
 
 #include "bare_onnxruntime.h"
 
@@ -47,6 +49,20 @@ class Hooked {
   Model model_;
 };
 
+void TakeTurn(auto& session, int callers, int runs, Times& times) {
+  if (callers == 1) return session.Run(runs, times);
+  const Clock::time_point start = Clock::now();
+  std::vector<std::jthread> threads(callers);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      Times unused;
+      session.Run(runs, unused);
+    });
+  }
+  threads.clear();
+  times.push_back(Clock::now() - start);
+}
+
 void PrintMeanAndTail(Times times) {
   std::ranges::sort(times);
   std::cout << std::reduce(times.begin(), times.end()).count() / std::ssize(times) << ' '
@@ -79,12 +95,11 @@ void Main(std::span<char*> words) {
     return;
   }
   Model& other = plain ? *plain : plain.emplace(runtime, words[6], threads, inputs);
-  for (int done = -2 * kTurn; done < runs; done += 2 * kTurn) {
+  const int callers = words.size() > 9 ? std::stoi(words[9]) : 1;
+  for (int done = -2 * kTurn * callers; done < runs; done += kTurn * callers) {
     if (done == 0) times = {};
-    other.Run(kTurn, times[0]);
-    hooked.Run(kTurn, times[1]);
-    other.Run(kTurn, times[0]);
-    hooked.Run(kTurn, times[1]);
+    TakeTurn(other, callers, kTurn, times[0]);
+    TakeTurn(hooked, callers, kTurn, times[1]);
   }
   std::ranges::for_each(times, PrintMeanAndTail);
 }

@@ -73,7 +73,7 @@ def main() -> int:
             raise SystemExit("the recordings do not hold every run")
     margin = 2.26 * statistics.stdev(added) / PAIRS**0.5  # Student's, for 10.
     print(f"  {statistics.mean(added):+.2%} ±{margin:.2%} ({min(added):+.1%} to {max(added):+.1%})")
-    return int(statistics.mean(added) > MOST_ADDED)
+    return int(statistics.mean(added) + margin >= MOST_ADDED)
 
 
 if __name__ == "__main__":

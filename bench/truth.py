@@ -11,7 +11,6 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -62,26 +61,24 @@ def normalised(times: Mapping[str, float]) -> Shares:
     return {kind: time / sum(times.values()) for kind, time in times.items()}
 
 
-def true_shares(model: Path, cases: Path, folder: Path) -> tuple[Shares, float]:
-    """Also gives the share of the samples that fell in known blocks."""
-    blocks, session = learn_blocks(model, cases, folder), session_of(model)
-    run_for(session, feeds(cases), 0.3)
-    found = Counter(
-        (sampled(lambda: run_for(session, feeds(cases), 3))[:, 1] >> BLOCK_BITS).tolist()
-    )
-    times: dict[str, float] = defaultdict(float)
-    for block, count in found.items():
-        for kind, share in normalised(blocks.get(block, {})).items():
-            times[kind] += count * share
-    return normalised(times), sum(times.values()) / found.total()
+def true_times(model: Path, cases: Path, blocks: Mapping[int, Counter[str]]) -> Counter[str]:
+    """The samples of each type. Those in unknown blocks are under the empty name."""
+    session = session_of(model)
+    run_for(session, feeds(cases), 0.2)
+    addresses = sampled(lambda: run_for(session, feeds(cases), 1.5))[:, 1]
+    times: Counter[str] = Counter()
+    for block, count in Counter((addresses >> BLOCK_BITS).tolist()).items():
+        for kind, share in normalised(blocks.get(block) or {"": 1}).items():
+            times[kind] += round(1000 * count * share)
+    return times
 
 
-def misplaced(result: Any, truth: Shares, key: str = "self_ns") -> float:
+def misplaced(result: Any, samples: Counter[str], key: str = "self_ns") -> float:
     """Half the sum of the differences in share."""
     times: dict[str, float] = defaultdict(float)
     for operator in result["operators"]:
         times[operator["type"]] += operator[key]
-    shares = normalised(times)
+    shares, truth = normalised(times), normalised({k: n for k, n in samples.items() if k})
     return sum(abs(shares.get(kind, 0) - truth.get(kind, 0)) for kind in {*shares, *truth}) / 2
 
 
@@ -111,27 +108,30 @@ def describe(values: list[float]) -> str:
 
 
 def judge(name: str, model: Path, cases: Path, folder: Path) -> bool:
-    truth, covered = true_shares(model, cases, folder)
-    places = [Path(tempfile.mkdtemp(dir=folder)) for _ in range(TRIALS)]
-    with ThreadPoolExecutor(2) as pool:
-        recordings = list(pool.map(lambda place: record(place, model, SECONDS, cases), places))
-    recorded = [opmeter("show", one) for one in recordings]
-    measured = [opmeter("run", model, "--like", one, "--seconds", 0.5) for one in recordings]
-    of_run, of_record = ([misplaced(one, truth) for one in some] for some in (measured, recorded))
-    stakes = [
-        (finding["at_stake_ns"] or 0) / one["latency_ns"]["mean"]
-        for one in recorded
-        for finding in one["findings"]
-    ]
+    """The machine's state moves the shares, so each command has the truth from either side of it."""
+    blocks = learn_blocks(model, cases, folder)
+    truths = [true_times(model, cases, blocks)]
+    of_run, of_record, uncorrected, counts, stakes = [], [], [], [], [0.0]
+    for _ in range(TRIALS):
+        recording = record(Path(tempfile.mkdtemp(dir=folder)), model, SECONDS, cases)
+        recorded = opmeter("show", recording)
+        truths.append(true_times(model, cases, blocks))
+        of_record.append(misplaced(recorded, truths[-2] + truths[-1]))
+        uncorrected.append(misplaced(recorded, truths[-2] + truths[-1], "raw_ns"))
+        counts.append(recorded["profiler"]["runs"])
+        mean = recorded["latency_ns"]["mean"]
+        stakes += [(one["at_stake_ns"] or 0) / mean for one in recorded["findings"]]
+        measured = opmeter("run", model, "--like", recording, "--seconds", 0.3)
+        truths.append(true_times(model, cases, blocks))
+        of_run.append(misplaced(measured, truths[-2] + truths[-1]))
     print(
         f"  {name}: run {describe(of_run)}; record {describe(of_record)};"
-        f" uncorrected {describe([misplaced(one, truth, 'raw_ns') for one in recorded])};"
-        f" {statistics.median(one['profiler']['runs'] for one in recorded)} samples;"
-        f" the truth covers {covered:.0%}",
+        f" uncorrected {describe(uncorrected)}; {statistics.median(counts)} samples;"
+        f" the truth covers {1 - truths[-1][''] / truths[-1].total():.0%}",
         flush=True,
     )
     is_close = statistics.median(of_record) <= statistics.median(of_run) + MOST_WORSE
-    return is_close and max(stakes, default=0) <= 1
+    return is_close and max(stakes) <= 1
 
 
 def main(models: Path) -> int:

@@ -70,12 +70,9 @@ CostBounds BoundsFrom(const Table<OpId, OperatorTime>& raw) {
   std::ranges::nth_element(calls, quick);
   // Past this, even the quickest calls are of real work.
   const MeanNanos idle = std::min<MeanNanos>(*quick, 12us);
-  const auto knob = [](const char* name, double usual) {
-    return std::getenv(name) ? std::atof(std::getenv(name)) : usual;
-  };
-  return {.least = knob("K_LEAST", 0.5) * idle,
-          .most = knob("K_MOST", 3) * idle,
-          .floor = knob("K_FLOOR", 0.06) * idle};
+  // Measured on ONNX Runtime: the share of an idle operator's sampled time that is its own.
+  constexpr double kIdleShare = 0.035;
+  return {.least = 0.5 * idle, .most = 3 * idle, .floor = kIdleShare * idle};
 }
 
 // One group's operators. Shares are of an unsampled run.

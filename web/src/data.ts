@@ -16,6 +16,7 @@ export interface Source {
   settings: Record<string, string>;
   inputs: { name: string; type: string; shape: number[]; values: string }[];
   guessed: string[];
+  workload: string | null;
 }
 
 export interface Distribution {

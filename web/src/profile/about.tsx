@@ -44,6 +44,7 @@ export function About({ profile }: { profile: Profile }) {
               known(source.model_hash, (hash) => `hash ${hash}`),
             ),
           ],
+          ["Workload", source.workload],
           ["Inputs", inputs.join("\n")],
           ["Backends", joined(...backends)],
           [
