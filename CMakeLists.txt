@@ -20,7 +20,7 @@ if(OPMETER_DESK)
                 metrics serve cli libopmeter_analysis)
     add_subdirectory(src/${layer})
   endforeach()
-  # These layers run once for a command, and not once for an event, and -O1 compiles sooner.
+  # No measured loop is in these layers, and -O1 compiles sooner.
   foreach(target opmeter opmeter_report opmeter_runner)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()

@@ -54,7 +54,8 @@ def overhead(model: Path, callers: int, folder: Path) -> bool:
     added = statistics.mean(means)
     margin = 2.04 * statistics.stdev(means) / PROCESSES**0.5  # Student's, for 32.
     print(
-        f"  {model.stem}, {callers} caller(s): mean {added:+.2%} ±{margin:.2%}; p99 {statistics.median(tails):+.1%}"
+        f"  {model.stem}, {callers} caller(s): mean {added:+.2%} ±{margin:.2%};"
+        f" p99 {statistics.median(tails):+.1%}"
         f" ({min(tails):+.1%} to {max(tails):+.1%}); {statistics.mean(shares):.2%} of runs sampled",
         flush=True,
     )

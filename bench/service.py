@@ -55,7 +55,10 @@ fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 def recorded(folder: str, script: str, *arguments: object) -> list[str]:
     flags = "-o", folder, "--max-size", CAP_MEGABYTES
-    return [str(word) for word in (OPMETER, "record", *flags, "--", sys.executable, "-c", script, *arguments)]
+    return [
+        str(word)
+        for word in (OPMETER, "record", *flags, "--", sys.executable, "-c", script, *arguments)
+    ]
 
 
 def like_over_recorded(model: Path, seed: int) -> float:
@@ -67,7 +70,11 @@ def like_over_recorded(model: Path, seed: int) -> float:
             assert service.stdout
             port = int(service.stdout.readline())
             for request in range(300):
-                size = f"16/{random.integers(100, 128)}" if request % 60 == 30 else f"1/{random.integers(4, 32)}"
+                size = (
+                    f"16/{random.integers(100, 128)}"
+                    if request % 60 == 30
+                    else f"1/{random.integers(4, 32)}"
+                )
                 fetch(f"http://127.0.0.1:{port}/{size}").close()
             service.terminate()
         like, then = opmeter("run", model, "--like", folder), opmeter("show", folder)
@@ -108,16 +115,27 @@ def scrapes(folder: str) -> bool:
                 fetch(url).read()
                 times.append(time.perf_counter() - start)
             slowest.append(max(times))
-    print(f"  the slowest of 21 scrapes: {1e3 * slowest[1]:.0f} ms beside 100 silent connections, and {1e3 * slowest[0]:.0f} ms alone")
+    print(
+        f"  the slowest of 21 scrapes: {1e3 * slowest[1]:.0f} ms beside 100 silent connections,"
+        f" and {1e3 * slowest[0]:.0f} ms alone"
+    )
     return slowest[1] < 0.2
 
 
 def main(models: Path) -> int:
     print(describe_machine())
     ratios = [like_over_recorded(models / "minilm.onnx", seed) for seed in range(TRIALS)]
-    print(f"  run --like over the recorded mean: {statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})", flush=True)
+    print(
+        f"  run --like over the recorded mean: {statistics.median(ratios):.3f}"
+        f" ({min(ratios):.3f} to {max(ratios):.3f})",
+        flush=True,
+    )
     with tempfile.TemporaryDirectory() as folder:
-        met = [abs(statistics.median(ratios) - 1) <= 0.1, forks(models / "ppocr_cls.onnx", folder), scrapes(folder)]
+        met = [
+            abs(statistics.median(ratios) - 1) <= 0.1,
+            forks(models / "ppocr_cls.onnx", folder),
+            scrapes(folder),
+        ]
     return int(not all(met))
 
 

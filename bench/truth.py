@@ -108,7 +108,7 @@ def describe(values: list[float]) -> str:
 
 
 def judge(name: str, model: Path, cases: Path, folder: Path) -> bool:
-    """The machine's state moves the shares, so each command has the truth from either side of it."""
+    """The machine's state moves the shares, so the truth is taken on both sides of a command."""
     blocks = learn_blocks(model, cases, folder)
     truths = [true_times(model, cases, blocks)]
     of_run, of_record, uncorrected, counts, stakes = [], [], [], [], [0.0]

@@ -31,7 +31,8 @@ need_system() {
   [[ ${#missing[@]} -eq 0 || -n ${OPMETER_HAVE_PACKAGES:-} ]] && return
 
   local as_root=()
-  [[ $EUID -eq 0 ]] || as_root=(sudo --non-interactive)
+  [[ $EUID -eq 0 ]] || as_root=(sudo)
+  [[ $EUID -eq 0 || -t 0 ]] || as_root+=(--non-interactive)
   if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true 2>/dev/null; then
     fail "install these Debian packages, then run this again (with another system's equivalents," \
       "set OPMETER_HAVE_PACKAGES=1):"$'\n'"  ${missing[*]}"

@@ -80,6 +80,8 @@ def passes(scratch: Path, passed: Path, unit: Unit) -> bool:
 
 
 def main(build: Path, passed: Path) -> int:
+    if not build.is_relative_to(ROOT):
+        sys.exit("the build folder must be in the checkout, or clang-tidy finds no settings")
     passed.mkdir(parents=True, exist_ok=True)
     # The longest go first, so that no core is idle at the end.
     units = sorted(units_of(build), key=lambda unit: -len(unit.sources))

@@ -13,14 +13,20 @@ NEED_CONDA = {"examples/onnxruntime_app.cc", "tests/programs/cpp_app.cc"}
 
 
 def unbuilt(files: Iterable[Path], build: Path) -> list[Path]:
-    compiled = {source for unit in units_of(build) for source in unit.sources}
+    """A target that nothing builds has units too, but they have no outputs."""
+    compiled = {
+        source for unit in units_of(build) if unit.output.exists() for source in unit.sources
+    }
     return sorted({file.resolve() for file in files if file.exists()} - compiled)
 
 
 def main(build: Path) -> str:
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.c", "*.cc"]
-    listing.append(":!tests/fixtures")  # The tests that use these compile them.
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    listing += ["*.c", "*.cc", "*.cpp", "*.cxx"]
+    listing.append(":!tests/fixtures/tensorflow_models/twice.cc")  # Its test compiles it.
     names = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
+    if not names:
+        return "git lists no source file"
     if "OPMETER_REQUIRE_CONDA" not in os.environ:
         names -= NEED_CONDA
     return "\n".join(

@@ -16,6 +16,7 @@ class Unit:
     compiler: str
     flags: tuple[str, ...]  # Without the input and the output.
     sources: tuple[Path, ...]  # Several in a unity build.
+    output: Path
 
 
 def units_of(build: Path) -> list[Unit]:
@@ -30,6 +31,7 @@ def units_of(build: Path) -> list[Unit]:
         sources = tuple(path for path in paths if not any(map(path.is_relative_to, others)))
         words = shlex.split(entry["command"])
         if sources:
-            flags = tuple(words[1 : words.index("-o")])
-            units.append(Unit(Path(entry["directory"]), words[0], flags, sources))
+            folder, end = Path(entry["directory"]), words.index("-o")
+            flags = tuple(words[1:end])
+            units.append(Unit(folder, words[0], flags, sources, folder / words[end + 1]))
     return units

@@ -96,6 +96,7 @@ void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& su
 void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
   constexpr double kFewestSamples = 5;
   constexpr double kMostOfTheTime = 0.8;
+  constexpr double kNoticeable = 0.1;
   constexpr std::string_view kRemedy = "record for longer, or raise --budget";
   AddProfilerCost(traffic.correction, traffic.samples, summary);
   summary.profiler->sampled_share = traffic.sampled_share;
@@ -111,6 +112,16 @@ void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
                                               traffic.effective_samples)
                                 : "",
                      kRemedy)});
+  }
+  if (traffic.unexplained_share > kNoticeable) {
+    summary.warnings.push_back(
+        {"unexplained_slow_runs",
+         fmt::format("{:.0f}% of the time is unattributed, as it is in runs that were far slower "
+                     "than others of "
+                     "their shape, and the samples do not show why; if the inputs' values can be "
+                     "the cause, "
+                     "record with --keep-inputs 4 and give the slowest to `opmeter run --input`",
+                     100 * traffic.unexplained_share)});
   }
   if (traffic.sampled_share < kMostOfTheTime) {
     summary.warnings.push_back(

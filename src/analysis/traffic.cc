@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/profiler_cost.h"
 
@@ -34,8 +35,21 @@ MeanNanos ReferenceFor(const Recorded& recorded, std::uint64_t key) {
   return sampled.runs > 0 ? MeanOf(sampled) : all.runs > 0 ? MeanOf(all) : MeanNanos(0);
 }
 
+// Of the group's time, the part that its runs would take if none were slower than calm ones.
+double CalmShare(const Recorded& recorded, std::uint64_t key) {
+  MeanNanos calm{};
+  MeanNanos all{};
+  for (const RecordedShape& shape : recorded.shapes) {
+    const LatencyCounts& timed = shape.runs.timed;
+    if (timed.count == 0 || (key != kAnyGroup && shape.group != key)) continue;
+    calm += timed.MeanWithin(kCalm) * static_cast<double>(timed.count);
+    all += timed.sum;
+  }
+  return calm > MeanNanos(0) && calm < all ? calm / all : 1;
+}
+
 // A stall of the machine falls on any operator, in proportion to its time. So an operator's spikes
-// are its own only if it has far more of them than the other operators' rate would give it.
+// are its own only if it has far more of them than the ordinary operators' rate would give it.
 Table<OpId, std::uint8_t> OwnsItsSpikes(const Profile& profile) {
   constexpr double kFewest = 3;
   constexpr double kFarMore = 5;
@@ -48,15 +62,39 @@ Table<OpId, std::uint8_t> OwnsItsSpikes(const Profile& profile) {
       all.Add(tally.WithLongestJudged());
     }
   }
+  const auto stands_out = [&](const OperatorTally& op) {
+    return op.spikes >= kFewest && op.spikes * all.usual > all.spikes * op.usual;
+  };
+  OperatorTally ordinary;
+  for (const OperatorTally& op : sums) {
+    if (!stands_out(op)) ordinary.Add(op);
+  }
   Table<OpId, std::uint8_t> owns;
   for (const OperatorTally& op : sums) {
     const double expected =
-        (all.spikes - op.spikes + 1) * op.usual / std::max<MeanNanos>(all.usual - op.usual, 1ns);
+        (ordinary.spikes + 1) * op.usual / std::max<MeanNanos>(ordinary.usual, 1ns);
     // The machine does not stall in one of every few calls.
-    const bool is_frequent = op.spikes * kFarMore >= op.calls;
-    owns.Add(op.spikes >= kFewest + (is_frequent ? 0 : kFarMore * expected) ? 1 : 0);
+    const bool is_frequent = op.spikes >= kFewest && op.spikes * kFarMore >= op.calls;
+    owns.Add(is_frequent || (stands_out(op) && op.spikes >= 2 + kFarMore * expected) ? 1 : 0);
   }
   return owns;
+}
+
+// What a group's mean run takes beyond a calm one.
+struct Excess {
+  MeanNanos in_spikes{};
+  MeanNanos unexplained{};
+};
+
+// `spikes` is the samples' time in the spikes that operators own, and `busy` in their other calls.
+// Few samples have spikes, so the runs' own excess tells their size better, up to a point. A small
+// rest is left out: it is the machine's, and falls on all operators alike.
+Excess ExcessOf(MeanNanos calm, MeanNanos mean, MeanNanos busy, MeanNanos spikes) {
+  constexpr double kSmall = 0.15;
+  const MeanNanos owned =
+      std::min(std::clamp(mean - calm, spikes, 2 * spikes), std::max(mean - busy, MeanNanos(0)));
+  const MeanNanos rest = mean - calm - owned;
+  return {owned, rest > kSmall * mean ? rest : MeanNanos(0)};
 }
 
 // An app cannot be asked to run an idle model, so the quickest calls stand in for idle operators.
@@ -85,10 +123,12 @@ struct GroupShares {
   Table<OpId, double> spikes;
   MeanNanos removed_per_call{};
   double concurrency = 1;
+  double overhead = 1;
+  double unexplained = 0;
 };
 
 GroupShares SharesOf(const Profile& profile, const SampleGroup& group, MeanNanos reference,
-                     const Table<OpId, std::uint8_t>& owns_spikes) {
+                     MeanNanos mean, const Table<OpId, std::uint8_t>& owns_spikes) {
   const std::size_t count = profile.operators.size();
   const auto samples = static_cast<double>(group.samples);
   GroupShares shares{&group, reference, Table<OpId, OperatorTime>(count)};
@@ -98,6 +138,7 @@ GroupShares SharesOf(const Profile& profile, const SampleGroup& group, MeanNanos
   MeanNanos all{};
   MeanNanos in_leaves{};
   MeanNanos in_spikes{};
+  MeanNanos in_calm{};
   for (const auto& [id, stored] : group.operators) {
     const OperatorTally tally = stored.WithLongestJudged();
     if (!calm.Has(id) || tally.calls <= tally.spikes) continue;
@@ -110,6 +151,7 @@ GroupShares SharesOf(const Profile& profile, const SampleGroup& group, MeanNanos
     all += self;
     in_leaves += tally.inner > MeanNanos(0) ? MeanNanos(0) : self;
     in_spikes += spikes[id];
+    in_calm += calm[id].self;
   }
   constexpr double kOverlapping = 1.01;
   const MeanNanos sample = std::max<MeanNanos>(group.time / samples, 1ns);
@@ -130,12 +172,18 @@ GroupShares SharesOf(const Profile& profile, const SampleGroup& group, MeanNanos
   const TrueTimes corrected =
       RemoveProfilerCost(calm, is_container, {cost, cost, bounds.floor}, target, lost);
   shares.removed_per_call = cost;
+  shares.overhead = std::max((sample - (all - in_calm) / shares.concurrency) / reference, 1.0);
 
-  const MeanNanos whole = reference + in_spikes;
+  const MeanNanos busy =
+      std::accumulate(corrected.self.begin(), corrected.self.end(), MeanNanos()) /
+      shares.concurrency;
+  const Excess excess = ExcessOf(reference, mean, busy, in_spikes);
+  const MeanNanos whole = std::min(mean, reference + excess.in_spikes + excess.unexplained);
+  shares.unexplained = excess.unexplained / whole;
   double leaves_share = 0;
   for (const OpId id : calm.ids()) {
-    shares.self.Add((corrected.self[id] + spikes[id]) / whole);
-    shares.spikes.Add(spikes[id] / whole);
+    shares.spikes.Add(spikes[id] / std::max<MeanNanos>(in_spikes, 1ns) * excess.in_spikes / whole);
+    shares.self.Add(corrected.self[id] / whole + shares.spikes.back());
     if (is_container[id] == 0) leaves_share += shares.self.back();
   }
   for (const OperatorTime& op : shares.raw)
@@ -185,20 +233,25 @@ Traffic TrafficOf(const Recorded& recorded) {
 
 std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile) {
   const Recorded& recorded = *profile.recorded;
-  return EstimateTraffic(profile, TrafficOf(recorded), recorded.runs.latency.mean.value_or(0ns));
+  return EstimateTraffic(profile, TrafficOf(recorded), recorded.runs.latency.mean.value_or(0ns),
+                         RunsOfShape::kAll);
 }
 
 std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile, const Traffic& traffic,
-                                               MeanNanos latency) {
+                                               MeanNanos latency, RunsOfShape runs) {
   const Recorded& recorded = *profile.recorded;
-  const Table<OpId, std::uint8_t> owns_spikes = OwnsItsSpikes(profile);
+  const Table<OpId, std::uint8_t> owns_spikes =
+      runs == RunsOfShape::kAll ? OwnsItsSpikes(profile)
+                                : Table<OpId, std::uint8_t>(profile.operators.size());
   std::map<std::uint64_t, GroupShares> groups;
   for (const auto& [key, group] : recorded.groups) {
     // A profiler makes no run faster, so a reference that is longer than the samples is of other
     // runs.
     const MeanNanos reference =
         std::min(ReferenceFor(recorded, key), group.time / static_cast<double>(group.samples));
-    if (reference > MeanNanos(0)) groups[key] = SharesOf(profile, group, reference, owns_spikes);
+    const MeanNanos mean = reference / (runs == RunsOfShape::kAll ? CalmShare(recorded, key) : 1);
+    if (reference > MeanNanos(0))
+      groups[key] = SharesOf(profile, group, reference, mean, owns_spikes);
   }
   if (groups.empty() || traffic.empty()) return std::nullopt;
   GroupLoad whole;
@@ -230,7 +283,8 @@ std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile, const Tra
       estimate.in_spikes[id] += of_time * group.spikes[id] * latency;
     }
     correction.removed_per_call += of_time * group.removed_per_call;
-    correction.overhead += of_time * (group.samples->time / samples / group.reference);
+    correction.overhead += of_time * group.overhead;
+    estimate.unexplained_share += of_time * group.unexplained;
     correction.concurrency += of_time * group.concurrency;
     estimate.samples += group.samples->samples;
     variance += of_time * of_time / samples;

@@ -26,14 +26,19 @@ struct TrafficEstimate {
   std::uint64_t samples = 0;
   double effective_samples = 0;  // As many samples of equal weight would be as good.
   double sampled_share = 0;      // Of the time, that which is in groups with samples of their own.
+  double unexplained_share = 0;  // Of the time, what slow runs took beyond all that samples show.
 };
 
 // Takes the profiler's cost out of each group's samples, and weighs the groups by their time.
 // docs/method.md gives the reasoning. Nothing if no run was sampled, or none was timed.
 std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile);
+
+// Calm runs leave out those that were far slower than others of their shape.
+enum class RunsOfShape : std::uint8_t { kAll, kCalm };
+
 // The same, had the process been given this traffic and run it at this mean latency.
 std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile, const Traffic& traffic,
-                                               MeanNanos latency);
+                                               MeanNanos latency, RunsOfShape runs);
 
 Traffic TrafficOf(const Recorded& recorded);
 

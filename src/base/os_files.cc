@@ -10,10 +10,8 @@
 
 #include <array>
 #include <cerrno>
-#include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
-#include <utility>
 
 #include "base/os.h"
 
@@ -50,13 +48,6 @@ Result<std::span<std::byte>> MapAt(int file, std::size_t offset, std::size_t siz
       mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file, static_cast<off_t>(offset));
   if (memory == MAP_FAILED) return SystemError(errno, "cannot map it");
   return std::span(static_cast<std::byte*>(memory), size);
-}
-
-int OpenAgain(const char* path, FileIdentity identity) {
-  const int file = OpenToKeep(path, O_RDWR | O_NONBLOCK);
-  if (file < 0 || IdentityOf(file) == identity) return file;
-  close(file);
-  return kNoFile;
 }
 
 }  // namespace
@@ -106,23 +97,33 @@ Result<int> CreateLocked(const char* path, std::size_t size) {
   return file;
 }
 
-FileIdentity IdentityOf(int file) {
+KeptFile::KeptFile(int file) : file_(file) {
   struct stat facts{};
   fstat(file, &facts);
-  return {static_cast<std::uint64_t>(facts.st_dev), facts.st_ino};
+  device_ = static_cast<std::uint64_t>(facts.st_dev);
+  number_ = facts.st_ino;
 }
 
-Result<std::span<std::byte>> ExtendAndMap(const char* path, FileIdentity identity,
-                                          std::span<const std::byte> mapped, std::size_t offset,
-                                          std::size_t size) {
-  int file = OpenAgain(path, identity);
-  if (file < 0) {
-    const auto start = reinterpret_cast<std::uintptr_t>(mapped.data());
-    TextBuffer link;
-    link.Print("/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, start, start + mapped.size());
-    file = OpenAgain(RealPath(link.c_str()).c_str(), identity);
+bool KeptFile::Is(int file) const {
+  const KeptFile other(file);
+  return file >= 0 && other.device_ == device_ && other.number_ == number_;
+}
+
+void KeptFile::Close() {
+  if (Is(file_)) close(file_);
+  file_ = kNoFile;
+}
+
+Result<std::span<std::byte>> KeptFile::ExtendAndMap(const char* path, std::size_t offset,
+                                                    std::size_t size) const {
+  // A copy, which the app cannot close meanwhile. Closing a copy of the app's own file would drop
+  // the app's locks on it, so the first check comes before the copy.
+  const int file = Is(file_) ? fcntl(file_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                             : OpenToKeep(path, O_RDWR | O_NONBLOCK);
+  if (!Is(file)) {
+    os::Close(file);
+    return NotFound("the file can no longer be opened");
   }
-  if (file < 0) return NotFound("the file has been removed");
   Status written = WriteZeros(file, offset, size);
   Result<std::span<std::byte>> added =
       written.ok() ? MapAt(file, offset, size) : std::move(written);
@@ -146,13 +147,6 @@ std::size_t FileSizeLimit() {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? std::min<rlim_t>(limit.rlim_cur, SIZE_MAX)
                                               : SIZE_MAX;
-}
-
-int KeepLockOfMapped(int file) {
-#if defined(__linux__)
-  close(std::exchange(file, kNoFile));
-#endif
-  return file;
 }
 
 FolderLock::FolderLock(const char* folder) : file_(open(folder, O_RDONLY | O_CLOEXEC)) {

@@ -29,27 +29,33 @@ inline std::string_view FolderOf(std::string_view path) {
 // A new file, all of whose blocks are on the disk, so that a write to its pages cannot fail for
 // lack of room.
 Result<int> CreateLocked(const char* path, std::size_t size);
-// Tells a file from any other that later has its path.
-struct FileIdentity {
-  std::uint64_t device = 0;
-  std::uint64_t number = 0;
 
-  bool operator==(const FileIdentity&) const = default;
+// A file that stays open, so that it can grow after it is removed or the app gives up its rights.
+// The app may close the descriptor and use its number for another file, which is never touched.
+class KeptFile {
+ public:
+  KeptFile() = default;
+  explicit KeptFile(int file);
+
+  // Adds `size` bytes at `offset`, with their blocks on the disk, and maps them. `path` is tried if
+  // the app has closed the descriptor.
+  Result<std::span<std::byte>> ExtendAndMap(const char* path, std::size_t offset,
+                                            std::size_t size) const;
+  void Close();
+
+ private:
+  bool Is(int file) const;
+
+  int file_ = kNoFile;
+  std::uint64_t device_ = 0;
+  std::uint64_t number_ = 0;
 };
-FileIdentity IdentityOf(int file);
-// Adds `size` bytes at `offset`, with their blocks on the disk, and maps them. `mapped` is an
-// earlier mapping of the file, by which Linux can find the file if it has been renamed.
-Result<std::span<std::byte>> ExtendAndMap(const char* path, FileIdentity identity,
-                                          std::span<const std::byte> mapped, std::size_t offset,
-                                          std::size_t size);
+
 // A new file, or a folder that may exist, that only its owner can read.
 Result<int> CreatePrivate(const char* path);
 void MakePrivateFolder(const char* path);
 // The largest size that this process may give a file. Passing it ends the process.
 std::size_t FileSizeLimit();
-// Gives what is left to close when the mapping goes. Linux keeps a lock as long as the mapping, so
-// there it is kNoFile, and an app that closes every descriptor cannot take one of ours.
-int KeepLockOfMapped(int file);
 Result<int> OpenToAppend(const char* path);
 // In one call to the system where it can, so that lines from several processes do not mix.
 Status Write(int file, std::string_view bytes);

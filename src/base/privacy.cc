@@ -12,14 +12,42 @@ bool Contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-bool IsSecretWord(std::string_view word) {
+bool IsSecretWord(std::string_view word, bool has_number) {
   // These also count inside a longer word, as in "dbpassword".
   constexpr std::array kAnywhere = {"secret", "password", "passwd", "passphrase", "credential"};
   constexpr std::array kAtTheEnd = {"key",           "keys",          "token",  "auth",
                                     "authorization", "authorisation", "bearer", "cookie",
                                     "pwd",           "license",       "licence"};
+  constexpr std::array kWhole = {"pass", "pw", "sig", "jwt", "creds"};
   return std::ranges::any_of(kAnywhere, [&](const char* one) { return Contains(word, one); }) ||
-         std::ranges::any_of(kAtTheEnd, [&](const char* one) { return word.ends_with(one); });
+         std::ranges::any_of(kAtTheEnd, [&](const char* one) { return word.ends_with(one); }) ||
+         std::ranges::count(kWhole, word) > 0 || (word.ends_with("tokens") && !has_number);
+}
+
+bool IsSecretName(std::string_view name, bool has_number) {
+  TextBuffer word;
+  char before = ' ';
+  for (const char c : name) {
+    const bool is_letter = IsLower(c) || IsUpper(c);
+    if (!is_letter || (IsUpper(c) && IsLower(before))) {
+      if (IsSecretWord(word.view(), has_number)) return true;
+      word = {};
+    }
+    const char lower = static_cast<char>(IsUpper(c) ? c - 'A' + 'a' : c);
+    if (is_letter) word.Append({&lower, 1});
+    before = c;
+  }
+  return IsSecretWord(word.view(), has_number);
+}
+
+// As in a URL's query, a connection string or JSON.
+bool HoldsSecretSetting(std::string_view value) {
+  for (std::size_t end = 0; (end = value.find_first_of("=:")) != value.npos;
+       value = After(value, end + 1)) {
+    const std::string_view before = FirstOf(value, end);
+    if (IsSecretName(After(before, before.find_last_of("?&;,{/ ") + 1), true)) return true;
+  }
+  return false;
 }
 
 // Drops the prefix if the text has it.
@@ -43,20 +71,9 @@ std::string_view PlaceIn(std::string_view message) {
 }  // namespace
 
 bool IsSecret(std::string_view name, std::string_view value) {
-  TextBuffer word;
-  char before = ' ';
-  for (const char c : name) {
-    const bool is_letter = IsLower(c) || IsUpper(c);
-    if (!is_letter || (IsUpper(c) && IsLower(before))) {
-      if (IsSecretWord(word.view())) return true;
-      word = {};
-    }
-    const char lower = static_cast<char>(IsUpper(c) ? c - 'A' + 'a' : c);
-    if (is_letter) word.Append({&lower, 1});
-    before = c;
-  }
   const std::string_view rest = Contains(value, "://") ? After(value, value.find("://") + 3) : "";
-  return IsSecretWord(word.view()) || Contains(FirstOf(rest, rest.find('/')), "@");
+  return IsSecretName(name, value.find_first_not_of("-0123456789") == value.npos) ||
+         HoldsSecretSetting(value) || Contains(FirstOf(rest, rest.find('/')), "@");
 }
 
 TextBuffer WithoutValues(std::string_view message) {

@@ -9,8 +9,8 @@ namespace opmeter {
 
 inline constexpr std::string_view kMasked = "***";
 
-// Whether a setting's name suggests a secret, as "model.auth_key" does, or its value is a URL with
-// a password.
+// Whether a setting's name suggests a secret, as "model.auth_key" does, or its value holds such a
+// setting, or is a URL with a password.
 bool IsSecret(std::string_view name, std::string_view value);
 
 // The parts of a runtime's error message that cannot quote an input's value: the node, the place in

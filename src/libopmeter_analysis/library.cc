@@ -4,6 +4,7 @@
 
 #include "analysis/compare/saved.h"
 #include "analysis/stat_summary.h"
+#include "base/os.h"
 #include "formats/content.h"
 #include "formats/files.h"
 #include "formats/formats.h"
@@ -168,8 +169,12 @@ opmeter_status opmeter_front_metrics_open(const char* path, std::size_t operator
   return Guarded([&] {
     metrics::Monitor::Options options{.path = path, .operator_names = operator_names};
     // All of a server's workers must give the same counts, whichever of them is scraped.
-    if (!options.path.empty() && options.path.extension() != ".opr")
+    if (!options.path.empty() && options.path.extension() != ".opr") {
       options.state = options.path / ".opmeter-workers.state";
+      options.warn = [](std::string_view text) {
+        os::LogError(("opmeter: " + metrics::Clean(text, 2048)).c_str());
+      };
+    }
     *result = new opmeter_front_metrics(options);
     return Status();
   });

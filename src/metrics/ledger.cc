@@ -121,14 +121,24 @@ void Ledger::AddOperators(const ModelTotals& own, std::size_t place, Marks& mark
   if (samples == 0) return;
   const double runs = std::accumulate(own.runs.begin(), own.runs.end(), 0.0);
   const double new_runs = Raise(marks[{place, kSampledRuns, {"all"}}].value, runs);
+  const double new_time = Raise(marks[{place, kSampledRuns, {"time"}}].value, Seconds(own.time));
   const std::vector<OperatorTotals> operators = own.operators();
   for (const Metric metric : {kOperatorTime, kNamedOperatorTime}) {
     if (metric == kNamedOperatorTime && operator_names_ == 0) continue;
-    for (const auto& [labels, time] : SumOperators(operators, metric == kNamedOperatorTime)) {
+    std::vector<std::pair<Labels, double>> rows =
+        SumOperators(operators, metric == kNamedOperatorTime);
+    double gains = 0;
+    double usual = 0;
+    for (auto& [labels, time] : rows) {
+      usual += time;
       const double gain = Raise(marks[{place, metric, labels}].value, time * runs);
-      PointFor(model, metric, labels).value +=
-          new_runs > 0 ? gain * samples / new_runs : time * samples;
+      if (new_runs > 0) time = gain / new_runs;
+      gains += time;
     }
+    // A new sample may revise the estimate for all earlier runs, which must not look like a burst.
+    const double most = std::max(usual, new_runs > 0 ? new_time / new_runs : 0);
+    for (const auto& [labels, time] : rows)
+      PointFor(model, metric, labels).value += time * samples * (gains > most ? most / gains : 1);
   }
 }
 

@@ -18,7 +18,7 @@ using Marks = std::map<std::tuple<std::size_t, Metric, Labels>, Point>;
 // falls, whatever becomes of the process or its file. Labels past a limit become "(other)".
 class Ledger {
  public:
-  static constexpr std::size_t kMostModels = 100;
+  static constexpr std::size_t kMostModels = 250;
   // At that limit, a model that has not run for so long gives up its place to one that has.
   static constexpr Nanos kIdle = std::chrono::hours(1);
 

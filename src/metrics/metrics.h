@@ -77,6 +77,10 @@ struct Event {
   std::int64_t unix_ns = 0;  // 0 if unknown.
   std::int64_t observed_unix_ns = 0;
   std::vector<std::pair<std::string, Value>> attributes;
+
+  void Fields(auto& archive) {
+    archive(name, severity, body, unix_ns, observed_unix_ns, attributes);
+  }
 };
 
 // At most so many of the bytes, with U+FFFD for those that are not UTF-8.

@@ -8,6 +8,8 @@
 #include <cereal/types/map.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/tuple.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
@@ -86,7 +88,7 @@ Status Monitor::LoadState() {
   std::istringstream stream(*content);
   try {
     cereal::PortableBinaryInputArchive archive(stream);
-    archive(ledger_, exported_, processes_, ended_, unsure_);
+    archive(ledger_, exported_, unsent_, processes_, ended_, unsure_);
   } catch (const std::exception& error) {
     return BadInput(error.what());
   }
@@ -101,7 +103,7 @@ Status Monitor::SaveState() {
   cereal::PortableBinaryOutputArchive archive(stream);
   auto unfinished =
       processes_ | std::views::filter([](const auto& one) { return !one.second.is_final; });
-  archive(ledger_, exported_,
+  archive(ledger_, exported_, unsent_,
           cereal::make_size_tag(static_cast<cereal::size_type>(std::ranges::distance(unfinished))));
   for (auto& [id, process] : unfinished) archive(id, process);
   archive(ended_, unsure_);
@@ -130,13 +132,17 @@ void Monitor::Update(bool must_save) {
   if (must_save || has_news_) {
     if (Status saved = SaveState(); kept.ok()) kept = std::move(saved);
   }
-  if (!kept.ok() && kept.message() != state_fault_ && warn_) {
-    warn_(fmt::format(
-        "{}: {}; {}", state_->path().native(), kept.message(),
-        is_first ? "so only runs from now on are counted (--state keeps the counts elsewhere)"
-                 : "the counts may not outlast a restart"));
-  }
-  if (!kept.ok()) state_fault_ = kept.message();
+  Warn(kept,
+       is_first
+           ? "so only runs from now on are counted (serve's --state keeps the counts elsewhere)"
+           : "the counts may not outlast a restart");
+}
+
+void Monitor::Warn(const Status& fault, std::string_view consequence) {
+  if (fault.ok() || std::exchange(state_fault_, fault.message()) == fault.message() || !warn_ ||
+      !state_)
+    return;
+  warn_(fmt::format("{}: {}; {}", state_->path().native(), fault.message(), consequence));
 }
 
 void Monitor::Refresh() {
@@ -153,6 +159,21 @@ Moment Monitor::exported() {
 void Monitor::SetExported(Moment moment) {
   const std::scoped_lock lock(mutex_);
   exported_ = std::move(moment);
+  Update(true);
+}
+
+void Monitor::KeepUnsent(const std::vector<Event>& events) {
+  const std::scoped_lock lock(mutex_);
+  unsent_.insert(unsent_.end(), events.begin(), events.end());
+  if (!state_) return;
+  const Descriptor file_lock = state_->Lock();
+  Warn(SaveState(), "the log records that were not sent are lost");
+}
+
+void Monitor::TellUnsent() {
+  const std::scoped_lock lock(mutex_);
+  Update(false);
+  for (Event& event : std::exchange(unsent_, {})) tell_(std::move(event));
   Update(true);
 }
 

@@ -36,6 +36,9 @@ class Monitor {
   // The counts as they were last exported, so that a delta export goes on where it stopped.
   Moment exported();
   void SetExported(Moment moment);
+  // Events that could not be sent before a stop wait in the state, for the next start to tell.
+  void KeepUnsent(const std::vector<Event>& events);
+  void TellUnsent();
   // It does not wait for a reading of the folder, which may itself be waiting for the caller.
   void CountUndelivered(const std::string& signal, std::size_t count);
 
@@ -56,6 +59,8 @@ class Monitor {
   void Update(bool must_save);
   Status LoadState();
   Status SaveState();
+  // Of a fault with the state file, unless it is the last one again.
+  void Warn(const Status& fault, std::string_view consequence);
   void Sweep();
   void Take(const Reading& reading);
   void Retire(const std::string& id, Process& process, bool is_final);
@@ -71,6 +76,7 @@ class Monitor {
   bool has_swept_ = false;
   bool has_news_ = false;  // A process has ended since the state was saved.
   Moment exported_;
+  std::vector<Event> unsent_;
   EventSink tell_;
   Folder folder_;
   Ledger ledger_;

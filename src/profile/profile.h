@@ -50,6 +50,8 @@ struct Source {
   std::vector<Setting>
       flags;             // Of a measurement: those that were given for the runtime and inputs.
   std::string workload;  // In words, where `inputs` is only one of its cases, or was recorded.
+  // Of the masked settings' values, by name, so that a comparison sees a change. Never written.
+  std::map<std::string, std::size_t> secret_hashes;
 };
 
 // Replaces the values of the runtime's options that look like secrets.

@@ -39,8 +39,8 @@ struct LatencyCounts {
 };
 
 struct RecordedRuns {
-  LatencyCounts timed;  // Neither sampled nor failed.
-  std::uint64_t sampled = 0;
+  LatencyCounts timed;
+  std::uint64_t sampled = 0;  // Without those so long that sampling added little, which are timed.
   std::uint64_t failed = 0;
   LatencyFigures latency;
   MeanNanos time{};  // Of them all.

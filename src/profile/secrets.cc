@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/privacy.h"
 #include "profile/profile.h"
 
@@ -5,7 +7,8 @@ namespace opmeter {
 
 void MaskSecrets(Source& source) {
   for (auto& [name, value] : source.settings) {
-    if (IsSecret(name, value)) value = kMasked;
+    if (value != kMasked && IsSecret(name, value))
+      source.secret_hashes[name] = std::hash<std::string>()(std::exchange(value, kMasked));
   }
   for (auto& [name, pair] : source.flags) {
     const std::size_t equals = pair.find('=');

@@ -45,7 +45,9 @@ std::uint32_t AddRow(Recording& recording, const Name& name) {
   const bool is_common = name.kind == Kind::kEvent || name.kind == Kind::kOperator;
   const Word spare_rows = is_common ? recording.rows.size() / 16 : 0;
   // A row that is not added takes no text and no series.
-  if (!recording.rows.MakeRoom(recording.rows.size() + 1 + spare_rows)) return 0;
+  if (!recording.rows.MakeRoom(recording.rows.size() + 1 + spare_rows) ||
+      (name.kind == Kind::kRun && !recording.series.MakeRoom(recording.series.size() + 1)))
+    return 0;
   const wire::Text text = Store(recording, name.text, is_common ? recording.text.size() / 8 : 0);
   if (text.size != name.text.size()) return 0;
   const Word series = name.kind == Kind::kRun ? recording.series.Take(1) : 0;

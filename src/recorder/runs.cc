@@ -62,7 +62,7 @@ void CountSample(Recording& recording, wire::Series& series, Word nanos) {
 
 // True if it is the slowest.
 bool KeepIfNotable(const OpenedRun& run, wire::Model& model, const wire::SlowRun& kept,
-                   Word peak_rise) {
+                   Word peak_rise, bool is_timed) {
   // Smaller rises come and go with the app's own allocations.
   constexpr Word kNotableRise = 1 << 20;
   Recording& recording = *run.recording;
@@ -71,10 +71,9 @@ bool KeepIfNotable(const OpenedRun& run, wire::Model& model, const wire::SlowRun
     atomic::RaiseTo(model.peak_rise, peak_rise);
     KeepAt(recording, model.kept[wire::kRaisedPeak], kept, shape);
   }
-  const unsigned flags = kept.place.label.flags();
-  if ((flags & wire::kFailed) != 0) return false;
+  if ((kept.place.label.flags() & wire::kFailed) != 0) return false;
   if (run.follows_slow_run) KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
-  return (flags & wire::kSampled) == 0 && KeepIfSlow(recording, model, kept, shape);
+  return is_timed && KeepIfSlow(recording, model, kept, shape);
 }
 
 // ONNX Runtime does not end the events of a run that it refuses.
@@ -127,7 +126,7 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   return run;
 }
 
-bool EndRun(const OpenedRun& run, Word nanos, const char* failure) {
+bool EndRun(const OpenedRun& run, Word nanos, const char* failure, bool is_timed) {
   Recording& recording = *run.recording;
   Thread& thread = ThreadIn(recording);
   const bool is_here = run.label.thread() == thread.id;
@@ -143,7 +142,7 @@ bool EndRun(const OpenedRun& run, Word nanos, const char* failure) {
   const Word other_runs = atomic::Load(recording.runs_begun) - run.ended_before - 1;
   atomic::Add(recording.runs_ended, 1);
   wire::Series& series = recording.series[row.series];
-  Count(run, series, flags, nanos, other_runs > 0);
+  Count(run, series, is_timed ? flags & ~wire::kSampled : flags, nanos, other_runs > 0);
   if (cold && !failed) atomic::Replace(model.sums.first_ns, 0, nanos);
   if (failed)
     AddToTotals(
@@ -170,7 +169,7 @@ bool EndRun(const OpenedRun& run, Word nanos, const char* failure) {
     kept.place.last = thread.lane->written() - 1;
     kept.place.first = is_here ? run.first : kept.place.last;
   }
-  const bool is_slowest = KeepIfNotable(run, model, kept, growth.peak_rise);
+  const bool is_slowest = KeepIfNotable(run, model, kept, growth.peak_rise, is_timed);
   if (run.lane != nullptr && run.outer.handle == 0)
     atomic::Replace(run.lane->run_first, run.first + 1, 0);
   if (is_here && thread.run.handle == run.handle) thread.run = run.outer;

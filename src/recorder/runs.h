@@ -40,8 +40,9 @@ struct OpenedRun {
 
 OpenedRun BeginRun(Recording& recording, const RunRequest& request);
 // On any thread. The run is counted with this length even if it found no slot.
-// `failure` is the type of its error, or null. True if it is its model's slowest run so far.
-bool EndRun(const OpenedRun& run, Word nanos, const char* failure);
+// `failure` is the type of its error, or null. A run that `is_timed` counts in the latency, unless
+// it failed. True if it is its model's slowest run so far.
+bool EndRun(const OpenedRun& run, Word nanos, const char* failure, bool is_timed);
 // After EndRun, or in its place if the recording has stopped.
 void Release(OpenedRun& run);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/os.h"
+
 namespace opmeter::recorder {
 namespace {
 
@@ -25,16 +27,18 @@ void Extents::Start(Storage& storage, wire::Table table, std::size_t row_size, W
 }
 
 bool Extents::MakeRoom(Word count) {
-  if (count > atomic::Load(most_)) return false;
+  if (count > most_) return false;
   if (count <= capacity()) return true;
+  if (os::MonotonicNanos() < atomic::Load(next_try_)) return false;
   const Holding holding(storage_->growth_);
   while (capacity_ < count) {
     const std::size_t part = std::bit_width(capacity_ / first_);
     std::byte* const rows =
         part < parts_.size() ? storage_->AddExtent(table_, capacity_, row_size_) : nullptr;
     if (rows == nullptr) {
-      // So that each later event does not ask the system again.
-      atomic::Store(most_, capacity_);
+      // The disk may have room later, but each event must not ask.
+      constexpr std::int64_t kSecond = 1'000'000'000;
+      atomic::Store(next_try_, os::MonotonicNanos() + kSecond);
       return false;
     }
     atomic::Store(parts_[part], rows);
@@ -70,8 +74,7 @@ Storage::Storage(std::span<std::byte> first, std::size_t most_bytes)
 
 void Storage::Attach(std::string_view path, int file) {
   std::ranges::copy(FirstOf(path, path_.size() - 1), path_.begin());
-  identity_ = os::IdentityOf(file);
-  file_ = os::KeepLockOfMapped(file);
+  file_ = os::KeptFile(file);
 }
 
 void Storage::Detach(bool is_forked_child) {
@@ -80,7 +83,7 @@ void Storage::Detach(bool is_forked_child) {
   most_bytes_ = 0;
   free_ = 0;
   for (const std::span<std::byte> block : std::span(blocks_).first(block_count_)) os::Detach(block);
-  os::Close(file_);
+  file_.Close();
 }
 
 bool Storage::AddBlock(std::size_t least, std::size_t most_bytes) {
@@ -90,9 +93,11 @@ bool Storage::AddBlock(std::size_t least, std::size_t most_bytes) {
   const std::size_t size = std::min(RoundUp(std::max(least, size_ / 4), kBlockUnit), room);
   if (size < least || block_count_ == blocks_.size()) return false;
   const Result<std::span<std::byte>> block =
-      path_[0] == '\0' ? os::Map(os::kNoFile, size)
-                       : os::ExtendAndMap(path(), identity_, blocks_[0], offset, size);
-  if (!block.ok()) return false;
+      path_[0] == '\0' ? os::Map(os::kNoFile, size) : file_.ExtendAndMap(path(), offset, size);
+  if (!block.ok()) {
+    atomic::Store(header().growth_refused, 1);
+    return false;
+  }
   blocks_[block_count_++] = *block;
   free_ = size;
   size_ = offset + size;

@@ -57,6 +57,7 @@ class Extents {
   wire::Table table_{};
   std::size_t row_size_ = 0;
   Word most_ = 0;
+  std::int64_t next_try_ = 0;  // After it has failed to grow.
 };
 
 template <typename Row>
@@ -99,8 +100,7 @@ class Storage {
   std::size_t size_;
   std::size_t free_ = 0;  // At the end of the last block.
   std::size_t most_bytes_;
-  int file_ = os::kNoFile;
-  os::FileIdentity identity_;
+  os::KeptFile file_;
   // Not on the heap, where a leak checker would see nothing point to it.
   std::array<char, 4096> path_{};
 };

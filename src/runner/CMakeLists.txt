@@ -4,6 +4,7 @@ opmeter_library(runner
     compare/contenders.cc
     compare/live.cc
     compare/lockstep.cc
+    compare/profiles.cc
     compare/tune.cc
     conditions.cc
     diagnosis.cc

@@ -30,30 +30,37 @@ Result<worker::Timings> MixRunner::Run(const worker::RunMany& request) {
   return all;
 }
 
-std::vector<MixRunner::Choice> MixRunner::ChooseCases() const {
+std::vector<ChosenCase> MixRunner::ChooseCases() const {
   constexpr double kMost = 8;
+  std::vector<Nanos> medians;
+  for (const std::vector<Nanos>& runs : latencies_)
+    medians.push_back(runs.empty() ? Nanos(0) : std::max(Median(runs), Nanos(1)));
+  return opmeter::ChooseCases(workload_, medians, kMost);
+}
+
+std::vector<ChosenCase> ChooseCases(const Workload& workload, std::span<const Nanos> latencies,
+                                    double most) {
   std::vector<std::pair<MeanNanos, std::size_t>> order;
   MeanNanos whole{};
-  for (std::size_t i = 0; i < latencies_.size(); ++i) {
-    if (latencies_[i].empty()) continue;
-    order.emplace_back(std::max(Median(latencies_[i]), Nanos(1)), i);
-    whole += order.back().first * workload_.cases[i].weight;
+  for (std::size_t i = 0; i < latencies.size(); ++i) {
+    if (latencies[i] > Nanos(0)) order.emplace_back(latencies[i], i);
+    whole += MeanNanos(latencies[i]) * workload.cases[i].weight;
   }
   std::ranges::sort(order);
   // Of many cases, those at even steps through the time are taken.
-  std::vector<Choice> chosen;
+  std::vector<ChosenCase> chosen;
   double below = 0;
   double runs = 0;
   for (const auto& [latency, place] : order) {
-    double share = std::min(latency * workload_.cases[place].weight / whole, 1.0);
-    const double steps = std::round((below + share) * kMost) - std::round(below * kMost);
+    double share = std::min(latency * workload.cases[place].weight / whole, 1.0);
+    const double steps = std::round((below + share) * most) - std::round(below * most);
     below += share;
-    if (static_cast<double>(order.size()) > kMost) share = steps / kMost;
+    if (static_cast<double>(order.size()) > most) share = steps / most;
     if (share == 0) continue;
     chosen.push_back({place, {.time_share = share, .run_share = share / latency.count()}});
     runs += chosen.back().shares.run_share;
   }
-  for (Choice& choice : chosen) choice.shares.run_share /= runs;
+  for (ChosenCase& choice : chosen) choice.shares.run_share /= runs;
   return chosen;
 }
 

@@ -8,6 +8,16 @@
 
 namespace opmeter {
 
+struct ChosenCase {
+  std::size_t place;
+  ProfiledCase shares;
+};
+
+// At most so many cases that together stand for the whole mix's time, from the quickest to the
+// slowest. `latencies` has each case's, or 0 for one to leave out.
+std::vector<ChosenCase> ChooseCases(const Workload& workload, std::span<const Nanos> latencies,
+                                    double most);
+
 // Runs a workload of several cases in whole cycles, and then says which cases are worth profiling.
 class MixRunner {
  public:
@@ -17,12 +27,9 @@ class MixRunner {
   // It ends a cycle that it has begun, unless the request's number of runs is reached.
   Result<worker::Timings> Run(const worker::RunMany& request);
 
-  struct Choice {
-    std::size_t place;  // Of the case.
-    ProfiledCase shares;
-  };
-  // A few cases that together stand for the whole mix's time, from the quickest to the slowest.
-  std::vector<Choice> ChooseCases() const;
+  // As above, by the runs so far.
+  std::vector<ChosenCase> ChooseCases() const;
+  std::size_t cycle_length() const { return cycle_.size(); }
 
  private:
   Worker& worker_;

@@ -85,6 +85,7 @@ class Job {
                    ProfileOperators(setup_, cases, std::move(measurement), request_.progress));
     DescribeSource(setup_, loaded_, inputs_[to_profile_[to_profile_.size() / 2]], profile);
     DescribeWorkload(workload_, profile);
+    profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
     profile.source.flags = std::move(flags);
     MaskSecrets(profile.source);
     // These two are of one set of shapes.
@@ -132,11 +133,20 @@ class Job {
     measurement.conditions = watch.SoFar(loaded_.threads_started + 1);
     measurement.load = loaded_.load_time;
     measurement.peak_memory_bytes = MemoryOf(side.worker.pid()).peak;
-    for (const MixRunner::Choice& choice : mix.ChooseCases()) {
+    for (const ChosenCase& choice : mix.ChooseCases()) {
       to_profile_.push_back(choice.place);
       measurement.cases.push_back(choice.shares);
     }
     if (to_profile_.empty()) to_profile_ = {0};
+    constexpr std::size_t kManyCycles = 20;
+    const std::size_t runs = measurement.latencies.size();
+    if (const std::size_t cycle = mix.cycle_length();
+        runs % cycle != 0 && runs < kManyCycles * cycle) {
+      warnings_.push_back(
+          {"rough_mix",
+           fmt::format("{} runs do not hold the inputs in proportion; give --runs a multiple of {}",
+                       runs, cycle)});
+    }
     return measurement;
   }
 
@@ -146,6 +156,7 @@ class Job {
   worker::Loaded loaded_;
   std::vector<Inputs> inputs_;  // Of each case.
   std::vector<std::size_t> to_profile_;
+  std::vector<Warning> warnings_;
 };
 
 }  // namespace

@@ -147,9 +147,11 @@ Status Serve(const ServeRequest& request) {
   const bool has_failed = has_stopped;
   // A second signal ends it at once.
   pthread_sigmask(SIG_UNBLOCK, &ends, nullptr);
-  server.stop();
   monitor.Collect();
   exporter.Stop();
+  // Before the port is free, so that the next server on it takes the same state file.
+  claim = Descriptor();
+  server.stop();
   if (has_failed) return {Code::kFailed, Origin::kSystem, "it can accept no more connections"};
   return {};
 }

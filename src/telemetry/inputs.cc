@@ -24,13 +24,14 @@ Status Save(const TextBuffer& folder, const TextBuffer& path,
   return saved;
 }
 
-bool Fits(std::span<const opmeter_front_tensor> tensors) {
+// How many such inputs the process has room for.
+std::uint64_t RoomFor(std::span<const opmeter_front_tensor> tensors) {
   constexpr std::uint64_t kMostBytes = 2'000'000'000;
   constexpr std::uint64_t kHeaders = 4096;
   std::uint64_t bytes = 0;
   for (const opmeter_front_tensor& tensor : tensors) bytes += tensor.size + kHeaders;
-  return bytes <= std::min<std::uint64_t>({os::TrustedNumber("OPMETER_INPUT_BYTES", kMostBytes),
-                                           kMostBytes, os::FileSizeLimit()});
+  if (bytes > std::min<std::uint64_t>(kMostBytes, os::FileSizeLimit())) return 0;
+  return os::TrustedNumber("OPMETER_INPUT_BYTES", kMostBytes) / std::max(bytes, kHeaders);
 }
 
 }  // namespace
@@ -51,7 +52,9 @@ WantedInputs Draw(WantedInputs run, std::uint32_t count) {
 }
 
 void KeepInputs(const WantedInputs& wanted, std::span<const opmeter_front_tensor> tensors) {
-  if (wanted.recording == nullptr || tensors.empty() || !Fits(tensors)) return;
+  if (wanted.recording == nullptr || tensors.empty()) return;
+  const std::uint64_t room = RoomFor(tensors);
+  if (room == 0) return;
   TextBuffer folder(os::FolderOf(wanted.recording->storage.path()));
   os::MakePrivateFolder(folder.Append("inputs").c_str());
   os::MakePrivateFolder(folder.Print("/%016" PRIx64, wanted.content).c_str());
@@ -61,7 +64,8 @@ void KeepInputs(const WantedInputs& wanted, std::span<const opmeter_front_tensor
             .Print("/%s-%s%" PRIu64 ".npz", recorder::ProcessIdentity().c_str(), kind, number));
   };
   // The app goes on whatever happens here, and `record` says which models have no inputs.
-  if (wanted.place != 0) static_cast<void>(Save(folder, path("", wanted.place), tensors));
+  if (wanted.place != 0 && wanted.place <= room)
+    static_cast<void>(Save(folder, path("", wanted.place), tensors));
   if (wanted.slowest_ns == 0 || !Save(folder, path("slowest-", wanted.slowest_ns), tensors).ok())
     return;
   wire::Word& slowest = wanted.recording->models[wanted.model].slowest_input_ns;

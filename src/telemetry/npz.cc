@@ -4,30 +4,41 @@
 #include <array>
 #include <cinttypes>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 
 #include "base/os_files.h"
 
 namespace opmeter::telemetry {
 namespace {
 
+// It takes eight bytes a step, since the app's caller waits for it.
 class Crc32 {
  public:
   Crc32() {
-    for (std::uint32_t i = 0; i < table_.size(); ++i) {
-      table_[i] = i;
-      for (int bit = 0; bit < 8; ++bit) table_[i] = table_[i] >> 1 ^ (table_[i] & 1) * 0xedb88320;
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+      std::uint32_t crc = byte;
+      for (auto& table : tables_) {
+        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0xedb88320;
+        table[byte] = crc;
+      }
     }
   }
 
   std::uint32_t Of(std::string_view bytes, std::uint32_t so_far = 0) const {
     std::uint32_t crc = ~so_far;
+    for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+      std::memcpy(&word, bytes.data(), sizeof word);
+      word ^= std::exchange(crc, 0);
+      for (std::size_t i = 0; i < sizeof word; ++i) crc ^= tables_[7 - i][word >> 8 * i & 0xff];
+    }
     for (const char byte : bytes)
-      crc = table_[(crc ^ static_cast<unsigned char>(byte)) & 0xff] ^ crc >> 8;
+      crc = tables_[0][(crc ^ static_cast<unsigned char>(byte)) & 0xff] ^ crc >> 8;
     return ~crc;
   }
 
  private:
-  std::array<std::uint32_t, 256> table_{};
+  std::array<std::array<std::uint32_t, 256>, 8> tables_{};
 };
 
 // Little-endian, as the machine is.

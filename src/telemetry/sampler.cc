@@ -94,10 +94,17 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
   Account& account = AccountOf(shape);
   Store(account.time, Load(account.time) + nanos);
   Store(time_, Load(time_) + nanos);
+  Store(runs_, Load(runs_) + 1);
   // Most of a first run's extra time is not the sample's.
   if (Load(price_) == 0) Store(price_, Price(Load(unpriced_), nanos, 2 * nanos));
   if (Load(credit_) < kSavedSamples * PriceFor(account))
     atomic::Add(credit_, static_cast<std::int64_t>(budget_ * static_cast<double>(nanos)));
+}
+
+bool Sampler::DwarfsItsCost(std::int64_t nanos) const {
+  const std::int64_t cost = Load(price_) / kMargin;
+  const std::int64_t runs = Load(runs_);
+  return runs >= kRunsToKnowAShape && nanos > 10 * cost && nanos > 2 * (Load(time_) / runs + cost);
 }
 
 void Sampler::Inherit(std::uint64_t random) {

@@ -19,6 +19,9 @@ class Sampler {
   Choice Take(const wire::ShapeClasses& shape);
   // With a sampled run, `nanos` includes the handling of its events.
   void Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool sampled);
+  // Whether a sampled run was so long that sampling added little to it. Long runs are sampled more
+  // often than others, so latency figures would be too low without them.
+  bool DwarfsItsCost(std::int64_t nanos) const;
   // The next run is sampled.
   void Restart();
   // In a forked child. Each child starts with a random part of one sample's price, so that many
@@ -58,7 +61,8 @@ class Sampler {
   std::int64_t credit_ = 0;
   std::int64_t price_ = 0;     // Of a cheap sample. 0 until an unsampled run gives a measure.
   std::int64_t unpriced_ = 0;  // The length of the sample before that.
-  std::int64_t time_ = 0;      // These two are over all accounts.
+  std::int64_t time_ = 0;      // These three are over all accounts.
+  std::int64_t runs_ = 0;
   std::int64_t samples_ = 0;
   std::array<Pace, 251> paces_{};
   std::array<Account, 251> accounts_{};

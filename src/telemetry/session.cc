@@ -204,11 +204,14 @@ Binding opmeter_session::Bind(Recording& recording) {
 }
 
 void opmeter_session::NameInputs(std::span<const char* const> names) {
-  if (atomic::Acquire(has_input_names_)) return;
-  const Holding holding(creation_);
-  if (has_input_names_) return;
-  for (const char* name : names) input_names_.Append(OrEmpty(name)).Append({"", 1});
-  atomic::Release(has_input_names_, true);
+  Recording* const recording = atomic::Acquire(recorder::active);
+  if (recording == nullptr || names.empty()) return;
+  wire::Text& stored = recording->models[ModelIn(*recording)].inputs;
+  if (atomic::Load(stored.size) != 0) return;
+  TextBuffer all;
+  for (const char* name : names) all.Append(OrEmpty(name)).Append({"", 1});
+  const wire::Text text = recorder::StoreText(*recording, all.view());
+  if (atomic::Replace(stored.offset, 0, text.offset)) atomic::Release(stored.size, text.size);
 }
 
 Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmeter_run* memory) {
@@ -228,13 +231,7 @@ Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmete
                 (may_sample && recorder::Listeners() != 0);
   run.number = atomic::Add(runs_begun_, 1);
   if (recording != nullptr) {
-    wire::Model& stored = recording->models[model];
-    if (sampling == Sampling::kRefused) atomic::Add(stored.sums.unsampled, 1);
-    if (atomic::Load(stored.inputs.size) == 0 && atomic::Acquire(has_input_names_)) {
-      const wire::Text names = recorder::StoreText(*recording, input_names_.view());
-      if (atomic::Replace(stored.inputs.offset, 0, names.offset))
-        atomic::Release(stored.inputs.size, names.size);
-    }
+    if (sampling == Sampling::kRefused) atomic::Add(recording->models[model].sums.unsampled, 1);
     run.recorded =
         recorder::BeginRun(*recording, {model, shape, run.shape, id_, run.number, run.sampled,
                                         choice == Sampler::kSampleAfterSlowRun});
@@ -253,8 +250,11 @@ void opmeter_session::EndRun(Run& run, opmeter_status failure) {
   run.session = nullptr;
   if (Recording* const recording = run.recorded.recording;
       recording != nullptr && recording == atomic::Load(recorder::active)) {
-    const bool is_slowest =
-        recorder::EndRun(run.recorded, nanos, failure == nullptr ? nullptr : failure->type);
+    const bool is_timed =
+        !run.sampled ||
+        (recorder::Listeners() == 0 && sampler_.DwarfsItsCost(static_cast<std::int64_t>(nanos)));
+    const bool is_slowest = recorder::EndRun(
+        run.recorded, nanos, failure == nullptr ? nullptr : failure->type, is_timed);
     if (inputs_to_keep_ > 0 && failure == nullptr) {
       run.inputs = Draw({.recording = recording,
                          .content = content_ != 0 ? content_ : key_,

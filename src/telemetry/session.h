@@ -101,7 +101,8 @@ struct opmeter_session {
   }
   void ReportDevice(const opmeter_device& device) const;
 
-  // For a hook whose shapes are in the caller's order, and not the model's. The first call counts.
+  // For a hook whose shapes are in the caller's order, and not the model's. The first call counts,
+  // so it is made after a run that worked, where the names are still at hand then.
   void NameInputs(std::span<const char* const> names);
 
   // The run's clock starts last.
@@ -138,8 +139,6 @@ struct opmeter_session {
   bool load_failed_ = false;
   std::optional<std::int32_t> load_kibibytes_;
   std::uint64_t binding_ = 0;
-  opmeter::TextBuffer input_names_;
-  bool has_input_names_ = false;
 
   std::uint64_t content_ = 0;  // The hash of the model's bytes, or 0.
   std::uint32_t inputs_to_keep_ = opmeter::telemetry::InputsToKeep();

@@ -76,7 +76,8 @@ struct Header {
   Word peak_bytes;  // Of resident memory.
   Word extent_count;
   std::array<Word, kTables> used;  // How many rows of each table have been given out.
-  std::array<Word, 34> unused;
+  Word growth_refused;             // 1 if the system once would not let the file grow.
+  std::array<Word, 33> unused;
   std::array<Extent, 224> extents;
 };
 
@@ -231,7 +232,7 @@ inline constexpr std::size_t kBucketsInPage = 32;
 using Page = std::array<Word, kBucketsInPage>;
 inline constexpr std::size_t kFirstWidePage = 28;
 
-// A run is timed if it was neither sampled nor failed.
+// A run that worked is timed, unless sampling made it noticeably slower.
 struct RunSums {
   Word sampled;
   Word failed;

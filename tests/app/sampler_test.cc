@@ -41,6 +41,14 @@ TEST(Sampler, SamplesGoWhereTheTimeIs) {
   EXPECT_NEAR(samples[1] / (samples[0] + samples[1]), 0.5, 0.1);
 }
 
+TEST(Sampler, OnlyARunFarLongerThanASamplesCostIsTimedThoughSampled) {
+  Sampler sampler(0.01);
+  EXPECT_FALSE(sampler.DwarfsItsCost(1000 * kRun));
+  for (int run = 0; run < 5000; ++run) Step(sampler);
+  EXPECT_FALSE(sampler.DwarfsItsCost(10 * kRun));
+  EXPECT_TRUE(sampler.DwarfsItsCost(30 * kRun));
+}
+
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
   Sampler sampler(0.01);
   for (int run = 0; run < 5000; ++run) Step(sampler);

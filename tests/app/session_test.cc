@@ -90,7 +90,7 @@ TEST_F(Sessions, ASlowRunKeepsItsExactShapeInASizeClass) {
     const std::string shape = "1x" + std::to_string(i);
     recorder::OpenedRun run =
         recorder::BeginRun(*recorder::Current(), {2, shape, wire::ClassesOf(shape), 1, i});
-    EXPECT_EQ(recorder::EndRun(run, i == 1500 ? 9000 : 10, nullptr), i == 1 || i == 1500);
+    EXPECT_EQ(recorder::EndRun(run, i == 1500 ? 9000 : 10, nullptr, true), i == 1 || i == 1500);
     recorder::Release(run);
   }
   const Contents contents = Read();
@@ -226,7 +226,7 @@ TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
     const recorder::OpenedRun run =
         recorder::BeginRun(*recorder::Current(), {.model = 2, .number = i, .sampled = i == 30});
     for (int j = 0; j < 250; ++j) opmeter_event_add(&step, OPMETER_EVENT_OPERATOR, 1, i, j);
-    recorder::EndRun(run, i % 10 == 0 && i <= 50 ? 1000 * i : 10, nullptr);
+    recorder::EndRun(run, i % 10 == 0 && i <= 50 ? 1000 * i : 10, nullptr, true);
   }
   const Contents contents = Read();
   for (const std::uint64_t number : {10, 20, 30, 40, 50}) {

@@ -1,5 +1,6 @@
 """`opmeter serve`, and apps for it to watch."""
 
+import itertools
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from command import ROOT, command_line
 from in_app import api, check, options_for, recorded_in, result_of
@@ -29,9 +30,15 @@ def until(condition):
     return result
 
 
+_PORTS = itertools.count()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the system gives out, and apart from those of other test processes."""
+    while True:
+        port = 20000 + os.getpid() % 200 * 50 + next(_PORTS) % 50
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def without_otel():

@@ -109,3 +109,9 @@ def test_a_secret_setting_is_masked_in_every_output(model, tmp_path):
     assert [one for one in outputs if leaks(one)] + leaking_files(made) == []
     assert [b"***" in one or b"\\*\\*" in one for one in (outputs[0], *outputs[2:4])] == [True] * 3
     assert b"--session-config 'model.auth_key=***'" in outputs[0]
+
+
+def test_a_comparison_says_that_a_secret_differs(model):
+    sides = "--a-session-config", "m.auth_key=first", "--b-session-config", "m.auth_key=second"
+    (change,) = report("compare", model, *sides, "--seconds", 0.1)["changes"]
+    assert (change["a"], change["b"]) == ("***", "*** (another)")

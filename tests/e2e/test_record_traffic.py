@@ -71,7 +71,10 @@ def test_rare_long_runs_count_by_their_time(tmp_path):
     rest = "for i in range(3000): run(16384 if i % 100 == 99 else 1)"
     result = recorded(tmp_path / "r", model, rest, "--budget", "10%")
     short, long = result["recording"]["shapes"]
-    assert (long["sampled"] > 0, long["total_ns"] > 3 * short["total_ns"]) == (True, True)
+    assert long["total_ns"] > 3 * short["total_ns"]
+    assert result["profiler"]["sampled_share"] > 0.99
+    # Many of the long runs were sampled, and the mean must not lose them.
+    assert result["latency_ns"]["mean"] > 0.9 * long["total_ns"] / 3000
     assert share_of(result, "MatMul", "ReduceMax") > 0.7
 
 
@@ -209,6 +212,33 @@ def test_compare_and_tune_measure_the_recorded_mix(model, tmp_path):
     assert like("tune", "--threads", 1, "--backend", "cpu")["source"]["workload"].startswith(
         "like 200"
     )
+
+
+@pytest.mark.parametrize("runtime", [(), ("--runtime-lib", OLDEST_RUNTIME)], ids=["new", "old"])
+def test_a_comparison_of_a_mix_blames_the_operator_that_only_large_inputs_reach(runtime, tmp_path):
+    shared, constants = node("MatMul", "x w", "y"), {"w": weights(64, 64)}
+    a = save(tmp_path / "a.onnx", [shared], {"x": ["batch", 64]}, "y", constants)
+    constants |= {"from": np.array([512]), "to": np.array([1 << 30]), "wide": weights(64, 8192)}
+    more = [node("Slice", "x from to", "rest"), node("MatMul", "rest wide", "extra")]
+    b = save(tmp_path / "b.onnx", [shared, *more], {"x": ["batch", 64]}, "y extra", constants)
+    recorded(tmp_path / "r", a, "for i in range(200): run(1024 if i % 20 == 19 else 256)")
+    result = report("compare", a, b, "--like", tmp_path / "r", "--seconds", 1, *runtime)
+    assert result["groups"][0]["name"] == "EXTRA"
+
+
+def test_a_part_of_a_mix_is_warned_of(model, tmp_path):
+    recorded(tmp_path / "r", model, "for i in range(40): run(1 + i % 4)")
+    assert "rough_mix" in codes(report("run", model, "--like", tmp_path / "r", "--runs", 7))
+
+
+def test_a_recording_that_is_renamed_or_whose_descriptor_is_closed_still_grows(tmp_path):
+    model = with_tiny_operators(tmp_path / "m.onnx", 3000)
+    for name, harm in [
+        ("closed", "os.closerange(3, 1000)"),
+        ("renamed", "(file := next(folder.glob('*.opr'))).rename(folder / 'other.opr')"),
+    ]:
+        rest = f"import os, pathlib\nfolder = pathlib.Path(os.environ['OPMETER_RECORD'])\n{harm}"
+        assert len(recorded(tmp_path / name, model, rest + "\nrun(1)")["operators"]) == 3002
 
 
 def test_recordings_that_do_not_fit_the_model_say_why(model, tmp_path):

@@ -233,7 +233,7 @@ def test_each_version_opens_whole_and_is_saved_whole(version, tmp_path):
             assert new == old
 
     def stored_figures(result):
-        """Without the estimates, which a release may improve. The first gave raw times as its own."""
+        """Without the estimates, which a release may improve. The first gave only raw times."""
         operators = sorted(
             [
                 op["name"],

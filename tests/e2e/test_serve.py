@@ -12,7 +12,7 @@ import urllib.error
 import pytest
 from command import FIXTURES, error, execute, report
 from in_app import api, check, options_for, recorded_in, result_of
-from serving import AWKWARD, RUNS, fetch, without_otel
+from serving import AWKWARD, RUNS, fetch, until, without_otel
 
 STORED = gzip.decompress((FIXTURES / "opr" / "v1.opr.gz").read_bytes())
 
@@ -111,14 +111,14 @@ def test_a_copy_that_is_renewed_counts_what_it_gained(site, tmp_path):
 
 def test_a_recording_with_more_models_than_labels(site):
     with recorded_in(site.folder):
-        for number in range(120):
+        for number in range(270):
             name = b"\xff%d" % number
             session, run = result_of(check, "session_open", b"own", options_for(name)), bytes(256)
             api("run_begin", session, None, run)
             api("run_end", run, None)
             api("session_close", session)
     server = site.serve()
-    assert server.total(RUNS) == 120 > server.total(RUNS, model="(other)") >= 20
+    assert server.total(RUNS) == 270 > server.total(RUNS, model="(other)") >= 20
 
 
 @pytest.mark.sanitized
@@ -180,6 +180,24 @@ def test_counts_that_cannot_be_trusted_start_from_nothing(site, model):
         server = site.serve(*flags)
         app.run(3)
         assert (server.total(RUNS), "only runs from now on" in server.said()) == (3, True)
+
+
+def test_a_server_that_is_still_ending_leaves_its_counts_to_the_next(site, model):
+    site.app(model).run(30).close()
+    first = site.serve()
+    assert first.total(RUNS) == 30
+    next(site.folder.glob("*.opr")).unlink()
+    address = "127.0.0.1", int(first.address.split(":")[1])
+
+    def refuses():
+        with socket.socket() as probe:
+            return probe.connect_ex(address) != 0
+
+    with socket.create_connection(address):
+        first.text()
+        first.process.terminate()
+        until(refuses)
+        assert site.serve().total(RUNS) == 30
 
 
 def test_silent_connections_hold_up_no_scrape(site):

@@ -302,6 +302,24 @@ def test_a_stop_does_not_wait_for_a_collector_that_is_down(site):
     assert "without the delivery" in server.said()
 
 
+def test_what_a_stop_could_not_deliver_is_sent_after_the_restart(site, model):
+    port = free_port()
+    settings = QUICK | {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{port}",
+        "OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "delta",
+    }
+    site.app(model).run(10).fail(1)
+    site.serve(**settings).stop()
+    collector = Collector(site, port)
+    for _ in range(2):
+        site.serve(**settings).stop()
+    assert sum(one.count for row in collector.points(DURATION) for one in row) == 11
+    assert [one.event_name for one in collector.records()] == [
+        "opmeter.session.created",
+        "opmeter.error",
+    ]
+
+
 def test_a_stop_between_two_tries_makes_one_more(site):
     collector = Collector(site)
     collector.answers["metrics"] = [(503, {}, b"")]

@@ -66,6 +66,25 @@ TEST(Ledger, OldRecordingsCountInFullAndLeaveRoomForALiveModel) {
   EXPECT_TRUE(ledger.Read()[Metric::kDuration].contains({"live", "h", ""}));
 }
 
+TEST(Ledger, ARevisedEstimateIsNoBurstOfOperatorTime) {
+  Totals totals = OneRun("m");
+  ModelTotals& own = totals.models[kPlace];
+  Ledger ledger(0);
+  Marks marks;
+  const auto step = [&](wire::Word runs, MeanNanos add) {
+    own.runs = {runs};
+    own.time = 1s * runs;
+    ++own.stored.detail[0].runs;
+    own.operators = [=] {
+      return std::vector<OperatorTotals>{{"a", "Add", "CPU", add}, {"m", "Mul", "CPU", 1s - add}};
+    };
+    ledger.Add(totals, marks, {});
+    return ledger.Read()[Metric::kOperatorTime][{"m", "h", "Add", "CPU"}].value;
+  };
+  EXPECT_DOUBLE_EQ(step(100'000, 100ms), 0.1);
+  EXPECT_DOUBLE_EQ(step(100'100, 500ms), 1.1);
+}
+
 TEST(ModelName, OneThatSaysNothingGetsAFolderThatDoes) {
   const std::string digest(64, 'a');
   EXPECT_EQ(ModelName("/srv/resnet.onnx"), "resnet.onnx");

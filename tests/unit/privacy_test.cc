@@ -9,12 +9,15 @@ namespace {
 
 TEST(Privacy, ASecretIsKnownByItsNameOrByAPasswordInItsUrl) {
   for (const char* name : {"model.auth_key", "apiKey", "APIKEY", "session:hf-token", "dbPassword",
-                           "client_secret_path", "Authorization"})
+                           "client_secret_path", "Authorization", "m.db_pass", "api_tokens"})
     EXPECT_TRUE(IsSecret(name, "x")) << name;
   for (const char* name :
-       {"threads", "max_tokens", "author", "session.intra_op.allow_spinning", "keyframes", ""})
+       {"threads", "bypass", "author", "session.intra_op.allow_spinning", "keyframes", ""})
     EXPECT_FALSE(IsSecret(name, "https://host/a@b")) << name;
-  EXPECT_TRUE(IsSecret("endpoint", "https://user:word@host/path"));
+  EXPECT_FALSE(IsSecret("max_tokens", "128"));
+  for (const char* value : {"https://user:word@host/path", "https://host/x?a=1&token=abc",
+                            "Name=a;AccountKey=abc", R"({"api_key": "abc"})"})
+    EXPECT_TRUE(IsSecret("endpoint", value)) << value;
 }
 
 TEST(Privacy, AMessageKeepsItsNodesAndItsPlaceAndNoValue) {

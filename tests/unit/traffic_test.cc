@@ -141,6 +141,29 @@ TEST(Traffic, AnOperatorThatIsOftenSlowKeepsItsSpikesAndExplainsTheTail) {
   EXPECT_EQ(TailOf(process), "tail_operator");
 }
 
+TEST(Traffic, OperatorsThatSpikeTogetherShareTheSlowRunsTime) {
+  Process process;
+  process.Run(1, 970, 400us);
+  process.Run(1, 30, 30'400us);
+  process.Sample(1, 100, 300us);
+  for (const OpId id : {OpId{1}, OpId{2}, OpId{3}})
+    process.TallyOf(1, id) = {100, 97 * 5us, {}, 5us, 3, 3 * 10'005us};
+  const Summary summary = process.Summarised();
+  EXPECT_NEAR(MeanNanos(MatMulIn(summary).self) / 300us, 1, 0.02);
+  EXPECT_NEAR(MeanNanos(summary.operators[1].self) / 300us, 1, 0.02);
+  EXPECT_LT(summary.unattributed_share, 0.01);
+}
+
+TEST(Traffic, SlowRunsThatNoSampleExplainsAreUnattributed) {
+  Process process;
+  process.Run(1, 970, 400us);
+  process.Run(1, 30, 30'400us);
+  const Summary summary = process.Sample(1, 10, 300us).Summarised();
+  EXPECT_NEAR(MeanNanos(MatMulIn(summary).self) / 300us, 1, 0.02);
+  EXPECT_NEAR(summary.unattributed_share, 900.0 / 1300, 0.01);
+  EXPECT_TRUE(Warns(summary.warnings, "unexplained_slow_runs"));
+}
+
 TEST(Traffic, TheTailIsPutDownToItsCauseAndToNoneIfThereIsNone) {
   Process large;
   large.Run(1, 292, 1ms);
@@ -215,6 +238,31 @@ TEST(Traffic, ATailOfNewShapesGivesItsRatioAndNoVerdict) {
   EXPECT_EQ(result.verdict, Verdict::kInconclusive);
   EXPECT_NEAR(result.ratio.estimate, 25, 0.3);
   EXPECT_TRUE(Warns(result.warnings, "unlike_tail"));
+}
+
+TEST(Traffic, ASlowdownOfRareHugeRunsIsSeenWhateverTheirExactShapes) {
+  for (const bool shapes_differ : {false, true}) {
+    std::uint64_t size = 20'000;
+    const Comparison result = CompareTraffic(Metric::kMedian, [&](int side, double speed,
+                                                                  Process& process) {
+      process.Run(1, 1000, Scaled(100 * speed));
+      process.Run(shapes_differ ? ++size : size, 2, Scaled(25'000 * speed * (side == 0 ? 1 : 4)))
+          .size_class = 99;
+    });
+    EXPECT_EQ(result.verdict, Verdict::kSlower);
+    EXPECT_NEAR(result.ratio.estimate, 2, 0.05);
+    EXPECT_FALSE(Warns(result.warnings, "shape_mix_changed"));
+  }
+}
+
+TEST(Traffic, OneStalledRunOfARareShapeIsNoSlowdown) {
+  int number = 0;
+  const Comparison result =
+      CompareTraffic(Metric::kMedian, [&](int side, double speed, Process& process) {
+        process.Run(1, 1000, Scaled(100 * speed));
+        if (number++ < 2) process.Run(512, 1, side == 0 ? 200ms : 800ms);
+      });
+  EXPECT_NE(result.verdict, Verdict::kSlower);
 }
 
 TEST(Traffic, OtherSizesInOneClassAreNoSlowdown) {

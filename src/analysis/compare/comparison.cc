@@ -57,6 +57,11 @@ std::vector<Change> FindChanges(const Source& a, const Source& b) {
       change->values[side] = value;
     }
   }
+  for (Change& change : changes) {
+    if (a.secret_hashes.contains(change.what) && b.secret_hashes.contains(change.what) &&
+        a.secret_hashes.at(change.what) != b.secret_hashes.at(change.what))
+      change.values[1] += " (another)";
+  }
   const bool is_other_runtime = a.format != b.format;
   std::erase_if(changes, [&](const Change& change) {
     const auto& [first, second] = change.values;

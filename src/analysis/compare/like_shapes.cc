@@ -182,7 +182,10 @@ void MoveToLikeTraffic(const LikeTraffic& traffic, Metric metric, Processes& pro
       if (!figure) summary.operators.clear();
       const Nanos latency = FromLogarithm(figure.value_or(0));
       const std::optional<TrafficEstimate> estimate =
-          can_weigh ? EstimateTraffic(profile, by_group, latency) : std::nullopt;
+          can_weigh
+              ? EstimateTraffic(profile, by_group, latency,
+                                metric == Metric::kMean ? RunsOfShape::kAll : RunsOfShape::kCalm)
+              : std::nullopt;
       for (OperatorSummary& op : summary.operators) {
         op.self = std::chrono::floor<Nanos>(estimate ? estimate->correction.operators[op.id].self
                                                      : op.share * latency);

@@ -12,39 +12,35 @@ using Identity = std::pair<std::uint64_t, std::string>;
 
 double Count(std::uint64_t runs) { return static_cast<double>(runs); }
 
-double LogOf(std::optional<Nanos> time) {
+double LogNanos(std::optional<Nanos> time) {
   return std::log(static_cast<double>(std::max(time.value_or(Nanos(1)), Nanos(1)).count()));
 }
 
-// A shape's first run is slow, and is most of a median of one or two. Such shapes count only where
-// the process has little else.
-std::uint64_t FewestRunsIn(const std::vector<LikeTraffic::Unit>& units, std::size_t side,
-                           std::size_t process) {
-  constexpr std::uint64_t kEnough = 3;
-  MeanNanos balance{};
-  for (const LikeTraffic::Unit& unit : units) {
-    const LatencyCounts& timed = unit.parts[side][process].runs.timed;
-    if (unit.runs > 0) balance += timed.count >= kEnough ? timed.sum : -timed.sum;
-  }
-  return balance > MeanNanos(0) ? kEnough : 1;
-}
-
-// Each process gives rows of their own to other shapes once it has many. So where any process has
-// counted runs in a size class, all shapes of that class are compared as one, but for those that
-// every process has apart.
+// The shapes that are compared as their size class, with that class. Each process gives rows of
+// their own to other shapes once it has many, so where any process has counted runs in a class, its
+// shapes are joined. So are rare shapes, which the other side may never run exactly. A shape that
+// every process has apart stays apart.
 std::map<Identity, std::uint64_t> ClassesToJoin(const Both<std::vector<Observed>>& processes) {
+  constexpr std::uint64_t kRare = 2;  // Runs in a process.
+  struct Seen {
+    std::uint64_t size_class = 0;
+    std::size_t processes = 0;
+    std::uint64_t most_runs = 0;
+  };
   std::set<std::uint64_t> classes;
-  std::map<Identity, std::pair<std::uint64_t, std::size_t>> shapes;  // The class, and a count.
+  std::map<Identity, Seen> shapes;
   for (const Observed& process : processes | std::views::join) {
     for (const RecordedShape& shape : process.profile.recorded->shapes) {
       if (shape.is_class) classes.insert(shape.size_class);
-      shapes[shape.identity()] = {shape.size_class, shapes[shape.identity()].second + 1};
+      Seen& seen = shapes[shape.identity()];
+      seen = {shape.size_class, seen.processes + 1, std::max(seen.most_runs, shape.runs.total())};
     }
   }
   std::map<Identity, std::uint64_t> joined;
   for (const auto& [identity, seen] : shapes) {
-    if (classes.contains(seen.first) && seen.second < processes[0].size() + processes[1].size())
-      joined[identity] = seen.first;
+    if (seen.size_class != 0 && seen.processes < processes[0].size() + processes[1].size() &&
+        (classes.contains(seen.size_class) || seen.most_runs <= kRare))
+      joined[identity] = seen.size_class;
   }
   return joined;
 }
@@ -68,7 +64,8 @@ LikeTraffic::LikeTraffic(const Both<std::vector<Observed>>& processes) {
                   {std::vector<RecordedShape>(processes[0].size()),
                    std::vector<RecordedShape>(processes[1].size())}};
         }
-        if (shape.is_class) unit.name = shape.name;
+        if (shape.name != unit.name && !unit.name.starts_with('('))
+          unit.name = shape.is_class ? shape.name : "(like " + unit.name + ")";
         unit.parts[side][process].Add(shape);
         unit.sums[side].Add(shape);
       }
@@ -80,10 +77,6 @@ LikeTraffic::LikeTraffic(const Both<std::vector<Observed>>& processes) {
     };
     unit.runs = unit.is_known ? std::min(each(0), each(1)) : 0;
     units_.push_back(std::move(unit));
-  }
-  for (const std::size_t side : {0, 1}) {
-    for (std::size_t process = 0; process < processes[side].size(); ++process)
-      fewest_runs_[side].push_back(FewestRunsIn(units_, side, process));
   }
   FitGrowth();
 }
@@ -101,9 +94,9 @@ void LikeTraffic::FitGrowth() {
     const double size = std::log(own.elements + 1);
     weights += weight;
     x += weight * size;
-    y += weight * LogOf(own.runs.latency.median);
+    y += weight * LogNanos(own.runs.latency.median);
     xx += weight * size * size;
-    xy += weight * size * LogOf(own.runs.latency.median);
+    xy += weight * size * LogNanos(own.runs.latency.median);
   }
   constexpr double kLeastSpread = 1e-3;
   if (const double spread = xx * weights - x * x; spread > kLeastSpread * weights * weights)
@@ -155,26 +148,45 @@ std::optional<double> LikeTraffic::FigureOf(std::size_t side, std::size_t proces
                                             Metric metric) const {
   if (metric == Metric::kP90 || metric == Metric::kP99)
     return TailOf(side, process, metric == Metric::kP90 ? 0.9 : 0.99);
-  // How much slower the process is than both sides are, on each unit, weighed by the unit's time.
-  double slower = 0;
-  double weights = 0;
+  struct Deviation {
+    double slower = 0;    // How much slower the process is on a unit than both sides are.
+    double time = 0;      // The unit's.
+    double presence = 0;  // The share of the side's processes that ran the unit.
+  };
+  std::vector<Deviation> deviations;
   double level = 0;
   double runs = 0;
   for (const Unit& unit : units_) {
     if (unit.runs == 0) continue;
     const auto log_of = [&](const RecordedShape& part) {
-      return LogOf(opmeter::FigureOf(part.runs.latency, metric)) + std::log(SizeFactor(unit, part));
+      return LogNanos(opmeter::FigureOf(part.runs.latency, metric)) +
+             std::log(SizeFactor(unit, part));
     };
     const double centre = (log_of(unit.sums[0]) + log_of(unit.sums[1])) / 2;
     const double time = unit.runs * std::exp(centre);
     level += time;
     runs += unit.runs;
-    const RecordedShape& part = unit.parts[side][process];
-    if (part.runs.timed.count < fewest_runs_[side][process]) continue;
-    slower += time * (log_of(part) - centre);
-    weights += time;
+    const std::vector<RecordedShape>& parts = unit.parts[side];
+    const auto ran = [](const RecordedShape& part) { return part.runs.timed.count > 0; };
+    if (ran(parts[process]))
+      deviations.push_back({log_of(parts[process]) - centre, time,
+                            Count(std::ranges::count_if(parts, ran)) / Count(parts.size())});
   }
-  return weights > 0 ? std::optional(slower / weights + std::log(level / runs)) : std::nullopt;
+  if (deviations.empty()) return std::nullopt;
+  // The process's usual deviation stands for the units that it did not run. Where it did run a rare
+  // unit it speaks for the others too, so that the mean over processes holds the unit's whole
+  // change, and their spread shows how little that rests on.
+  double usual = 0;
+  double weights = 0;
+  for (const auto& [slower, time, presence] : deviations) {
+    usual += slower * time * presence * presence;
+    weights += time * presence * presence;
+  }
+  usual /= weights;
+  double figure = usual;
+  for (const auto& [slower, time, presence] : deviations)
+    figure += (slower - usual) * time / presence / level;
+  return figure + std::log(level / runs);
 }
 
 Traffic LikeTraffic::ByGroup(std::size_t side) const {

@@ -41,8 +41,7 @@ class LikeTraffic {
   void FitGrowth();
 
   std::vector<Unit> units_;
-  Both<std::vector<std::uint64_t>> fewest_runs_;  // That a process's part must have, to count.
-  double growth_ = 1;                             // Latency goes with size to this power.
+  double growth_ = 1;  // Latency goes with size to this power.
 };
 
 }  // namespace opmeter

@@ -70,10 +70,15 @@ Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
     if (seen.insert(ProcessOf(one)).second) processes.push_back(std::move(one));
   }
   warnings = processes.front().summary.warnings;
-  // These are of one process's samples. The rows' own intervals say what all of them are worth.
+  // These are of one process's samples, and the rows' own intervals say what all of them are worth.
+  // But no interval covers shares that most processes have borrowed.
+  const auto borrowing = std::ranges::count_if(processes, [](const Observed& one) {
+    return std::ranges::count(one.summary.warnings, "unsampled_shapes", &Warning::code) > 0;
+  });
   std::erase_if(warnings, [&](const Warning& one) {
     return processes.size() >= kFewestProcesses &&
-           (one.code == "few_samples" || one.code == "unsampled_shapes");
+           (one.code == "few_samples" ||
+            (one.code == "unsampled_shapes" && 2 * borrowing < std::ssize(processes)));
   });
   if (processes.size() < profiles.size()) {
     warnings.push_back(

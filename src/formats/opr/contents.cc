@@ -100,6 +100,7 @@ class Reader {
     if (header.extent_count > header.extents.size()) return Damaged("it lists too many extents");
     contents_.clock_step_ns = header.clock_step_ns;
     contents_.signal = header.signal;
+    contents_.growth_was_refused = header.growth_refused != 0;
     contents_.peak_bytes = header.peak_bytes;
     for (const wire::Extent& extent : std::span(header.extents).first(header.extent_count)) {
       if (extent.table >= wire::kTables || header.used[extent.table] == 0) continue;

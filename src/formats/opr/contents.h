@@ -29,6 +29,7 @@ struct Contents {
   std::int64_t clock_step_ns = 0;
   wire::Word signal = 0;
   wire::Word peak_bytes = 0;
+  bool growth_was_refused = false;
   std::vector<wire::MemoryPoint> memory;
   std::vector<wire::Model> models;
   std::vector<wire::Session> sessions;  // Oldest first.

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <span>
 
 #include "base/hash.h"
+#include "base/privacy.h"
 #include "formats/opr/view.h"
 #include "wire/shapes.h"
 
@@ -149,10 +151,14 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   profile.source.runtime_version = Text((*facts)["runtime_version"]);
   if (simdjson::dom::object settings; (*facts)["settings"].get(settings) == simdjson::SUCCESS) {
     for (const auto [name, value] : settings) {
-      if (name != "threads_started")
-        profile.source.settings.push_back(
-            {std::string(name), std::string(Text(simdjson::dom::element(value)))});
+      const std::string text(Text(simdjson::dom::element(value)));
+      if (name != "threads_started") profile.source.settings.push_back({std::string(name), text});
+      // Version 1 stored secrets.
+      if (IsSecret(name, text))
+        boost::replace_all(recorded.facts, fmt::format("{}\":{}", name, simdjson::minify(value)),
+                           fmt::format("{}\":\"{}\"", name, kMasked));
     }
+    MaskSecrets(profile.source);
     recorded.threads = CountIn(Text(settings["threads"]));
     if (const auto started = CountIn(Text(settings["threads_started"]));
         started && !recorded.threads)

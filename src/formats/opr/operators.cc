@@ -53,19 +53,25 @@ void AddGroups(const View& view, const std::map<std::uint32_t, OpId>& ids, Recor
   }
 }
 
-// An operator that found no room for a tally has its mean over all shapes in each group.
+// The calls of an operator that are in no tally are spread over the groups that have none for it.
 void SpreadUntallied(const View& view, const std::map<std::uint32_t, OpId>& ids, double runs,
                      Recorded& recorded) {
   for (const auto& [row, id] : ids) {
-    const auto has_it = [&, op = id](const auto& group) {
-      return group.second.operators.contains(op);
-    };
-    if (std::ranges::any_of(recorded.groups, has_it)) continue;
-    const OperatorTally all =
-        TallyOf(view, view.rows[row].totals[recorded.operators_are_cold ? 1 : 0]);
+    OperatorTally rest = TallyOf(view, view.rows[row].totals[recorded.operators_are_cold ? 1 : 0]);
+    double other_runs = runs;
+    for (const auto& [key, group] : recorded.groups) {
+      const auto own = group.operators.find(id);
+      if (own == group.operators.end()) continue;
+      const OperatorTally& tally = own->second;
+      rest = {rest.calls - tally.calls, rest.usual - tally.usual - tally.spike_time,
+              rest.inner - tally.inner};
+      other_runs -= static_cast<double>(group.samples);
+    }
+    if (rest.calls < 1 || rest.usual < MeanNanos(0) || other_runs < 1) continue;
     for (auto& [key, group] : recorded.groups) {
-      const double part = static_cast<double>(group.samples) / runs;
-      group.operators[id] = {all.calls * part, all.usual * part, all.inner * part};
+      const double part = static_cast<double>(group.samples) / other_runs;
+      group.operators.try_emplace(id, OperatorTally{rest.calls * part, rest.usual * part,
+                                                    std::max(rest.inner, MeanNanos(0)) * part});
     }
   }
 }
@@ -93,13 +99,11 @@ void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
     aggregates.times.Add({static_cast<double>(totals.calls) / runs,
                           view.Length(totals.self_ticks) / runs, view.Length(totals.ticks) / runs});
   }
+  AddGroups(view, ids, recorded);
   // Where no run is sampled, every run has its operators, and no profiler slows them.
-  if (recorded.runs.sampled > 0) {
-    AddGroups(view, ids, recorded);
-    if (recorded.groups.empty())
-      recorded.groups[kAnyGroup] = {detail.runs, MeanNanos(static_cast<double>(detail.nanos))};
-    SpreadUntallied(view, ids, runs, recorded);
-  }
+  if (recorded.groups.empty() && recorded.runs.sampled > 0)
+    recorded.groups[kAnyGroup] = {detail.runs, MeanNanos(static_cast<double>(detail.nanos))};
+  SpreadUntallied(view, ids, runs, recorded);
 
   constexpr double kNoticeable = 0.01;
   if (which == 0 && static_cast<double>(model.failed_detail) > kNoticeable * runs) {

@@ -10,8 +10,12 @@ namespace {
 
 using json_document::Text;
 
-constexpr std::string_view kMoreRoom =
-    "record again with a larger --max-file-size (in an app, start the recording with more bytes)";
+std::string_view WayToMoreRoom(const View& view) {
+  return view.growth_was_refused ? "make room on the disk, and check the limits on the process's "
+                                   "files, as the system would not let the recording grow"
+                                 : "record again with a larger --max-file-size (in an app, start "
+                                   "the recording with more bytes)";
+}
 
 Source SourceOf(const RecordedProcess& process) {
   Source source{.format = "opr", .machine = "unknown"};
@@ -43,11 +47,19 @@ void WarnOfLosses(const View& view, const RecordedProcess& process,
         {"recorder_full",
          fmt::format("{} events found no room for their names, and are counted as (other names); "
                      "keep numbers out of tags, or {}",
-                     process.unnamed, kMoreRoom)});
+                     process.unnamed, WayToMoreRoom(view))});
+  }
+  wire::Word unplaced = 0;
+  for (const Series& series : view.series) unplaced += series.unplaced;
+  if (unplaced > 0) {
+    warnings.push_back(
+        {"recorder_full",
+         fmt::format("{} runs found no room in their histograms, so percentiles are unsure; {}",
+                     unplaced, WayToMoreRoom(view))});
   }
 }
 
-void WarnOfMerging(Profile& profile) {
+void WarnOfMerging(const View& view, Profile& profile) {
   const Recorded& recorded = *profile.recorded;
   const auto others = std::ranges::find(recorded.shapes, kOtherShapes, &RecordedShape::name);
   if (recorded.model == wire::kOtherModels) {
@@ -55,12 +67,12 @@ void WarnOfMerging(Profile& profile) {
         {"models_merged",
          fmt::format("some models found no room in the recording, and are merged as (other "
                      "models); {}",
-                     kMoreRoom)});
+                     WayToMoreRoom(view))});
   } else if (others != recorded.shapes.end()) {
     profile.warnings.push_back(
         {"shapes_merged", fmt::format("{} runs found no room for their shapes, and are merged as "
                                       "{}; {}",
-                                      others->runs.total(), kOtherShapes, kMoreRoom)});
+                                      others->runs.total(), kOtherShapes, WayToMoreRoom(view))});
   }
 }
 
@@ -110,7 +122,7 @@ Result<std::vector<Profile>> ReadBytes(std::string bytes) {
   for (std::uint32_t model = wire::kOtherModels; model < view.models.size(); ++model) {
     if (model != wire::kOtherModels && view.models[model].sums.key == 0) continue;
     Profile profile = ReadModel(view, {process, model}, source);
-    WarnOfMerging(profile);
+    WarnOfMerging(view, profile);
     if (model != wire::kOtherModels || !profile.recorded->sessions.empty() ||
         profile.recorded->runs.total() > 0)
       profiles.push_back(std::move(profile));

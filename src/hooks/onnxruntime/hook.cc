@@ -210,7 +210,6 @@ OrtStatus* opmeter_ort_run(opmeter_session* hook, OrtSession* session,
                            OrtValue** outputs) {
   const OrtHook* const own = HookOf(hook);
   OPMETER_INVARIANT(own != nullptr);
-  if (input_names != nullptr) hook->NameInputs({input_names, input_count});
   opmeter_run run;
   run_options = opmeter_ort_run_begin(hook, session, run_options, inputs, input_count, &run);
   auto* const failure = As<OrtStatus>(
@@ -218,6 +217,7 @@ OrtStatus* opmeter_ort_run(opmeter_session* hook, OrtSession* session,
                           input_names, As<const abi::Value* const>(inputs), input_count,
                           output_names, output_count, As<abi::Value*>(outputs)));
   opmeter_ort_run_end(&run, failure);
+  if (failure == nullptr && input_names != nullptr) hook->NameInputs({input_names, input_count});
   KeepInputs(own->api, telemetry::RunIn(&run).inputs, input_names,
              {As<const abi::Value* const>(inputs), input_count});
   return failure;

@@ -76,7 +76,6 @@ Error* RunHooked(Session* session, const RunOptions* options, const Inputs& inpu
   const bool is_alone = use != nullptr && hook != nullptr && use->Take();
   if (use != nullptr && !is_alone) use->Share();
   if (hook == nullptr) return run_with(options);
-  if (!inputs.names.empty()) hook->session->NameInputs(inputs.names);
   opmeter_run run;
   options =
       BeginRun(*hook, session, options, inputs.shape,
@@ -85,6 +84,7 @@ Error* RunHooked(Session* session, const RunOptions* options, const Inputs& inpu
   Error* const failure = run_with(options);
   opmeter_ort_run_end(&run, As<OrtStatus>(failure));
   if (is_alone) use->Clear(Use::kInUse | Use::kChanged);
+  if (failure == nullptr) hook->session->NameInputs(inputs.names);
   KeepInputs(real, telemetry::RunIn(&run).inputs, inputs.names.data(), inputs.values);
   return failure;
 }
@@ -108,11 +108,11 @@ Error* RunAsync(Session* session, const RunOptions* options, Texts input_names,
   OrtHook* const hook = HookFor(session);
   Pending* const pending =
       hook == nullptr ? nullptr : Allocate<Pending>(Pending{done, context}).release();
-  if (pending != nullptr && input_names != nullptr)
-    hook->session->NameInputs({input_names, input_count});
   if (pending != nullptr)
     BeginRun(*hook, session, options, ShapeOf(inputs, input_count).view(), Sampling::kNever,
              &pending->run);
+  if (pending != nullptr && input_names != nullptr)
+    hook->session->NameInputs({input_names, input_count});
   Error* const refusal = real[kRunAsync](
       session, options, input_names, inputs, input_count, output_names, output_count, outputs,
       pending == nullptr ? done : Finish, pending == nullptr ? context : pending);

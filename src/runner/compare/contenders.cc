@@ -89,6 +89,9 @@ Status Try(Contender& side, auto request_for) {
     }
     if (i > 0 && bytes > room) return TooLarge("the samples are too large for memory; give fewer");
     side.samples.push_back(std::move(inputs));
+    OPMETER_ASSIGN(const worker::Timings timings,
+                   worker.worker.Ask(worker::RunMany{20, Nanos(20ms) / samples}));
+    side.latencies.push_back(std::max(Median(timings.latencies), Nanos(1)));
   }
   std::vector<std::size_t> order(samples);
   std::iota(order.begin(), order.end(), 0);
@@ -100,9 +103,7 @@ Status Try(Contender& side, auto request_for) {
     balance += 2 * cases[i].weight * cases[i].expected;
     return balance > MeanNanos(0);
   });
-  OPMETER_TRY(worker.worker.Ask(worker::SetInputs{side.samples[side.typical].tensors}).status());
-  OPMETER_ASSIGN(const worker::Timings timings, worker.worker.Ask(worker::RunMany{20, 20ms}));
-  side.latency = Median(timings.latencies);
+  side.latency = side.latencies[side.typical];
   return {};
 }
 

@@ -19,7 +19,8 @@ struct Contender {
   std::size_t typical = 0;      // Half of the time goes to larger samples, and half to smaller.
   tflite::Scales scales;
   std::vector<std::vector<Tensor>> outputs;  // Of each sample, as floats where they are quantised.
-  Nanos latency{};                           // Roughly, for planning.
+  std::vector<Nanos> latencies;              // Roughly, of each sample.
+  Nanos latency{};                           // The typical sample's, for planning.
   Nanos start_up{};                          // Of a worker, up to the end of its first run.
   bool shares_inputs = true;                 // With the side that it follows.
 };

@@ -7,6 +7,7 @@
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
 #include "analysis/statistics.h"
+#include "runner/compare/profiles.h"
 #include "runner/machine.h"
 
 namespace opmeter {
@@ -57,7 +58,8 @@ SideFacts FactsOf(const Contender& side, const std::vector<Measurement>& workers
           .peak_memory_bytes = MedianOf(workers, &Measurement::peak_memory_bytes).count()};
 }
 
-Profile AsRunWould(Profile profile, const std::vector<Measurement>& workers) {
+Profile AsRunWould(Profile profile, const Contender& side,
+                   const std::vector<Measurement>& workers) {
   Measurement measurement = workers.front();
   for (const Measurement& other : std::span(workers).subspan(1))
     measurement.latencies.insert(measurement.latencies.end(), other.latencies.begin(),
@@ -65,6 +67,13 @@ Profile AsRunWould(Profile profile, const std::vector<Measurement>& workers) {
   if (profile.measurement) {
     measurement.reference_latencies = profile.measurement->reference_latencies;
     measurement.calibration = profile.measurement->calibration;
+    measurement.cases = profile.measurement->cases;
+    // The workers were timed alone on one sample, which need not be the one that was profiled.
+    if (side.samples.size() > 1) measurement.latencies = measurement.reference_latencies;
+  }
+  if (measurement.is_mix()) {
+    for (const std::size_t place : side.workload->Cycle())
+      measurement.latencies.push_back(side.latencies[place]);
   }
   profile.measurement = std::move(measurement);
   return profile;
@@ -115,7 +124,8 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
   OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
 
   // The profiles come first, as they show whether each backend took any node.
-  OPMETER_ASSIGN(auto processes, ProfileInTurns({&a, &b}, request.budget / 3, [&](double done) {
+  OPMETER_ASSIGN(auto processes,
+                 ProfileInTurns({&a, &b}, request.metric, request.budget / 3, [&](double done) {
                    request.progress("profiling operators", done);
                  }));
   OPMETER_ASSIGN(
@@ -137,7 +147,8 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
   std::erase_if(comparison.warnings,
                 [](const Warning& one) { return one.code == "speed_changed"; });
   for (const std::size_t side : {0, 1})
-    profiles.push_back(AsRunWould(std::move(processes[side][0].profile), race.alone[side]));
+    profiles.push_back(
+        AsRunWould(std::move(processes[side][0].profile), side == 0 ? a : b, race.alone[side]));
   return comparison;
 }
 

@@ -26,9 +26,4 @@ struct Race {
 // The number of pairs follows from the clock and never from their results.
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request);
 
-// Pairs of workers that take turns at profiled runs. Each profile is linked and corrected.
-Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>& sides,
-                                                   Nanos budget,
-                                                   const std::function<void(double)>& progress);
-
 }  // namespace opmeter

@@ -106,7 +106,6 @@ void RecordingFolder::List() {
 }
 
 void RecordingFolder::KeepUnderCap() {
-  bytes_ = inputs_.Thin();
   std::vector<File*> ended;
   for (auto& [name, file] : files_) {
     bytes_ += file.bytes;
@@ -141,6 +140,8 @@ void RecordingFolder::Sweep() {
   changed_ = fs::last_write_time(path_, error);
   swept_ = Now();
   List();
+  bytes_ = inputs_.Thin();
+  listing_ = Now() - swept_;
   KeepUnderCap();
 }
 
@@ -148,9 +149,14 @@ Nanos RecordingFolder::Watch() {
   // More than a storm of forks has been seen to write.
   constexpr double kBytesPerSecond = 500e6;
   constexpr double kTolerated = 1.15;
-  if (std::error_code absent;
-      fs::last_write_time(path_, absent) != changed_ || Now() - swept_ >= 1s)
-    Sweep();
+  // Recordings grow, and inputs are added, with no change to the folder's own time.
+  std::error_code absent;
+  const bool has_changed = fs::last_write_time(path_, absent) != changed_;
+  // A long list must not take a core from the program.
+  const Nanos rest = has_changed
+                         ? 8 * listing_
+                         : std::max<Nanos>(100 * listing_, inputs_.expects_more() ? 0s : 1s);
+  if (Now() - swept_ >= rest) Sweep();
   const std::chrono::duration<double> safe(
       (kTolerated * static_cast<double>(most_bytes_) - static_cast<double>(bytes_)) /
       kBytesPerSecond);

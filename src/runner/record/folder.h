@@ -57,6 +57,7 @@ class RecordingFolder {
   };
 
   void List();
+  // Adds the recordings to `bytes_`, which holds the kept inputs.
   void KeepUnderCap();
   static Status Compress(File& file);
 
@@ -69,6 +70,7 @@ class RecordingFolder {
   std::uint64_t bytes_ = 0;
   std::filesystem::file_time_type changed_;
   Nanos swept_{};
+  Nanos listing_{};  // How long the last sweep took to list the files.
   std::size_t removed_ = 0;
   bool was_disturbed_ = false;
 };

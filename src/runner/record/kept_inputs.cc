@@ -10,27 +10,47 @@ namespace opmeter {
 
 namespace fs = std::filesystem;
 
-std::vector<KeptInput> KeptInputsBeside(const fs::path& recordings, std::string_view hash) {
+namespace {
+
+std::vector<KeptInput> FilesLike(const fs::path& folder, const char* pattern) {
   std::error_code error;
-  const fs::path folder =
-      (fs::is_directory(recordings, error) ? recordings : recordings.parent_path()) / "inputs" /
-      hash.substr(hash.find(':') + 1);
   std::vector<KeptInput> files;
   for (fs::recursive_directory_iterator
            entry(folder, fs::directory_options::skip_permission_denied, error),
        end;
        !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
     std::error_code gone;
     KeptInput file{entry->path(), entry->file_size(gone)};
-    if (gone ||
-        fnmatch("+([0-9])-+([0-9a-f])-?(slowest-)+([0-9]).npz", name.c_str(), FNM_EXTMATCH) != 0)
-      continue;
-    if (name.find("slowest") != std::string::npos)
-      std::from_chars(&name[name.rfind('-') + 1], std::to_address(name.end()), file.slowest_ns);
-    files.push_back(std::move(file));
+    if (!gone && fnmatch(pattern, file.path.filename().c_str(), FNM_EXTMATCH) == 0)
+      files.push_back(std::move(file));
   }
   std::ranges::sort(files, {}, &KeptInput::path);
+  return files;
+}
+
+// A process that is killed as it writes an input leaves a draft.
+void RemoveOldDrafts(const fs::path& folder) {
+  for (const KeptInput& draft : FilesLike(folder, ".+([0-9])-+([0-9a-f])-+([0-9]).draft")) {
+    std::error_code gone;
+    const fs::file_time_type written = fs::last_write_time(draft.path, gone);
+    if (!gone && fs::file_time_type::clock::now() - written > std::chrono::minutes(1))
+      fs::remove(draft.path, gone);
+  }
+}
+
+}  // namespace
+
+std::vector<KeptInput> KeptInputsBeside(const fs::path& recordings, std::string_view hash) {
+  std::error_code error;
+  std::vector<KeptInput> files =
+      FilesLike((fs::is_directory(recordings, error) ? recordings : recordings.parent_path()) /
+                    "inputs" / hash.substr(hash.find(':') + 1),
+                "+([0-9])-+([0-9a-f])-?(slowest-)+([0-9]).npz");
+  for (KeptInput& file : files) {
+    const std::string name = file.path.filename();
+    if (name.find("slowest") != std::string::npos)
+      std::from_chars(&name[name.rfind('-') + 1], std::to_address(name.end()), file.slowest_ns);
+  }
   return files;
 }
 
@@ -40,6 +60,7 @@ InputThinner::InputThinner(fs::path folder, std::size_t most_for_a_model, std::u
 }
 
 std::uint64_t InputThinner::Thin() {
+  RemoveOldDrafts(folder_ / "inputs");
   std::vector<KeptInput> files = KeptInputsBeside(folder_, "");
   // The most wanted come first. Among the rest, a hash favours no process.
   std::ranges::sort(files, std::greater(), [&](const KeptInput& file) {

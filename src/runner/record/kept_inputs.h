@@ -31,6 +31,7 @@ class InputThinner {
 
   // Gives the bytes that are left.
   std::uint64_t Thin();
+  bool expects_more() const { return most_for_a_model_ > 0; }
   // How many files did not fit in the bytes.
   std::size_t removed() const { return removed_; }
 

@@ -146,7 +146,9 @@ Result<Ending> RunProgram(const std::vector<std::string>& command, const sigset_
     return waitid(P_PID, ending.pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0;
   };
   for (Nanos due = Now(); !has_ended(); take_signal(due - Now())) {
-    if (Now() >= due) due = meanwhile() + Now();
+    if (Now() < due) continue;
+    due = meanwhile();
+    due += Now();
   }
   while (take_signal(0ns)) {
   }

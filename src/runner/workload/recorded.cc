@@ -16,6 +16,7 @@
 #include "profile/recorded.h"
 #include "runner/machine.h"
 #include "runner/record/kept_inputs.h"
+#include "wire/shapes.h"
 
 namespace opmeter {
 namespace {
@@ -28,7 +29,8 @@ struct Demand {
   std::vector<Shape> shapes;
   double runs = 0;
   MeanNanos latency{};
-  std::uint32_t picks = 0;  // In a cycle.
+  std::uint32_t picks = 0;      // In a cycle.
+  std::vector<fs::path> files;  // Kept inputs, and no more of them than picks.
 };
 
 // By its content, then by its name, then by being the only one.
@@ -146,12 +148,23 @@ void PickCycle(std::vector<Demand>& demands, std::vector<Warning>& warnings) {
   std::erase_if(demands, [](const Demand& demand) { return demand.picks == 0; });
 }
 
-// The kept inputs, by their shapes in rising order. The slowest run's stand for a shape only if no
-// others do, since they are no fair draw.
-Result<std::map<std::vector<Shape>, std::vector<fs::path>>> KeptByShape(
-    const WorkloadRequest& request, const Recorded& recorded) {
-  std::map<std::vector<Shape>, std::vector<fs::path>> by_shape;
-  std::vector<KeptInput> kept = KeptInputsBeside(request.like, recorded.hash);
+// Kept files have their inputs in any order.
+std::vector<Shape> Sorted(std::vector<Shape> shapes) {
+  std::ranges::sort(shapes);
+  return shapes;
+}
+
+wire::Word SizeClassOf(const std::vector<Shape>& shapes) {
+  std::string text;
+  for (const Shape& shape : Sorted(shapes)) text += (text.empty() ? "" : ", ") + FormatShape(shape);
+  return wire::ClassesOf(text).fine;
+}
+
+// Gives each kept input to the demand of its shape, or else to one of its size class that has none.
+// The slowest run's inputs stand in only where no others do, since they are no fair draw.
+Status AddKeptInputs(const fs::path& recordings, const Recorded& recorded,
+                     std::vector<Demand>& demands) {
+  std::vector<KeptInput> kept = KeptInputsBeside(recordings, recorded.hash);
   std::ranges::stable_sort(kept, {}, &KeptInput::slowest_ns);
   for (const KeptInput& file : kept) {
     const auto read = [&]() -> Result<std::vector<Tensor>> {
@@ -161,11 +174,18 @@ Result<std::map<std::vector<Shape>, std::vector<fs::path>>> KeptByShape(
     OPMETER_ASSIGN(const std::vector<Tensor> tensors, read().WithContext(file.path.native()));
     std::vector<Shape> shapes(tensors.size());
     std::ranges::transform(tensors, shapes.begin(), &Tensor::shape);
-    std::ranges::sort(shapes);
-    std::vector<fs::path>& paths = by_shape[shapes];
-    if (file.slowest_ns == 0 || paths.empty()) paths.push_back(file.path);
+    auto demand = std::ranges::find(demands, Sorted(shapes),
+                                    [](const Demand& one) { return Sorted(one.shapes); });
+    if (demand == demands.end()) {
+      demand = std::ranges::find_if(demands, [&](const Demand& one) {
+        return one.files.empty() && SizeClassOf(one.shapes) == SizeClassOf(shapes);
+      });
+    }
+    if (demand != demands.end() &&
+        demand->files.size() < (file.slowest_ns == 0 ? demand->picks : 1))
+      demand->files.push_back(file.path);
   }
-  return by_shape;
+  return {};
 }
 
 std::optional<int> ThreadsIn(const Source& source) {
@@ -186,21 +206,16 @@ Result<Workload> WorkloadOfRecordings(const WorkloadRequest& request, const fs::
   std::vector<Demand> demands = DemandsOf(recorded, workload.warnings);
   if (demands.empty()) return BadInput("none of its runs that worked has a known shape");
   PickCycle(demands, workload.warnings);
-  OPMETER_ASSIGN(auto kept, KeptByShape(request, recorded));
   // Values that the user gives take the place of the kept ones.
-  if (!request.inputs.files.empty()) kept.clear();
+  if (request.inputs.files.empty()) OPMETER_TRY(AddKeptInputs(request.like, recorded, demands));
 
   std::size_t real = 0;
   for (const Demand& demand : demands) {
     Case one{request.inputs, demand.picks, std::chrono::ceil<Nanos>(demand.latency)};
-    std::vector<Shape> sorted = demand.shapes;
-    std::ranges::sort(sorted);
-    const std::vector<fs::path>& files = kept[sorted];
-    const auto count =
-        static_cast<std::uint32_t>(std::min<std::size_t>(files.size(), demand.picks));
+    const auto count = static_cast<std::uint32_t>(demand.files.size());
     for (std::uint32_t i = 0; i < count; ++i, ++real) {
       Case& with_file = workload.cases.emplace_back(one);
-      with_file.inputs.files = {{"", files[i]}};
+      with_file.inputs.files = {{"", demand.files[i]}};
       with_file.weight = (demand.picks + i) / count;
     }
     if (count > 0) continue;

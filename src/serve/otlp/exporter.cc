@@ -22,8 +22,9 @@ void Exporter::SendMetrics(const std::stop_token& stop, metrics::Monitor& monito
     const auto next = std::chrono::steady_clock::now() + metrics_->period();
     is_last = stop.stop_requested();
     Moment now{monitor.Collect(), metrics::UnixNow()};
-    const std::size_t lost = metrics_->Send(Encode(now, before, settings_), stop);
-    monitor.CountUndelivered("metrics", lost);
+    const std::optional<std::size_t> lost = metrics_->Send(Encode(now, before, settings_), stop);
+    if (!lost) return;
+    monitor.CountUndelivered("metrics", *lost);
     before = std::move(now);
     monitor.SetExported(before);
     std::unique_lock lock(mutex_);
@@ -44,8 +45,13 @@ void Exporter::SendLogs(const std::stop_token& stop, metrics::Monitor& monitor) 
     is_stalled_ = false;
     changed_.notify_all();
     lock.unlock();
-    const std::size_t lost = batch.empty() ? 0 : logs_->Send(Encode(batch, settings_), stop);
-    monitor.CountUndelivered("logs", lost);
+    const std::optional<std::size_t> lost =
+        batch.empty() ? 0 : logs_->Send(Encode(batch, settings_), stop);
+    if (lost) {
+      monitor.CountUndelivered("logs", *lost);
+    } else {
+      monitor.KeepUnsent(batch);
+    }
   }
 }
 
@@ -58,7 +64,9 @@ Status Exporter::Start(metrics::Monitor& monitor) {
   }
   if (metrics_)
     threads_.emplace_back([&](const std::stop_token& stop) { SendMetrics(stop, monitor); });
-  if (logs_) threads_.emplace_back([&](const std::stop_token& stop) { SendLogs(stop, monitor); });
+  if (!logs_) return {};
+  threads_.emplace_back([&](const std::stop_token& stop) { SendLogs(stop, monitor); });
+  monitor.TellUnsent();
   return {};
 }
 

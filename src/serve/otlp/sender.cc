@@ -128,8 +128,8 @@ Sender::Outcome Sender::Post(const std::string& body, std::size_t items) {
           PauseOf(result->get_header_value("Retry-After"))};
 }
 
-std::size_t Sender::Send(const Payload& payload, const std::stop_token& stop) {
-  if (gave_up_) return payload.items;
+std::optional<std::size_t> Sender::Send(const Payload& payload, const std::stop_token& stop) {
+  if (gave_up_) return std::nullopt;
   const std::string body = endpoint_.gzip ? Gzip(payload.bytes) : payload.bytes;
   std::minstd_rand random(std::random_device{}());
   for (std::chrono::duration<double> backoff = 1s;;
@@ -154,7 +154,7 @@ std::size_t Sender::Send(const Payload& payload, const std::stop_token& stop) {
     gave_up_ = is_last_try || (stop.stop_requested() && outcome.pause);
     if (gave_up_) {
       warn_(endpoint_.shown() + ": stopping without the delivery of what is left");
-      return outcome.lost;
+      return std::nullopt;
     }
   }
 }

@@ -26,7 +26,8 @@ class Sender {
 
   // Tries until the collector takes it or refuses it for good, and gives how many of its items are
   // lost. After a stop it tries once more, unless the collector has asked for a pause.
-  std::size_t Send(const Payload& payload, const std::stop_token& stop);
+  // Nothing if it has given up after a stop, and the items are still to be sent.
+  std::optional<std::size_t> Send(const Payload& payload, const std::stop_token& stop);
 
  private:
   using Clock = std::chrono::steady_clock;

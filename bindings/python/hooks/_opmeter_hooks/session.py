@@ -94,6 +94,10 @@ def _array_of(value: Any) -> Any:
     numpy = sys.modules["numpy"]
     array = numpy.asarray(value.numpy() if hasattr(value, "numpy") else value, order="C")
     if array.dtype.kind == "O" and all(isinstance(one, str) for one in array.flat):
+        # Every string is padded to the longest, which could take all of the program's memory.
+        padded = 4 * array.size * max(map(len, array.flat), default=0)
+        if padded > int(os.environ.get("OPMETER_INPUT_BYTES", "2000000000")):
+            raise MemoryError("there is no room for it")
         array = array.astype(str)
     if array.dtype.kind not in "biufSU":
         raise TypeError("an .npz cannot hold it")

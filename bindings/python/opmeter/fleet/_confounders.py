@@ -1,6 +1,7 @@
 """What else than its operators differs between the two sides of a comparison."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -44,11 +45,44 @@ class Mix(NamedTuple):
         return max(2 * abs(math.log(self.effect)), self.moved)
 
 
+def _size_class(shape: str | None) -> tuple[int, ...]:
+    """Each input's size, rounded up to a quarter of an octave as the recorder rounds it."""
+    sizes = (math.prod(map(int, re.findall(r"\d+", one))) for one in (shape or "").split(","))
+    steps = ((size, 1 << max((size - 1).bit_length() - 3, 0)) for size in sizes)
+    return tuple(-(-size // step) * step for size, step in steps)
+
+
+def _by_size_class(shapes: list[Json]) -> list[Json]:
+    classes: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
+    for row in shapes:
+        classes[row["stratum"], _size_class(row["shape"])].append(row)
+
+    def mean_of(rows: list[Json]) -> float:
+        timed = {number: row["share"] for number, row in enumerate(rows) if row["mean_ns"]}
+        return math.fsum(
+            share * rows[number]["mean_ns"] for number, share in _shares(timed).items()
+        )
+
+    return [
+        {
+            "stratum": stratum,
+            "shape": sizes,
+            "share": sum(row["share"] for row in rows),
+            "mean_ns": mean_of(rows),
+        }
+        for (stratum, sizes), rows in classes.items()
+    ]
+
+
 def mix_of(sides: Sides, strata: Mapping[Stratum, float]) -> Mix:
+    # Once a process has size classes, it differs from the next in which shapes have names.
+    has_classes = any(
+        (row["shape"] or "").startswith("(like ") for side in sides for row in side.shapes
+    )
     costs: dict[Stratum, dict[Any, float]] = defaultdict(dict)
     runs: list[dict[Stratum, dict[Any, float]]] = [defaultdict(dict), defaultdict(dict)]
     for number, side in enumerate(sides):
-        for row in side.shapes:
+        for row in _by_size_class(side.shapes) if has_classes else side.shapes:
             runs[number][row["stratum"]][row["shape"]] = row["share"]
             if row["mean_ns"]:
                 costs[row["stratum"]].setdefault(row["shape"], row["mean_ns"])

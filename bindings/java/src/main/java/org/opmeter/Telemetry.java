@@ -39,7 +39,7 @@ public final class Telemetry implements AutoCloseable {
     String json = Utf8.text(line);
     try {
       listener.onEvent(json.split("\"", 5)[3], json);
-    } catch (RuntimeException thrown) {
+    } catch (Throwable thrown) {
       thrown.printStackTrace();
     }
   }
