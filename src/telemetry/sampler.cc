@@ -101,7 +101,9 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
     atomic::Add(credit_, static_cast<std::int64_t>(budget_ * static_cast<double>(nanos)));
 }
 
-bool Sampler::DwarfsItsCost(std::int64_t nanos) const {
+bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos) {
+  const Pace& pace = PaceOf(shape);
+  nanos = std::min(nanos, Load(pace.key) == shape.fine ? Load(pace.typical) : 0);
   const std::int64_t cost = Load(price_) / kMargin;
   const std::int64_t runs = Load(runs_);
   return runs >= kRunsToKnowAShape && nanos > 10 * cost && nanos > 2 * (Load(time_) / runs + cost);

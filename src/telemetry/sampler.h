@@ -19,9 +19,10 @@ class Sampler {
   Choice Take(const wire::ShapeClasses& shape);
   // With a sampled run, `nanos` includes the handling of its events.
   void Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool sampled);
-  // Whether a sampled run was so long that sampling added little to it. Long runs are sampled more
-  // often than others, so latency figures would be too low without them.
-  bool DwarfsItsCost(std::int64_t nanos) const;
+  // Whether the shape's runs are far longer than most, and so long that sampling adds little to
+  // one. They are sampled more often than others, so latency figures would be too low without
+  // those.
+  bool DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos);
   // The next run is sampled.
   void Restart();
   // In a forked child. Each child starts with a random part of one sample's price, so that many

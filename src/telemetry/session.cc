@@ -251,8 +251,8 @@ void opmeter_session::EndRun(Run& run, opmeter_status failure) {
   if (Recording* const recording = run.recorded.recording;
       recording != nullptr && recording == atomic::Load(recorder::active)) {
     const bool is_timed =
-        !run.sampled ||
-        (recorder::Listeners() == 0 && sampler_.DwarfsItsCost(static_cast<std::int64_t>(nanos)));
+        !run.sampled || (recorder::Listeners() == 0 &&
+                         sampler_.DwarfsItsCost(run.shape, static_cast<std::int64_t>(nanos)));
     const bool is_slowest = recorder::EndRun(
         run.recorded, nanos, failure == nullptr ? nullptr : failure->type, is_timed);
     if (inputs_to_keep_ > 0 && failure == nullptr) {

@@ -41,12 +41,14 @@ TEST(Sampler, SamplesGoWhereTheTimeIs) {
   EXPECT_NEAR(samples[1] / (samples[0] + samples[1]), 0.5, 0.1);
 }
 
-TEST(Sampler, OnlyARunFarLongerThanASamplesCostIsTimedThoughSampled) {
+TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
   Sampler sampler(0.01);
-  EXPECT_FALSE(sampler.DwarfsItsCost(1000 * kRun));
   for (int run = 0; run < 5000; ++run) Step(sampler);
-  EXPECT_FALSE(sampler.DwarfsItsCost(10 * kRun));
-  EXPECT_TRUE(sampler.DwarfsItsCost(30 * kRun));
+  sampler.Ran(Shape(2), 10 * kRun, false);
+  sampler.Ran(Shape(3), 30 * kRun, false);
+  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(1), 30 * kRun));
+  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(2), 12 * kRun));
+  EXPECT_TRUE(sampler.DwarfsItsCost(Shape(3), 32 * kRun));
 }
 
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {

@@ -226,7 +226,7 @@ TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
     const recorder::OpenedRun run =
         recorder::BeginRun(*recorder::Current(), {.model = 2, .number = i, .sampled = i == 30});
     for (int j = 0; j < 250; ++j) opmeter_event_add(&step, OPMETER_EVENT_OPERATOR, 1, i, j);
-    recorder::EndRun(run, i % 10 == 0 && i <= 50 ? 1000 * i : 10, nullptr, true);
+    recorder::EndRun(run, i % 10 == 0 && i <= 50 ? 1000 * i : 10, nullptr, i != 30);
   }
   const Contents contents = Read();
   for (const std::uint64_t number : {10, 20, 30, 40, 50}) {

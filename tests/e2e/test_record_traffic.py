@@ -72,7 +72,7 @@ def test_rare_long_runs_count_by_their_time(tmp_path):
     result = recorded(tmp_path / "r", model, rest, "--budget", "10%")
     short, long = result["recording"]["shapes"]
     assert long["total_ns"] > 3 * short["total_ns"]
-    assert result["profiler"]["sampled_share"] > 0.99
+    assert result["profiler"]["sampled_time_share"] > 0.99
     # Many of the long runs were sampled, and the mean must not lose them.
     assert result["latency_ns"]["mean"] > 0.9 * long["total_ns"] / 3000
     assert share_of(result, "MatMul", "ReduceMax") > 0.7
@@ -223,7 +223,7 @@ def test_a_comparison_of_a_mix_blames_the_operator_that_only_large_inputs_reach(
     b = save(tmp_path / "b.onnx", [shared, *more], {"x": ["batch", 64]}, "y extra", constants)
     recorded(tmp_path / "r", a, "for i in range(200): run(1024 if i % 20 == 19 else 256)")
     result = report("compare", a, b, "--like", tmp_path / "r", "--seconds", 1, *runtime)
-    assert result["groups"][0]["name"] == "EXTRA"
+    assert result["groups"][0]["label"] == "EXTRA"
 
 
 def test_a_part_of_a_mix_is_warned_of(model, tmp_path):

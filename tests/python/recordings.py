@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import opmeter
 import pyarrow as pa
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -20,8 +21,15 @@ ROW = np.dtype(
 
 @cache
 def templates():
+    """Each with what the profiler added to a call, in nanoseconds."""
     files = sorted([*REAL.glob("old/*"), *REAL.glob("again/*")])
-    return [pa.input_stream(file).read() for file in files]
+    return [
+        (
+            pa.input_stream(file).read(),
+            opmeter.load(file)["profiler"]["removed_per_call_ns"],
+        )
+        for file in files
+    ]
 
 
 def table(content, number, dtype):
@@ -35,22 +43,25 @@ def replace(content, old, new):
     content[start : start + len(old)] = new.encode()
 
 
-def scale_operators(content, factors):
+def scale_operators(content, cost_ns, speed, factors):
+    """The process's speed scales the profiler's cost too, and an operator's factor does not."""
     rows, text = table(content, ROWS, ROW), table(content, TEXT, "u1")
     cells = table(content, LANES, ("<u8", 264))[:, :256].reshape(-1, 64, 4)
     (nanos_per_tick,) = struct.unpack_from("<d", content, 32)
-    work = gained = 0
+    work = new_work = gained = 0
     for number in np.flatnonzero(rows["kind"] == 2):
         start, size = rows["text"][number]
         name = text[start : start + size].tobytes().split(b"\0")[0].decode()
         owners = [cells[lane, cell, 1:] for lane, cell in np.argwhere(cells[..., 0] == number + 1)]
         for totals in [rows["totals"][number, 0], *owners] if name in factors else []:
-            work += int(totals[2])
-            gained += int(totals[2]) * (factors[name] - 1)
-            totals[1:] = totals[1:] * factors[name]
+            raw = int(totals[2])
+            own = max(raw - int(totals[0]) * cost_ns / nanos_per_tick, 0)
+            work, new_work = work + own, new_work + own * factors[name] * speed
+            totals[1:] = (raw + own * (factors[name] - 1)) * speed
+            gained += int(totals[2]) - raw
     model = table(content, MODELS, ("<u8", 56))[2]
     # The unsampled runs take as much longer as the operators now do.
-    slower = (work + gained) / work
+    slower = new_work / work
     for series in table(content, SERIES, ("<u8", 896)):
         if series[2]:
             series[2:5] = (
@@ -68,17 +79,18 @@ def generate(
     random = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        content = bytearray(templates()[random.integers(len(templates()))])
+        template, cost_ns = templates()[random.integers(len(templates()))]
+        content = bytearray(template)
         identity = re.search(rb'"id":"\d+-(\w+)"', content)[1].decode()
         replace(content, identity, f"{seed:08x}{number:08x}"[-len(identity) :])
         replace(content, '"host":"a"', f'"host":"{number % 10}"')
         replace(content, "1.32.0", version)
         replace(content, "AMD EPYC", processor)
         own = speed * random.lognormal(sigma=0.05)
-        factors = {name: own * random.lognormal(sigma=0.03) for name in OPERATORS}
+        factors = {name: random.lognormal(sigma=0.03) for name in OPERATORS}
         for name, factor in (slower or {}).items():
             factors[name] *= factor
-        scale_operators(content, factors)
+        scale_operators(content, cost_ns, own, factors)
         if renamed:
             replace(content, *renamed)
         packed = pa.Codec("zstd").compress(content, asbytes=True)

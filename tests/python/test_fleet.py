@@ -7,6 +7,8 @@ import sys
 import opmeter
 import pytest
 from opmeter.fleet import Fleet
+from opmeter.fleet._cohorts import Side
+from opmeter.fleet._confounders import mix_of
 from recordings import FIXTURES, OPERATORS, REAL, RUNS, generate
 
 OLD, NEW = {"runtime_version": "1.32.0"}, {"runtime_version": "1.33.0"}
@@ -66,10 +68,10 @@ def test_real_recordings_name_the_operator_that_grew():
 
 def test_a_planted_slowdown_is_named_with_its_size(tmp_path):
     generate(tmp_path, 100, 1)
-    generate(tmp_path, 100, 2, version="1.33.0", slower={"squash": 1.25})
+    generate(tmp_path, 100, 2, version="1.33.0", slower={"second": 1.25})
     result = compare_versions(tmp_path)
     row = result["operators"][0]
-    assert (result["named"], row["verdict"], row["b_processes"]) == (["squash"], "slower", 100)
+    assert (result["named"], row["verdict"], row["b_processes"]) == (["second"], "slower", 100)
     assert row["ratio"]["low"] < 1.25 < row["ratio"]["high"]
     assert sorted(result.to_pandas()["name"]) == sorted(OPERATORS)
 
@@ -97,7 +99,8 @@ def test_a_move_to_slower_machines_is_not_blamed_on_the_version(tmp_path):
     generate(tmp_path, 10, 3, "1.33.0"), generate(tmp_path, 50, 4, "1.33.0", **slow)
     assert compare_versions(tmp_path)["named"] == []
     pooled = compare_versions(tmp_path, within=[])
-    assert sorted(pooled["named"]) == sorted(OPERATORS)
+    # The other two take less than the profiler's cost, so their corrected times vary widely.
+    assert set(pooled["named"]) >= set(OPERATORS) - {"squash", "share"}
     assert "hardware" in [one["name"] for one in pooled["changes"]]
 
 
@@ -142,15 +145,32 @@ def test_nothing_to_read_is_an_error(tmp_path):
 
 
 def test_exported_tables_answer_as_their_recordings_do(tmp_path):
-    command = sys.executable, "-m", "opmeter", "export", REAL / "new", "--to", "parquet", "-o"
-    subprocess.run([*command, tmp_path / "new"], check=True, env={"PATH": "/nowhere"})
-    # The stored export is of `old`, in version 1 of the tables.
-    from_tables = compare_folders(FIXTURES / "parquet" / "v1", tmp_path / "new")
+    for name in ("old", "new"):
+        command = sys.executable, "-m", "opmeter", "export", REAL / name, "--to", "parquet", "-o"
+        subprocess.run([*command, tmp_path / name], check=True, env={"PATH": "/nowhere"})
+    from_tables = compare_folders(tmp_path / "old", tmp_path / "new")
     from_files = compare_folders(REAL / "old", REAL / "new")
     for ours, theirs in zip(from_tables["operators"], from_files["operators"], strict=True):
         assert (ours["name"], ours["verdict"]) == (theirs["name"], theirs["verdict"])
         assert ours["ratio"] == pytest.approx(theirs["ratio"])
 
+    # The stored export is of `old`, in version 1 of the tables, which have only raw times.
+    stored = FIXTURES / "parquet" / "v1"
+    assert compare_folders(stored, tmp_path / "new")["named"] == from_files["named"]
+    with Fleet(stored) as first, Fleet(tmp_path / "old") as latest:
+        assert first.latency()["groups"] == latest.latency()["groups"]
+    assert compare_folders(stored, REAL / "again")["named"] == []
+
     (tmp_path / "new" / "runs.parquet").unlink()
     with pytest.raises(opmeter.Error, match="other tables of its export"):
         Fleet(tmp_path / "new")
+
+
+def test_size_classes_with_other_names_are_the_same_mix():
+    def side(*shapes):
+        rows = [{"stratum": (), "shape": one, "share": 0.5, "mean_ns": 9.0} for one in shapes]
+        return Side(shapes=rows)
+
+    first = side("1x8", "(like 1x900)")
+    assert mix_of((first, side("1x8", "(like 1x1000)")), {(): 1}).moved == 0
+    assert mix_of((first, side("1x8", "(like 1x1100)")), {(): 1}).moved == 0.5

@@ -59,7 +59,7 @@ TEST(Ledger, OldRecordingsCountInFullAndLeaveRoomForALiveModel) {
   Ledger ledger(0);
   for (std::size_t i = 0; i < Ledger::kMostModels + 10; ++i) {
     Marks marks;
-    ledger.Add(OneRun(std::to_string(i)), marks, {}, (200 - i) * 24h);
+    ledger.Add(OneRun(std::to_string(i)), marks, {}, (1000 - i) * 24h);
   }
   EXPECT_DOUBLE_EQ((ledger.Read()[Metric::kDuration][{"(other)", "", ""}].value), 10 * 5e-6);
   AddProcess(ledger, OneRun("live"));

@@ -60,6 +60,8 @@ class Process {
     return *this;
   }
 
+  void Lengthen(std::uint64_t size, Nanos time) { recorded_.groups[size].time += time; }
+
   OperatorTally& TallyOf(std::uint64_t size, OpId id) {
     return recorded_.groups[size].operators[id];
   }
@@ -145,7 +147,7 @@ TEST(Traffic, OperatorsThatSpikeTogetherShareTheSlowRunsTime) {
   Process process;
   process.Run(1, 970, 400us);
   process.Run(1, 30, 30'400us);
-  process.Sample(1, 100, 300us);
+  process.Sample(1, 100, 300us).Lengthen(1, 3 * 30ms);
   for (const OpId id : {OpId{1}, OpId{2}, OpId{3}})
     process.TallyOf(1, id) = {100, 97 * 5us, {}, 5us, 3, 3 * 10'005us};
   const Summary summary = process.Summarised();
