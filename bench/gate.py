@@ -18,7 +18,7 @@ from replay import save_cases
 
 TRIALS = 10
 PROCESSES = 6
-SECONDS = 0.6
+SECONDS = 1
 WIDTH = 128
 # The layers of its model, and the power that its evenly drawn lengths are raised to.
 KINDS = {"base": (20, 1), "10% slower": (22, 1), "changed mix": (20, 0.5), "2.8x slower": (56, 1)}

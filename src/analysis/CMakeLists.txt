@@ -10,6 +10,7 @@ target_sources(opmeter_analysis PRIVATE
   compare/inference.cc
   compare/layers.cc
   compare/like_shapes.cc
+  compare/like_figures.cc
   compare/like_traffic.cc
   compare/matching.cc
   compare/quantisation.cc

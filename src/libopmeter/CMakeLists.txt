@@ -8,6 +8,7 @@ set(sources
   recorder/events.cc recorder/files.cc recorder/lifetime.cc recorder/names.cc recorder/process.cc
   recorder/recording.cc recorder/ring.cc recorder/runs.cc recorder/thread.cc recorder/ticks.cc
   recorder/tracing.cc recorder/quick.cc recorder/kept_runs.cc recorder/memory.cc recorder/shapes.cc
+  recorder/gauge.cc
   recorder/storage.cc recorder/tallies.cc
   sinks/choose.cc
   telemetry/errors.cc telemetry/json_lines.cc telemetry/lines.cc telemetry/model_bytes.cc

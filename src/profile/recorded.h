@@ -198,6 +198,9 @@ struct Recorded {
   std::vector<std::shared_ptr<RecordedProcess>> processes;
   Nanos wall{};  // How long any process that is shown with it was known to live.
 
+  // Of one process: the mean time of some fixed arithmetic between its runs, if there are enough.
+  std::optional<MeanNanos> gauge;
+
   RecordedRuns runs;
   std::vector<RecordedShape> shapes;     // By falling count.
   std::vector<std::string> input_names;  // In the order of a shape. Empty for the model's order.

@@ -6,6 +6,7 @@
 
 #include "base/atomic.h"
 #include "recorder/events.h"
+#include "recorder/gauge.h"
 #include "recorder/kept_runs.h"
 #include "recorder/names.h"
 #include "recorder/shapes.h"
@@ -174,6 +175,7 @@ bool EndRun(const OpenedRun& run, Word nanos, const char* failure, bool is_timed
     atomic::Replace(run.lane->run_first, run.first + 1, 0);
   if (is_here && thread.run.handle == run.handle) thread.run = run.outer;
   if (thread.run.handle == 0) thread.operator_types = 0;
+  if (is_timed && !failed) FollowSpeed(recording, model, nanos);
   return is_slowest;
 }
 

@@ -310,9 +310,13 @@ struct ModelSums {
 
 struct alignas(64) Model {
   ModelSums sums;
-  Text inputs;     // Their names, in the order of a shape, each followed by a NUL.
-  Word peak_rise;  // In bytes, during the kept run at kRaisedPeak.
-  std::array<Word, 5> unused;
+  Text inputs;                   // Their names, in the order of a shape, each followed by a NUL.
+  Word peak_rise;                // In bytes, during the kept run at kRaisedPeak.
+  Word gauge_readings;           // Of the machine's speed.
+  Word gauge_ns;                 // Their sum.
+  Word least_gauge_ns_inverted;  // These two are the writer's own.
+  Word since_gauge_ns;
+  Word unused;
   std::array<SlowRun, 6> kept;
 
   // The rest is the writer's own.

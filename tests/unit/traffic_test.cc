@@ -60,6 +60,7 @@ class Process {
     return *this;
   }
 
+  void Gauge(Nanos time) { recorded_.gauge = time; }
   void Lengthen(std::uint64_t size, Nanos time) { recorded_.groups[size].time += time; }
 
   OperatorTally& TallyOf(std::uint64_t size, OpId id) {
@@ -265,6 +266,34 @@ TEST(Traffic, OneStalledRunOfARareShapeIsNoSlowdown) {
         if (number++ < 2) process.Run(512, 1, side == 0 ? 200ms : 800ms);
       });
   EXPECT_NE(result.verdict, Verdict::kSlower);
+}
+
+TEST(Traffic, AMachineThatChangesSpeedNeitherHidesNorFakesASlowdown) {
+  for (const double slowdown : {1.0, 1.1}) {
+    int number = 0;
+    const Comparison result =
+        CompareTraffic(Metric::kMedian, [&](int side, double speed, Process& process) {
+          const double busy = 1 + 0.1 * (number++ % 3) + 0.1 * side;
+          const Nanos latency = Scaled(500 * speed * busy * busy * (side == 0 ? 1 : slowdown));
+          process.Run(1, 1000, latency);
+          process.Sample(1, 10, latency - 100us).Gauge(Scaled(5 * busy));
+        });
+    EXPECT_NEAR(result.ratio.low.value_or(0), slowdown, 0.01);
+    EXPECT_NEAR(result.ratio.high.value_or(0), slowdown, 0.01);
+    EXPECT_NEAR(MeanNanos(result.whole[1]) / result.whole[0], slowdown, 0.01);
+    EXPECT_TRUE(Warns(result.warnings, "machine_speed_differed"));
+  }
+}
+
+TEST(Traffic, AGaugeThatChangesOnlyWithTheSideExplainsNothingAway) {
+  const Comparison result =
+      CompareTraffic(Metric::kMedian, [](int side, double speed, Process& process) {
+        static int number = 0;
+        process.Run(1, 1000, Scaled(500 * speed * (side == 0 ? 1 : 1.2)));
+        process.Gauge(Scaled(5 * (speed + 0.001 * (number++ % 3)) * (side == 0 ? 1 : 1.2)));
+      });
+  EXPECT_NEAR(result.ratio.estimate, 1.2, 0.01);
+  EXPECT_TRUE(Warns(result.warnings, "machine_speed_differed"));
 }
 
 TEST(Traffic, OtherSizesInOneClassAreNoSlowdown) {

@@ -76,6 +76,37 @@ Estimate Difference(std::span<const double> a, std::span<const double> b) {
   return Student(value, std::sqrt(variance), spread == 0 ? 1 : variance * variance / spread);
 }
 
+std::optional<Adjusted> AdjustedDifference(std::span<const Covaried> a,
+                                           std::span<const Covaried> b) {
+  if (std::min(a.size(), b.size()) < kFewestProcesses) return std::nullopt;
+  Covaried gap;
+  double xx = 0;
+  double xy = 0;
+  double yy = 0;
+  double of_counts = 0;
+  for (const std::span<const Covaried> side : {a, b}) {
+    const auto count = static_cast<double>(side.size());
+    Covaried mean;
+    for (const Covaried& one : side)
+      mean = {mean.figure + one.figure / count, mean.cause + one.cause / count};
+    for (const Covaried& one : side) {
+      xx += (one.cause - mean.cause) * (one.cause - mean.cause);
+      xy += (one.cause - mean.cause) * (one.figure - mean.figure);
+      yy += (one.figure - mean.figure) * (one.figure - mean.figure);
+    }
+    gap = {mean.figure - gap.figure, mean.cause - gap.cause};
+    of_counts += 1 / count;
+  }
+  constexpr double kNoSpread = 1e-12;
+  if (xx < kNoSpread) return std::nullopt;
+  const double slope = xy / xx;
+  const auto degrees = static_cast<double>(a.size() + b.size() - 3);
+  const double variance = std::max(yy - slope * xy, 0.0) / degrees;
+  return Adjusted{Student(gap.figure - slope * gap.cause,
+                          std::sqrt(variance * (of_counts + gap.cause * gap.cause / xx)), degrees),
+                  slope};
+}
+
 std::vector<bool> Significant(const std::vector<double>& p_values) {
   std::vector<std::size_t> order(p_values.size());
   std::iota(order.begin(), order.end(), 0);

@@ -45,6 +45,20 @@ Estimate Centre(std::span<const double> differences);
 // The mean of `b` less that of `a`, which are not paired (Welch's t).
 Estimate Difference(std::span<const double> a, std::span<const double> b);
 
+// A process's figure, and something else about it that the figure may follow.
+struct Covaried {
+  double figure = 0;
+  double cause = 0;
+};
+struct Adjusted {
+  Estimate difference;
+  double slope = 0;  // Of the figure on the cause, within the sides.
+};
+// The same difference, had both sides had the same cause (analysis of covariance). Nothing if there
+// are too few processes, or the cause does not vary.
+std::optional<Adjusted> AdjustedDifference(std::span<const Covaried> a,
+                                           std::span<const Covaried> b);
+
 // Which tests hold at 5% for the whole family, by Holm's method.
 std::vector<bool> Significant(const std::vector<double>& p_values);
 

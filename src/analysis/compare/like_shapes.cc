@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "analysis/compare/explain.h"
-#include "analysis/compare/like_traffic.h"
+#include "analysis/compare/like_figures.h"
 
 namespace opmeter {
 namespace {
@@ -98,16 +98,20 @@ bool SortIntoTurns(Processes& processes) {
   return true;
 }
 
-Both<std::vector<double>> FiguresOf(const LikeTraffic& traffic, const Processes& processes,
-                                    Metric metric) {
-  Both<std::vector<double>> figures;
-  for (const std::size_t side : {0, 1}) {
-    for (std::size_t process = 0; process < processes[side].size(); ++process) {
-      if (const std::optional<double> own = traffic.FigureOf(side, process, metric))
-        figures[side].push_back(*own);
-    }
-  }
-  return figures;
+void WarnOfSpeed(const LikeFigures& figures, Comparison& comparison) {
+  constexpr double kNoticeable = 0.02;
+  const double gauge = figures.gauge_change.value_or(0);
+  const double effect = figures.unadjusted ? *figures.unadjusted - figures.change.value : gauge;
+  if (std::abs(effect) < kNoticeable) return;
+  comparison.warnings.push_back(
+      {"machine_speed_differed",
+       fmt::format(
+           "fixed arithmetic between the runs took {:.2f} times as long for B as for A; {}",
+           std::exp(gauge),
+           figures.unadjusted
+               ? fmt::format("the ratio allows for the machine's speed, and is {:.3f} as measured",
+                             std::exp(*figures.unadjusted))
+               : "the ratio does not allow for that, so it may be partly the machine's")});
 }
 
 void GiveUp(double ratio, Warning why, Comparison& comparison) {
@@ -133,18 +137,15 @@ void JudgeLikeTraffic(const LikeTraffic& traffic, const Processes& processes, bo
                                    : "the slowest runs have input shapes that only one side ran")},
                   comparison);
   }
-  const Both<std::vector<double>> figures = FiguresOf(traffic, processes, metric);
-  const auto& [a, b] = figures;
-  comparison.took_turns = in_turns && a.size() == processes[0].size() && b.size() == a.size();
-  std::vector<double> changes;
-  for (std::size_t i = 0; i < a.size() && comparison.took_turns; ++i)
-    changes.push_back(b[i] - a[i]);
-  comparison.ratio = RatioOf(comparison.took_turns ? Centre(changes) : Difference(a, b));
+  const LikeFigures figures = LikeFiguresOf(traffic, processes, metric, in_turns);
+  comparison.took_turns = figures.are_paired;
+  comparison.ratio = RatioOf(figures.change);
+  WarnOfSpeed(figures, comparison);
   comparison.verdict = Judge(comparison.ratio, comparison.threshold);
   std::uint64_t fewest = UINT64_MAX;
   for (const std::size_t side : {0, 1}) {
-    comparison.sides[side].processes = figures[side].size();
-    comparison.sides[side].judged = FromLogarithm(Average(figures[side]));
+    comparison.sides[side].processes = figures.known[side].size();
+    comparison.sides[side].judged = FromLogarithm(Average(figures.known[side]));
     for (std::size_t process = 0; process < processes[side].size(); ++process) {
       if (const std::uint64_t runs = traffic.RunsOf(side, process); runs > 0)
         fewest = std::min(fewest, runs);
@@ -169,7 +170,8 @@ void JudgeLikeTraffic(const LikeTraffic& traffic, const Processes& processes, bo
 }
 
 // Gives each process's operators the times that they would have on the like traffic.
-void MoveToLikeTraffic(const LikeTraffic& traffic, Metric metric, Processes& processes) {
+void MoveToLikeTraffic(const LikeTraffic& traffic, const LikeFigures& figures, Metric metric,
+                       Processes& processes) {
   // Samples of unknown shapes cannot be weighed anew, and then neither are the other side's.
   const bool can_weigh = std::ranges::none_of(
       processes | std::views::join,
@@ -178,7 +180,7 @@ void MoveToLikeTraffic(const LikeTraffic& traffic, Metric metric, Processes& pro
     const Traffic by_group = traffic.ByGroup(side);
     for (std::size_t process = 0; process < processes[side].size(); ++process) {
       auto& [profile, summary] = processes[side][process];
-      const std::optional<double> figure = traffic.FigureOf(side, process, metric);
+      const std::optional<double> figure = figures.by_process[side][process];
       if (!figure) summary.operators.clear();
       const Nanos latency = FromLogarithm(figure.value_or(0));
       const std::optional<TrafficEstimate> estimate =
@@ -195,11 +197,15 @@ void MoveToLikeTraffic(const LikeTraffic& traffic, Metric metric, Processes& pro
 }
 
 // A recorded process may have no operators, or only those of its first run.
-void ExplainRecorded(const LikeTraffic& traffic, Processes processes, Comparison& comparison) {
+void ExplainRecorded(const LikeTraffic& traffic, Processes processes, bool in_turns,
+                     Comparison& comparison) {
   // As in a live comparison, the rows are of the usual run, whatever tail is judged.
   const Metric metric = comparison.metric == Metric::kMean ? Metric::kMean : Metric::kMedian;
-  const Both<std::vector<double>> figures = FiguresOf(traffic, processes, metric);
-  if (!traffic.empty()) MoveToLikeTraffic(traffic, metric, processes);
+  LikeFigures figures;
+  if (!traffic.empty()) {
+    figures = LikeFiguresOf(traffic, processes, metric, in_turns);
+    MoveToLikeTraffic(traffic, figures, metric, processes);
+  }
   const auto is_warm = [](const Observed& one) {
     return !one.summary.operators.empty() && !one.profile.recorded->operators_are_cold;
   };
@@ -215,7 +221,7 @@ void ExplainRecorded(const LikeTraffic& traffic, Processes processes, Comparison
   if (traffic.empty()) return;
   comparison.basis = metric == Metric::kMean ? "mean" : "median";
   for (const std::size_t side : {0, 1}) {
-    const Nanos whole = FromLogarithm(Average(figures[side]));
+    const Nanos whole = FromLogarithm(Average(figures.known[side]));
     comparison.unattributed[side] += whole - std::exchange(comparison.whole[side], whole);
   }
 }
@@ -226,7 +232,7 @@ void CompareLikeShapes(Processes processes, Comparison& comparison) {
   const bool in_turns = SortIntoTurns(processes);
   const LikeTraffic traffic(processes);
   JudgeLikeTraffic(traffic, processes, in_turns, comparison);
-  ExplainRecorded(traffic, std::move(processes), comparison);
+  ExplainRecorded(traffic, std::move(processes), in_turns, comparison);
 }
 
 }  // namespace opmeter

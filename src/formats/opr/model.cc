@@ -73,7 +73,11 @@ void AddRunsAndErrors(const View& view, Recorded& recorded) {
   }
   std::ranges::stable_sort(recorded.shapes, std::greater(),
                            [](const RecordedShape& shape) { return shape.runs.total(); });
-  const Word first = view.models[recorded.model].sums.first_ns;
+  constexpr Word kFewestReadings = 10;
+  const wire::Model& model = view.models[recorded.model];
+  if (model.gauge_readings >= kFewestReadings && model.gauge_ns >= model.gauge_readings)
+    recorded.gauge = MeanNanos(Latency(model.gauge_ns)) / static_cast<double>(model.gauge_readings);
+  const Word first = model.sums.first_ns;
   recorded.runs.latency.first = first == 0 ? std::nullopt : std::optional(Latency(first));
 }
 
