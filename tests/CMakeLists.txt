@@ -19,6 +19,8 @@ add_executable(unit_tests
   unit/kernels_test.cc
   unit/io_test.cc
   unit/ledger_test.cc
+  unit/matching_test.cc
+  unit/names_test.cc
   unit/numpy_test.cc
   unit/onnxruntime_reader_test.cc
   unit/opm_test.cc

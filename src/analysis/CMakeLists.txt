@@ -1,7 +1,7 @@
 opmeter_library(analysis
   SOURCES
-    correction.cc family.cc groups.cc latency.cc operator_times.cc partitions.cc stat_summary.cc statistics.cc
-    profiler_cost.cc summary.cc traffic.cc
+    correction.cc disturbance.cc family.cc groups.cc latency.cc names.cc operator_times.cc
+    partitions.cc profiler_cost.cc stat_summary.cc statistics.cc summary.cc summary_warnings.cc traffic.cc
   USES opmeter_profile opmeter_tensor Boost::headers)
 
 target_sources(opmeter_analysis PRIVATE

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/disturbance.h"
 #include "analysis/profiler_cost.h"
 
 namespace opmeter {
@@ -40,18 +41,21 @@ void RemoveGapsInContainers(const Profile& profile, const std::vector<RunId>& ru
 // Of these runs, which did the same work. Its times add up to at most a reference run's.
 std::optional<Correction> CorrectOneCase(const Profile& profile, const Calibration& idle,
                                          const std::vector<RunId>& runs, MeanNanos reference) {
-  std::vector<Nanos> durations;
-  for (const RunId run : runs) {
-    const std::optional<Nanos> duration = profile.runs[run].duration;
-    if (!duration) return std::nullopt;
-    durations.push_back(*duration);
-  }
   // Runs that the machine disturbed are left out on both sides.
-  std::vector<RunId> calm;
-  for (const std::size_t i : MiddleHalf(durations)) calm.push_back(runs[i]);
+  const std::vector<RunId> calm = CalmRuns(profile, runs);
+  if (calm.empty()) return std::nullopt;
+  MeanNanos profiled{};
+  for (const RunId run : calm)
+    profiled += MeanNanos(profile.runs[run].duration.value_or(Nanos(0))) / calm.size();
   OperatorTimes times = MeanTimes(profile, calm);
   const double concurrency = Concurrency(times);
   Table<OpId, OperatorTime>& raw = times.operators;
+  if (DisturbanceOf(profile, runs) > kMostDisturbance) {
+    const Table<OpId, Nanos> medians = MedianTimes(profile, runs);
+    for (const OpId id : raw.ids()) {
+      if (RanInEveryRun(raw[id])) raw[id].self = medians[id];
+    }
+  }
   RemoveGapsInContainers(profile, calm, raw);
 
   // Operators are numbered in the order of their first calls.
@@ -64,8 +68,8 @@ std::optional<Correction> CorrectOneCase(const Profile& profile, const Calibrati
   for (const OpId id : raw.ids()) raw[id].self = corrected.self[id];
   // A TensorFlow step lasts from its first operator to its last, without the call around them.
   const Nanos untraced = profile.source.format == "tensorflow" ? idle.empty_run : Nanos(0);
-  return Correction{raw, corrected.removed_per_call,
-                    (MeanOfMiddleHalf(durations) + untraced) / reference, 1, concurrency};
+  return Correction{raw, corrected.removed_per_call, (profiled + untraced) / reference, 1,
+                    concurrency};
 }
 
 }  // namespace
@@ -77,9 +81,7 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   if (typical <= MeanNanos(0)) return std::nullopt;
   Correction all{.operators = Table<OpId, OperatorTime>(profile.operators.size()),
                  .concurrency = 0};
-  const std::vector<ProfiledCase> only_case = {
-      {0, UINT32_MAX, 1, 1, measurement.reference_latencies}};
-  for (const ProfiledCase& one : measurement.is_mix() ? measurement.cases : only_case) {
+  for (const ProfiledCase& one : CasesOf(measurement)) {
     std::vector<RunId> own;
     std::ranges::copy_if(runs, std::back_inserter(own), [&](RunId run) { return one.Has(run); });
     if (own.empty() || one.reference_latencies.empty()) return std::nullopt;

@@ -68,6 +68,18 @@ constexpr auto kRules = std::to_array<Rule>({
     {kDataMovement, " ", " transpose pad copy "},
 });
 
+// The words of the GPU libraries' kernels. The first rule wins, as a convolution's kernel may be
+// named for the matrix product that it uses.
+constexpr auto kKernelRules = std::to_array<Rule>({
+    {kOther, " ", " nccl rccl allreduce crossdevicereduce "},
+    {kDataMovement, " ", " memcpy memset reshapeandcache nchwtonhwc nhwctonchw "},
+    {"attention", " ", " attention attn fmha flashfwd flashbwd batchdecode batchprefill "},
+    {"convolution", " ",
+     " fprop dgrad wgrad winograd implicitgemm convolve conv2d conv3d convdepthwise scudnn "},
+    {"matmul", " ", " gemm gemv matmul nvjet marlin cijk splitkreduce fusedmoe "},
+    {"normalisation", " ", " bnfw bnbw "},
+});
+
 // Words that mean something else in some formats.
 struct Exception {
   std::string_view formats;
@@ -157,6 +169,19 @@ std::string_view FamilyOf(std::string_view format, std::string_view type) {
   if (type.find("_fusion") != kNone) return FamilyOfFusion(type);
   const Rule* rule = RuleFor(word);
   return rule == nullptr ? kOther : rule->family;
+}
+
+std::string_view FamilyOfKernel(std::string_view name) {
+  const std::string word = Simplify(name);
+  for (const Rule& rule : kKernelRules) {
+    if (HasPartOf(word, rule.parts)) return rule.family;
+  }
+  // A word such as "split" or "copy" says less than the work that another word names.
+  const std::string_view by_words = FamilyOfFusion(name);
+  const Rule* const by_parts = RuleFor(word);
+  const bool says_more = by_parts != nullptr && by_parts->family != kControlFlow &&
+                         (by_parts->family != kDataMovement || by_words == kOther);
+  return says_more ? by_parts->family : by_words;
 }
 
 }  // namespace opmeter

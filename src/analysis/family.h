@@ -9,4 +9,7 @@ namespace opmeter {
 // different meanings.
 std::string_view FamilyOf(std::string_view format, std::string_view type);
 
+// The family that a device kernel's short name suggests.
+std::string_view FamilyOfKernel(std::string_view name);
+
 }  // namespace opmeter

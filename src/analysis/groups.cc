@@ -25,10 +25,15 @@ void Add(Group& group, const Group& more) {
   group.device += more.device;
 }
 
-Nanos Weight(const Group& group) { return group.time + group.device; }
+// The time on the summary's clock, and then on both.
+using Weight = std::pair<Nanos, Nanos>;
+Weight WeightOf(const Group& group, Clock clock) {
+  return {clock == Clock::kDevice ? group.device : group.time, group.time + group.device};
+}
 
-Breakdown Largest(Grouping by, std::vector<Group> rows, std::size_t top) {
-  std::ranges::stable_sort(rows, std::greater(), Weight);
+Breakdown Largest(Grouping by, std::vector<Group> rows, std::size_t top, Clock clock) {
+  std::ranges::stable_sort(rows, std::greater(),
+                           [&](const Group& row) { return WeightOf(row, clock); });
   Breakdown table{by};
   for (Group& row : rows) {
     if (table.rows.size() < top) {
@@ -46,15 +51,15 @@ std::vector<Group> Labelled(const Groups& groups) {
   return rows;
 }
 
-std::string BackendLabel(const OperatorSummary& op) {
+std::string BackendLabel(const OperatorSummary& op, Clock clock) {
   if (op.backend.empty()) return "(unknown)";
-  return op.queues_only ? op.backend + " (queueing only)" : op.backend;
+  return op.queues_only && clock == Clock::kHost ? op.backend + " (queueing only)" : op.backend;
 }
 
-std::string LabelOf(const OperatorSummary& op, Grouping by) {
+std::string LabelOf(const OperatorSummary& op, Grouping by, Clock clock) {
   if (by == Grouping::kFamily) return std::string(op.family);
-  if (by == Grouping::kBackend) return BackendLabel(op);
-  return op.type.empty() ? "(unknown)" : op.type;
+  if (by == Grouping::kBackend) return BackendLabel(op, clock);
+  return op.apparent_type.empty() ? "(unknown)" : op.apparent_type;
 }
 
 // Without the model, an operator's own name is the best guide to its module.
@@ -70,7 +75,7 @@ std::string ScopeOf(const OperatorSummary& op, bool has_model) {
 // Every path that leads to a scope, holding all that is below it.
 class ScopeTree {
  public:
-  explicit ScopeTree(const Summary& summary) {
+  explicit ScopeTree(const Summary& summary) : clock_(summary.clock) {
     for (const OperatorSummary& op : summary.operators) {
       std::vector<std::string> scopes = ScopesOf(op, summary);
       if (scopes.empty()) scopes = {"(top level)"};
@@ -87,10 +92,10 @@ class ScopeTree {
 
   // The `top` largest branches, each under its parent.
   Breakdown Largest(std::size_t top) {
-    std::multimap<Nanos, std::size_t, std::greater<>> open;
+    std::multimap<Weight, std::size_t, std::greater<>> open;
     const auto offer_children = [&](std::size_t branch) {
       for (const std::size_t child : Children(branch))
-        open.emplace(Weight(branches_[child].group), child);
+        open.emplace(WeightOf(branches_[child].group, clock_), child);
     };
     offer_children(0);
     for (std::size_t count = 0; count < top && !open.empty(); ++count) {
@@ -121,8 +126,9 @@ class ScopeTree {
       }
       children.push_back(child);
     }
-    std::ranges::stable_sort(children, std::greater(),
-                             [&](std::size_t child) { return Weight(branches_[child].group); });
+    std::ranges::stable_sort(children, std::greater(), [&](std::size_t child) {
+      return WeightOf(branches_[child].group, clock_);
+    });
     return children;
   }
 
@@ -138,6 +144,7 @@ class ScopeTree {
     }
   }
 
+  Clock clock_;
   std::vector<Branch> branches_{1};  // The first is the root.
 };
 
@@ -163,25 +170,25 @@ Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
     if (request.by == Grouping::kOperator || request.by == Grouping::kRoofline) {
       rows.emplace_back(GroupOf(op)).label = op.name;
     } else {
-      Add(groups[LabelOf(op, request.by)], GroupOf(op));
+      Add(groups[LabelOf(op, request.by, summary.clock)], GroupOf(op));
     }
   }
-  return Largest(request.by, rows.empty() ? Labelled(groups) : std::move(rows), request.top);
+  return Largest(request.by, rows.empty() ? Labelled(groups) : std::move(rows), request.top,
+                 summary.clock);
 }
 
-Breakdown GroupByShape(const Summary& summary, const std::vector<OpId>& ids, const Profile& profile,
+Breakdown GroupByShape(const Summary& summary, const Profile& profile,
                        const std::vector<RunId>& runs, std::size_t top) {
   const auto shares = ShapeShares(profile, runs);
   Groups groups;
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    const OperatorSummary& op = summary.operators[i];
-    if (shares[ids[i]].empty()) Add(groups[op.type + " (unknown)"], GroupOf(op));
-    for (const auto& [shape, part] : shares[ids[i]]) {
+  for (const OperatorSummary& op : summary.operators) {
+    if (shares[op.id].empty()) Add(groups[op.apparent_type + " (unknown)"], GroupOf(op));
+    for (const auto& [shape, part] : shares[op.id]) {
       const std::string inputs = shape == kNo<ShapeId> ? "(unknown)" : profile.shapes[shape];
       Add(groups[op.type + " " + inputs], GroupOf(op, part));
     }
   }
-  return Largest(Grouping::kShape, Labelled(groups), top);
+  return Largest(Grouping::kShape, Labelled(groups), top, summary.clock);
 }
 
 }  // namespace opmeter

@@ -13,7 +13,7 @@ std::vector<std::string> ScopesOf(const OperatorSummary& op, const Summary& summ
 Breakdown GroupOperators(const Summary& summary, const TableRequest& request);
 
 // By type and input shapes, which can differ from call to call. `ids` are the summary's operators'.
-Breakdown GroupByShape(const Summary& summary, const std::vector<OpId>& ids, const Profile& profile,
+Breakdown GroupByShape(const Summary& summary, const Profile& profile,
                        const std::vector<RunId>& runs, std::size_t top);
 
 }  // namespace opmeter

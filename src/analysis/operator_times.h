@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,11 @@ OperatorTimes MeanTimes(const Profile& profile, const std::vector<RunId>& runs);
 
 // Each operator's self time in a run: the median over those of these runs that it was in.
 Table<OpId, Nanos> MedianTimes(const Profile& profile, const std::vector<RunId>& runs);
+
+// Then its median is of the same calls as its mean.
+inline bool RanInEveryRun(const OperatorTime& time) {
+  return time.calls > 0 && time.calls == std::floor(time.calls);
+}
 
 // How many operators ran at once, on average, while any did. It is 1 where they hardly overlap.
 double Concurrency(const OperatorTimes& times);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/operator_times.h"
+#include "profile/kernels.h"
 
 namespace opmeter {
 namespace {
@@ -22,7 +23,6 @@ bool IsDelegatesNode(const OperatorSummary& op) {
 void AddToGroup(Group& group, const OperatorSummary& op) {
   ++group.operators;
   group.time += op.self;
-  group.share += op.share;
 }
 
 Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>& operators,
@@ -67,7 +67,9 @@ void AddPartitions(const Profile& profile, Summary& summary) {
                                  return RankOfBackend(op.backend);
                                })->backend;
   if (RankOfBackend(backend) == 0) return;
-  summary.fallback = FindFallback(profile, summary.operators, backend);
+  Fallback& fallback = summary.fallback.emplace(FindFallback(profile, summary.operators, backend));
+  for (Group* group : {&fallback.operators, &fallback.copies, &fallback.dispatch})
+    group->share = summary.ShareOf(group->time, Clock::kHost);
   if (profile.aggregates) return;
 
   // Operators are numbered in the order of their first calls.
@@ -75,18 +77,17 @@ void AddPartitions(const Profile& profile, Summary& summary) {
   for (const OperatorSummary& op : summary.operators) in_order[op.id] = &op;
   std::pair<OpId, std::uint32_t> last_graph;
   for (const auto& [id, op] : in_order) {
-    if (IsCopy(*op) || IsDelegatesNode(*op) || op->type == "Kernel") continue;
-    const std::string& name = op->source_nodes.empty() ? op->name : op->source_nodes.front();
+    if (IsCopy(*op) || IsDelegatesNode(*op) || op->type == kKernelType) continue;
     const std::pair graph(profile.operators[id].parent, profile.operators[id].branch);
     const bool left_graph =
         std::exchange(last_graph, graph) != graph && RankOfBackend(op->backend) > 0;
     if (summary.partitions.empty() || summary.partitions.back().backend != op->backend ||
         left_graph)
-      summary.partitions.push_back({.backend = op->backend, .first = name});
+      summary.partitions.push_back({.backend = op->backend, .first = op->label});
     Partition& partition = summary.partitions.back();
     ++partition.operators;
     partition.time += op->self;
-    partition.last = name;
+    partition.last = op->label;
   }
 }
 

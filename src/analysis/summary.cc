@@ -3,17 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "analysis/correction.h"
 #include "analysis/family.h"
 #include "analysis/findings/findings.h"
 #include "analysis/groups.h"
 #include "analysis/latency.h"
+#include "analysis/names.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
 #include "analysis/roofline/roofline.h"
+#include "analysis/summary_warnings.h"
 #include "analysis/traffic.h"
+#include "profile/kernels.h"
 #include "profile/recorded.h"
 
 namespace opmeter {
@@ -81,9 +84,11 @@ void AddMeasuredLatency(const Measurement& measured, Summary& summary) {
   }
 }
 
-void AddProfilerCost(const Correction& correction, std::size_t runs, Summary& summary) {
+void AddProfilerCost(const Correction& correction, std::size_t runs,
+                     std::optional<double> sampled_share, Summary& summary) {
   constexpr double kFarDrift = 1.25;
-  summary.profiler = {runs, correction.overhead, round<Nanos>(correction.removed_per_call)};
+  summary.profiler = {runs, correction.overhead, round<Nanos>(correction.removed_per_call),
+                      sampled_share};
   if (correction.drift > kFarDrift || correction.drift < 1 / kFarDrift) {
     summary.warnings.push_back(
         {"speed_changed",
@@ -98,8 +103,7 @@ void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
   constexpr double kMostOfTheTime = 0.8;
   constexpr double kNoticeable = 0.1;
   constexpr std::string_view kRemedy = "record for longer, or raise --budget";
-  AddProfilerCost(traffic.correction, traffic.samples, summary);
-  summary.profiler->sampled_share = traffic.sampled_share;
+  AddProfilerCost(traffic.correction, traffic.samples, traffic.sampled_share, summary);
   if (summary.recorded->operators_are_cold) return;
   if (traffic.effective_samples < kFewestSamples) {
     const bool are_uneven = traffic.effective_samples + 0.5 < static_cast<double>(traffic.samples);
@@ -149,25 +153,49 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
   }
   if (op.link == Link::kLinked) row.scope = profile.source_nodes[op.source_nodes[0]].scope;
+  row.label = op.source_nodes.empty() ? op.name : profile.source_nodes[op.source_nodes[0]].Label();
+  row.apparent_type = op.type;
+  if (op.type == kKernelType) {
+    row.label = row.apparent_type = ShortKernelName(op.name);
+    row.family = FamilyOfKernel(row.label);
+  } else if (op.type.empty()) {
+    row.apparent_type = TypeInName(op.name);
+    row.family = FamilyOf("onnxruntime", row.apparent_type);
+  }
   return row;
 }
 
-// Gives the operators' ids, in the order of the rows.
-std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
-                               const std::optional<Correction>& correction, Summary& summary) {
-  const Table<OpId, OperatorTime>& times = correction ? correction->operators : raw.operators;
-  std::vector<OpId> order;
-  for (const OpId id : profile.operators.ids()) {
-    if (raw.operators[id].calls > 0) order.push_back(id);
+// An operator whose own type says nothing takes the family in which its kernels spend most time.
+void AddFamiliesOfKernels(const Profile& profile, Summary& summary) {
+  Table<KernelNameId, std::string_view> families;
+  for (const std::string& name : profile.kernel_names)
+    families.Add(FamilyOfKernel(ShortKernelName(name)));
+  std::map<OpId, std::map<std::string_view, MeanNanos>> times;
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.device && (op.family == "other" || op.family == "unknown")) times[op.id];
   }
-  std::ranges::stable_sort(order, std::greater(), [&](OpId id) {
-    return times[id].self + raw.operators[id].device.value_or(MeanNanos());
-  });
+  for (const Kernel& kernel : profile.kernels) {
+    if (const auto found = times.find(kernel.op); found != times.end())
+      found->second[families[kernel.name]] += kernel.duration;
+  }
+  for (OperatorSummary& op : summary.operators) {
+    const auto found = times.find(op.id);
+    if (found == times.end() || found->second.empty()) continue;
+    op.family = std::ranges::max_element(found->second, {}, [](const auto& one) {
+                  return one.second;
+                })->first;
+  }
+}
+
+void AddOperators(const Profile& profile, const OperatorTimes& raw,
+                  const std::optional<Correction>& correction, Summary& summary) {
+  const Table<OpId, OperatorTime>& times = correction ? correction->operators : raw.operators;
   // Corrected times are rounded down, so that their sum cannot pass the latency.
   const auto whole = [&](MeanNanos time) {
     return correction ? std::chrono::floor<Nanos>(time) : round<Nanos>(time);
   };
-  for (const OpId id : order) {
+  for (const OpId id : profile.operators.ids()) {
+    if (raw.operators[id].calls == 0) continue;
     OperatorSummary& row = summary.operators.emplace_back(Describe(profile, id));
     row.calls = raw.operators[id].calls;
     row.self = whole(times[id].self);
@@ -177,18 +205,29 @@ std::vector<OpId> AddOperators(const Profile& profile, const OperatorTimes& raw,
     }
     if (correction) row.raw = round<Nanos>(raw.operators[id].self);
   }
-  return order;
+  AddFamiliesOfKernels(profile, summary);
+}
+
+// Some tools give only a median.
+std::optional<Nanos> UsualRun(const LatencyFigures& latency) {
+  return latency.mean ? latency.mean : latency.median;
 }
 
 void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
   // Uncorrected, a recording's operators are of other runs than its latency is.
   if (const std::optional<Nanos> run = summary.recorded && !summary.profiler
                                            ? summary.recorded->operator_run
-                                           : summary.latency.mean)
+                                           : UsualRun(summary.latency))
     summary.unattributed = std::max(*run - busy, Nanos(0));
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
-  for (OperatorSummary& op : summary.operators) op.share = Share(op.self, summary.whole);
+  if (summary.device > Nanos(0) && summary.device >= std::min(summary.whole / 2, operator_time))
+    summary.clock = Clock::kDevice;
+  for (OperatorSummary& op : summary.operators)
+    op.share = summary.ShareOf(op.TimeOn(summary.clock), summary.clock);
+  std::ranges::stable_sort(summary.operators, std::greater(), [&](const OperatorSummary& op) {
+    return std::pair(op.TimeOn(summary.clock), op.self + op.TimeOn(Clock::kDevice));
+  });
 }
 
 void AddLinkedShare(Nanos operator_time, Summary& summary) {
@@ -221,56 +260,6 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
   }
 }
 
-// What is left after taking away more than itself is a rough figure.
-void WarnOfShortOperators(const ProfilerCost& profiler, Nanos operator_time, Summary& summary) {
-  double share = 0;
-  for (const OperatorSummary& op : summary.operators) {
-    if (op.self < op.calls * profiler.removed_per_call) share += Share(op.self, operator_time);
-  }
-  if (share < 0.5) return;
-  summary.warnings.push_back(
-      {"short_operators",
-       fmt::format(
-           "{:.0f}% of operator time is in operators that take less than the profiler's {:.1f} "
-           "µs a call; their total holds, but not their order",
-           100 * share,
-           std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
-}
-
-void WarnOfRounding(MeanNanos lost, Summary& summary) {
-  constexpr double kNoticeable = 0.05;
-  const double share = std::min(Share(round<Nanos>(lost), summary.whole), 1.0);
-  if (share < kNoticeable) return;
-  summary.warnings.push_back(
-      {"short_operators",
-       fmt::format("XNNPACK rounds each call down to whole microseconds, so about {:.0f}% of the "
-                   "run is missing from its operators, and the shortest read as 0",
-                   100 * share)});
-}
-
-void WarnOfMixedShapes(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
-  const std::size_t sets = profile.shapes.empty() ? 0 : CountShapeSets(profile, runs);
-  if (sets < 2) return;
-  summary.warnings.push_back(
-      {"mixed_shapes", fmt::format("the runs had {} different sets of shapes, and the figures mix "
-                                   "them; --by shape tells them apart",
-                                   sets)});
-}
-
-void WarnOfQueues(Summary& summary) {
-  std::set<std::string_view> backends;
-  for (const OperatorSummary& op : summary.operators) {
-    if (op.queues_only) backends.insert(op.backend);
-  }
-  if (backends.empty()) return;
-  summary.warnings.push_back(
-      {"async_backend",
-       fmt::format(
-           "times on {} are only the time to queue the work; {}", fmt::join(backends, " and "),
-           summary.device ? "the device's own time is given apart"
-                          : "the wait for the device is unattributed, or falls on the next copy")});
-}
-
 OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& options,
                             Summary& summary) {
   summary.runs = {aggregates.runs, aggregates.runs};
@@ -284,7 +273,7 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
   constexpr double kRounding = 1.02;
   if (summary.recorded) {
     DescribeRuns(summary.recorded->runs, summary);
-  } else if (aggregates.latency.mean && times.busy > kRounding * *aggregates.latency.mean) {
+  } else if (const auto run = UsualRun(aggregates.latency); run && times.busy > kRounding * *run) {
     summary.warnings.push_back({"exceeds_latency",
                                 "the tool's operator times add up to more than its latency; it may "
                                 "have timed them in other runs, or side by side"});
@@ -312,14 +301,14 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
     AddSampling(*traffic, summary);
   } else if (profile.measurement) {
     AddMeasuredLatency(*profile.measurement, summary);
-    correction = CorrectForProfiler(profile, *profile.measurement, runs);
-    if (correction) AddProfilerCost(*correction, runs.size(), summary);
+    if (!runs.empty()) correction = CorrectForProfiler(profile, *profile.measurement, runs);
+    if (correction) AddProfilerCost(*correction, runs.size(), std::nullopt, summary);
   } else if (!profile.aggregates) {
     AddRecordedLatency(profile, runs, summary);
     WarnOfMixedShapes(profile, runs, summary);
   }
 
-  const std::vector<OpId> order = AddOperators(profile, raw, correction, summary);
+  AddOperators(profile, raw, correction, summary);
   MeanNanos sum{};
   std::optional<MeanNanos> device;
   for (OperatorSummary& op : summary.operators) {
@@ -340,9 +329,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
          "the latency"});
   }
   if (!profile.source.model_hash.empty()) AddLinkedShare(operator_time, summary);
-  if (summary.profiler) WarnOfShortOperators(*summary.profiler, operator_time, summary);
-  WarnOfRounding(LostToRounding(profile, raw.operators), summary);
-  WarnOfQueues(summary);
+  WarnOfOperatorTimes(profile, raw, summary);
   AddPartitions(profile, summary);
   summary.used_runs = runs;
   // Work is counted for one set of shapes.
@@ -351,7 +338,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
 
   for (const TableRequest& request : options.tables) {
     summary.tables.push_back(request.by == Grouping::kShape
-                                 ? GroupByShape(summary, order, profile, runs, request.top)
+                                 ? GroupByShape(summary, profile, runs, request.top)
                                  : GroupOperators(summary, request));
   }
   return summary;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -84,6 +85,9 @@ struct Finding {
   std::vector<std::size_t> operators;  // Positions in Summary::operators.
 };
 
+// The time that shares are of.
+enum class Clock : std::uint8_t { kHost, kDevice };
+
 // Times are means per used run.
 struct OperatorSummary {
   std::string name;
@@ -97,20 +101,26 @@ struct OperatorSummary {
   Nanos total{};
   std::optional<Nanos> device;
   std::optional<Nanos> raw;  // As the runtime reported it, where `self` is corrected.
-  double share = 0;          // Of Summary::whole.
+  double share = 0;          // Of all the time on Summary::clock.
   Link link = Link::kUnknown;
   std::vector<std::string> source_nodes;
   std::optional<std::string> scope;
   OpId id{};
   std::optional<OperatorCost> cost;
   Nanos in_spikes{};  // Of a recording's `self`: in calls that took far longer than its others.
+  std::string label;  // What to call it: in the model's own words where they are known.
+  std::string apparent_type;  // Its type; for a kernel or an untyped layer, what its name says.
+
+  Nanos TimeOn(Clock clock) const {
+    return clock == Clock::kDevice ? device.value_or(Nanos(0)) : self;
+  }
 };
 
 // A row of a table: some operators, and their self time.
 struct Group {
   std::string label;
   Nanos time{};
-  double share = 0;
+  double share = 0;  // In a table, on the summary's clock.
   std::size_t operators = 0;
   Nanos device{};
   int depth = 0;  // In a tree of scopes. Only rows of depth 0 add up.
@@ -160,11 +170,13 @@ struct Summary {
   std::optional<Resources> resources;
   std::optional<ProfilerCost> profiler;
 
-  std::vector<OperatorSummary> operators;  // By falling self time, with device time added.
+  std::vector<OperatorSummary> operators;  // By falling time on the clock.
   std::optional<Nanos> unattributed;       // The part of a run in which no operator ran.
-  double unattributed_share = 0;
-  Nanos whole{};                       // Operators and unattributed together.
-  std::optional<Nanos> device;         // Of all operators.
+  double unattributed_share = 0;           // Of `whole`.
+  Nanos whole{};                           // Operators and unattributed together.
+  std::optional<Nanos> device;             // Of all operators.
+  // The device's, if it is busy for half of a run, or for longer than the host is in operators.
+  Clock clock = Clock::kHost;
   std::optional<double> linked_share;  // Of operator time: linked, or inserted.
 
   std::vector<Partition> partitions;  // In order of time. Empty if all is on the CPU.
@@ -176,6 +188,15 @@ struct Summary {
 
   std::vector<Breakdown> tables;
   std::vector<Warning> warnings;
+
+  // Of all the time on that clock.
+  double ShareOf(Nanos time, Clock on) const {
+    const Nanos all = on == Clock::kDevice ? device.value_or(Nanos(0)) : whole;
+    return all > Nanos(0) ? MeanNanos(time) / all : 0;
+  }
+  bool Warns(std::string_view code) const {
+    return std::ranges::count(warnings, code, &Warning::code) > 0;
+  }
 };
 
 struct TableRequest {

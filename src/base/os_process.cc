@@ -20,6 +20,7 @@
 #include <ctime>
 
 #include "base/atomic.h"
+#include "base/os_control_group.h"
 #include "base/os_files.h"
 
 namespace opmeter::os {
@@ -116,24 +117,6 @@ bool HasSteadyCounter() {
 #endif
 }
 
-double CoreQuota(std::string_view root, std::string_view group) {
-  double tightest = 0;
-  const auto read = [&](std::string_view name) {
-    return ReadStart(TextBuffer(root).Append("/").Append(group).Append(name).c_str());
-  };
-  for (;; group = FirstOf(group, std::max<std::size_t>(FolderOf(group).size(), 1) - 1)) {
-    // Version 2 has both numbers in one file, and version 1 has a file for each.
-    TextBuffer limit = read("/cpu.max");
-    limit.Append(read("/cpu.cfs_quota_us").view()).Append(read("/cpu.cfs_period_us").view());
-    char* end = nullptr;
-    const auto quota = static_cast<double>(std::strtoll(limit.c_str(), &end, 10));
-    const auto period = static_cast<double>(std::strtoll(end, nullptr, 10));
-    if (quota > 0 && period > 0 && (tightest == 0 || quota / period < tightest))
-      tightest = quota / period;
-    if (group.empty()) return tightest;
-  }
-}
-
 Machine ReadMachine() {
   Machine machine{.usable_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN))};
   if (utsname names{}; uname(&names) == 0) {
@@ -153,9 +136,7 @@ Machine ReadMachine() {
   machine.processor = Field(ReadStart("/proc/cpuinfo"), "model name");
   if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0)
     machine.usable_cores = CPU_COUNT(&cores);
-  machine.core_quota =
-      CoreQuota("/sys/fs/cgroup", Field(ReadStart("/proc/self/cgroup"), "0::/").view());
-  if (machine.core_quota == 0) machine.core_quota = CoreQuota("/sys/fs/cgroup/cpu", "");
+  machine.core_quota = ReadControlGroup().core_quota;
 #endif
   return machine;
 }

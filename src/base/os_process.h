@@ -45,9 +45,6 @@ struct Machine {
 };
 Machine ReadMachine();
 
-// The tightest limit on a control group and those above it, in cores, or 0.
-double CoreQuota(std::string_view root, std::string_view group);
-
 // Of the environment. Null in a program that runs with more rights than its caller has.
 const char* TrustedVariable(const char* name);
 // The whole number in such a variable.

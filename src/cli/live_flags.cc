@@ -5,6 +5,7 @@
 #include <charconv>
 #include <map>
 
+#include "cli/console.h"
 #include "cli/flag_values.h"
 
 namespace opmeter::cli {
@@ -63,6 +64,10 @@ Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
     request.workload.inputs.dimensions[name] = sizes[0];
   }
   worker_.Connect(bar, request.worker, request.progress);
+  request.announce = [&bar](std::string_view text) {
+    bar.Erase();
+    PrintNotice("note", text);
+  };
   return request;
 }
 

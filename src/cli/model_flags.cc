@@ -106,7 +106,8 @@ void InputFlags::Declare(CLI::App& command, bool can_sweep) {
   AddList(group, "--dim", dimensions_, can_sweep ? "NAME=N[,N...]" : "NAME=N",
           can_sweep ? "A named dimension; each size is measured" : "A named dimension");
   AddList(group, "--shape", shapes_, "NAME=1x3x48x320", "One input's shape");
-  AddList(group, "--input", files_, "[NAME=]FILE", "Real values, from .npy or .npz");
+  AddList(group, "--value", values_, "NAME=V[,V...]", "A small input's values");
+  AddList(group, "--input", files_, "[NAME=]FILE", "Real values, from .npy, .npz or .pb");
   group.add_option("--inputs", samples_, "Real samples, to use in turn")
       ->check(NotEmpty())
       ->type_name("DIR");
@@ -135,7 +136,20 @@ Status InputFlags::Parse(WorkloadRequest& workload, Sweep& sweep) const {
     OPMETER_ASSIGN(auto list, ParseSizes(text).WithContext("--dim"));
     sweep.emplace_back(name, std::move(list));
   }
-  for (const std::string& word : files_) request.files.push_back(ParseInputFile(word));
+  OPMETER_ASSIGN(const KeyValues values,
+                 ParsePairs(values_, SplitAt::kLast).WithContext("--value"));
+  request.values = {values.begin(), values.end()};
+  for (const std::string& word : files_) {
+    const InputFile& file = request.files.emplace_back(ParseInputFile(word));
+    const std::string text = file.path;
+    if (std::error_code absent; !file.name.empty() && !text.empty() &&
+                                !std::filesystem::exists(file.path, absent) &&
+                                (text == "true" || text == "false" ||
+                                 text.find_first_not_of("0123456789,.-") == text.npos)) {
+      return BadInput("--input takes a file; to type values in, use " +
+                      InputFlag{"--value", file.name, text}.Text());
+    }
+  }
   return {};
 }
 

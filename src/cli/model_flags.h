@@ -41,6 +41,7 @@ class InputFlags {
   std::uint64_t seed_ = 0;
   std::vector<std::string> shapes_;
   std::vector<std::string> dimensions_;
+  std::vector<std::string> values_;
   std::vector<std::string> files_;
   std::string samples_;
   std::string like_;

@@ -7,6 +7,7 @@
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "formats/numpy/numpy.h"
+#include "io/cleanup.h"
 #include "runner/run_model.h"
 
 namespace opmeter::cli {
@@ -36,11 +37,23 @@ void DeclareBudget(CLI::App& group, RunRequest& request) {
       ->type_name("N");
 }
 
-Status RunWithProgress(const RunFlags& flags, std::vector<Profile>& profiles) {
+Status RunWithProgress(RunFlags& flags, std::vector<Profile>& profiles) {
   ProgressBar bar(ProgressTerminal());
   RunRequest request = flags.request;
   flags.worker.Connect(bar, request.worker, request.progress);
-  return RunModel(request, profiles);
+  Cleanup on_signal([&] {
+    if (profiles.empty()) return;
+    if (ProgressTerminal() != nullptr) std::fputc('\n', stderr);
+    const Status written = flags.output.Write(std::move(profiles), std::nullopt);
+    PrintNotice("opmeter", written.ok() ? "stopped; the sizes that were finished are reported"
+                                        : written.message());
+  });
+  Status status = RunModel(request, [&](Profile profile) {
+    const auto lock = DeferSignals();
+    profiles.push_back(std::move(profile));
+  });
+  on_signal.Cancel();
+  return status;
 }
 
 bool IsSweep(const RunRequest& request) {

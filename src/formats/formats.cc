@@ -12,6 +12,7 @@
 #include "formats/opr/reader.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorrt/reader.h"
+#include "formats/text.h"
 #include "formats/tflite/reader.h"
 #include "formats/xspace/reader.h"
 #include "io/file.h"
@@ -42,6 +43,31 @@ constexpr auto kFormats = std::to_array<Format>({
     {"chrome", chrome::Recognises, chrome::Read},
 });
 
+// What a tool prints for people, and how to have it write a file that opmeter reads.
+struct Printout {
+  std::array<std::string_view, 2> marks;
+  std::string_view advice;
+};
+
+constexpr auto kPrintouts = std::to_array<Printout>({
+    {{"[Node type]", "[avg ms]"},
+     "it has only benchmark_model's summary by node type; give its whole output, with the Run "
+     "Order "
+     "table that --enable_op_profiling=true prints"},
+    {{"execType: ", "realTime"},
+     "it is what OpenVINO's benchmark_app prints for -pc; run it with -report_type "
+     "average_counters, "
+     "and show the folder of its reports"},
+    {{"Self CPU %", "# of Calls"},
+     "it is the table that PyTorch's profiler prints; call export_chrome_trace(\"trace.json\") on "
+     "the profiler, and show that file"},
+    {{"Total Time", "Instances"},
+     "it is a kernel summary from Nsight Systems' `nsys stats`, which has no runs or operators; "
+     "show "
+     "your runtime's own profile, such as PyTorch's export_chrome_trace or `trtexec "
+     "--exportProfile`"},
+});
+
 Status ExplainUnknown(std::string_view head) {
   OPMETER_TRY(RefuseLfsPointer(head));
   if (head.find_first_not_of(" \t\r\n") == std::string_view::npos) {
@@ -61,6 +87,9 @@ Status ExplainUnknown(std::string_view head) {
     return BadInput(
         "it has a trace's events, but not as one JSON array; if a log has added text to its "
         "lines, remove that");
+  }
+  for (const auto& [marks, advice] : kPrintouts) {
+    if (Has(head, marks[0]) && Has(head, marks[1])) return BadInput(advice);
   }
   return BadInput("it is not a profile that opmeter reads (`opmeter show --help` lists them)");
 }

@@ -1,7 +1,7 @@
 opmeter_library(graph
   SOURCES
     graph.cc
-    index_limit.cc
+    input_use.cc
     link/by_graph.cc
     link/by_name.cc
     link/fusions.cc
@@ -13,6 +13,7 @@ opmeter_library(graph
     model_file.cc
     onnx/idle_model.cc
     onnx/reader.cc
+    onnx/tensor.cc
     ort/reader.cc
   USES
     opmeter_io opmeter_profile opmeter_tensor

@@ -83,7 +83,36 @@ Status Normalise(Graph& graph) {
       for (const std::string& tensor : Captures(subgraph)) node.inputs.push_back(tensor);
     }
   }
-  return Sort(graph.nodes);
+  OPMETER_TRY(Sort(graph.nodes));
+  NumberByFlow(graph);
+  return {};
+}
+
+void NumberByFlow(Graph& graph) {
+  std::unordered_map<std::string_view, Node*> unvisited;
+  for (Node& node : graph.nodes) {
+    for (const std::string& output : node.outputs) unvisited.emplace(output, &node);
+  }
+  unvisited.erase("");
+  std::vector<std::pair<Node*, std::size_t>> path;  // With how many inputs have been followed.
+  const auto enter = [&](const std::string& tensor) {
+    const auto producer = unvisited.find(tensor);
+    if (producer == unvisited.end()) return;
+    Node* const node = producer->second;
+    for (const std::string& output : node->outputs) unvisited.erase(output);
+    path.emplace_back(node, 0);
+  };
+  std::uint32_t count = 0;
+  for (const std::string& output : graph.outputs) {
+    for (enter(output); !path.empty();) {
+      if (auto& [node, followed] = path.back(); followed < node->inputs.size()) {
+        enter(node->inputs[followed++]);
+      } else {
+        node->flow = ++count;
+        path.pop_back();
+      }
+    }
+  }
 }
 
 }  // namespace opmeter

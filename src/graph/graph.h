@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -34,12 +35,20 @@ struct Node {
   bool has_activation = false;  // Fused into it by the converter.
   Window window;
   std::int64_t accuracy_level = 0;  // Of a MatMulNBits.
+  std::uint32_t flow = 0;           // See NumberByFlow.
 };
 
 struct TensorFacts {
-  std::string type;   // Such as "float32".
-  Shape shape;        // A free size is -1.
-  std::string alias;  // Of an input, the name by which it is fed.
+  std::string type;                     // Such as "float32".
+  Shape shape;                          // A free size is -1.
+  std::string alias;                    // Of an input, the name by which it is fed.
+  std::optional<std::int64_t> largest;  // Of a small constant of 32-bit integers' range.
+};
+
+// What an ONNX file says of an input, beyond what the runtime tells.
+struct DeclaredInput {
+  std::string type;  // Such as "int4", or "a sequence".
+  bool is_optional = false;
 };
 
 // A model's structure, without its weights.
@@ -48,6 +57,7 @@ struct Graph {
   std::vector<Node> nodes;  // Producers come before consumers. Constants are not nodes.
   std::vector<std::string> inputs;
   std::set<std::string> inputs_without_rank;
+  std::unordered_map<std::string, DeclaredInput> declared_inputs;
   std::vector<std::string> outputs;
   std::unordered_map<std::string, Shape> constants;
   // In ONNX the dense constants, and in TFLite every tensor.
@@ -68,6 +78,8 @@ struct Model {
   std::vector<std::string> external_files;  // Weights, relative to the model's folder.
   std::string hash;                         // Of the file that holds the graph.
   ModelFormat format{};
+  // Initializers that are listed as inputs too, so that the runtime cannot take them as constant.
+  std::uint32_t overridable_weights = 0;
 
   // A .tflite file's subgraphs, which are called by number. It has no other graph.
   std::vector<Graph> functions;
@@ -81,5 +93,9 @@ Result<const Signature*> ChooseSignature(const Model& model, const std::string& 
 
 // For readers: adds captured inputs and sorts the nodes, in subgraphs too. A cycle is an error.
 Status Normalise(Graph& graph);
+
+// Numbers the nodes from 1, each after all that feed it, taking a node's inputs from left to right.
+// Two exports of one network agree in this order, however their files list parallel branches.
+void NumberByFlow(Graph& graph);
 
 }  // namespace opmeter

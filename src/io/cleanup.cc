@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <map>
-#include <ranges>
 #include <thread>
 
 namespace opmeter {
@@ -27,7 +26,9 @@ void AwaitSignal(sigset_t signals) {
   sigwait(&signals, &number);
   // The lock is kept to the end, so the main thread makes nothing new and reports nothing.
   const auto lock = DeferSignals();
-  for (const auto& [id, action] : std::views::reverse(TheRegistry().actions)) action();
+  // An action may add or cancel others.
+  for (auto& actions = TheRegistry().actions; !actions.empty();)
+    actions.extract(std::prev(actions.end())).mapped()();
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   std::raise(number);
 }
@@ -43,7 +44,7 @@ Cleanup::Cleanup(std::function<void()> action) {
 Cleanup::~Cleanup() {
   if (id_ == 0) return;
   const auto lock = DeferSignals();
-  TheRegistry().actions.extract(id_).mapped()();
+  if (const auto action = TheRegistry().actions.extract(id_)) action.mapped()();
 }
 
 void Cleanup::Cancel() {

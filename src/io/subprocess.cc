@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -27,11 +28,22 @@ int KillAndWait(pid_t pid) {
 Subprocess::Subprocess(pid_t pid) : pid_(pid), stop_([pid] { KillAndWait(pid); }) {}
 
 Result<Subprocess> Subprocess::Start(std::vector<std::string> command,
-                                     const std::map<int, int>& descriptors) {
+                                     const std::map<int, int>& descriptors,
+                                     std::vector<std::string> settings) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  std::vector<char*> environment;
+  environment.reserve(settings.size());
+  for (std::string& setting : settings) environment.push_back(setting.data());
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const auto replaces = [&](std::string_view setting) {
+      return std::string_view(*entry).starts_with(setting.substr(0, setting.find('=') + 1));
+    };
+    if (std::ranges::none_of(settings, replaces)) environment.push_back(*entry);
+  }
+  environment.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -55,7 +67,7 @@ Result<Subprocess> Subprocess::Start(std::vector<std::string> command,
   const auto lock = DeferSignals();
   pid_t pid = 0;
   const int error =
-      posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return SystemError(error, "cannot start " + command[0]);

@@ -17,9 +17,11 @@ namespace opmeter {
 class Subprocess {
  public:
   // `command[0]` is looked for on the PATH. `descriptors` maps numbers in the child to ours; its
-  // stdin, stdout and stderr are otherwise /dev/null.
+  // stdin, stdout and stderr are otherwise /dev/null. `settings` has NAME=VALUE entries that
+  // replace the environment's.
   static Result<Subprocess> Start(std::vector<std::string> command,
-                                  const std::map<int, int>& descriptors);
+                                  const std::map<int, int>& descriptors,
+                                  std::vector<std::string> settings = {});
 
   pid_t pid() const { return pid_; }
 

@@ -4,7 +4,7 @@ option(OPMETER_TRACE "Send events to the platform's tracer unless OPMETER_TRACE=
 
 set(sources
   base/hash.cc base/json_writer.cc base/os_files.cc base/os_posix.cc base/os_process.cc
-  base/panic.cc base/privacy.cc base/status.cc base/text_buffer.cc
+  base/os_control_group.cc base/panic.cc base/privacy.cc base/status.cc base/text_buffer.cc
   recorder/events.cc recorder/files.cc recorder/lifetime.cc recorder/names.cc recorder/process.cc
   recorder/recording.cc recorder/ring.cc recorder/runs.cc recorder/thread.cc recorder/ticks.cc
   recorder/tracing.cc recorder/quick.cc recorder/kept_runs.cc recorder/memory.cc recorder/shapes.cc

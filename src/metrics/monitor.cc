@@ -19,8 +19,8 @@ namespace opmeter::metrics {
 
 template <typename Archive, typename Value>
   requires requires(Archive archive, Value value) { value.Fields(archive); }
-void serialize(Archive& archive,
-               Value& value) {  // NOLINT(readability-identifier-naming): cereal's.
+// NOLINTNEXTLINE(readability-identifier-naming): cereal looks for this name.
+void serialize(Archive& archive, Value& value) {
   value.Fields(archive);
 }
 
@@ -82,8 +82,8 @@ void Monitor::Sweep() {
   folder_.Sweep([&](const Reading& reading) { Take(reading); });
 }
 
-Status Monitor::LoadState() {
-  OPMETER_ASSIGN(const std::optional<std::string> content, state_->LoadIfChanged());
+Status Monitor::LoadState(StateFile& state) {
+  OPMETER_ASSIGN(const std::optional<std::string> content, state.LoadIfChanged());
   if (!content) return {};
   std::istringstream stream(*content);
   try {
@@ -97,7 +97,7 @@ Status Monitor::LoadState() {
   return {};
 }
 
-Status Monitor::SaveState() {
+Status Monitor::SaveState(StateFile& state) {
   // Of a process that has been counted in full, only its id in `ended_` is needed.
   std::ostringstream stream;
   cereal::PortableBinaryOutputArchive archive(stream);
@@ -108,15 +108,15 @@ Status Monitor::SaveState() {
   for (auto& [id, process] : unfinished) archive(id, process);
   archive(ended_, unsure_);
   has_news_ = false;
-  return state_->Save(stream.view());
+  return state.Save(stream.view());
 }
 
 void Monitor::Update(bool must_save) {
   if (!state_) return Sweep();
   const Descriptor lock = state_->Lock();
-  Status kept = LoadState();
+  Status kept = LoadState(*state_);
   const bool is_first = !std::exchange(has_swept_, true);
-  if (is_first && kept.ok()) kept = SaveState();
+  if (is_first && kept.ok()) kept = SaveState(*state_);
   if (is_first && !kept.ok()) {
     // The folder's runs may have been counted before. Counting them again from a lower start would
     // look like a burst of new runs, so the counts start from 0, here and now.
@@ -130,7 +130,7 @@ void Monitor::Update(bool must_save) {
   }
   Sweep();
   if (must_save || has_news_) {
-    if (Status saved = SaveState(); kept.ok()) kept = std::move(saved);
+    if (Status saved = SaveState(*state_); kept.ok()) kept = std::move(saved);
   }
   Warn(kept,
        is_first
@@ -167,7 +167,7 @@ void Monitor::KeepUnsent(const std::vector<Event>& events) {
   unsent_.insert(unsent_.end(), events.begin(), events.end());
   if (!state_) return;
   const Descriptor file_lock = state_->Lock();
-  Warn(SaveState(), "the log records that were not sent are lost");
+  Warn(SaveState(*state_), "the log records that were not sent are lost");
 }
 
 void Monitor::TellUnsent() {

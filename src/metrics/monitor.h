@@ -57,8 +57,8 @@ class Monitor {
   // These need the mutex. Update sweeps the folder between loading the state and saving it,
   // which it does if `must_save` or a process has ended.
   void Update(bool must_save);
-  Status LoadState();
-  Status SaveState();
+  Status LoadState(StateFile& state);
+  Status SaveState(StateFile& state);
   // Of a fault with the state file, unless it is the last one again.
   void Warn(const Status& fault, std::string_view consequence);
   void Sweep();

@@ -1,5 +1,7 @@
 #include "profile/kernels.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -43,11 +45,23 @@ void AttachKernels(Profile& profile, const std::vector<FoundKernel>& kernels,
     } else if (kernel.op == kNo<OpId>) {
       OpId& op = own[found.name];
       if (op == kNo<OpId>)
-        op = profile.operators.Add({profile.kernel_names[found.name], "Kernel", backend});
+        op = profile.operators.Add(
+            {profile.kernel_names[found.name], std::string(kKernelType), backend});
       kernel.op = op;
     }
     profile.kernels.push_back(kernel);
   }
+}
+
+void WarnOfUnlinkedKernels(Profile& profile) {
+  const auto unlinked = std::ranges::count(profile.kernels, kNo<SpanId>, &Kernel::launcher);
+  if (unlinked == 0) return;
+  profile.warnings.push_back(
+      {"unlinked_kernels",
+       fmt::format("{} of {} kernels and copies were launched outside every operator or step, or "
+                   "before the trace began; they are listed by their own names, in the last run "
+                   "that had begun",
+                   unlinked, profile.kernels.size())});
 }
 
 }  // namespace opmeter

@@ -2,11 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "profile/profile.h"
 
 namespace opmeter {
+
+// The type of an operator that stands for a kernel whose launcher is unknown.
+inline constexpr std::string_view kKernelType = "Kernel";
 
 // A kernel as a reader finds it, with what the source says of its launch.
 struct FoundKernel {
@@ -27,5 +31,8 @@ struct FoundKernel {
 // `backend`. One with no launcher goes to the last run that began before it, or else to the first.
 void AttachKernels(Profile& profile, const std::vector<FoundKernel>& kernels,
                    const std::string& backend);
+
+// Counts the kernels that became operators of their own.
+void WarnOfUnlinkedKernels(Profile& profile);
 
 }  // namespace opmeter

@@ -46,12 +46,13 @@ struct Source {
   std::vector<Setting> settings;
   std::vector<InputFacts> inputs;
   std::map<std::string, std::int64_t> dimensions;  // The size of each named one.
-  std::vector<std::string> guessed;  // The flags that would have set the sizes that were guessed.
+  std::vector<std::string> guessed;  // The flags that stand for guessed sizes and values.
   std::vector<Setting>
       flags;             // Of a measurement: those that were given for the runtime and inputs.
   std::string workload;  // In words, where `inputs` is only one of its cases, or was recorded.
   // Of the masked settings' values, by name, so that a comparison sees a change. Never written.
   std::map<std::string, std::size_t> secret_hashes;
+  std::uint32_t overridable_weights = 0;  // Those that the model also lists as its inputs.
 };
 
 // Replaces the values of the runtime's options that look like secrets.
@@ -64,6 +65,17 @@ struct SourceNode {
   std::string scope;                // The module path, such as "/encoder/layer.0/attention".
   std::vector<std::string> inputs;  // The names of tensors, where the model was read.
   std::vector<std::string> outputs;
+  std::uint32_t flow = 0;  // Its place from 1 in the order of the graph's data flow; 0 if unknown.
+  // Of a convolution or matrix product, in ONNX's layout. Empty if it has none, or that is unknown.
+  std::vector<std::int64_t> weights;
+  bool has_quantised_weights = false;
+
+  // Its name, after its module path where an exporter only numbered it.
+  std::string Label() const {
+    constexpr std::string_view kNumbered = "node_";
+    if (scope.empty() || name.find('/') != std::string::npos) return name;
+    return scope + "/" + name.substr(name.starts_with(kNumbered) ? kNumbered.size() : 0);
+  }
 };
 
 enum class Link : std::uint8_t {
@@ -269,7 +281,8 @@ struct Profile {
   std::vector<Kernel> kernels;
   std::vector<StepStat> step_stats;
 
-  // A profile has either runs, with the spans and kernels in them, or this.
+  // A profile has either runs, with the spans and kernels in them, or this. A measurement whose
+  // operators could not be timed has this, with no row.
   std::optional<Aggregates> aggregates;
 
   std::optional<Measurement> measurement;

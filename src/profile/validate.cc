@@ -98,7 +98,7 @@ bool IsValid(const Profile& profile, const Aggregates& aggregates) {
   };
   const auto& [first, mean, median, p90, p99, max] = aggregates.latency;
   const auto figures = {first, mean, median, p90, p99, max};
-  return profile.runs.empty() && !profile.measurement &&
+  return profile.runs.empty() && (!profile.measurement || profile.operators.empty()) &&
          aggregates.times.size() == profile.operators.size() &&
          std::ranges::all_of(aggregates.times, is_time) &&
          std::ranges::all_of(figures,

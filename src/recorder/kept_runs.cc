@@ -50,7 +50,7 @@ bool Keep(Recording& recording, wire::SlowRun& kept, Word old_nanos, const wire:
 bool KeepIfSlow(Recording& recording, wire::Model& model, const wire::SlowRun& run,
                 std::string_view shape) {
   while (true) {
-    wire::SlowRun* fastest = nullptr;
+    wire::SlowRun* fastest = &model.kept[0];
     Word least = UINT64_MAX;
     Word most = 0;
     for (wire::SlowRun& kept : std::span(model.kept).first(wire::kSlowest)) {

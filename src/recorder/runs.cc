@@ -112,8 +112,10 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
                 .outer = outer == nullptr ? RunContext() : *outer,
                 .elements = request.classes.elements,
                 .ended_before = atomic::Load(recording.runs_ended)};
-  if (row.scope != wire::Scope::kName && !request.shape.empty())
-    run.shape = strndup(request.shape.data(), std::min(request.shape.size(), wire::kLongestShape));
+  if (row.scope != wire::Scope::kName && !request.shape.empty()) {
+    const std::string_view shape = FirstOf(request.shape, wire::kLongestShape);
+    run.shape = strndup(shape.data(), shape.size());
+  }
   run.memory.Start(recording, earlier_runs < kRunsThatTakeMemory);
   atomic::Add(recording.runs_begun, 1);
   if (run.lane != nullptr) {

@@ -16,6 +16,13 @@
 namespace opmeter {
 namespace {
 
+std::filesystem::path PathOf(const Source& source) {
+  const std::filesystem::path file =
+      source.machine.empty() || source.model.empty() ? source.file : source.model;
+  // A SavedModel is a folder, whose name may end in a slash.
+  return file.has_filename() ? file : file.parent_path();
+}
+
 std::string Sparkline(const Histogram& histogram) {
   constexpr std::array kHeights = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   const std::uint64_t tallest = std::max<std::uint64_t>(std::ranges::max(histogram.counts), 1);
@@ -84,11 +91,20 @@ std::string RuntimeTitle(const Source& source) {
          (source.runtime_version.empty() ? "" : " " + source.runtime_version);
 }
 
-std::string FileTitle(const Source& source) {
-  const std::filesystem::path file =
-      source.machine.empty() || source.model.empty() ? source.file : source.model;
-  // A SavedModel is a folder, whose name may end in a slash.
-  return (file.has_filename() ? file : file.parent_path()).filename();
+std::string FileTitle(const Source& source) { return PathOf(source).filename(); }
+
+std::array<std::string, 2> FileTitles(const Source& a, const Source& b) {
+  const std::array paths = {PathOf(a), PathOf(b)};
+  if (paths[0] == paths[1]) return {FileTitle(a), FileTitle(b)};
+  std::array<std::filesystem::path, 2> ends = {paths[0].filename(), paths[1].filename()};
+  for (std::array folders = paths; ends[0] == ends[1];) {
+    for (const std::size_t side : {0, 1}) {
+      folders[side] = folders[side].parent_path();
+      ends[side] =
+          folders[side].has_filename() ? folders[side].filename() / ends[side] : paths[side];
+    }
+  }
+  return {ends[0], ends[1]};
 }
 
 std::string Row(std::string_view label, const std::vector<std::string>& items, const Style& style,
@@ -97,7 +113,7 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
   return Wrap(Padded(label, kLabelWidth), items, separator, style.width, most_lines);
 }
 
-std::string Title(const Source& source, const Style& style) {
+std::string Title(const std::string& file, const Source& source, const Style& style) {
   std::vector<std::string> parts = {RuntimeTitle(source)};
   for (const auto& [name, value] : source.settings) {
     parts.push_back(name == "backend" ? value : name + " " + value);
@@ -105,8 +121,7 @@ std::string Title(const Source& source, const Style& style) {
   const std::string rest = Printable(fmt::format("{}{}", kDot, fmt::join(parts, kDot)));
   constexpr std::size_t kShortestName = 20;
   const std::string name =
-      KeepEnd(Printable(FileTitle(source)),
-              style.width - std::min(Width(rest), style.width - kShortestName));
+      KeepEnd(Printable(file), style.width - std::min(Width(rest), style.width - kShortestName));
   return style.Bold(name) + KeepStart(rest, style.width - Width(name)) + "\n";
 }
 
@@ -123,8 +138,9 @@ std::string InputRows(const Source& source, const Style& style) {
 }
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
-  std::string text = Title(summary.source, style) + InputRows(summary.source, style) +
-                     LatencyRow(summary, style) + RunsRow(summary, style);
+  std::string text = Title(FileTitle(summary.source), summary.source, style) +
+                     InputRows(summary.source, style) + LatencyRow(summary, style) +
+                     RunsRow(summary, style);
   if (const std::optional<Resources>& cost = summary.resources) {
     text += Row("cost",
                 {FormatNumber(cost->runs_per_second) + " runs/s",
@@ -155,6 +171,8 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
   }
   if (copies.operators == 0) return text;
   std::vector<std::string> items = {figures(copies) + " to and from " + Printable(backend)};
+  if (summary.clock == Clock::kDevice)
+    items.emplace_back("on the host, with its wait for the device");
   if (dispatch.operators > 0) items.push_back(figures(dispatch) + " left over, for dispatch");
   text += Row("copies", items, style, 2);
   return text;
@@ -162,6 +180,11 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
 
 std::string RenderFootnotes(const Summary& summary, const Style& style) {
   std::vector<std::string> notes;
+  if (summary.device) {
+    notes.emplace_back(summary.clock == Clock::kDevice
+                           ? "shares are of the device's time"
+                           : "shares are of the host's time, as the device is mostly idle");
+  }
   if (summary.profiler && summary.recorded) {
     notes.push_back(fmt::format("operators rest on {}, less the profiler's overhead of {:.2f}x",
                                 FormatCount(summary.profiler->runs, "sample"),
@@ -171,7 +194,7 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
   } else if (summary.recorded && summary.recorded->runs.sampled > 0) {
     notes.push_back("operators are of sampled runs of " + FormatTime(summary.whole) +
                     ", with the profiler's cost");
-  } else {
+  } else if (summary.clock == Clock::kHost) {
     notes.emplace_back("times include the profiler's cost");
   }
   if (summary.linked_share) {

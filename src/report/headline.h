@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,9 +19,11 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
 // Such as "ONNX Runtime 1.32.0" and "model.onnx". They have not been through Printable.
 std::string RuntimeTitle(const Source& source);
 std::string FileTitle(const Source& source);
+// With as many of their folders as tell two files of one name apart.
+std::array<std::string, 2> FileTitles(const Source& a, const Source& b);
 
 // The file, the runtime and its settings, on one line.
-std::string Title(const Source& source, const Style& style);
+std::string Title(const std::string& file, const Source& source, const Style& style);
 std::string InputRows(const Source& source, const Style& style);
 
 // The lines above the tables: what ran, on what, and how fast.

@@ -62,6 +62,7 @@ Json ToJson(const Finding& finding) {
 Json ToJson(const OperatorSummary& op) {
   return {
       {"name", op.name},
+      {"label", op.label},
       {"type", OrNull(op.type)},
       {"family", op.family},
       {"backend", OrNull(op.backend)},
@@ -71,6 +72,7 @@ Json ToJson(const OperatorSummary& op) {
       {"total_ns", op.total.count()},
       {"raw_ns", OrNull(op.raw)},
       {"device_ns", OrNull(op.device)},
+      {"share", op.share},
       {"source_nodes", op.source_nodes},
       {"inserted", op.link == Link::kInserted},
       {"link", LinkName(op.link)},
@@ -101,6 +103,7 @@ Json ToJson(const Summary& summary) {
                                                         : Json()},
                {"profiler", nullptr},
                {"linked_share", OrNull(summary.linked_share)},
+               {"clock", summary.clock == Clock::kDevice ? "device" : "host"},
                {"operators", Json::array()},
                {"unattributed_ns", OrNull(summary.unattributed)},
                {"partitions", Json::array()},

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/names.h"
+#include "profile/kernels.h"
 #include "report/headline.h"
 #include "report/roofline/table.h"
 #include "report/text.h"
@@ -16,7 +18,6 @@ namespace opmeter {
 namespace {
 
 constexpr std::size_t kBarWidth = 6;
-constexpr std::size_t kFiguresWidth = 7 + 1 + 5 + 1 + kBarWidth + 1;
 
 // Indexed by Grouping.
 constexpr std::array kHeadings = {
@@ -33,26 +34,19 @@ std::string Bar(double fraction) {
   return Padded(bar + kEighths[eighths % 8], kBarWidth);
 }
 
-std::string Figures(Nanos time, double share) {
-  return fmt::format("{:>7} {:>5} ", FormatTime(time), FormatShare(share));
-}
-
-// In the model's own words where they are known.
-std::string OperatorName(const OperatorSummary& op, bool has_model, std::size_t width) {
+std::string OperatorName(const OperatorSummary& op, const Summary& summary, std::size_t width) {
   std::string note;
   if (op.link == Link::kInserted) note = " (inserted)";
-  if (op.link == Link::kUnknown && has_model) note = " (not linked)";
+  if (op.link == Link::kUnknown && summary.linked_share) note = " (not linked)";
   if (op.link == Link::kAmbiguous) note = " (or another branch's)";
   if (op.link == Link::kLinked && op.source_nodes.size() > 1)
     note = fmt::format(" +{}", op.source_nodes.size() - 1);
   if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
-  if (op.queues_only) note += " (queueing)";
-  std::string name = op.source_nodes.empty() ? op.name : op.source_nodes.front();
-  // TFLite's converter joins the names of all that it fused, the main one first.
-  if (const std::size_t more = name.find(';');
-      more != std::string::npos && Width(name + note) > width)
-    name = name.substr(0, more) + ";…";
-  return KeepStart(KeepEnd(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
+  if (op.queues_only && summary.clock == Clock::kHost) note += " (queueing)";
+  const std::string name = Width(op.label + note) > width ? MainPartOf(op.label) : op.label;
+  // A path says most at its end, and a kernel's name at its start.
+  const auto keep = op.type == kKernelType ? KeepStart : KeepEnd;
+  return KeepStart(keep(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
                    width);
 }
 
@@ -84,6 +78,10 @@ std::string DistinctShapes(std::span<const Summary> summaries, const Summary& su
 
 }  // namespace
 
+const std::string& TypeToShow(const OperatorSummary& op) {
+  return op.type.empty() ? op.apparent_type : op.type;
+}
+
 std::string ShortType(const std::string& type) {
   const std::size_t open = type.find(" (N");
   const std::size_t close = type.find(')', open);
@@ -102,7 +100,7 @@ std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows
   if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
     type_width = Width("type");
     for (const OperatorSummary& op : shown)
-      type_width = std::clamp(Width(ShortType(op.type)), type_width, widest_type);
+      type_width = std::clamp(Width(ShortType(TypeToShow(op))), type_width, widest_type);
   }
   const auto type = [&](const std::string& text) {
     return type_width == 0 ? "" : Padded(ShortType(text), type_width) + " ";
@@ -110,44 +108,44 @@ std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows
   const bool has_model = summary.linked_share.has_value();
   std::vector<std::string> labels = {type("type") + (has_model ? "model node" : "operator")};
   for (const OperatorSummary& op : shown)
-    labels.push_back(type(op.type) + OperatorName(op, has_model, width - type("").size()));
+    labels.push_back(type(TypeToShow(op)) + OperatorName(op, summary, width - type("").size()));
   return labels;
 }
 
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style) {
   if (table.by == Grouping::kRoofline) return RenderRoofline(summary, table, style);
-  const auto device = [&](const std::string& text) {
-    return summary.device ? fmt::format("{:>7} ", text) : "";
+  const bool device_leads = summary.clock == Clock::kDevice;
+  // The time that shares are of comes first, and the other clock's follows the share.
+  const auto figures = [&](const std::string& host, const std::string& device,
+                           const std::string& share) {
+    return fmt::format("{:>7} {:>5} ", device_leads ? device : host, share) +
+           (summary.device ? fmt::format("{:>7} ", device_leads ? host : device) : "");
   };
-  const std::size_t width = style.width - kFiguresWidth - device("").size();
+  const auto figures_of = [&](const Group& row) {
+    return figures(FormatTime(row.time), FormatTime(row.device), FormatShare(row.share));
+  };
+  const std::string heading = figures(summary.device ? "host" : "time", "device", "share");
+  const std::size_t width = style.width - heading.size() - kBarWidth - 1;
   const std::vector<std::string> labels = table.by == Grouping::kOperator
                                               ? OperatorLabels(summary, table.rows.size(), width)
                                               : GroupLabels(table, width);
-  std::string text = style.Dim(fmt::format("{:>7} share {}{} {}", summary.device ? "host" : "time",
-                                           device("device"), Bar(0), labels[0])) +
-                     "\n";
-  // A bar is the host's time and the device's together.
-  const auto length = [](const Group& row) {
-    return static_cast<double>((row.time + row.device).count());
-  };
+  std::string text = style.Dim(heading + Bar(0) + " " + labels[0]) + "\n";
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Group& row = table.rows[i];
-    text += Figures(row.time, row.share) + device(FormatTime(row.device)) +
-            style.Accent(Bar(length(row) / std::max(length(table.rows.front()), 1.0))) + " " +
-            labels[i + 1] + "\n";
+    const double length = row.share > 0 ? row.share / table.rows.front().share : 0;
+    text += figures_of(row) + style.Accent(Bar(length)) + " " + labels[i + 1] + "\n";
   }
-  const auto add_rest = [&](Nanos time, double share, const std::string& on_device,
-                            std::string_view label) {
-    text +=
-        style.Dim(Figures(time, share) + device(on_device) + Bar(0) + " " + std::string(label)) +
-        "\n";
-  };
   if (const Group& others = table.others; others.operators > 0) {
-    add_rest(others.time, others.share, FormatTime(others.device),
-             FormatCount(others.operators, "more operator"));
+    text += style.Dim(figures_of(others) + Bar(0) + " " +
+                      FormatCount(others.operators, "more operator")) +
+            "\n";
   }
-  if (summary.unattributed)
-    add_rest(*summary.unattributed, summary.unattributed_share, "", "unattributed");
+  if (summary.unattributed) {
+    const std::string share = device_leads ? "" : FormatShare(summary.unattributed_share);
+    text += style.Dim(figures(FormatTime(*summary.unattributed), "", share) + Bar(0) +
+                      " unattributed") +
+            "\n";
+  }
   return text;
 }
 

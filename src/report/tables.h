@@ -25,4 +25,7 @@ std::string RenderBrief(const Breakdown& table, const Style& style);
 // One line for each size of a sweep.
 std::string RenderSweep(std::span<const Summary> summaries, const Style& style);
 
+// For a column beside its label, which for a kernel already is its apparent type.
+const std::string& TypeToShow(const OperatorSummary& op);
+
 }  // namespace opmeter

@@ -39,9 +39,11 @@ std::string RenderText(std::span<const Summary> summaries, const Style& style) {
     if (!text.empty()) text += "\n";
     text += RenderHeadline(summary, style);
     if (recorded != nullptr) text += RenderRecorded(*recorded, style);
-    text += recorded == nullptr || !summary.operators.empty()
-                ? "\n" + RenderOperators(summary, style)
-                : RenderWayToOperators(summary);
+    if (recorded != nullptr && summary.operators.empty()) {
+      text += RenderWayToOperators(summary);
+    } else if (!summary.resources || summary.profiler || !summary.operators.empty()) {
+      text += "\n" + RenderOperators(summary, style);
+    }
     text += RenderFindings(summary, style);
   }
   if (IsSweep(summaries)) text += "\n" + RenderSweep(summaries, style);

@@ -12,6 +12,7 @@ opmeter_library(runner
     drivers/litert.cc
     drivers/onnxruntime.cc
     drivers/tensorflow.cc
+    first_run.cc
     inputs/files.cc
     inputs/inputs.cc
     inputs/roles.cc

@@ -7,60 +7,13 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/os_control_group.h"
 #include "runner/machine.h"
 
 namespace opmeter {
 namespace {
 
 namespace fs = std::filesystem;
-
-// This process's group for the CPU, in version 1 or else 2, and the folder of that hierarchy.
-std::pair<fs::path, fs::path> ControlGroup(const fs::path& root) {
-  std::pair<fs::path, fs::path> place(root / "sys/fs/cgroup", "");
-  std::ifstream lines(root / "proc/self/cgroup");
-  for (std::string line; std::getline(lines, line);) {
-    const std::size_t start = line.find(':') + 1;
-    const std::size_t end = line.find(":/", start);
-    if (end == std::string::npos) continue;
-    const std::string controllers = "," + line.substr(start, end - start) + ",";
-    if (controllers.find(",cpu,") != std::string::npos)
-      return {place.first / "cpu", line.substr(end + 2)};
-    if (end == start) place.second = line.substr(end + 2);
-  }
-  return place;
-}
-
-std::optional<double> QuotaOf(const fs::path& group) {
-  double quota = 0;
-  double period = 0;
-  std::ifstream(group / "cpu.max") >> quota >> period;
-  std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-  std::ifstream(group / "cpu.cfs_period_us") >> period;
-  return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
-}
-
-// Summed over the cores.
-Nanos ThrottledIn(const fs::path& group) {
-  std::ifstream counters(group / "cpu.stat");
-  std::string name;
-  for (std::int64_t count = 0; counters >> name >> count;) {
-    if (name == "throttled_usec") return std::chrono::microseconds(count);
-    if (name == "throttled_time") return Nanos(count);
-  }
-  return {};
-}
-
-// The tightest quota is the one that pauses a process. A container sees its own group as the root.
-void AddQuota(const fs::path& root, Conditions& conditions) {
-  for (auto [hierarchy, group] = ControlGroup(root);; group = group.parent_path()) {
-    const std::optional<double> quota = QuotaOf(hierarchy / group);
-    if (quota && (!conditions.core_quota || quota < conditions.core_quota)) {
-      conditions.core_quota = quota;
-      conditions.throttled = ThrottledIn(hierarchy / group);
-    }
-    if (!group.has_relative_path()) return;
-  }
-}
 
 Nanos Queued(const fs::path& process) {
   Nanos sum{};
@@ -104,7 +57,9 @@ Conditions ConditionsWatch::Read() const {
                  .wall = Now(),
                  .queued = Queued(root_ / "proc" / std::to_string(process_)),
                  .stolen = Stolen(root_)};
-  AddQuota(root_, now);
+  const os::ControlGroup group = os::ReadControlGroup(root_.native());
+  if (group.core_quota > 0) now.core_quota = group.core_quota;
+  now.throttled = Nanos(group.throttled_ns);
   return now;
 }
 

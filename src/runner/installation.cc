@@ -59,18 +59,32 @@ RuntimeLocation LocationOf(const fs::path& library, std::string place) {
   return {library, std::move(place), WheelVersion(library.parent_path())};
 }
 
-// The wheel onnxruntime-ep-NAME holds libonnxruntime_providers_NAME.so.
+// The wheel onnxruntime-ep-NAME, or onnxruntime-NAME, holds libonnxruntime_providers_NAME.so.
 std::map<std::string, fs::path> PluginsIn(const fs::path& packages) {
-  constexpr std::string_view kPackage = "onnxruntime_ep_";
   std::map<std::string, fs::path> plugins;
-  for (const fs::path& package : EntriesStartingWith(packages, kPackage)) {
-    const std::string name = package.filename().native().substr(kPackage.size());
-    for (const fs::path& library :
-         EntriesStartingWith(package, "libonnxruntime_providers_" + name)) {
-      plugins.emplace(name, fs::absolute(library));
+  for (const std::string_view start : {"onnxruntime_ep_", "onnxruntime_"}) {
+    for (const fs::path& package : EntriesStartingWith(packages, start)) {
+      const std::string name = package.filename().native().substr(start.size());
+      for (const fs::path& library :
+           EntriesStartingWith(package, "libonnxruntime_providers_" + name)) {
+        plugins.emplace(name, fs::absolute(library));
+      }
     }
   }
   return plugins;
+}
+
+// NVIDIA's providers have no run path. Python users load their dependencies with preload_dlls().
+std::vector<std::string> LibraryFoldersIn(const fs::path& packages,
+                                          const RuntimeLocation& location) {
+  std::vector<std::string> folders = {location.library.parent_path()};
+  for (const auto& [name, plugin] : location.plugins) folders.push_back(plugin.parent_path());
+  for (const fs::path& part : EntriesStartingWith(fs::absolute(packages) / "nvidia", ""))
+    folders.push_back(part / "lib");
+  for (const fs::path& part : EntriesStartingWith(fs::absolute(packages), "tensorrt")) {
+    if (part.native().ends_with("_libs")) folders.push_back(part);
+  }
+  return folders;
 }
 
 class Search {
@@ -82,7 +96,10 @@ class Search {
       const fs::path native = packages / package_.folder;
       if (const std::optional<fs::path> library = LibraryIn(native, package_)) {
         RuntimeLocation location = LocationOf(*library, std::move(place));
-        if (package_.name == "onnxruntime") location.plugins = PluginsIn(packages);
+        if (package_.name == "onnxruntime") {
+          location.plugins = PluginsIn(packages);
+          location.library_folders = LibraryFoldersIn(packages, location);
+        }
         return location;
       }
       if (std::error_code ignored; fs::exists(native, ignored)) old_wheel_ = packages;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 
@@ -29,6 +30,7 @@ struct RuntimeLocation {
   std::string found_in;                                  // Such as "VIRTUAL_ENV".
   std::string version;                                   // Of the wheel, if it is in one.
   std::map<std::string, std::filesystem::path> plugins;  // Installed beside it, by backend name.
+  std::vector<std::string> library_folders;  // Of the wheels beside it that a backend may need.
 };
 
 // Takes the first of: `given`, which is a library or a Python environment or a folder that holds

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <fstream>
-#include <limits>
 #include <optional>
+#include <set>
+
+#include "base/os_control_group.h"
 
 namespace opmeter {
 namespace {
@@ -26,27 +29,11 @@ std::string Field(const std::filesystem::path& file, std::string_view key) {
   return "";
 }
 
-std::optional<std::uint64_t> Number(const std::filesystem::path& file, std::string_view key = "") {
+std::optional<std::uint64_t> Number(const std::filesystem::path& file, std::string_view key) {
   const std::string text = Field(file, key);
   std::uint64_t number = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
   return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
-}
-
-// The tightest limit of this process's control group and those above it.
-std::uint64_t RoomInControlGroup() {
-  const std::filesystem::path root = "/sys/fs/cgroup";
-  std::uint64_t room = Number(root / "memory/memory.limit_in_bytes")
-                           .value_or(std::numeric_limits<std::uint64_t>::max());
-  std::filesystem::path group = Field("/proc/self/cgroup", "0::/");
-  while (true) {
-    if (const std::optional<std::uint64_t> limit = Number(root / group / "memory.max")) {
-      const std::uint64_t used = Number(root / group / "memory.stat", "anon ").value_or(0);
-      room = std::min(room, *limit - std::min(*limit, used));
-    }
-    if (!group.has_relative_path()) return room;
-    group = group.parent_path();
-  }
 }
 
 }  // namespace
@@ -56,6 +43,21 @@ int CountCores() {
   CPU_ZERO(&cores);
   sched_getaffinity(0, sizeof cores, &cores);
   return CPU_COUNT(&cores);
+}
+
+std::optional<int> CountConfinedCores() {
+  cpu_set_t usable;
+  CPU_ZERO(&usable);
+  sched_getaffinity(0, sizeof usable, &usable);
+  if (CPU_COUNT(&usable) >= sysconf(_SC_NPROCESSORS_ONLN)) return std::nullopt;
+  std::set<std::uint64_t> cores;
+  for (int processor = 0; processor < CPU_SETSIZE; ++processor) {
+    if (!CPU_ISSET(processor, &usable)) continue;
+    const std::string siblings =
+        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor);
+    cores.insert(Number(siblings, "").value_or(processor));
+  }
+  return static_cast<int>(cores.size());
 }
 
 bool HasInt8DotProducts() {
@@ -73,7 +75,7 @@ std::string DescribeMachine() {
 }
 
 std::uint64_t AvailableMemory() {
-  const std::uint64_t room = RoomInControlGroup();
+  const std::uint64_t room = os::ReadControlGroup().memory_room;
   const std::optional<std::uint64_t> free = Number("/proc/meminfo", "MemAvailable");
   return free ? std::min(*free * kBytesPerKiB, room) : room;
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace opmeter {
@@ -11,6 +12,8 @@ namespace opmeter {
 std::string DescribeMachine();
 
 int CountCores();
+// The physical cores that this process may use, if it is kept from some of the machine's.
+std::optional<int> CountConfinedCores();
 
 // Whether the processor multiplies and adds 8-bit integers in one instruction.
 bool HasInt8DotProducts();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/disturbance.h"
 #include "graph/model_file.h"
 #include "runner/calibration.h"
 #include "runner/sampling.h"
@@ -13,10 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result<ProfiledWorker> Open(const Setup& setup, bool save_graph) {
+Result<ProfiledWorker> Open(const Setup& setup, SessionConfig config, bool save_graph) {
   OPMETER_ASSIGN(TempDir profiles, TempDir::Create());
   OPMETER_ASSIGN(const TempDir graphs, TempDir::Create());
-  SessionConfig config = setup.config;
   config.profile_folder = profiles.path();
   if (save_graph) config.graph_file = graphs.path() / "graph.onnx";
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, config));
@@ -27,22 +27,51 @@ Result<ProfiledWorker> Open(const Setup& setup, bool save_graph) {
   return worker;
 }
 
+struct Attempt {
+  ProfiledWorker worker;
+  Profile profile;
+};
+
+Result<Attempt> ProfileOnce(const Setup& setup, std::span<const std::vector<Tensor>> cases,
+                            Measurement measurement, const std::function<void(double)>& progress) {
+  constexpr Effort kEffort = {2s, 3, 200};
+  progress(0);
+  OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(setup));
+  auto& [worker, loaded] = profiled.side;
+  OPMETER_ASSIGN(Sample sample,
+                 TakeSample(worker, loaded, profiled.folder.path(), cases, kEffort, progress));
+  worker.Pause();
+  if (!measurement.is_mix()) measurement.reference_latencies = sample.cases[0].reference_latencies;
+  for (std::size_t i = 0; i < measurement.cases.size(); ++i) {
+    ProfiledCase& one = measurement.cases[i];
+    one = {sample.cases[i].first_run, sample.cases[i].runs, one.time_share, one.run_share,
+           std::move(sample.cases[i].reference_latencies)};
+  }
+  sample.profile.measurement = std::move(measurement);
+  return Attempt{std::move(profiled), std::move(sample.profile)};
+}
+
 }  // namespace
 
 Result<ProfiledWorker> LoadProfiled(const Setup& setup) {
-  // A backend that compiles nodes cannot save its graph, and fails the session when asked to.
-  if (setup.model.format == ModelFormat::kOnnx) {
-    if (Result<ProfiledWorker> worker = Open(setup, true); worker.ok()) return worker;
+  SessionConfig config = setup.config;
+  if (setup.driver->prepare_profiling != nullptr && setup.driver->prepare_profiling(config)) {
+    // Any backend may compile nodes, and a small TMPDIR has no room for the weights.
+    if (Result<ProfiledWorker> worker = Open(setup, config, true); worker.ok()) return worker;
   }
-  return Open(setup, false);
+  return Open(setup, config, false);
 }
 
-Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& profile) {
+Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, const Inputs& inputs,
+                   Profile& profile) {
+  // LiteRT's events have no shapes, so linking works them out from these.
+  profile.source.inputs = inputs.facts;
   setup.driver->link(profile, setup.model, worker.executed ? &worker.executed->graph : nullptr);
   const std::string& backend = setup.config.backend;
   const auto is_on_it = [&](const Operator& op) {
-    const bool is_fallback =
-        op.backend == "CPU" || (op.backend == "XNNPACK" && backend != "xnnpack");
+    const bool is_fallback = op.backend == "CPU" ||
+                             (op.backend == "XNNPACK" && backend != "xnnpack") ||
+                             (op.backend == "CUDA" && backend == "tensorrt");
     return !is_fallback && op.link != Link::kInserted;
   };
   if (backend.empty() || backend == "cpu" || std::ranges::any_of(profile.operators, is_on_it))
@@ -51,32 +80,25 @@ Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& pr
       "--backend {} took no node of this model; --verbose shows what the runtime says", backend));
 }
 
-Result<Profile> ProfileOperators(const Setup& setup, std::span<const std::vector<Tensor>> cases,
-                                 Measurement measurement, const ProgressReport& progress) {
-  constexpr Effort kEffort = {2s, 3, 200};
-  const auto report = [&](double done) { progress("profiling operators", done); };
-  report(0);
-  OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(setup));
-  auto& [worker, loaded] = profiled.side;
-  std::vector<InputFacts> shapes(cases.back().size());
-  std::ranges::transform(cases.back(), shapes.begin(), [](const Tensor& input) {
-    return InputFacts{.name = input.name, .shape = input.shape};
-  });
-  OPMETER_ASSIGN(Sample sample,
-                 TakeSample(worker, loaded, profiled.folder.path(), cases, kEffort, report));
-  // LiteRT's events have no shapes, so linking works them out from these.
-  sample.profile.source.inputs = std::move(shapes);
-  OPMETER_TRY(LinkProfile(setup, profiled, sample.profile));
-  OPMETER_ASSIGN(measurement.calibration,
-                 Calibrate(setup, worker).WithContext("cannot measure the profiler's cost"));
-  if (!measurement.is_mix()) measurement.reference_latencies = sample.cases[0].reference_latencies;
-  for (std::size_t i = 0; i < measurement.cases.size(); ++i) {
-    ProfiledCase& one = measurement.cases[i];
-    one = {sample.cases[i].first_run, sample.cases[i].runs, one.time_share, one.run_share,
-           std::move(sample.cases[i].reference_latencies)};
+Result<Profile> ProfileOperators(const Setup& setup, std::span<const Inputs> cases,
+                                 const Measurement& measurement, const ProgressReport& progress) {
+  std::vector<std::vector<Tensor>> tensors(cases.size());
+  std::ranges::transform(cases, tensors.begin(), &Inputs::tensors);
+  const auto attempt = [&](const char* stage) {
+    return ProfileOnce(setup, tensors, measurement, [&](double done) { progress(stage, done); });
+  };
+  OPMETER_ASSIGN(std::optional<Attempt> last, attempt("profiling operators"));
+  Profile profile = std::move(last->profile);
+  if (const double disturbance = DisturbanceOf(profile); disturbance > kMostDisturbance) {
+    last.reset();
+    OPMETER_ASSIGN(last, attempt("profiling again"));
+    if (DisturbanceOf(last->profile) < disturbance) profile = std::move(last->profile);
   }
-  sample.profile.measurement = std::move(measurement);
-  return std::move(sample.profile);
+  OPMETER_TRY(LinkProfile(setup, last->worker, cases.back(), profile));
+  OPMETER_ASSIGN(
+      profile.measurement->calibration,
+      Calibrate(setup, last->worker.side.worker).WithContext("cannot measure the profiler's cost"));
+  return profile;
 }
 
 }  // namespace opmeter

@@ -22,12 +22,13 @@ Result<ProfiledWorker> LoadProfiled(const Setup& setup);
 
 // Links the operators of that worker's profile to the model's nodes. It is an error if none of them
 // ran on the backend that was asked for.
-Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, Profile& profile);
+Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, const Inputs& inputs,
+                   Profile& profile);
 
-// Profiles the model in a fresh worker, and links its operators. The result holds `measurement`,
-// completed with what the correction for the profiler's cost needs. `cases` has the inputs of each
-// of its cases, or just one set if it is no mix.
-Result<Profile> ProfileOperators(const Setup& setup, std::span<const std::vector<Tensor>> cases,
-                                 Measurement measurement, const ProgressReport& progress);
+// Profiles the model in a fresh worker, twice if the machine disturbs it, and links its operators.
+// The result holds `measurement`, completed with what the correction for the profiler's cost needs.
+// `cases` has the inputs of each of its cases, or just one set if it is no mix.
+Result<Profile> ProfileOperators(const Setup& setup, std::span<const Inputs> cases,
+                                 const Measurement& measurement, const ProgressReport& progress);
 
 }  // namespace opmeter

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "runner/conditions.h"
+#include "runner/first_run.h"
 #include "runner/machine.h"
 #include "runner/mix.h"
 #include "runner/operator_profile.h"
@@ -31,72 +30,53 @@ Result<std::vector<Dimensions>> Combinations(const RunRequest& request) {
   return all;
 }
 
-// The flags that reproduce this run, without their leading "--".
-std::vector<Setting> FlagsOf(const SessionConfig& session, const WorkloadRequest& workload) {
-  const InputRequest& inputs = workload.inputs;
-  constexpr std::array kLevels = {"disable", "basic", "extended", "all"};
-  std::vector<Setting> flags;
-  const auto add = [&](const char* name, const std::string& value) {
-    if (!value.empty()) flags.push_back({name, value});
-  };
-  for (const auto& [name, size] : inputs.dimensions) add("dim", fmt::format("{}={}", name, size));
-  for (const auto& [name, shape] : inputs.shapes) add("shape", name + "=" + FormatShape(shape));
-  for (const InputFile& file : inputs.files)
-    add("input", (file.name.empty() ? "" : file.name + "=") + std::string(file.path));
-  add("inputs", workload.samples);
-  add("like", workload.like);
-  if (inputs.seed != 0) add("seed", std::to_string(inputs.seed));
-  add("signature", session.signature);
-  for (const std::string& name : session.output_names) add("output-name", name);
-  if (session.threads) add("threads", std::to_string(*session.threads));
-  if (session.optimisation)
-    add("opt-level", kLevels[static_cast<std::size_t>(*session.optimisation)]);
-  if (session.xnnpack) add("xnnpack", *session.xnnpack ? "on" : "off");
-  add("backend", session.backend);
-  for (const auto& [key, value] : session.backend_options)
-    add("backend-option", fmt::format("{}={}", key, value));
-  add("backend-lib", session.backend_library);
-  for (const auto& [key, value] : session.entries)
-    add("session-config", fmt::format("{}={}", key, value));
-  for (const std::string& path : session.custom_op_libraries) add("custom-ops", path);
-  add("runtime-lib", session.library);
-  return flags;
-}
-
 class Job {
  public:
   Job(const RunRequest& request, const Setup& setup, const Workload& workload)
       : request_(request), setup_(setup), workload_(workload) {}
 
-  Result<Profile> Run(std::vector<Setting> flags) {
-    OPMETER_ASSIGN(Measurement measurement, Measure());
-    Inputs& first = inputs_.front();
-    if (request_.on_outputs) {
-      // A model may keep state, so these are of a first run.
-      OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.config));
-      OPMETER_ASSIGN(const std::vector<Tensor> outputs,
-                     ComputeOutputs(side.worker, first.tensors, first.warnings));
-      OPMETER_TRY(request_.on_outputs(outputs));
-    }
-    const bool is_mix = measurement.is_mix();
-    std::vector<std::vector<Tensor>> cases;
-    for (const std::size_t place : to_profile_) cases.push_back(std::move(inputs_[place].tensors));
-    OPMETER_ASSIGN(Profile profile,
-                   ProfileOperators(setup_, cases, std::move(measurement), request_.progress));
-    DescribeSource(setup_, loaded_, inputs_[to_profile_[to_profile_.size() / 2]], profile);
+  // Once the latency is measured, `keep` gets a profile whatever else fails.
+  Status Run(const std::function<void(Profile)>& keep) {
+    OPMETER_ASSIGN(const Measurement measurement, Measure());
+    Status saved = request_.on_outputs ? SaveOutputs() : Status();
+    std::vector<Inputs> cases;
+    for (const std::size_t place : to_profile_) cases.push_back(std::move(inputs_[place]));
+    Result<Profile> profiled = ProfileOperators(setup_, cases, measurement, request_.progress);
+    // Its latency would be the CPU's, under the backend's name.
+    if (!profiled.ok() && profiled.status().code() == Code::kUnsupported)
+      return std::move(profiled).status();
+    Profile profile = profiled.ok() ? *std::move(profiled) : LatencyAlone(measurement);
+    DescribeSource(setup_, loaded_, cases[cases.size() / 2], profile);
     DescribeWorkload(workload_, profile);
     profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
-    profile.source.flags = std::move(flags);
-    MaskSecrets(profile.source);
+    const bool has_operators = !profile.aggregates;
     // These two are of one set of shapes.
-    if (is_mix) return profile;
-    AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker, cases[0],
-                      profile);
-    AddRoof(profile, request_.progress);
-    return profile;
+    if (has_operators && !measurement.is_mix()) {
+      AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,
+                        cases[0].tensors, profile);
+      AddRoof(profile, request_.progress);
+    }
+    keep(std::move(profile));
+    if (has_operators) return saved;
+    return std::move(profiled).status().WithContext("its operators could not be timed");
   }
 
  private:
+  // A model may keep state, so they are those of a first run.
+  Status SaveOutputs() {
+    OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.config));
+    OPMETER_ASSIGN(const std::vector<Tensor> outputs,
+                   ComputeOutputs(side.worker, inputs_.front().tensors, warnings_));
+    return request_.on_outputs(outputs);
+  }
+
+  Profile LatencyAlone(Measurement measurement) const {
+    measurement.cases.clear();
+    return {.source = {.format = std::string(setup_.driver->format)},
+            .aggregates = Aggregates(),
+            .measurement = std::move(measurement)};
+  }
+
   // Makes each case's inputs and runs it once. Gives the very first run.
   Result<worker::Timings> RunEachOnce(LoadedWorker& side) {
     const std::uint64_t room = AvailableMemory() / 4;
@@ -105,13 +85,12 @@ class Job {
     for (const Case& one : workload_.cases) {
       request_.progress("first run", static_cast<double>(inputs_.size()) /
                                          static_cast<double>(workload_.cases.size()));
-      OPMETER_ASSIGN(Inputs inputs, MakeInputs(loaded_.inputs, setup_.model, one.inputs));
-      for (const Tensor& tensor : inputs.tensors) bytes += tensor.bytes.size();
+      OPMETER_ASSIGN(FirstRun run, RunFirst(setup_, side, one.inputs));
+      for (const Tensor& tensor : run.inputs.tensors) bytes += tensor.bytes.size();
       if (!inputs_.empty() && bytes > room)
         return TooLarge("the samples are too large for memory; give fewer");
-      OPMETER_ASSIGN(worker::Timings timings, RunFirst(setup_, side, one.inputs, inputs));
-      if (inputs_.empty()) first = std::move(timings);
-      inputs_.push_back(std::move(inputs));
+      if (inputs_.empty()) first = std::move(run.timings);
+      inputs_.push_back(std::move(run.inputs));
     }
     return first;
   }
@@ -161,7 +140,7 @@ class Job {
 
 }  // namespace
 
-Status RunModel(const RunRequest& request, std::vector<Profile>& profiles) {
+Status RunModel(const RunRequest& request, const std::function<void(Profile)>& keep) {
   OPMETER_ASSIGN(const std::vector<Dimensions> sweep, Combinations(request));
   std::optional<Setup> setup;
   for (const Dimensions& sizes : sweep) {
@@ -173,10 +152,7 @@ Status RunModel(const RunRequest& request, std::vector<Profile>& profiles) {
     }
     std::string context = request.session.model;
     for (const auto& [name, size] : sizes) context += fmt::format(" --dim {}={}", name, size);
-    OPMETER_ASSIGN(
-        Profile profile,
-        Job(request, *setup, workload).Run(FlagsOf(request.session, wanted)).WithContext(context));
-    profiles.push_back(std::move(profile));
+    OPMETER_TRY(Job(request, *setup, workload).Run(keep).WithContext(context));
   }
   return {};
 }

@@ -26,9 +26,9 @@ struct RunRequest {
   ProgressReport progress = [](std::string_view, double) {};
 };
 
-// Adds one profile for each combination of the sweep's sizes, and keeps those that it has if a
-// later one fails. Latency comes from one worker that never profiles, and operator times from
-// another, started after the first has ended.
-Status RunModel(const RunRequest& request, std::vector<Profile>& profiles);
+// Gives `keep` one profile for each combination of the sweep's sizes, as each is finished. Latency
+// comes from one worker that never profiles, and operator times from another, started after the
+// first has ended.
+Status RunModel(const RunRequest& request, const std::function<void(Profile)>& keep);
 
 }  // namespace opmeter

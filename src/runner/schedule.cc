@@ -13,6 +13,11 @@ using namespace std::chrono_literals;
 // The worker runs a batch without a pause.
 constexpr Nanos kBatch = 200ms;
 
+// A worker that has just been woken takes tens of microseconds more for a run, which would move a
+// short model's mean.
+constexpr Nanos kLeadIn = 300us;
+constexpr Nanos kLongestWithLeadIn = 20ms;
+
 // Warm-up ends when a batch is no longer this much faster than the one before.
 constexpr double kStillWarming = 0.98;
 constexpr Nanos kLongestWarmup = 1s;
@@ -83,11 +88,14 @@ Result<Measurement> MeasureLatency(const worker::Timings& first_run, const Budge
     OPMETER_ASSIGN(measurement.warmup_runs, WarmUp(budget.warmup, run, progress));
   }
 
+  const bool needs_lead_in = budget.warmup != 0U && measurement.first_run < kLongestWithLeadIn;
   for (double done = 0; (done = Done(latencies, spent, budget)) < 1;) {
     progress("timing", done);
     const Nanos time = budget.time ? std::min(kBatch, *budget.time - spent) : kBatch;
     OPMETER_ASSIGN(const worker::Timings batch,
-                   run({budget.runs.value_or(kMaxRuns) - latencies.size(), time}));
+                   run({.runs = budget.runs.value_or(kMaxRuns) - latencies.size(),
+                        .time = time,
+                        .lead_in = needs_lead_in ? kLeadIn : Nanos(0)}));
     keep(batch);
   }
   measurement.cpu_per_run = cpu_time / std::ssize(latencies);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/privacy.h"
 #include "graph/model_file.h"
@@ -23,47 +24,41 @@ Status Locate(Setup& setup) {
   for (std::string& path : config.custom_op_libraries) path = std::filesystem::absolute(path);
   if (!config.backend_library.empty())
     config.backend_library = std::filesystem::absolute(config.backend_library);
+  if (!config.backend.empty() && config.backend != "cpu") {
+    setup.worker.library_folders = location.library_folders;
+    OPMETER_ASSIGN(TempDir cache, TempDir::Create());
+    config.cache_folder = setup.cache.emplace(std::move(cache)).path();
+  }
   return setup.driver->prepare(config, setup.model, location, setup.warnings)
       .WithContext(config.model);
 }
 
-Result<worker::Timings> RunOnce(Worker& worker, const Inputs& inputs) {
-  OPMETER_TRY(worker.Ask(worker::SetInputs{inputs.tensors}).status());
-  return worker.Ask(worker::RunMany{1});
-}
-
-// Flags for other sizes that do run, where a size was a guess.
-std::optional<std::string> FindSizesThatRun(const Model& model, LoadedWorker& side,
-                                            InputRequest request, const Inputs& failed) {
-  for (const std::int64_t size : {512, 64, 1}) {
-    request.free_size = size;
-    const Result<Inputs> inputs = MakeInputs(side.loaded.inputs, model, request);
-    if (!side.worker.alive() || !inputs.ok() || inputs->guessed == failed.guessed) continue;
-    if (!RunOnce(side.worker, *inputs).ok()) continue;
-    std::vector<std::string> changed = inputs->guessed;
-    std::erase_if(changed, [&](const std::string& flag) {
-      return std::ranges::count(failed.guessed, flag) > 0;
-    });
-    return fmt::format("{}", fmt::join(changed, " "));
-  }
-  return std::nullopt;
-}
-
-Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status error) {
-  std::vector<std::string> remedies;
-  if (!request.dimensions.empty() || !request.shapes.empty()) remedies.emplace_back("other sizes");
-  if (!inputs.guessed.empty())
-    remedies.push_back(fmt::format("the right sizes in {}", fmt::join(inputs.guessed, " ")));
-  if (!inputs.generated.empty())
-    remedies.push_back(fmt::format("real values with {}", fmt::join(inputs.generated, " ")));
-  if (remedies.empty()) return std::move(error).WithContext("it fails on the inputs given");
-  return BadInput(fmt::format("it fails on generated {}; give {} ({})", DescribeShapes(inputs),
-                              fmt::join(remedies, ", or "), error.message()));
+std::vector<Setting> FlagsOf(const SessionConfig& session) {
+  constexpr std::array kLevels = {"disable", "basic", "extended", "all"};
+  std::vector<Setting> flags;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) flags.push_back({name, value});
+  };
+  add("signature", session.signature);
+  for (const std::string& name : session.output_names) add("output-name", name);
+  if (session.threads) add("threads", std::to_string(*session.threads));
+  if (session.optimisation)
+    add("opt-level", kLevels[static_cast<std::size_t>(*session.optimisation)]);
+  if (session.xnnpack) add("xnnpack", *session.xnnpack ? "on" : "off");
+  add("backend", session.backend);
+  for (const auto& [key, value] : session.backend_options)
+    add("backend-option", fmt::format("{}={}", key, value));
+  add("backend-lib", session.backend_library);
+  for (const auto& [key, value] : session.entries)
+    add("session-config", fmt::format("{}={}", key, value));
+  for (const std::string& path : session.custom_op_libraries) add("custom-ops", path);
+  add("runtime-lib", session.library);
+  return flags;
 }
 
 }  // namespace
 
-Result<Setup> Prepare(SessionConfig config, WorkerOptions options) {
+Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options) {
   OPMETER_ASSIGN(Model model, ReadModelFile(config.model));
   OPMETER_TRY(CheckExternalFiles(model, config.model));
   for (const KeyValues* pairs : {&config.entries, &config.backend_options}) {
@@ -72,7 +67,7 @@ Result<Setup> Prepare(SessionConfig config, WorkerOptions options) {
     }
   }
   const Driver* driver = &DriverFor(model.format);
-  Setup setup{std::move(model), driver, std::move(config), {}, {}, std::move(options)};
+  Setup setup{std::move(model), driver, config, {}, {}, std::move(options), FlagsOf(config)};
   OPMETER_TRY(Locate(setup));
   return setup;
 }
@@ -81,28 +76,9 @@ Result<LoadedWorker> Load(const Setup& setup, const SessionConfig& config) {
   OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
   Result<worker::Loaded> loaded = worker.Ask(worker::Load{config});
   if (loaded.ok()) return LoadedWorker{std::move(worker), *std::move(loaded)};
-  if (std::optional<Status> known = setup.driver->explain(loaded.status()))
+  if (std::optional<Status> known = setup.driver->explain(loaded.status(), config))
     return *std::move(known);
   return std::move(loaded).status();
-}
-
-Result<worker::Timings> RunFirst(const Setup& setup, LoadedWorker& side,
-                                 const InputRequest& request, const Inputs& inputs) {
-  Result<worker::Timings> first = RunOnce(side.worker, inputs);
-  if (first.ok()) return first;
-  Status error = std::move(first).status();
-  if (std::optional<Status> known = setup.driver->explain(error)) return *std::move(known);
-  if (error.code() == Code::kTooLarge) {
-    return TooLarge(fmt::format("with {} it is too large for memory; give smaller sizes ({})",
-                                DescribeShapes(inputs), error.message()));
-  }
-  if (!side.worker.alive() || error.code() == Code::kUnsupported) return error;
-  if (const auto flags = FindSizesThatRun(setup.model, side, request, inputs)) {
-    return BadInput(
-        fmt::format("it fails on the guessed {}; add {}, which runs, or your real sizes ({})",
-                    DescribeShapes(inputs), *flags, error.message()));
-  }
-  return BlameInputs(request, inputs, std::move(error));
 }
 
 Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
@@ -131,7 +107,11 @@ void DescribeSource(const Setup& setup, const worker::Loaded& loaded, const Inpu
                     .settings = setup.driver->settings(setup.config, loaded),
                     .inputs = inputs.facts,
                     .dimensions = inputs.dimensions,
-                    .guessed = inputs.guessed};
+                    .flags = setup.flags,
+                    .overridable_weights = setup.model.overridable_weights};
+  for (const InputFlag& flag : inputs.guessed) profile.source.guessed.push_back(flag.Text());
+  if (!loaded.backend.device.empty())
+    profile.source.settings.push_back({"device", loaded.backend.device});
   MaskSecrets(profile.source);
   for (const auto* more : {&setup.warnings, &inputs.warnings})
     profile.warnings.insert(profile.warnings.end(), more->begin(), more->end());
@@ -139,6 +119,8 @@ void DescribeSource(const Setup& setup, const worker::Loaded& loaded, const Inpu
 
 void DescribeWorkload(const Workload& workload, Profile& profile) {
   profile.source.workload = workload.description;
+  profile.source.flags.insert(profile.source.flags.begin(), workload.flags.begin(),
+                              workload.flags.end());
   profile.warnings.insert(profile.warnings.end(), workload.warnings.begin(),
                           workload.warnings.end());
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "io/temp_dir.h"
 #include "runner/drivers/driver.h"
 #include "runner/inputs/inputs.h"
 #include "runner/worker_process.h"
@@ -18,11 +19,13 @@ struct Setup {
   std::string wheel_version;
   std::vector<Warning> warnings;
   WorkerOptions worker;
+  std::vector<Setting> flags;    // That ask for this config, without their leading "--".
+  std::optional<TempDir> cache;  // What a backend builds as it loads, for its later loads.
 };
 
 // Reads the model and finds its runtime. The config's library may be empty, or a folder: see
 // FindRuntime. Errors name the model.
-Result<Setup> Prepare(SessionConfig config, WorkerOptions options);
+Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options);
 
 struct LoadedWorker {
   Worker worker;
@@ -31,11 +34,6 @@ struct LoadedWorker {
 
 // A fresh worker with the model loaded under `config`, which is the set-up's or a variant of it.
 Result<LoadedWorker> Load(const Setup& setup, const SessionConfig& config);
-
-// Gives the worker its inputs, and runs once. An error says what to change: it may try other sizes
-// than those that `request` led to.
-Result<worker::Timings> RunFirst(const Setup& setup, LoadedWorker& side,
-                                 const InputRequest& request, const Inputs& inputs);
 
 // Of one more run. Those that are not tensors are left out, with a warning.
 Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,

@@ -11,6 +11,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/privacy.h"
@@ -22,6 +23,14 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick(100);
 constexpr std::size_t kLongestLine = 4096;
+
+// The user's own folders come first.
+std::vector<std::string> LibraryPathFor(std::vector<std::string> folders) {
+  if (folders.empty()) return {};
+  if (const char* own = std::getenv("LD_LIBRARY_PATH"); own != nullptr && *own != '\0')
+    folders.insert(folders.begin(), own);
+  return {fmt::format("LD_LIBRARY_PATH={}", fmt::join(folders, ":"))};
+}
 
 }  // namespace
 
@@ -44,10 +53,11 @@ Result<Worker> Worker::Start(WorkerOptions options) {
   Descriptor log(ends[0]);
   const Descriptor their_log(ends[1]);
   fcntl(log.get(), F_SETFL, O_NONBLOCK);
-  OPMETER_ASSIGN(Subprocess process,
-                 Subprocess::Start({WorkerProgram()}, {{STDOUT_FILENO, their_log.get()},
-                                                       {STDERR_FILENO, their_log.get()},
-                                                       {worker::kSocket, their_socket.get()}}));
+  OPMETER_ASSIGN(Subprocess process, Subprocess::Start({WorkerProgram()},
+                                                       {{STDOUT_FILENO, their_log.get()},
+                                                        {STDERR_FILENO, their_log.get()},
+                                                        {worker::kSocket, their_socket.get()}},
+                                                       LibraryPathFor(options.library_folders)));
   return Worker(std::move(options), std::move(socket), std::move(log), std::move(process));
 }
 
@@ -57,9 +67,12 @@ Result<worker::Reply> Worker::Exchange(const worker::Request& request) {
   last_line_.clear();
   errors_.clear();
   if (!worker::Send(socket_.get(), request).ok()) return ExplainDeath();
-  OPMETER_TRY(AwaitReply());
-  Result<worker::Reply> reply = worker::ReceiveReply(socket_.get());
-  if (!reply.ok()) return ExplainDeath();
+  Result<worker::Reply> reply = worker::Reply(worker::StillRunning());
+  while (std::holds_alternative<worker::StillRunning>(*reply)) {
+    OPMETER_TRY(AwaitReply());
+    reply = worker::ReceiveReply(socket_.get());
+    if (!reply.ok()) return ExplainDeath();
+  }
   if (const auto* failure = std::get_if<worker::Failure>(&*reply)) {
     if (failure->origin != Origin::kRuntime || errors_.empty())
       return Status(failure->code, failure->origin, Masked(failure->message));
@@ -74,7 +87,7 @@ void Worker::Pause() {
 }
 
 Status Worker::AwaitReply() {
-  for (Nanos waited{}; waited < options_.timeout;) {
+  for (Nanos waited{}; waited < options_.timeout + worker::StillRunning::kPeriod;) {
     std::array<pollfd, 2> watched = {{{socket_.get(), POLLIN}, {log_.get(), POLLIN}}};
     const Nanos before = Now();
     poll(watched.data(), watched.size(), kTick.count());

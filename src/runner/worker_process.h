@@ -17,7 +17,8 @@ struct WorkerOptions {
   Nanos timeout = std::chrono::minutes(5);  // For one load, or one run.
   std::function<void()> on_wait;            // Called several times a second during a request.
   std::function<void(std::string_view line)> on_log;  // What the runtime prints.
-  std::vector<std::string> secrets;  // They are masked in all that the runtime says.
+  std::vector<std::string> secrets;          // They are masked in all that the runtime says.
+  std::vector<std::string> library_folders;  // Where a backend's own dependencies may be.
 };
 
 // A process that runs models. When it crashes, hangs or outgrows the machine's memory, the request

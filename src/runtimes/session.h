@@ -38,7 +38,8 @@ struct SessionConfig {
   bool is_ort_format = false;
   std::string backend_library;  // Of a plugin.
   KeyValues entries;
-  std::string graph_file;  // Where to save the graph that will run.
+  std::string cache_folder;  // For what a backend builds, so that each load runs the same build.
+  std::string graph_file;    // Where to save the graph that will run.
 
   // For LiteRT.
   std::optional<bool> xnnpack;
@@ -64,12 +65,18 @@ inline Status AsBadFlag(Status status, std::string_view flag) {
   return Status(Code::kBadInput, status.origin(), status.message()).WithContext(flag);
 }
 
+struct BackendFacts {
+  std::string name;    // The runtime's own, where --backend's differs.
+  std::string device;  // The one in use, where the backend offers several.
+};
+
 // One model, loaded in one runtime.
 class Session {
  public:
   virtual ~Session() = default;
 
   virtual const std::vector<TensorSpec>& inputs() const = 0;
+  virtual BackendFacts backend() const { return {}; }
   virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
 
   // Returns when the outputs are in the host's memory, and drops them.

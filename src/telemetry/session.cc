@@ -209,7 +209,7 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
   wire::Text& stored = recording->models[ModelIn(*recording)].inputs;
   if (atomic::Load(stored.size) != 0) return;
   TextBuffer all;
-  for (const char* name : names) all.Append(OrEmpty(name)).Append({"", 1});
+  for (const char* name : names) all.Append(OrEmpty(name)).Append(std::string_view("\0", 1));
   const wire::Text text = recorder::StoreText(*recording, all.view());
   if (atomic::Replace(stored.offset, 0, text.offset)) atomic::Release(stored.size, text.size);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -85,6 +86,13 @@ void SetElement(Tensor& tensor, std::size_t position, double value) {
     const auto element = static_cast<T>(value);
     std::memcpy(&tensor.bytes[position * sizeof(T)], &element, sizeof(T));
   });
+}
+
+bool SetExactly(Tensor& tensor, std::size_t position, double value) {
+  SetElement(tensor, position, value);
+  // Past 2^53 a double may already have lost the integer that it was read from.
+  return IsFloat(tensor.type) ||
+         (GetElement(tensor, position) == value && std::abs(value) < 0x1p53);
 }
 
 std::int64_t LargestInteger(ElementType type) {

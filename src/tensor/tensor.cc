@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace opmeter {
@@ -36,6 +37,11 @@ static_assert(kTypes.size() == static_cast<std::size_t>(ElementType::kString) + 
 
 std::string_view NameOf(ElementType type) { return kTypes[static_cast<std::size_t>(type)].name; }
 std::size_t SizeOf(ElementType type) { return kTypes[static_cast<std::size_t>(type)].size; }
+
+ElementType TypeNamed(std::string_view name) {
+  const auto* const found = std::ranges::find(kTypes, name, &TypeFacts::name);
+  return static_cast<ElementType>(found == kTypes.end() ? 0 : found - kTypes.begin());
+}
 
 bool IsFloat(ElementType type) {
   return type >= ElementType::kFloat16 && type <= ElementType::kFloat64;

@@ -28,6 +28,8 @@ enum class ElementType : std::uint8_t {
 
 // NumPy's name, such as "float32".
 std::string_view NameOf(ElementType type);
+// kUnknown for any other name.
+ElementType TypeNamed(std::string_view name);
 // Bytes per element. For a string, the size of its handle.
 std::size_t SizeOf(ElementType type);
 bool IsFloat(ElementType type);

@@ -42,13 +42,19 @@ void serialize(Archive& archive, SessionConfig& value) {
           value.threads, value.backend, value.backend_options, value.custom_op_libraries,
           value.optimisation, value.profile_folder, value.is_ort_format, value.backend_library,
           value.entries, value.graph_file, value.xnnpack, value.feeds, value.fetches, value.tags,
-          value.config_proto);
+          value.config_proto, value.cache_folder);
+}
+template <typename Archive>
+void serialize(Archive& archive, BackendFacts& value) {
+  archive(value.name, value.device);
 }
 
 namespace worker {
 
 template <typename Archive>
 void serialize(Archive& /*archive*/, Done& /*value*/) {}
+template <typename Archive>
+void serialize(Archive& /*archive*/, StillRunning& /*value*/) {}
 template <typename Archive>
 void serialize(Archive& /*archive*/, EndProfiling& /*value*/) {}
 template <typename Archive>
@@ -76,7 +82,7 @@ void serialize(Archive& archive, Describe& value) {
 template <typename Archive>
 void serialize(Archive& archive, Loaded& value) {
   archive(value.runtime_version, value.inputs, value.load_time, value.threads_started,
-          value.profiles_single_runs);
+          value.profiles_single_runs, value.backend);
 }
 template <typename Archive>
 void serialize(Archive& archive, Load& value) {
@@ -92,7 +98,7 @@ void serialize(Archive& archive, Timings& value) {
 }
 template <typename Archive>
 void serialize(Archive& archive, RunMany& value) {
-  archive(value.runs, value.time, value.callers);
+  archive(value.runs, value.time, value.callers, value.lead_in);
 }
 template <typename Archive>
 void serialize(Archive& archive, Pin& value) {

@@ -18,6 +18,11 @@ inline constexpr int kSocket = 3;
 
 struct Done {};
 
+// A long request sends this after a run, at most once a period, so that a timeout is of one run.
+struct StillRunning {
+  static constexpr Nanos kPeriod = std::chrono::milliseconds(250);
+};
+
 struct Failure {
   Code code{};
   Origin origin{};
@@ -41,6 +46,7 @@ struct Loaded {
   Nanos load_time{};
   int threads_started = 0;
   bool profiles_single_runs = false;
+  BackendFacts backend;
 };
 
 // Replaces the model that is loaded.
@@ -68,6 +74,7 @@ struct RunMany {
   std::uint64_t runs = 1;
   Nanos time = Nanos::max();
   std::uint32_t callers = 1;
+  Nanos lead_in{};  // One caller first makes untimed runs for this long.
 };
 
 // Like RunMany, in rounds of an untimed run, a timed one and a profiled one. The reply has the
@@ -104,7 +111,8 @@ struct GiveOutputs {
 
 using Request =
     std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling, GiveOutputs, Pin>;
-using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Trace, Outputs>;
+using Reply =
+    std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Trace, Outputs, StillRunning>;
 
 // These block. An error means that the other side has gone.
 Status Send(int socket, const Request& request);

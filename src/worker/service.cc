@@ -6,6 +6,7 @@
 #include "runtimes/litert/session.h"
 #include "runtimes/onnxruntime/session.h"
 #include "runtimes/tensorflow/session.h"
+#include "worker/heartbeat.h"
 #include "worker/threads.h"
 
 namespace opmeter::worker {
@@ -21,10 +22,12 @@ Status TimeRun(Session& session, Timings& timings) {
 
 Result<Timings> Repeat(std::uint64_t count, Nanos time, auto step) {
   Timings timings;
+  Heartbeat heartbeat;
   const Nanos cpu_start = ProcessCpuTime();
   const Nanos start = Now();
   do {
-    OPMETER_TRY(step(timings));
+    OPMETER_TRY(step(timings, heartbeat));
+    heartbeat.AfterRun();
   } while (timings.latencies.size() < count && Now() - start < time);
   timings.cpu_time = ProcessCpuTime() - cpu_start;
   timings.wall_time = Now() - start;
@@ -68,9 +71,12 @@ Result<Loaded> Service::Handle(const Load& request) {
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config));
   const Nanos load_time = Now() - start;
-  return Loaded{runtime_->version(), session_->inputs(), load_time,
+  return Loaded{runtime_->version(),
+                session_->inputs(),
+                load_time,
                 static_cast<int>(std::ssize(ThreadIds()) - std::ssize(old_threads_)),
-                session_->profiles_single_runs()};
+                session_->profiles_single_runs(),
+                session_->backend()};
 }
 
 Result<Done> Service::Handle(SetInputs& request) {
@@ -84,8 +90,11 @@ Result<Done> Service::Handle(SetInputs& request) {
 Result<Timings> Service::Handle(const RunMany& request) {
   OPMETER_CHECK(session_ != nullptr);
   if (request.callers == 1) {
-    return Repeat(request.runs, request.time,
-                  [&](Timings& timings) { return TimeRun(*session_, timings); });
+    for (const Nanos start = Now(); request.lead_in > Nanos(0) && Now() - start < request.lead_in;)
+      OPMETER_TRY(session_->Run());
+    return Repeat(request.runs, request.time, [&](Timings& timings, Heartbeat& /*heartbeat*/) {
+      return TimeRun(*session_, timings);
+    });
   }
   std::vector<Session*> callers(request.callers, session_.get());
   for (std::size_t i = 1; i < callers.size() && !session_->serves_many_callers(); ++i) {
@@ -111,12 +120,15 @@ Result<Done> Service::Handle(const Pin& request) {
 
 Result<Timings> Service::Handle(const ProfileMany& request) {
   OPMETER_CHECK(session_ != nullptr && session_->profiles_single_runs());
-  return Repeat(request.rounds, request.time, [&](Timings& timings) -> Status {
-    // Writing the last profile's file left the caches cold.
-    OPMETER_TRY(session_->Run());
-    OPMETER_TRY(TimeRun(*session_, timings));
-    return session_->RunProfiled();
-  });
+  return Repeat(request.rounds, request.time,
+                [&](Timings& timings, Heartbeat& heartbeat) -> Status {
+                  // Writing the last profile's file left the caches cold.
+                  OPMETER_TRY(session_->Run());
+                  heartbeat.AfterRun();
+                  OPMETER_TRY(TimeRun(*session_, timings));
+                  heartbeat.AfterRun();
+                  return session_->RunProfiled();
+                });
 }
 
 Result<Trace> Service::Handle(const EndProfiling& /*request*/) {

@@ -9,6 +9,8 @@
 #include <latch>
 #include <thread>
 
+#include "worker/heartbeat.h"
+
 namespace opmeter::worker {
 
 namespace {
@@ -57,11 +59,13 @@ Result<Timings> RunCallers(const std::vector<Session*>& callers, std::uint64_t r
   std::atomic<std::uint64_t> next = 0;
   std::latch ready(std::ssize(callers) + 1);
   const auto call = [&](std::size_t caller) {
+    Heartbeat heartbeat;
     ready.arrive_and_wait();
     for (std::uint64_t run = 0; statuses[caller].ok() && (run = next++) < runs;) {
       const Nanos start = Now();
       statuses[caller] = callers[caller]->Run();
       timings.latencies[run] = Now() - start;
+      if (caller == 0) heartbeat.AfterRun();
     }
   };
   const Nanos cpu_start = ProcessCpuTime();

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <ranges>
 
+#include "base/os_control_group.h"
 #include "base/os_files.h"
 #include "base/os_process.h"
 #include "recorded.h"
@@ -146,15 +147,28 @@ TEST_F(Lifetime, ThreadsMayRecordThroughStopsAndStarts) {
 }
 #endif
 
-TEST_F(Lifetime, TheTightestQuotaAboveAGroupIsItsOwn) {
-  fs::create_directories(folder / "a/b");
-  EXPECT_EQ(os::CoreQuota(folder.native(), "a/b"), 0);
-  std::ofstream(folder / "a/b/cpu.max") << "max 100000\n";
-  std::ofstream(folder / "a/cpu.max") << "150000 100000\n";
-  std::ofstream(folder / "cpu.cfs_quota_us") << "400000\n";
-  std::ofstream(folder / "cpu.cfs_period_us") << "100000\n";
-  EXPECT_EQ(os::CoreQuota(folder.native(), "a/b"), 1.5);
-  EXPECT_EQ(os::CoreQuota(folder.native(), ""), 4);
+TEST_F(Lifetime, TheTightestLimitsAboveAGroupAreItsOwn) {
+  const fs::path groups = folder / "sys/fs/cgroup";
+  fs::create_directories(groups / "a/b");
+  fs::create_directories(groups / "memory/c");
+  fs::create_directories(folder / "proc/self");
+  const auto limits_in = [&](const char* membership) {
+    std::ofstream(folder / "proc/self/cgroup") << membership;
+    return os::ReadControlGroup(folder.native());
+  };
+  EXPECT_EQ(limits_in("0::/a/b\n").core_quota, 0);
+  std::ofstream(groups / "a/b/cpu.max") << "max 100000\n";
+  std::ofstream(groups / "a/cpu.max") << "150000 100000\n";
+  std::ofstream(groups / "cpu.max") << "400000 100000\n";
+  std::ofstream(groups / "a/memory.max") << "1000\n";
+  std::ofstream(groups / "a/memory.stat") << "anon 300\nfile 500\n";
+  EXPECT_EQ(limits_in("0::/a/b\n").core_quota, 1.5);
+  EXPECT_EQ(limits_in("0::/a/b\n").memory_room, 700U);
+  EXPECT_EQ(limits_in("0::/\n").core_quota, 4);
+
+  std::ofstream(groups / "memory/memory.limit_in_bytes") << "9000\n";
+  std::ofstream(groups / "memory/c/memory.limit_in_bytes") << "2000\n";
+  EXPECT_EQ(limits_in("4:memory:/c\n0::/\n").memory_room, 2000U);
 }
 
 TEST_F(Lifetime, ABrokenInvariantIsLoggedAndAborts) {

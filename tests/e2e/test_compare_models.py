@@ -182,6 +182,7 @@ def test_onnx_against_tflite(tmp_path):
         onnx, lite.outputs("out").save(tmp_path / "m.tflite"), "--a-opt-level", "basic"
     )
     assert changes(result)["runtime"] == ("onnxruntime", "tflite")
+    assert [result[side]["source"]["settings"]["threads"] for side in "ab"] == ["1", "1"]
     assert result["outputs"]["shared"][0]["largest_error"] < 1e-5
     assert sorted((g["a_nodes"], g["b_nodes"]) for g in result["groups"]) == [
         (["C"], ["filter"]),
@@ -229,3 +230,13 @@ def test_tune_keeps_the_flags_that_were_given():
         "mean",
     )
     assert "nothing that was tried beats" in text("tune", CONV, *flags, "--xnnpack", "on")
+
+
+def test_two_files_of_one_name_are_told_apart(model, tmp_path):
+    files = [tmp_path / side / "out" / "model.onnx" for side in ("old", "new")]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_bytes(model.read_bytes())
+    for form in ((), ("--markdown",)):
+        shown = text("compare", *files, *BRIEF, *form)
+        assert "old/out/model.onnx" in shown and "new/out/model.onnx" in shown

@@ -159,7 +159,8 @@ TEST_F(Abi, ProvidersAreListed) {
 // A CPU build keeps these slots, and says whose they are.
 TEST_F(Abi, GpuSlotsBelongToTheirProviders) {
   for (const auto& [slots, name] :
-       {std::pair(kCuda, "CUDA"), std::pair(kTensorRt, "Tensor[Rr][Tt]")}) {
+       {std::pair(kCuda, "CUDA"), std::pair(kTensorRt, "Tensor[Rr][Tt]"), std::pair(kCann, "CANN"),
+        std::pair(kDnnl, "[Dd][Nn][Nn][Ll]"), std::pair(kRocm, "ROC[Mm]")}) {
     ProviderOptions* own = nullptr;
     EXPECT_THAT(Refusal(slots.create, &own), ContainsRegex(name));
     EXPECT_THAT(Refusal(slots.update, own, nullptr, nullptr, 0), ContainsRegex(name));
@@ -184,6 +185,9 @@ TEST_F(Abi, APluginOffersItsDevice) {
   for (const Device* device : std::span(devices, count))
     names.emplace_back(library[kEpDeviceName](device));
   EXPECT_THAT(names, testing::IsSupersetOf({"CPUExecutionProvider", "WebGpuExecutionProvider"}));
+  EXPECT_EQ(library[kHardwareDeviceType](library[kEpDeviceHardware](devices[0])), 0);
+  EXPECT_THAT(library[kGetKeyValue](library[kEpDeviceMetadata](devices[0]), "version"),
+              ContainsRegex("^1\\."));
   Call(kAppendExecutionProviderDevices, options.get(), library.env(), devices, 1, nullptr, nullptr,
        0);
 }

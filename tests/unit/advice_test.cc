@@ -36,6 +36,29 @@ TEST(Advice, ANodeThatGoesByItsOutputNeedsAName) {
   EXPECT_EQ(comparison.warnings.at(0).code, "unnamed_nodes");
 }
 
+TEST(Advice, ANodeThatIsExcludedAlreadyIsNotNamedAgain) {
+  for (const bool is_quantised : {false, true}) {
+    Comparison comparison = Quantised({"c", "Conv"}, {"DequantizeLinear", "Conv"});
+    comparison.groups[0].nodes[1][0].has_quantised_weights = is_quantised;
+    AdviseOnQuantisation(true, comparison);
+    EXPECT_EQ(NodesToExclude(*comparison.advice).size(), is_quantised ? 1U : 0U);
+  }
+}
+
+TEST(Conclusion, ANarrowIntervalOnTheThresholdIsNotNoise) {
+  const Comparison comparison{
+      .threshold = 0.01, .verdict = Verdict::kInconclusive, .ratio = {1.0099, 1.007, 1.013}};
+  EXPECT_EQ(Conclusion(comparison),
+            "borderline: B takes 0.7 to 1.3% more time than A; the threshold is 1%");
+}
+
+TEST(TuningCode, NamesAProviderAsItsRuntimeDoes) {
+  Tuning tuning{
+      .source = {"onnxruntime"}, .confirmation = Comparison(), .provider = "CANNExecutionProvider"};
+  tuning.confirmation->sides[1].source.settings = {{"backend", "cann"}};
+  EXPECT_THAT(TuningCode(tuning).back(), HasSubstr(R"(("CANNExecutionProvider", {}))"));
+}
+
 TEST(TuningCode, HoldsAllThatTheWinnerRanWith) {
   Tuning tuning{.source = {"onnxruntime"}, .confirmation = Comparison(), .plugin = "/lib/gpu.so"};
   tuning.confirmation->sides[1].source.settings = {{"backend", "webgpu"},

@@ -346,6 +346,31 @@ TEST(Findings, ARecordingsShapesHaveFirstRunsOfTheirOwn) {
   EXPECT_EQ(with(50ms, 1), "slow_first_run");
 }
 
+// Each run is stalled in another of six equal operators.
+Profile Stalled(int stall) {
+  Profile profile = Measured({{"QuantizeLinear", 1000, "CPU", 6}});
+  const Profile runs = Traced({{"QuantizeLinear", 1000, "CPU", 6}}, std::vector(8, 1.0), {}, stall);
+  profile.runs = runs.runs;
+  profile.spans = runs.spans;
+  for (Span& span : profile.spans) {
+    const auto stalled = static_cast<OpId>(static_cast<std::size_t>(span.run) % 6);
+    if (span.op == stalled) span.duration += Micros(stall);
+    if (span.op > stalled) span.start += Micros(stall);
+  }
+  profile.measurement->latencies = std::vector(30, *profile.runs.front().duration);
+  profile.measurement->reference_latencies = profile.measurement->latencies;
+  return profile;
+}
+
+TEST(Findings, NoneIsDrawnFromADisturbedProfile) {
+  EXPECT_EQ(Found(Stalled(100)), "quantise_conversions");
+  const Summary summary = *Summarise(Stalled(3000), {});
+  EXPECT_TRUE(summary.Warns("disturbed_profile"));
+  EXPECT_THAT(summary.findings, IsEmpty());
+  EXPECT_THAT(summary.operators, testing::Each(testing::Field(&OperatorSummary::self, 1000us)));
+  EXPECT_EQ(summary.unattributed, 3000us);
+}
+
 TEST(Conditions, ReadsTheTightestQuotaOfEitherVersion) {
   for (const bool is_second : {false, true}) {
     const TempDir root = *TempDir::Create();

@@ -49,6 +49,27 @@ TEST(Inputs, ADecoderStartsWithAnEmptyCache) {
       "1x41 all 1");
 }
 
+TEST(Inputs, APastLengthChoosesTheCachedBranchAndOneNewToken) {
+  const std::vector<TensorSpec> specs = {
+      Spec("input_ids", kInt64, {"batch_size", "decoder_sequence_length"}),
+      Spec("past_key_values.0.key", kFloat32, {"batch_size", 3, "past_sequence_length", 64}),
+      Spec("use_cache_branch", kBool, {1})};
+  EXPECT_THAT(Described(specs, {.dimensions = {{"past_sequence_length", 40}}}),
+              ElementsAre("1x1 random integers below 100", "1x3x40x64 all 0", "1 all 1"));
+}
+
+TEST(Inputs, AHeadsWidthIsNoPastLength) {
+  const TensorSpec cache = Spec("past_key_values.0.key", kFloat32,
+                                {"batch_size", 3, "past_sequence_length", "kv_cache_dim"});
+  EXPECT_THAT(Described({cache}, {.dimensions = {{"kv_cache_dim", 32}}}),
+              ElementsAre("1x3x0x32 all 0"));
+}
+
+TEST(Inputs, AnEncodersOutputIsNoRecurrentState) {
+  EXPECT_THAT(Described({Spec("last_hidden_state", kFloat32, {"", "", 8})}),
+              ElementsAre("1x128x8 random in [0, 1)"));
+}
+
 TEST(Inputs, SpeechModelsGetARateALengthAndAState) {
   EXPECT_THAT(Described({Spec("audio", kFloat32, {"", ""}), Spec("audioLens", kInt64, {""}),
                          Spec("sr", kInt64, {}), Spec("h", kFloat32, {2, "", 64}),
@@ -69,7 +90,7 @@ TEST(Inputs, AGivenShapeSetsTheSameSizesElsewhere) {
                                          Spec("token_type_ids", kInt64, {"", ""})};
   const ChosenShapes chosen = *ChooseShapes(specs, {.shapes = {{"ids", {4, 9}}}});
   EXPECT_THAT(chosen.shapes, testing::Each(ElementsAre(4, 9)));
-  EXPECT_THAT(chosen.guessed, ElementsAre("--shape token_type_ids=4x9"));
+  EXPECT_THAT(chosen.guessed, ElementsAre(InputFlag{"--shape", "token_type_ids", "4x9"}));
 }
 
 TEST(Inputs, IdsStayInsideTheTableThatTheyIndex) {
@@ -104,8 +125,8 @@ TEST(Inputs, AWrongFlagSaysWhatTheModelHas) {
 }
 
 TEST(Inputs, ASuggestedFlagIsSafeToPaste) {
-  EXPECT_EQ(FlagText("--dim", "a/b:0", "1"), "--dim a/b:0=1");
-  EXPECT_EQ(FlagText("--dim", "it's $(x)", "1"), R"(--dim 'it'\''s $(x)=1')");
+  EXPECT_EQ((InputFlag{"--dim", "a/b:0", "1"}.Text()), "--dim a/b:0=1");
+  EXPECT_EQ((InputFlag{"--dim", "it's $(x)", "1"}.Text()), R"(--dim 'it'\''s $(x)=1')");
 }
 
 }  // namespace

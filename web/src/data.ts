@@ -47,6 +47,8 @@ export interface Cost {
 
 export interface Operator {
   name: string;
+  label: string;
+  short_label: string;
   type: string | null;
   short_type: string | null;
   family: string;
@@ -101,6 +103,7 @@ export interface Summary {
   profiler: { runs: number; overhead: number } | null;
   linked_share: number | null;
   operators: Operator[];
+  clock: "host" | "device";
   unattributed_ns: number | null;
   roofline: { modelled_share: number; flops: number; bytes: number; roof: Roof | null } | null;
   findings: Finding[];

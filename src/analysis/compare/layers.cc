@@ -1,7 +1,8 @@
 #include "analysis/compare/layers.h"
 
 #include <algorithm>
-#include <array>
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <unordered_map>
 
 #include "analysis/family.h"
@@ -9,28 +10,20 @@
 namespace opmeter {
 namespace {
 
-// Without layer info TensorRT gives no types, but names a layer for the nodes in it, as in
-// "fc.weight + QuantizeLinear_255 + Gemm_257". This gives the type of the one that does the work.
-std::string_view TypeInName(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kLesser = {"quantisation", "data movement", "other",
-                                                       "unknown"};
-  std::string_view best;
-  std::ptrdiff_t best_rank = kLesser.size() + 1;
-  while (!name.empty()) {
-    std::string_view type = name.substr(0, name.find(" + "));
-    name.remove_prefix(std::min(type.size() + 3, name.size()));
-    type.remove_prefix(type.rfind('/') + 1);
-    type = type.substr(0, type.find_last_not_of("_0123456789") + 1);
-    const auto* lesser = std::ranges::find(kLesser, FamilyOf("onnxruntime", type));
-    const std::ptrdiff_t rank = lesser == kLesser.end() ? 0 : 1 + lesser - kLesser.begin();
-    if (rank < best_rank) best = type;
-    best_rank = std::min(best_rank, rank);
-  }
-  return best;
+// The exporters spell one module "/layer1/layer1.0/conv1" and "/layer1/0/conv1".
+std::string ModuleOf(const SourceNode& node) {
+  std::vector<std::string> parts;
+  boost::split(parts, node.scope, [](char one) { return one == '/' || one == '.'; });
+  std::erase(parts, "");
+  const auto repeats = std::ranges::unique(parts, [](const std::string& a, const std::string& b) {
+    return a == b && a.find_first_not_of("0123456789") != std::string::npos;
+  });
+  parts.erase(repeats.begin(), repeats.end());
+  return boost::join(parts, "/");
 }
 
 Layer LayerOf(const Profile& profile, const OperatorSummary& op) {
-  Layer layer{.op = &op, .type = op.type, .family = op.family};
+  Layer layer{.op = &op, .type = op.apparent_type, .family = op.family};
   if (op.link == Link::kLinked) {
     for (const SourceNodeId node : profile.operators[op.id].source_nodes)
       layer.nodes.push_back(&profile.source_nodes[node]);
@@ -38,9 +31,13 @@ Layer LayerOf(const Profile& profile, const OperatorSummary& op) {
   if (!layer.nodes.empty() && !layer.nodes.front()->type.empty()) {
     layer.type = layer.nodes.front()->type;
     layer.family = FamilyOf(profile.source.format, layer.type);
-  } else if (op.type.empty()) {
-    layer.type = TypeInName(op.name);
-    layer.family = FamilyOf("onnxruntime", layer.type);
+  }
+  if (!layer.nodes.empty()) {
+    const SourceNode& main = *layer.nodes.front();
+    layer.weights = main.weights;
+    layer.module = ModuleOf(main);
+    // A subgraph numbers its nodes afresh.
+    if (profile.operators[op.id].parent == kNo<OpId>) layer.flow = main.flow;
   }
   const auto casts = {"Cast", "CAST", "Convert", "Reformat"};
   layer.is_helper = layer.family == "quantisation" ||

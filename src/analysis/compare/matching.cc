@@ -1,8 +1,12 @@
 #include "analysis/compare/matching.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
+#include <numeric>
+#include <optional>
 #include <set>
 
 #include "analysis/compare/sequence.h"
@@ -14,19 +18,46 @@ bool IsHeavy(const Layer& layer) {
   return layer.family == "convolution" || layer.family == "matmul" || layer.family == "attention";
 }
 
-// How many heavy layers have a partner of their own type and shapes.
+// Whether their weights have one shape. Nothing if that cannot be told, as where one is packed.
+std::optional<bool> WeightsAgree(const Layer& a, const Layer& b) {
+  if (a.weights.empty() || b.weights.empty()) return std::nullopt;
+  // A matrix may be stored transposed.
+  if (a.weights.size() == 2 && b.weights.size() == 2)
+    return std::ranges::is_permutation(a.weights, b.weights);
+  if (a.weights.size() != b.weights.size()) return std::nullopt;
+  return std::ranges::equal(a.weights, b.weights);
+}
+
+// Of two layers of one type, by their weights or else by their inputs.
+std::optional<bool> ShapesAgree(const Layer& a, const Layer& b) {
+  if (const std::optional<bool> agree = WeightsAgree(a, b);
+      agree == false || a.op->type != b.op->type)
+    return agree;
+  if (a.shape.empty() && b.shape.empty()) return WeightsAgree(a, b);
+  return a.shape == b.shape;
+}
+
+// A runtime may run parallel branches in any order, so layers go by their place in the graph. A
+// layer that has no place follows the one that ran before it.
+std::vector<std::size_t> OrderOf(const std::vector<Layer>& layers, bool by_flow) {
+  std::vector<std::uint32_t> places(layers.size());
+  for (std::size_t i = 0; by_flow && i < layers.size(); ++i)
+    places[i] = layers[i].flow == 0 && i > 0 ? places[i - 1] : layers[i].flow;
+  std::vector<std::size_t> order(layers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return places[i]; });
+  return order;
+}
+
+// How many heavy layers have a partner of their own shapes.
 std::size_t CountTwins(const std::vector<Match>& matches, const std::vector<Layer>& a,
                        const std::vector<Layer>& b) {
   std::size_t twins = 0;
   for (const Match& match : matches) {
     if (match.by >= MatchedBy::kFamily) continue;
     for (const std::size_t i : match.layers[0]) {
-      const auto is_twin = [&](std::size_t j) {
-        return a[i].op->type == b[j].op->type && a[i].shape == b[j].shape;
-      };
-      twins += IsHeavy(a[i]) && !a[i].shape.empty() && std::ranges::any_of(match.layers[1], is_twin)
-                   ? 1
-                   : 0;
+      const auto is_twin = [&](std::size_t j) { return ShapesAgree(a[i], b[j]) == true; };
+      twins += IsHeavy(a[i]) && std::ranges::any_of(match.layers[1], is_twin) ? 1 : 0;
     }
   }
   return twins;
@@ -39,7 +70,7 @@ bool HasImpostor(const Match& match, const std::vector<Layer>& a, const std::vec
              match.layers[0],
              [&](std::size_t i) {
                return IsHeavy(a[i]) && std::ranges::any_of(match.layers[1], [&](std::size_t j) {
-                        return a[i].op->type == b[j].op->type && a[i].shape != b[j].shape;
+                        return ShapesAgree(a[i], b[j]) == false;
                       });
              });
 }
@@ -56,7 +87,9 @@ class Matcher {
       ByTensor();
       FollowRewrites();
     }
+    ByModule();
     ByStructure();
+    ByWeights();
     AttachRescaling();
     AttachHelpers();
     if (!shares_names) ByFamily();
@@ -110,11 +143,14 @@ class Matcher {
     };
     const bool by_nodes = has_links(a_) && has_links(b_);
     Keys keys;
+    std::map<std::string, std::array<std::string_view, 2>> scopes;
     for (std::size_t i = 0; i < size(); ++i) {
       const Layer& layer = At(i);
       if (by_nodes && !layer.nodes.empty()) {
-        for (const SourceNode* node : layer.nodes)
+        for (const SourceNode* node : layer.nodes) {
           keys[node->name + '\0' + node->type][SideOf(i)].push_back(i);
+          scopes[node->name + '\0' + node->type][SideOf(i)] = node->scope;
+        }
       } else if (layer.op->link != Link::kInserted) {
         keys[layer.op->name + '\0' + layer.op->type][SideOf(i)].push_back(i);
       }
@@ -122,6 +158,9 @@ class Matcher {
     std::array<double, 2> counts{};
     for (const auto& [key, sides] : keys) {
       for (const std::size_t side : {0, 1}) counts[side] += sides[side].empty() ? 0 : 1;
+    }
+    for (const auto& [key, sides] : scopes) {
+      if (!sides[0].empty() && !sides[1].empty() && sides[0] != sides[1]) keys.erase(key);
     }
     const auto shared = static_cast<double>(std::ranges::count_if(keys, IsShared));
     if (shared == 0 || shared < kLeastShared * std::ranges::min(counts)) return false;
@@ -165,6 +204,39 @@ class Matcher {
     });
   }
 
+  // Pairs the heavy layers that are left and are alone on each side in having their key.
+  void PairUnique(MatchedBy by, const auto& key_of) {
+    Keys keys;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (IsMatched(i) || !IsHeavy(At(i))) continue;
+      if (const std::string key = key_of(At(i)); !key.empty())
+        keys[key + '\0' + std::string(At(i).family)][SideOf(i)].push_back(i);
+    }
+    for (const auto& [key, sides] : keys) {
+      if (sides[0].size() == 1 && sides[1].size() == 1 &&
+          WeightsAgree(At(sides[0][0]), At(sides[1][0])) != false)
+        Join(sides[0][0], sides[1][0], by);
+    }
+  }
+
+  void ByModule() {
+    PairUnique(MatchedBy::kName, [](const Layer& layer) { return layer.module; });
+  }
+
+  // Of branches that the two graphs join in different orders, only one is paired in order. Shapes
+  // are evidence only between models that are mostly the same.
+  void ByWeights() {
+    std::size_t heavy = 0;
+    std::size_t left = 0;
+    for (std::size_t i = 0; i < size(); ++i) {
+      heavy += IsHeavy(At(i)) ? 1 : 0;
+      left += IsHeavy(At(i)) && !IsMatched(i) ? 1 : 0;
+    }
+    if (2 * left > heavy) return;
+    PairUnique(MatchedBy::kStructure,
+               [](const Layer& layer) { return fmt::format("{}", fmt::join(layer.weights, "x")); });
+  }
+
   // Pairs what is left in order, between the layers that are matched already.
   void ByStructure() {
     constexpr int kAnchor = 8;
@@ -178,11 +250,19 @@ class Matcher {
       if (is_free[i] && At(i).op->link != Link::kInserted)
         ++free_by_family[At(i).family][SideOf(i)];
     }
-    const auto score = [&](std::size_t i, std::size_t j) {
+    const auto has_flow = [](const std::vector<Layer>& side) {
+      return std::ranges::any_of(side, [](const Layer& layer) { return layer.flow > 0; });
+    };
+    const bool by_flow = has_flow(a_) && has_flow(b_);
+    const std::array orders = {OrderOf(a_, by_flow), OrderOf(b_, by_flow)};
+    const auto score = [&](std::size_t in_a, std::size_t in_b) {
+      const std::size_t i = orders[0][in_a];
+      const std::size_t j = orders[1][in_b];
       if (sets[i] == sets[a_.size() + j]) return kAnchor;
       return is_free[i] && is_free[a_.size() + j] ? Likeness(a_[i], b_[j]) : 0;
     };
     auto pairs = AlignSequences(a_.size(), b_.size(), score);
+    for (auto& pair : pairs) pair = {orders[0][pair.first], orders[1][pair.second]};
     std::erase_if(pairs, [&](const auto& pair) { return !is_free[pair.first]; });
     // Unrelated models have layers of the same families too, but not in the same numbers and order.
     std::map<std::string_view, double> paired;
@@ -202,6 +282,7 @@ class Matcher {
     const bool inserted = a.op->link == Link::kInserted;
     if (a.family != b.family || inserted != (b.op->link == Link::kInserted)) return 0;
     if (a.type != b.type && (inserted || a.family == "other")) return 0;
+    if (WeightsAgree(a, b) == false) return 0;
     return (IsHeavy(a) ? 4 : 1) + (a.type == b.type ? 1 : 0) +
            (!a.shape.empty() && a.shape == b.shape ? 1 : 0);
   }

@@ -20,6 +20,12 @@ bool IsQuantised(const std::vector<std::string>& types) {
   });
 }
 
+// A layer that was excluded still has its quantised neighbours' conversions beside it.
+bool IsItselfQuantised(const OperatorGroup& group, std::size_t side) {
+  return std::ranges::any_of(group.types[side], IsIntegerKernel) ||
+         std::ranges::any_of(group.nodes[side], &SourceNode::has_quantised_weights);
+}
+
 QuantisationCause CauseOf(const std::vector<std::string>& types,
                           std::optional<bool> has_dot_products) {
   using enum QuantisationCause;
@@ -54,7 +60,7 @@ void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comp
   for (const OperatorGroup& group : comparison.groups) {
     const Nanos gain = group.times[advice.side] - group.times[plain];
     if (group.by >= MatchedBy::kFamily || group.nodes[plain].empty() ||
-        !IsQuantised(group.types[advice.side]) || IsQuantised(group.types[plain]) ||
+        !IsItselfQuantised(group, advice.side) || IsItselfQuantised(group, plain) ||
         !group.looks_real || gain < kLeastGain * comparison.whole[advice.side]) {
       continue;
     }

@@ -25,6 +25,7 @@ struct Tuning {
   // Of the changes that were kept, as B, against where it began, on fresh measurements.
   std::optional<Comparison> confirmation;
   std::vector<Setting> winner;  // Empty unless they were confirmed as faster.
+  std::string provider;         // The runtime's own name for the winner's backend.
   std::string plugin;           // The library of the winner's backend, if that is one.
   std::vector<std::string> custom_ops;
   std::vector<Warning> warnings;

@@ -154,7 +154,7 @@ std::vector<Branch> TreeOf(const Summary& summary, Grouping by, std::size_t list
     tree.push_back({row, path.empty() ? std::nullopt : std::optional(path.back())});
     path.push_back(tree.size() - 1);
   }
-  Summary alone{.linked_share = summary.linked_share};
+  Summary alone{.clock = summary.clock, .linked_share = summary.linked_share};
   for (std::size_t i = 0; i < listed; ++i) {
     // The one row of a table of one operator is its whole scope, or its type.
     alone.operators = {summary.operators[i]};

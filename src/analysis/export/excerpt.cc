@@ -76,7 +76,7 @@ Result<std::vector<Excerpt>> ExcerptsOf(std::vector<Profile> profiles,
 }
 
 Stack StackOf(const OperatorSummary& op, const Summary& summary) {
-  return {ScopesOf(op, summary), op.link == Link::kLinked ? op.source_nodes[0] : op.name};
+  return {ScopesOf(op, summary), op.link == Link::kLinked ? op.label : op.name};
 }
 
 NodeTimes NodeTimesOf(const Excerpt& excerpt) {

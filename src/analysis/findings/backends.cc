@@ -7,6 +7,8 @@
 #include "analysis/findings/survey.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
+#include "profile/inserted.h"
+#include "profile/words.h"
 
 namespace opmeter::findings {
 namespace {
@@ -25,8 +27,9 @@ bool HasQueues(const Summary& summary) {
 void LookAtFallback(Survey& survey, const std::string& backend,
                     const Table<OpId, std::uint8_t>& is_container) {
   const Selection left = survey.Select(
-      [&](const OperatorSummary& op) { return is_container[op.id] == 0 && FellBack(op, backend); });
-  Selection copies = survey.Select(IsCopy);
+      [&](const OperatorSummary& op) { return is_container[op.id] == 0 && FellBack(op, backend); },
+      Clock::kHost);
+  Selection copies = survey.Select(IsCopy, Clock::kHost);
   const std::string types = survey.TypesOf(left.rows);
   const bool has_split = !left.rows.empty();
   if (left.share >= kWorthwhile) {
@@ -56,7 +59,7 @@ void LookAtFallback(Survey& survey, const std::string& backend,
 }
 
 bool IsWholePart(const Survey& survey, const OperatorSummary& op) {
-  if (survey.is_from("onnxruntime")) return op.name.starts_with(op.backend + "ExecutionProvider_");
+  if (survey.is_from("onnxruntime")) return IsCompiledPart(op.name, op.type, op.backend);
   if (survey.is_from("tflite")) {
     return op.type.find("Delegate") != std::string::npos || op.type.starts_with("LITERT_") ||
            op.type == "DELEGATE" || op.type == "DISPATCH_OP" || op.type == "edgetpu-custom-op";
@@ -72,22 +75,34 @@ void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_cont
   });
   if (parts.share < kLarge) return;
   const OperatorSummary& largest = survey.summary.operators[parts.rows[0]];
-  const std::string maker =
-      largest.backend.empty() || largest.backend == "CPU" ? "A compiler" : largest.backend;
+  const std::string maker = largest.backend.empty() || largest.backend == "CPU" ? "A compiler"
+                            : largest.backend == "delegate"                     ? "A delegate"
+                                                                                : largest.backend;
+  const bool lost_layers = survey.summary.Warns("delegate_events_left_out");
+  const char* const step =
+      lost_layers ? "Have the delegate log its events on the runtime's clock, or read them with "
+                    "ExecuTorch's Inspector and a delegate_time_scale_converter."
+      : largest.backend == "XNNPACK"
+          ? "`opmeter run` on the model times XNNPACK's operators."
+          : "Use its own profiler; or profile without it, which ranks the layers only roughly.";
   survey.Add(
       {"opaque_delegate",
-       fmt::format("{} runs {} of the model as {}, and times no layer inside", maker,
-                   parts.rows.size() == 1 ? "a part" : fmt::format("{} parts", parts.rows.size()),
-                   parts.rows.size() == 1 ? "one operator" : "one operator each"),
-       largest.backend == "XNNPACK"
-           ? "`opmeter run` on the model times XNNPACK's operators."
-           : "Use its own profiler; or profile without it, which ranks the layers only roughly."},
+       fmt::format(
+           "{} runs {} of the model as {}, and {}", maker,
+           parts.rows.size() == 1 ? "a part" : fmt::format("{} parts", parts.rows.size()),
+           parts.rows.size() == 1 ? "one operator" : "one operator each",
+           lost_layers ? "the times of its layers do not fit in that" : "times no layer inside"),
+       step},
       parts);
+}
+
+bool IsDeviceIdle(const Summary& summary) {
+  return summary.device && summary.unattributed && *summary.device < *summary.unattributed / 2;
 }
 
 std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
   const Summary& summary = survey.summary;
-  if (summary.device && summary.unattributed && *summary.device < *summary.unattributed / 2) {
+  if (IsDeviceIdle(summary)) {
     return {"the device is mostly idle, so it is the host's: your code, and the profiler's cost",
             "Give each launch more work: a larger batch, or a compiled or captured graph."};
   }
@@ -100,12 +115,18 @@ std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
     return {"it is the cost of the call itself, and any wait for a core or for Python's lock",
             "Give each call more work, or let fewer callers run at once."};
   }
-  if (!summary.resources) {
+  const bool can_run =
+      survey.is_from("onnxruntime") || survey.is_from("tflite") || survey.is_from("tensorflow");
+  if (survey.profile.aggregates && !can_run) {
     return {
-        "it holds the profiler's own cost, and any of your code inside the run",
-        survey.is_from("onnxruntime") || survey.is_from("tflite") || survey.is_from("tensorflow")
-            ? "`opmeter run` on the model takes the profiler's cost out."
-            : "Export the profile to Perfetto, and look at the gaps."};
+        "the tool's table leaves it out: it may be transfers, waits, or the layers inside a "
+        "branch or a loop",
+        "Use the device's own profiler to see it."};
+  }
+  if (!summary.resources) {
+    return {"it holds the profiler's own cost, and any of your code inside the run",
+            can_run ? "`opmeter run` on the model takes the profiler's cost out."
+                    : "Export the profile to Perfetto, and look at the gaps."};
   }
   return {"it is the runtime's cost of a call, and of going from one operator to the next",
           "Give each call more work, such as a larger batch."};
@@ -115,6 +136,15 @@ void LookAtUnattributed(Survey& survey) {
   constexpr double kLarge = 0.2;
   const Summary& summary = survey.summary;
   if (summary.operators.empty() || summary.unattributed_share < kLarge) return;
+  // Then the host is waiting for work that the table already shows.
+  if (summary.clock == Clock::kDevice && !IsDeviceIdle(summary)) return;
+  // The missing time may be that of the rows which are missing.
+  const auto lost_rows = [](const Warning& warning) {
+    return IsIn(" truncated rows_missing bad_records total_differs ", warning.code);
+  };
+  if (survey.profile.aggregates && std::ranges::any_of(summary.warnings, lost_rows)) return;
+  // Or that in which the model waited for a core.
+  if (summary.resources && survey.is_disturbed) return;
   const auto [cause, step] = ExplainUnattributed(survey);
   survey.Add(
       {"unattributed_time",

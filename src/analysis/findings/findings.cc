@@ -11,17 +11,28 @@
 namespace opmeter {
 namespace findings {
 
-Selection Survey::Select(const std::function<bool(const OperatorSummary&)>& wanted) const {
+Selection Survey::Select(const std::function<bool(const OperatorSummary&)>& wanted,
+                         std::optional<Clock> clock) const {
+  const Clock on = clock.value_or(summary.clock);
   Selection selection;
   for (std::size_t row = 0; row < summary.operators.size(); ++row) {
     const OperatorSummary& op = summary.operators[row];
     if (!wanted(op)) continue;
     selection.rows.push_back(row);
-    selection.time += op.self;
-    selection.share += op.share;
+    selection.time += op.TimeOn(on);
     selection.calls += op.calls;
   }
+  selection.share = summary.ShareOf(selection.time, on);
   return selection;
+}
+
+bool Survey::IsTimed(const OperatorSummary& op) const {
+  const bool is_on_device = op.TimeOn(Clock::kDevice) > Nanos(0);
+  return summary.clock == Clock::kDevice ? is_on_device : !op.queues_only && !is_on_device;
+}
+
+std::string Survey::Describe(double share) const {
+  return Percent(share) + (summary.clock == Clock::kDevice ? " of the device's time" : " of a run");
 }
 
 std::string Survey::TypesOf(const std::vector<std::size_t>& rows) const {
@@ -30,9 +41,10 @@ std::string Survey::TypesOf(const std::vector<std::size_t>& rows) const {
   std::map<std::string_view, Nanos> times;
   for (const std::size_t row : rows) {
     const OperatorSummary& op = summary.operators[row];
-    const std::string_view type = op.type.empty() ? op.name : op.type;
+    const std::string_view type = op.apparent_type.empty() ? op.name : op.apparent_type;
     // XNNPACK's types end in a layout and a kernel.
-    times[type.substr(0, std::min(type.find(" (N"), kLongest))] += op.self;
+    times[type.substr(0, std::min(type.find(" (N"), kLongest))] +=
+        op.self + op.TimeOn(Clock::kDevice);
   }
   std::vector<std::string_view> types;
   types.reserve(times.size());
@@ -95,8 +107,11 @@ void AddFindings(const Profile& profile, Summary& summary) {
   LookAtMachine(survey);
   LookAtRuns(survey);
   LookAtTail(survey);
-  // Shares that are mostly borrowed from other sizes of input are no ground for advice.
-  if (!summary.profiler || summary.profiler->sampled_share.value_or(1) >= 0.5) {
+  LookAtSetUp(survey);
+  // Shares that are disturbed, or mostly borrowed from other sizes of input, are no ground for
+  // advice.
+  if (!summary.Warns("disturbed_profile") &&
+      (!summary.profiler || summary.profiler->sampled_share.value_or(1) >= 0.5)) {
     LookAtBackends(survey);
     LookAtOperators(survey);
   }

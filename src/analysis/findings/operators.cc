@@ -13,30 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool IsOnHost(const OperatorSummary& op) {
-  return !op.queues_only && op.device.value_or(0ns) == 0ns;
-}
-
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
-// The race against full optimisation, if that was turned down.
-std::vector<std::string> AgainstOptimised(const Survey& survey) {
-  const std::string_view level = survey.setting("opt-level");
-  // The last level only changes the layout of convolutions.
-  const bool may_gain =
-      level != "extended" ||
-      std::ranges::count(survey.summary.operators, "convolution", &OperatorSummary::family) > 0;
-  if (!level.empty() && level != "all" && may_gain) return survey.Compare({"--b-opt-level", "all"});
-  if (survey.setting("xnnpack") == "off") return survey.Compare({"--b-xnnpack", "on"});
-  return {};
-}
-
-void LookAtOptimisation(Survey& survey) {
-  const std::vector<std::string> command = AgainstOptimised(survey);
-  if (command.empty()) return;
-  survey.found.push_back({"optimisation_off", "The runtime's optimisation is turned down",
-                          "Test it at its default before you change the model.", command});
-}
 
 // Of ONNX Runtime's dynamic quantiser, which turns a product's integers to floats in these steps.
 bool Rescales(const OperatorSummary& op) {
@@ -46,8 +23,8 @@ bool Rescales(const OperatorSummary& op) {
 }
 
 void LookForQuantisation(Survey& survey) {
-  const Selection all = survey.Select([](const OperatorSummary& op) {
-    return (op.family == "quantisation" || Rescales(op)) && IsOnHost(op);
+  const Selection all = survey.Select([&](const OperatorSummary& op) {
+    return (op.family == "quantisation" || Rescales(op)) && survey.IsTimed(op);
   });
   if (all.share < kWorthwhile) return;
   const bool is_dynamic = std::ranges::any_of(all.rows, [&](std::size_t row) {
@@ -59,8 +36,8 @@ void LookForQuantisation(Survey& survey) {
       "`opmeter compare` against the float model names the layers that are better left "
       "unquantised.";
   survey.Add({"quantise_conversions",
-              fmt::format("Converting to and from integers takes {} of a run, in {}",
-                          Percent(all.share), survey.TypesOf(all.rows)),
+              fmt::format("Converting to and from integers takes {}, in {}",
+                          survey.Describe(all.share), survey.TypesOf(all.rows)),
               step},
              all);
 }
@@ -95,14 +72,14 @@ void LookForLayouts(Survey& survey) {
                reorders);
   }
   const Selection others = survey.Select([&](const OperatorSummary& op) {
-    return op.family == "data movement" && IsOnHost(op) && !is_reorder(op) &&
+    return op.family == "data movement" && survey.IsTimed(op) && !is_reorder(op) &&
            (Has(op.type, "Transpose") || op.type == "TRANSPOSE" || Has(op.type, "Reorder") ||
             Has(op.type, "Reformat") || op.name.starts_with("Reformatting CopyNode"));
   });
   if (others.share < 2 * kWorthwhile) return;
   survey.Add({"layout_conversions",
-              fmt::format("Changing the layout of tensors takes {} of a run, in {}",
-                          Percent(others.share), survey.TypesOf(others.rows)),
+              fmt::format("Changing the layout of tensors takes {}, in {}",
+                          survey.Describe(others.share), survey.TypesOf(others.rows)),
               "Export the model in the layout that its heavy operators use, and give it inputs in "
               "that layout."},
              others);
@@ -112,10 +89,12 @@ void LookForTinyOperators(Survey& survey) {
   constexpr double kMany = 50;
   constexpr double kLarge = 0.15;
   // A profiler's own cost makes an operator look up to this much longer.
-  const bool is_raw = !survey.summary.profiler && !survey.summary.resources;
+  const bool is_raw =
+      !survey.summary.profiler && !survey.summary.resources && survey.summary.clock == Clock::kHost;
   const MeanNanos limit = is_raw ? 10us : 5us;
-  const Selection tiny = survey.Select(
-      [&](const OperatorSummary& op) { return IsOnHost(op) && op.self < op.calls * limit; });
+  const Selection tiny = survey.Select([&](const OperatorSummary& op) {
+    return survey.IsTimed(op) && op.TimeOn(survey.summary.clock) < op.calls * limit;
+  });
   if (tiny.calls < kMany || tiny.share < kLarge) return;
   const bool finds_shapes = std::ranges::any_of(
       tiny.rows, [&](std::size_t row) { return survey.summary.operators[row].type == "Shape"; });
@@ -124,8 +103,8 @@ void LookForTinyOperators(Survey& survey) {
                                  "away; or give each run a larger batch."
                                : "Fuse them when you export, or give each run a larger batch.";
   survey.Add({"tiny_operators",
-              fmt::format("{:.0f} calls of under {:.0f} µs take {} of a run{}, in {}", tiny.calls,
-                          limit / 1us, Percent(tiny.share),
+              fmt::format("{:.0f} calls of under {:.0f} µs take {}{}, in {}", tiny.calls,
+                          limit / 1us, survey.Describe(tiny.share),
                           is_raw ? " with the profiler's cost" : "", survey.TypesOf(tiny.rows)),
               step},
              tiny);
@@ -171,11 +150,10 @@ void LookUnderRoof(Survey& survey) {
     const Bound bound = standing(rows[0]).value_or(Standing()).bound;
     survey.Add(
         {"under_roof",
-         fmt::format("{} {}{} at {} of what this machine's {} allows", survey.TypesOf(rows),
-                     largest.source_nodes.empty() ? largest.name : largest.source_nodes[0],
-                     rows.size() == 1 ? " runs" : fmt::format(" and {} more run", rows.size() - 1),
-                     Percent(1 - slow.time / taken),
-                     bound == Bound::kMemory ? "memory" : "arithmetic"),
+         fmt::format(
+             "{} {}{} at {} of what this machine's {} allows", survey.TypesOf(rows), largest.label,
+             rows.size() == 1 ? " runs" : fmt::format(" and {} more run", rows.size() - 1),
+             Percent(1 - slow.time / taken), bound == Bound::kMemory ? "memory" : "arithmetic"),
          StepTowardsRoof(largest, bound)},
         slow);
   }
@@ -196,6 +174,9 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
   if (serial.share < kLarge) return;
   const double gain =
       MeanNanos(latency_on_one) / std::max(survey.summary.latency.median.value_or(0ns), 1ns);
+  // By Amdahl's law. A larger gain shows that the operators and the latency were timed under
+  // different loads.
+  if (gain > kNoGain * serial.share + threads * (1 - serial.share)) return;
   const std::string message = fmt::format(
       "{} of a run is in operators that are no faster on {} threads than on one: {}; the whole "
       "model is {:.2f} times as fast",
@@ -214,12 +195,13 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
 }  // namespace
 
 void LookAtOperators(Survey& survey) {
-  LookAtOptimisation(survey);
   LookForQuantisation(survey);
   LookForLayouts(survey);
   LookForTinyOperators(survey);
   const std::optional<Measurement>& measured = survey.profile.measurement;
-  if (!measured || survey.is_disturbed) return;
+  if (!measured || survey.is_disturbed || survey.summary.Warns("speed_changed") ||
+      survey.summary.clock == Clock::kDevice)
+    return;
   LookUnderRoof(survey);
   if (measured->on_one_thread) LookAtScaling(survey, *measured->on_one_thread);
 }

@@ -32,7 +32,13 @@ class Survey {
   // The machine held the model back, so an operator's speed says little about the operator.
   bool is_disturbed = false;
 
-  Selection Select(const std::function<bool(const OperatorSummary&)>& wanted) const;
+  // By their time on that clock, which is the summary's unless it is given.
+  Selection Select(const std::function<bool(const OperatorSummary&)>& wanted,
+                   std::optional<Clock> clock = std::nullopt) const;
+  // Whether its time on the summary's clock is that of its work.
+  bool IsTimed(const OperatorSummary& op) const;
+  // Such as "12% of a run", or "12% of the device's time".
+  std::string Describe(double share) const;
   // The three with the most time, such as "Conv, Mul, Add and others".
   std::string TypesOf(const std::vector<std::size_t>& rows) const;
   // Empty if the source does not give it.
@@ -58,6 +64,7 @@ std::string Percent(double share);
 void LookAtMachine(Survey& survey);
 void LookAtRuns(Survey& survey);
 void LookAtTail(Survey& survey);
+void LookAtSetUp(Survey& survey);
 void LookAtBackends(Survey& survey);
 void LookAtOperators(Survey& survey);
 

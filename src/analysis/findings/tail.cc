@@ -87,7 +87,7 @@ Cause LargerInputs(const Recorded& recorded, const Tail& tail) {
   cause.finding = {"tail_large_inputs",
                    fmt::format("Their inputs were larger: {}{}", fmt::join(names, "; "),
                                memory >= kMegabyte ? fmt::format(". One took {} MB more memory",
-                                                                 *memory / kMegabyte)
+                                                                 memory.value_or(0) / kMegabyte)
                                                    : ""),
                    "Limit the size of a request, or split large ones and give them a queue of "
                    "their own."};

@@ -6,11 +6,12 @@
 #include <charconv>
 
 #include "profile/timeline.h"
+#include "profile/words.h"
 
 namespace opmeter::kineto {
 namespace {
 
-enum class Kind : std::uint8_t { kOther, kStep, kOperator, kHostCall, kDeviceWork };
+enum class Kind : std::uint8_t { kOther, kUnknown, kStep, kOperator, kHostCall, kDeviceWork };
 
 // The capitalised categories are those of 2021.
 Kind KindOf(const trace_json::Event& event) {
@@ -30,7 +31,13 @@ Kind KindOf(const trace_json::Event& event) {
   }
   if (category.ends_with("_runtime") || category.ends_with("_driver") || category == "Runtime")
     return Kind::kHostCall;
-  return Kind::kOther;
+  // These lie round the work, or wait for it.
+  if (category.empty() || IsIn(" python_function gpu_user_annotation Trace overhead cuda_sync "
+                               "cuda_event cuda_profiler_range ",
+                               category))
+    return Kind::kOther;
+  // Each other accelerator has categories of its own, and ties its work to a call in the same way.
+  return event.correlation.empty() ? Kind::kUnknown : Kind::kDeviceWork;
 }
 
 // "[[1, 3], [], [[2], [2]]]" gives "1x3, 2, 2". An empty list is a scalar or no tensor at all.
@@ -71,7 +78,8 @@ void WarnOfEmptySteps(Profile& profile) {
 bool Collector::Add(const trace_json::Event& event) {
   if (event.phase == "M") threads_.Describe(event);
   const Kind kind = event.phase == "X" ? KindOf(event) : Kind::kOther;
-  if (kind == Kind::kOther) return true;
+  if (kind == Kind::kUnknown) unknown_.Add(event.category);
+  if (kind == Kind::kOther || kind == Kind::kUnknown) return true;
   const std::optional<trace_json::Interval> time = IntervalOf(event);
   if (!time || time->start < Nanos(0) || event.name.empty()) return false;
   const TrackId track = threads_.Of(event);
@@ -107,6 +115,7 @@ Profile Collector::Finish() && {
   }
   std::move(launches_).Attach(profile_);
   WarnOfEmptySteps(profile_);
+  unknown_.Warn(profile_.warnings);
   return std::move(profile_);
 }
 

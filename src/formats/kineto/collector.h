@@ -4,6 +4,7 @@
 
 #include "formats/kineto/launches.h"
 #include "formats/trace_json/event.h"
+#include "formats/trace_json/losses.h"
 #include "formats/trace_json/names.h"
 #include "profile/profile.h"
 
@@ -24,6 +25,7 @@ class Collector {
 
   Profile profile_;
   Launches launches_;
+  trace_json::UnknownEvents unknown_;
   trace_json::Threads threads_;
   trace_json::Index<OpId> operators_;
   trace_json::Index<ShapeId> shapes_as_written_;

@@ -1,7 +1,5 @@
 #include "formats/kineto/launches.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <tuple>
@@ -23,6 +21,7 @@ void Launches::AddCall(const trace_json::Event& event, trace_json::Interval time
   // ROCm's events have CUDA's categories.
   if (event.name.starts_with("hip")) backend_ = "ROCm";
   if (event.name.starts_with("cu")) backend_ = "CUDA";
+  if (event.category == "mtia_runtime") backend_ = "MTIA";
   // In whole microseconds a call can start in the tick in which another operator ends, so its
   // middle says better who made it.
   if (const std::uint64_t id = CorrelationOf(event); id != 0)
@@ -53,22 +52,13 @@ void Launches::Attach(Profile& profile) && {
   FindLaunches();
   profile.kernel_names = std::move(names_);
   AttachKernels(profile, kernels_, std::string(backend_));
-  std::size_t unlinked = 0;
   for (const Kernel& kernel : profile.kernels) {
-    if (kernel.launcher == kNo<SpanId>) {
-      ++unlinked;
-    } else if (Operator& op = profile.operators[kernel.op]; !op.queues_only) {
-      op.queues_only = true;
-      op.backend = backend_;
-    }
+    Operator& op = profile.operators[kernel.op];
+    if (kernel.launcher == kNo<SpanId> || op.queues_only) continue;
+    op.queues_only = true;
+    op.backend = backend_;
   }
-  if (unlinked == 0) return;
-  profile.warnings.push_back(
-      {"unlinked_kernels",
-       fmt::format("{} of {} kernels and copies were launched outside every operator or step, or "
-                   "before the trace began; they are listed by their own names, in the last run "
-                   "that had begun",
-                   unlinked, profile.kernels.size())});
+  WarnOfUnlinkedKernels(profile);
 }
 
 }  // namespace opmeter::kineto

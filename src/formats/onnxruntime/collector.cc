@@ -22,10 +22,26 @@ std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
 
-// The runtime names a node that a provider compiled for that provider.
+// A browser's clock steps by 100 µs in a page that is not cross-origin isolated.
+void WarnOfCoarseClock(Profile& profile) {
+  constexpr Nanos kNearlyAStep = std::chrono::microseconds(90);
+  constexpr std::size_t kFewest = 5;
+  std::size_t zeros = 0;
+  for (const Span& span : profile.spans) {
+    if (span.duration > Nanos(0) && span.duration < kNearlyAStep) return;
+    zeros += span.duration == Nanos(0) ? 1 : 0;
+  }
+  if (zeros < std::max(kFewest, profile.spans.size() / 10) || zeros == profile.spans.size()) return;
+  profile.warnings.push_back(
+      {"coarse_clock",
+       fmt::format("its clock steps by about 100 µs, and {} of {} calls read as 0, so short "
+                   "operators need many runs; in a browser, make the page cross-origin isolated",
+                   zeros, profile.spans.size())});
+}
+
 void WarnOfPartitions(Profile& profile) {
   const auto count = std::ranges::count_if(profile.operators, [](const Operator& op) {
-    return op.name.starts_with(op.backend + "ExecutionProvider_");
+    return IsCompiledPart(op.name, op.type, op.backend);
   });
   if (count == 0) return;
   profile.warnings.push_back(
@@ -42,7 +58,6 @@ bool Collector::Add(const Event& event) {
     // Up to 1.19 each node also has "_fence_before" and "_fence_after" events, which do no work.
     const std::string_view name = WithoutSuffix(event.name, "_kernel_time");
     if (name.size() == event.name.size()) return true;
-    if (event.type.empty()) return false;
     const Call& call = CallOf(event, name);
     const TrackId track = TrackOf(event);
     profile_.spans.Add({.start = event.start,
@@ -55,7 +70,15 @@ bool Collector::Add(const Event& event) {
     if (event.name == "model_run") profile_.runs.Add({event.start, event.duration, TrackOf(event)});
     if (event.name == "session_initialization") saw_load_ = true;
   } else if (event.category == "Kernel") {
-    kernels_.Add(event, json_, profile_);
+    // Older runtimes name no parent, and write each kernel after the node that launched it.
+    const bool follows_node =
+        event.parent_name.empty() && last_call_ != nullptr && event.type == last_call_->type;
+    kernels_.Add(event,
+                 follows_node ? last_call_->name : WithoutSuffix(event.parent_name, "_kernel_time"),
+                 json_, profile_);
+  } else if (!event.category.empty() &&
+             (event.category != "Api" || !kernels_.AddProgram(event, json_, profile_))) {
+    unknown_.Add(event.category);
   }
   return true;
 }
@@ -201,6 +224,8 @@ Profile Collector::Finish(bool lost_events) && {
   AddOperands();
   MarkFailedRuns(profile_, calls_without_output_, lost_events);
   WarnOfPartitions(profile_);
+  WarnOfCoarseClock(profile_);
+  unknown_.Warn(profile_.warnings);
   std::move(kernels_).Attach(json_, profile_);
   return std::move(profile_);
 }

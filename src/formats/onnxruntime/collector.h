@@ -9,6 +9,7 @@
 #include "formats/onnxruntime/event.h"
 #include "formats/onnxruntime/json_text.h"
 #include "formats/onnxruntime/kernel_events.h"
+#include "formats/trace_json/losses.h"
 #include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
@@ -53,6 +54,7 @@ class Collector {
   decltype(tracks_)::iterator last_track_ = tracks_.end();
   Call* last_call_ = nullptr;
   KernelEvents kernels_;
+  trace_json::UnknownEvents unknown_;
   std::unordered_map<std::string, Call> calls_;
   Table<ShapeId, const Call*> numbered_calls_;
   std::unordered_map<std::string, OpId> operators_;

@@ -126,7 +126,8 @@ bool TakeIfWanted(std::string_view key, std::string_view rest, Event& event) {
   Cursor value(rest);
   // Another event starts on this line.
   if (key.ends_with("\"name")) return false;
-  if (!value.Literal("\" : ")) return true;
+  // It is the end of a value, or else a key with other spacing.
+  if (!value.Literal("\" : ")) return !Trim(rest.substr(1)).starts_with(':');
   if (key.ends_with("\"input_type_shape")) return value.Shapes(event.input_shapes);
   if (key.ends_with("\"output_type_shape")) return value.Shapes(event.output_shapes);
   if (key.ends_with("\"op_name")) return value.Literal("\"") && value.Text(event.type);
@@ -158,7 +159,10 @@ trace_json::Scan ScanEvent(std::string_view text, Event& event) {
   if (!ScanHeader(header, event)) return ScanAnyLayout(text, event);
 
   const std::string_view rest = header.rest();
-  const std::size_t name_length = rest.find(kAfterName);
+  const std::size_t quote = std::min(rest.find('"'), rest.size());
+  // An event whose arguments were stripped.
+  if (rest.substr(quote).starts_with("\"},")) return ScanAnyLayout(text, event);
+  const std::size_t name_length = rest.find(kAfterName, quote);
   event.name = rest.substr(0, name_length);
   if (event.name.find(kEventStart) != kNotFound) return ScanAnyLayout(text, event);
   if (name_length == kNotFound) {
@@ -174,20 +178,24 @@ trace_json::Scan ScanEvent(std::string_view text, Event& event) {
       end != kNotFound && event.category == "Node") {
     std::string_view line = arguments.substr(0, end);
     while (line.ends_with(',') || line.ends_with('\r')) line.remove_suffix(1);
-    if (line.ends_with("}}") && SkimArguments(line, event))
+    if (line.ends_with("}}") && SkimArguments(line, event) && !event.type.empty())
       return {kEvent, up_to(line.data() + line.size())};
     event = {event.category, event.name, event.process, event.thread, event.start, event.duration};
   }
   Cursor cursor(arguments);
   if (ScanArguments(cursor, event)) return {kEvent, up_to(cursor.rest().data())};
 
-  // Taken for JSON, a line that was cut off inside an array would swallow all that follow.
-  const std::size_t end = arguments.find('\n');
-  const std::string_view line = end == kNotFound ? text : text.substr(0, up_to(&arguments[end]));
-  const trace_json::Scan scan = ScanAnyLayout(line, event);
+  // Taken for JSON, a line that was cut off inside an array would swallow the events that follow.
+  const auto before = [&](std::size_t at) {
+    return at == kNotFound ? text : text.substr(0, up_to(&arguments[at]));
+  };
+  const std::size_t next = arguments.find(kEventStart);
+  const trace_json::Scan scan = ScanAnyLayout(before(next), event);
   if (scan.outcome == kEvent) return scan;
-  if (end != kNotFound) return {kDamaged, line.size()};
-  return arguments.size() < kLongestSkim ? trace_json::Scan{kNeedsMore} : scan;
+  const std::size_t end = std::min(arguments.find('\n'), next);
+  const bool may_go_on = next == kNotFound && (end == kNotFound || scan.outcome == kNeedsMore);
+  if (may_go_on && arguments.size() < kLongestSkim) return {kNeedsMore};
+  return end == kNotFound ? scan : trace_json::Scan{kDamaged, before(end).size()};
 }
 
 }  // namespace opmeter::onnxruntime

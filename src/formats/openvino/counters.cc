@@ -40,7 +40,7 @@ std::string_view PrecisionOf(std::string_view exec_type) {
 
 Operator OperatorOf(const Counter& counter) {
   Operator op;
-  op.name = counter.name;
+  op.name = counter.name.empty() ? "(unnamed)" : counter.name;
   op.type = counter.type;
   op.precision = PrecisionOf(counter.exec_type);
   // No model has a Reorder: only plugins make them.
@@ -56,8 +56,7 @@ bool IsStatus(std::string_view word) {
 }
 
 Status Counters::Add(const Counter& counter) {
-  if (counter.name.empty() || !IsStatus(counter.status) || !counter.real_ms ||
-      Millis(*counter.real_ms) > kMaxDuration) {
+  if (!IsStatus(counter.status) || !counter.real_ms || Millis(*counter.real_ms) > kMaxDuration) {
     AddBadRow();
     return {};
   }
@@ -99,11 +98,11 @@ void Counters::EndTable(std::optional<double> total_ms) {
 
 Result<Profile> Counters::Finish() && {
   if (tables_ == 0) {
-    return BadInput(
-        bad_rows_ > 0 ? "none of its OpenVINO layers has a name, status and time that can be read; "
-                        "give the report as benchmark_app wrote it"
-                      : "it is an OpenVINO report in which no layer ran; run benchmark_app "
-                        "again with -report_type average_counters");
+    return BadInput(bad_rows_ > 0
+                        ? "none of its OpenVINO layers has a status and a time that can be read; "
+                          "give the report as benchmark_app wrote it"
+                        : "it is an OpenVINO report in which no layer ran; run benchmark_app "
+                          "again with -report_type average_counters");
   }
   for (OperatorTime& time : sums_.times) {
     time.calls /= static_cast<double>(tables_);

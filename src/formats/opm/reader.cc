@@ -52,7 +52,8 @@ Source Load(const stored::Source& from) {
                 .machine = from.machine(),
                 .process = from.process(),
                 .guessed = {from.guessed().begin(), from.guessed().end()},
-                .workload = from.workload()};
+                .workload = from.workload(),
+                .overridable_weights = from.overridable_weights()};
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});
   }
@@ -199,7 +200,10 @@ Status AddRows(const stored::Rows& from, Profile& profile) {
                               row.type(),
                               row.scope(),
                               {row.inputs().begin(), row.inputs().end()},
-                              {row.outputs().begin(), row.outputs().end()}});
+                              {row.outputs().begin(), row.outputs().end()},
+                              row.flow(),
+                              {row.weights().begin(), row.weights().end()},
+                              row.has_quantised_weights()});
   }
   for (const stored::Operator& row : from.operators()) profile.operators.Add(Load(row));
   for (const std::string& row : from.shapes()) profile.shapes.Add(row);

@@ -84,6 +84,7 @@ void Store(const Source& source, stored::Source& to) {
   }
   for (const std::string& flag : source.guessed) to.add_guessed(flag);
   to.set_workload(source.workload);
+  to.set_overridable_weights(source.overridable_weights);
   for (const auto& [name, size] : source.dimensions) {
     stored::Dimension& row = *to.add_dimensions();
     row.set_name(name);
@@ -153,6 +154,9 @@ void Store(std::span<const SourceNode> nodes, stored::Rows& to) {
     row.set_scope(node.scope);
     for (const std::string& tensor : node.inputs) row.add_inputs(tensor);
     for (const std::string& tensor : node.outputs) row.add_outputs(tensor);
+    row.set_flow(node.flow);
+    row.mutable_weights()->Add(node.weights.begin(), node.weights.end());
+    row.set_has_quantised_weights(node.has_quantised_weights);
   }
 }
 

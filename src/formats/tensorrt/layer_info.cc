@@ -47,6 +47,7 @@ DataType TypeOf(Element tensor) {
   });
   std::string format = Lower(Text(tensor["Format/Datatype"]));
   if (format.empty()) format = Lower(Text(tensor["Datatype"]));
+  if (format.empty()) format = Lower(Text(tensor["DataType"]));
   for (const DataType& type : kTypes) {
     if (Has(format, type.word)) return type;
   }
@@ -186,6 +187,9 @@ Result<Profile> ReadLayerInfo(std::string_view text) {
   Builder builder;
   for (const Element layer : Items((*root)["Layers"])) builder.AddLayer(layer);
   for (Element binding : Items((*root)["Bindings"])) builder.AddBinding(Text(Element(binding)));
+  // From TensorRT 11.
+  for (const Element tensor : Items((*root)["I/O Tensors"]))
+    builder.AddBinding(Text(tensor["Name"]));
   return std::move(builder).Finish();
 }
 

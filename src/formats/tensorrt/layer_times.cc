@@ -15,7 +15,6 @@ namespace {
 
 using Millis = std::chrono::duration<double, std::milli>;
 constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::size_t kMaxLayers = 1'000'000;
 
 // The count of runs, or one layer. The name lasts until the next record is parsed.
 struct Record {
@@ -92,10 +91,11 @@ Record TakeRecord(simdjson::dom::parser& parser, std::string_view& text) {
   return ParseOwnLine(line);
 }
 
-std::optional<OperatorTime> TimeOf(const Record& record, std::optional<std::uint64_t> runs) {
-  if (!record.total_ms || !record.average_ms) return std::nullopt;
-  const double per_call = *record.average_ms;
-  const double per_run = runs ? *record.total_ms / static_cast<double>(*runs) : per_call;
+}  // namespace
+
+std::optional<OperatorTime> TimeOfLayer(double total_ms, double per_call,
+                                        std::optional<std::uint64_t> runs) {
+  const double per_run = runs ? total_ms / static_cast<double>(*runs) : per_call;
   // Newer versions average over a layer's calls, which need not be one a run. Six digits are kept.
   constexpr double kRounding = 1e-3;
   const bool once = std::abs(per_run - per_call) <= kRounding * per_call;
@@ -113,8 +113,6 @@ std::optional<std::uint64_t> RunCount(double count) {
   return static_cast<std::uint64_t>(count);
 }
 
-}  // namespace
-
 Result<Profile> ReadLayerTimes(std::string_view text) {
   Profile profile;
   Aggregates aggregates;
@@ -124,7 +122,10 @@ Result<Profile> ReadLayerTimes(std::string_view text) {
   for (std::size_t at = FindRecord(text); at != kNotFound; at = FindRecord(text)) {
     text.remove_prefix(at);
     const Record record = TakeRecord(parser, text);
-    const std::optional<OperatorTime> time = TimeOf(record, aggregates.runs);
+    const std::optional<OperatorTime> time =
+        record.total_ms && record.average_ms
+            ? TimeOfLayer(*record.total_ms, *record.average_ms, aggregates.runs)
+            : std::nullopt;
     if (record.name && time) {
       profile.operators.Add(OperatorNamed(*record.name));
       aggregates.times.Add(*time);

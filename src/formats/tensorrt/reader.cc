@@ -3,12 +3,13 @@
 #include "formats/content.h"
 #include "formats/tensorrt/layer_info.h"
 #include "formats/tensorrt/layer_times.h"
+#include "formats/tensorrt/log.h"
 #include "formats/text.h"
 
 namespace opmeter::tensorrt {
 namespace {
 
-enum class Kind : std::uint8_t { kOther, kLayerTimes, kLayerInfo, kRunTimes };
+enum class Kind : std::uint8_t { kOther, kLayerTimes, kLayerInfo, kRunTimes, kLog };
 
 // Without its white space, and no more than `size` characters of it.
 std::string Squeezed(std::string_view text, std::size_t size) {
@@ -25,9 +26,12 @@ Kind KindOf(std::string_view head) {
   if (has(std::string_view("\0", 1))) return Kind::kOther;
   if (has(R"("timeMs")") && has(R"("averageMs")")) return Kind::kLayerTimes;
   if (has(R"("computeMs")") && has(R"("latencyMs")")) return Kind::kRunTimes;
-  if (has(R"("Layers")") && (has(R"("LayerType")") || has(R"("Bindings")"))) {
+  if (!StartsAsJson(head) && HasProfileTable(head)) return Kind::kLog;
+  if (has(R"("Layers")") &&
+      (has(R"("LayerType")") || has(R"("Bindings")") || has(R"("I/O Tensors")"))) {
     return Kind::kLayerInfo;
   }
+  if (has("&&&& RUNNING TensorRT.trtexec")) return Kind::kLog;
   // A long list of bare names, and a profile of nothing.
   const std::string opening = Squeezed(head, 16);
   if (opening.starts_with(R"({"Layers":[")")) return Kind::kLayerInfo;
@@ -46,9 +50,13 @@ Result<std::vector<Profile>> Read(Input& input) {
   }
   OPMETER_ASSIGN(const std::string_view text, Whole(input));
   std::vector<Profile> profiles(1);
-  OPMETER_ASSIGN(profiles[0],
-                 kind == Kind::kLayerInfo ? ReadLayerInfo(text) : ReadLayerTimes(text));
-  profiles[0].source.format = "tensorrt";
+  if (kind == Kind::kLog) {
+    OPMETER_ASSIGN(profiles, ReadLog(text));
+  } else {
+    OPMETER_ASSIGN(profiles[0],
+                   kind == Kind::kLayerInfo ? ReadLayerInfo(text) : ReadLayerTimes(text));
+  }
+  for (Profile& profile : profiles) profile.source.format = "tensorrt";
   return profiles;
 }
 

@@ -104,6 +104,7 @@ class LogReader {
   bool ReadHeading(std::string_view line) {
     if (Has(line, kInitBanner)) {
       Enter(Stage::kInitTables);
+      now_.has_init_tables = true;
     } else if (Has(line, kRunsBanner)) {
       EnterRunTables();
     } else if (const auto index = CountAfter(line, "Subgraph (index:")) {
@@ -154,8 +155,10 @@ class LogReader {
     } else if (Has(line, "Num threads: [")) {
       Enter(Stage::kSetUp);
       now_.benchmark.source.settings = {{"threads", value("Num threads: [")}};
-    } else if (Has(line, "Enable op profiling: [1]")) {
-      asked_for_operators_ = true;
+    } else if (Has(line, "Enable op profiling: [")) {
+      Enter(Stage::kSetUp);
+      now_.was_profiled = Has(line, "Enable op profiling: [1]");
+      asked_for_operators_ |= now_.was_profiled == true;
     } else if (Has(line, "Created TensorFlow Lite ") && Has(line, "delegate for ")) {
       if (now_.stage == Stage::kRunTables && !now_.graph_open) Finish();
       const std::string_view name = After(line, "delegate for ");

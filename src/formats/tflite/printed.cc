@@ -21,6 +21,35 @@ void AddLatency(PrintedBenchmark& printed) {
   if (!printed.first && printed.timings.size() == 2) latency.first = printed.timings[0].times.first;
 }
 
+// People paste one benchmark's timings above another's table, with nothing that says so.
+void DropForeignLatency(PrintedBenchmark& printed) {
+  constexpr Nanos kProfilerCostOfARow = std::chrono::microseconds(10);
+  const std::optional<Nanos> latency = printed.benchmark.latency.mean;
+  if (!latency || printed.graphs.empty() || printed.was_profiled == true) return;
+  // A subgraph's time is in its caller's too, so the table's own total lies between these.
+  MeanNanos least{};
+  MeanNanos most{};
+  for (const PrintedGraph& graph : printed.graphs) {
+    const std::optional<Nanos> total = graph.totals ? graph.totals->times.mean : std::nullopt;
+    if (!total) return;
+    if (graph.index == 0) least = *total;
+    most += *total + graph.rows.size() * kProfilerCostOfARow;
+  }
+  // The tool always prints those tables between the timings and the operators.
+  const double tolerance = printed.has_init_tables ? 2 : 1.25;
+  if (printed.was_profiled != false && *latency >= least / tolerance &&
+      *latency <= most * tolerance)
+    return;
+  using Millis = std::chrono::duration<double, std::milli>;
+  printed.benchmark.warnings.push_back(
+      {"latency_left_out",
+       fmt::format("the latency of {:.3g} ms seems to be of another benchmark than the table of "
+                   "{:.3g} ms, and was left out; give each benchmark's whole output",
+                   Millis(*latency).count(), Millis(least).count())});
+  printed.benchmark.latency = {};
+  printed.benchmark.timed_runs.reset();
+}
+
 void AddGraphs(PrintedBenchmark& printed) {
   std::size_t read = 0;
   std::size_t declared = 0;
@@ -87,6 +116,7 @@ Statistics ParseStatistics(std::string_view line) {
 
 Benchmark BenchmarkOf(PrintedBenchmark printed) {
   AddLatency(printed);
+  DropForeignLatency(printed);
   AddGraphs(printed);
   return std::move(printed.benchmark);
 }

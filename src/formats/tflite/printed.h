@@ -37,6 +37,8 @@ struct PrintedBenchmark {
   std::optional<Nanos> first;
   std::optional<Nanos> mean;
   std::vector<PrintedGraph> graphs;
+  std::optional<bool> was_profiled;  // As the flags that were printed before the timings say.
+  bool has_init_tables = false;
 };
 
 // With its latency, its times per run, and warnings where its figures do not agree.

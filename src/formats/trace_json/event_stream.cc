@@ -31,6 +31,16 @@ std::size_t SkipSeparators(std::string_view text, std::size_t at) {
   return at;
 }
 
+// To the next event, or to a bracket that stands alone at the end of a line and so ends the trace.
+std::size_t SkipPrefixes(std::string_view text) {
+  const std::string_view gap = text.substr(0, text.find('{'));
+  for (std::size_t at = gap.find(']'); at != kNotFound; at = gap.find(']', at + 1)) {
+    const bool ends_line = at + 1 == text.size() || text[at + 1] == '\n' || text[at + 1] == '\r';
+    if (ends_line && (at == 0 || static_cast<unsigned char>(gap[at - 1]) <= ' ')) return at;
+  }
+  return gap.size();
+}
+
 struct Block {
   std::vector<char> buffer;
   std::string_view text;
@@ -87,7 +97,8 @@ class Cutter {
 
 class Walker {
  public:
-  explicit Walker(std::uint64_t offset) : offset_(offset), last_event_(offset) {}
+  Walker(Layout layout, std::uint64_t offset)
+      : has_array_(layout == Layout::kArray), offset_(offset), last_event_(offset) {}
 
   Status Add(Block& block) {
     OPMETER_TRY(std::move(block.error));
@@ -115,7 +126,7 @@ class Walker {
 
   Losses Finish() {
     if (!ended_) {
-      losses_.cut_short = !lost_ || !rest_.empty();
+      losses_.cut_short = (has_array_ && !lost_) || !rest_.empty();
       losses_.end = offset_ + rest_.size();
     }
     return losses_;
@@ -131,7 +142,9 @@ class Walker {
   void Walk(std::string_view& text, Batch& batch) {
     while (true) {
       // After damage the nesting is unknown, so only an opening brace can be trusted.
-      Pass(text, lost_ ? text.find('{') : SkipSeparators(text, 0));
+      Pass(text, lost_        ? text.find('{')
+                 : has_array_ ? SkipSeparators(text, 0)
+                              : SkipPrefixes(text));
       if (text.empty()) return;
       if (text.front() == ']') {
         ended_ = true;
@@ -164,6 +177,7 @@ class Walker {
                                 kMaxEventSize >> 20, last_event_));
   }
 
+  bool has_array_;
   std::string rest_;  // What is not yet passed: the start of an event.
   std::uint64_t offset_;
   std::uint64_t last_event_;
@@ -176,14 +190,14 @@ class Walker {
 }  // namespace
 
 Result<Losses> ReadBatches(Input& input, const std::function<std::unique_ptr<Batch>()>& new_batch) {
-  OPMETER_ASSIGN(const bool found, SkipToEvents(input));
-  if (!found) return Losses{.damaged = 1};
+  OPMETER_ASSIGN(const Layout layout, SkipToEvents(input));
+  if (layout == Layout::kLost) return Losses{.damaged = 1};
   // Blocks leave the pipeline in order, so the oldest is free when a new one may enter.
   std::array<Block, kBlocksInFlight> blocks;
   for (Block& block : blocks) block.batch = new_batch();
   std::size_t next = 0;
   Cutter cutter(input);
-  Walker walker(input.offset());
+  Walker walker(layout, input.offset());
   Status status;
   std::atomic<bool> stop = false;
   bool failed = false;

@@ -25,6 +25,21 @@ void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings) {
   warnings.insert(warnings.begin(), found.begin(), found.end());
 }
 
+void UnknownEvents::Add(std::string_view category) {
+  constexpr std::size_t kMostNamed = 4;
+  constexpr std::size_t kLongestName = 40;
+  ++count_;
+  if (categories_.size() < kMostNamed) categories_.emplace(category.substr(0, kLongestName));
+}
+
+void UnknownEvents::Warn(std::vector<Warning>& warnings) const {
+  if (count_ == 0) return;
+  warnings.push_back({"events_left_out",
+                      fmt::format("{} timed events of kinds that opmeter does not know were left "
+                                  "out, and may be a device's work: {}",
+                                  count_, fmt::join(categories_, ", "))});
+}
+
 Status ExplainEmpty(const Losses& losses, std::string_view otherwise) {
   if (losses.damaged > 0) {
     return BadInput(

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +22,17 @@ struct Losses {
 
 // These go before other warnings, which they may explain.
 void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings);
+
+// Timed events of kinds that a reader does not know.
+class UnknownEvents {
+ public:
+  void Add(std::string_view category);
+  void Warn(std::vector<Warning>& warnings) const;
+
+ private:
+  std::size_t count_ = 0;
+  std::set<std::string, std::less<>> categories_;  // The first few.
+};
 
 // The error for a trace that gave nothing to show: its losses, or else `otherwise`.
 Status ExplainEmpty(const Losses& losses, std::string_view otherwise);

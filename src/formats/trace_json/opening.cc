@@ -4,6 +4,7 @@
 
 #include "formats/content.h"
 #include "formats/text.h"
+#include "formats/trace_json/event.h"
 
 namespace opmeter::trace_json {
 namespace {
@@ -21,6 +22,13 @@ std::size_t FindJson(std::string_view head) {
     return before != kNotFound && head[before] == '[' ? before : at;
   }
   return kNotFound;
+}
+
+bool StartsWithEvent(std::string_view text) {
+  Event unused;
+  // ONNX Runtime's own, whose name may not be escaped.
+  return text.starts_with(R"({"cat" : ")") ||
+         ScanEvent(text, unused).outcome == Scan::Outcome::kEvent;
 }
 
 // Where the array of events opens in this object.
@@ -59,14 +67,15 @@ std::string_view Opening(Input& input) {
   const std::size_t phase = text.find(kPhaseKey, json);
   const bool is_wrapped = text.find("\"traceEvents\"", json) != kNotFound;
   if (phase == kNotFound) return is_wrapped ? text : "";
-  if (!is_wrapped && text[json] != '[') return {};
+  if (!is_wrapped && text[json] != '[' && !StartsWithEvent(text.substr(json))) return {};
   return text.substr(0, phase + kHeadSize);
 }
 
-Result<bool> SkipToEvents(Input& input) {
+Result<Layout> SkipToEvents(Input& input) {
   const std::size_t json = FindJson(Head(input));
-  if (json == kNotFound) return false;
+  if (json == kNotFound) return Layout::kLost;
   input.Consume(json);
+  if (StartsWithEvent(Head(input))) return Layout::kLines;
   std::size_t bracket = 0;
   while (input.window().front() == '{' && (bracket = FindEvents(input.window())) == kNotFound) {
     if (input.window().size() > kMaxEventSize)
@@ -75,7 +84,7 @@ Result<bool> SkipToEvents(Input& input) {
     if (!more) return BadInput("it is JSON with no \"traceEvents\" array");
   }
   input.Consume(bracket + 1);
-  return true;
+  return Layout::kArray;
 }
 
 }  // namespace opmeter::trace_json

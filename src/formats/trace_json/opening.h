@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "base/result.h"
@@ -17,8 +18,13 @@ inline constexpr std::string_view kPhaseKey = "\"ph\"";
 // The start of the input, as far as its first events. Empty if it is no Chrome trace.
 std::string_view Opening(Input& input);
 
-// Consumes the input up to and with the bracket that opens the events. False if other text is so
-// mixed with the JSON that its start cannot be found.
-Result<bool> SkipToEvents(Input& input);
+enum class Layout : std::uint8_t {
+  kLost,  // Other text is so mixed with the JSON that its start cannot be found.
+  kArray,
+  kLines,  // Events with no bracket just before them: pasted, or each after a console's prefix.
+};
+
+// Consumes the input up to its first event.
+Result<Layout> SkipToEvents(Input& input);
 
 }  // namespace opmeter::trace_json

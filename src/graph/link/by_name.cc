@@ -82,8 +82,9 @@ class NameLinker {
   std::vector<NodeLink> Run() {
     for (std::size_t i = 0; i < operators_.size(); ++i) {
       const Operator& op = *operators_[i];
-      std::optional<Position> core = CoreByName(source_, op.name, op.type);
-      if (!core) core = CoreByIndex(source_, op);
+      // The name that the runtime makes up for an unnamed node can be another node's own.
+      std::optional<Position> core = CoreByIndex(source_, op);
+      if (!core) core = CoreByName(source_, op.name, op.type);
       if (core) Claim(i, *core);
     }
     FindCoresByOrder();

@@ -39,7 +39,8 @@ std::vector<std::optional<Position>> Locate(std::span<const Operator* const> ope
   std::map<std::string_view, std::vector<std::size_t>> unnamed_operators;
   for (std::size_t i = 0; i < operators.size(); ++i) {
     const Operator& op = *operators[i];
-    if (const auto named = graph.Named(op.name); named && graph[*named].type == op.type) {
+    if (const auto named = graph.Named(op.name);
+        named && graph[*named].type == op.type && !link::CoreByIndex(source, op)) {
       places[i] = named;
     } else if (link::IsUnnamed(op)) {
       // Saving renumbers the nodes, but one that was in the model has the model's number.
@@ -161,7 +162,7 @@ class ProfileLinker {
         continue;
       }
       op.link = ambiguous ? Link::kAmbiguous : Link::kLinked;
-      for (const Position node : found.nodes) op.source_nodes.push_back(IdOf(source[node]));
+      for (const Position node : found.nodes) op.source_nodes.push_back(IdOf(source, source[node]));
 
       Candidates subgraphs;
       for (const Graph& subgraph : source[found.nodes[0]].subgraphs) {
@@ -189,15 +190,17 @@ class ProfileLinker {
     }
   }
 
-  SourceNodeId IdOf(const Node& node) {
+  SourceNodeId IdOf(const SourceGraph& source, const Node& node) {
     const auto [place, is_new] = ids_.try_emplace(&node);
     if (is_new) {
       const std::string& name =
           node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
       const std::size_t slash = name.rfind('/');
       const std::string path = slash == std::string::npos ? "" : name.substr(0, slash);
-      place->second = profile_.source_nodes.Add(
-          {name, node.type, node.scope.empty() ? path : node.scope, node.inputs, node.outputs});
+      place->second =
+          profile_.source_nodes.Add({name, node.type, node.scope.empty() ? path : node.scope,
+                                     node.inputs, node.outputs, node.flow});
+      link::DescribeWeights(source, node, profile_.source_nodes.back());
     }
     return place->second;
   }

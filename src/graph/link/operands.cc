@@ -56,6 +56,16 @@ void AddFacts(const SourceGraph& graph, const Node& node, work::OnnxNode& facts)
   }
 }
 
+void DescribeWeights(const SourceGraph& graph, const Node& node, SourceNode& described) {
+  work::OnnxNode facts;
+  AddFacts(graph, node, facts);
+  if (facts.weights.empty()) return;
+  described.weights = facts.weights[0].shape;
+  const std::optional<Position> maker = graph.Producer(node.inputs[WeightPositions(node.type)[0]]);
+  described.has_quantised_weights = facts.weights[0].type.find("int") != std::string::npos ||
+                                    (maker && graph[*maker].type == "DequantizeLinear");
+}
+
 void Recount(Operator& op, const Table<ShapeId, std::string>& shapes, const work::OnnxNode& facts) {
   for (Operands& operands : op.operands) {
     if (operands.shape != kNo<ShapeId>) KeepReported(operands.inputs, shapes[operands.shape]);

@@ -5,12 +5,33 @@
 #include <set>
 
 #include "graph/onnx/onnx.pb.h"
+#include "graph/onnx/tensor.h"
 #include "graph/onnx/types.h"
+#include "tensor/elements.h"
 
 namespace opmeter::onnx {
 namespace {
 
 using ExternalFiles = std::set<std::string>;
+
+// Such a constant may be an offset that is added to ids.
+std::optional<std::int64_t> LargestOf(const stored::Tensor& stored, const Shape& shape) {
+  constexpr std::uint64_t kMostElements = 4096;
+  const std::uint64_t count = ByteSize(ElementType::kUint8, shape).value_or(0);
+  if (count == 0 || count > kMostElements) return std::nullopt;
+  const Result<Tensor> tensor = ValuesOf(stored);
+  if (!tensor.ok() || !IsInteger(tensor->type)) return std::nullopt;
+  double largest = INT_MIN;
+  for (std::size_t i = 0; i < count; ++i) largest = std::max(largest, GetElement(*tensor, i));
+  return static_cast<std::int64_t>(std::min<double>(largest, INT_MAX));
+}
+
+DeclaredInput DeclarationOf(const stored::Type& type) {
+  if (type.has_optional_of()) return {DeclarationOf(type.optional_of().type()).type, true};
+  if (type.has_sequence()) return {"a sequence"};
+  if (type.has_map()) return {"a map"};
+  return {type.has_sparse_tensor() ? "a sparse tensor" : TypeName(type.tensor().element_type())};
+}
 
 void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& graph,
                   ExternalFiles& files) {
@@ -19,7 +40,7 @@ void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& 
   }
   const Shape shape(tensor.shape().begin(), tensor.shape().end());
   graph.constants[name] = shape;
-  graph.tensors[name] = {TypeName(tensor.element_type()), shape};
+  graph.tensors[name] = {TypeName(tensor.element_type()), shape, "", LargestOf(tensor, shape)};
 }
 
 // PyTorch's exporter numbers its nodes, and records the modules round each as a Python list that
@@ -41,6 +62,7 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
   Graph graph;
   for (const stored::Value& input : from.inputs()) {
     graph.inputs.push_back(input.name());
+    graph.declared_inputs[input.name()] = DeclarationOf(input.type());
     if (!input.type().tensor().has_shape()) graph.inputs_without_rank.insert(input.name());
   }
   for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
@@ -90,7 +112,14 @@ Result<Model> Read(std::string_view bytes) {
   ExternalFiles files;
   Graph graph = ReadGraph(stored.graph(), files);
   OPMETER_TRY(Normalise(graph));
-  return Model{std::move(graph), {files.begin(), files.end()}};
+  Model model{std::move(graph), {files.begin(), files.end()}};
+  // Older versions of the format list every initializer as an input, and it stays constant.
+  constexpr int kFirstToOverride = 4;
+  for (const std::string& input : model.graph.inputs) {
+    if (stored.ir_version() >= kFirstToOverride && model.graph.constants.contains(input))
+      ++model.overridable_weights;
+  }
+  return model;
 }
 
 }  // namespace opmeter::onnx

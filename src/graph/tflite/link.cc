@@ -34,6 +34,18 @@ bool Unpacks(const link::SourceGraph& source, const Node& node) {
          source.IsConstant(node.inputs[0]);
 }
 
+Shape WeightsInOnnxLayout(const link::SourceGraph& source, const Node& node) {
+  const TensorFacts* const stored = node.inputs.size() < 2 || !source.IsConstant(node.inputs[1])
+                                        ? nullptr
+                                        : source.Stored(node.inputs[1]);
+  if (stored == nullptr) return {};
+  const Shape& sizes = stored->shape;
+  if (node.type == "FULLY_CONNECTED") return sizes;
+  if (sizes.size() != 4) return {};
+  if (node.type == "CONV_2D") return {sizes[0], sizes[3], sizes[1], sizes[2]};
+  return node.type == "DEPTHWISE_CONV_2D" ? Shape{sizes[3], 1, sizes[1], sizes[2]} : Shape();
+}
+
 // Finds which nodes each partition holds, as LiteRT chose them: all that are ready when it begins.
 class Schedule {
  public:
@@ -166,8 +178,9 @@ class Linker {
       const Node& node = source[position];
       const auto [known, is_new] = ids_.try_emplace(&node);
       if (is_new)
-        known->second = profile_.source_nodes.Add(
-            {node.name, node.type, node.scope, node.inputs, node.outputs});
+        known->second =
+            profile_.source_nodes.Add({node.name, node.type, node.scope, node.inputs, node.outputs,
+                                       node.flow, WeightsInOnnxLayout(source, node)});
       op.source_nodes.push_back(known->second);
     }
     if (!found.nodes.empty()) CountWorkOf(op, source, found);

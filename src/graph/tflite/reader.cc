@@ -80,6 +80,7 @@ class SubgraphReader {
       }
       graph_.nodes.push_back(std::move(node));
     }
+    NumberByFlow(graph_);
     return std::move(graph_);
   }
 

@@ -36,7 +36,8 @@ std::string SideTable(const Comparison& comparison) {
     text += fmt::format("| {} | {} | {} |\n", label, a, b);
   };
   const auto& [a, b] = comparison.sides;
-  add("file", MarkdownCell(FileTitle(a.source)), MarkdownCell(FileTitle(b.source)));
+  const auto files = FileTitles(a.source, b.source);
+  add("file", MarkdownCell(files[0]), MarkdownCell(files[1]));
   for (const auto& [what, values] : comparison.changes)
     add(MarkdownCell(what), MarkdownCell(values[0]), MarkdownCell(values[1]));
   for (const auto& [label, values] : FigureRows(comparison)) add(label, values[0], values[1]);

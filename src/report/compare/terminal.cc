@@ -17,8 +17,9 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   std::string text;
   Style narrower = style;
   narrower.width -= 3;
-  text += "A  " + Title(comparison.sides[0].source, narrower) + "B  " +
-          Title(comparison.sides[1].source, narrower);
+  const auto files = FileTitles(comparison.sides[0].source, comparison.sides[1].source);
+  text += "A  " + Title(files[0], comparison.sides[0].source, narrower) + "B  " +
+          Title(files[1], comparison.sides[1].source, narrower);
   text += InputRows(comparison.sides[0].source, style) + "\n";
   text += style.Bold(Row("verdict", {Conclusion(comparison)}, style)) +
           Row("B over A", Evidence(comparison), style, 2);

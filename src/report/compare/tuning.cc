@@ -20,15 +20,6 @@ std::string Get(const Settings& settings, const std::string& name) {
   return found == settings.end() ? "" : found->second;
 }
 
-std::string ProviderOf(const std::string& backend) {
-  static const Settings kNames = {{"cuda", "CUDA"},         {"tensorrt", "Tensorrt"},
-                                  {"webgpu", "WebGpu"},     {"xnnpack", "Xnnpack"},
-                                  {"openvino", "OpenVINO"}, {"dnnl", "Dnnl"},
-                                  {"migraphx", "MIGraphX"}, {"rocm", "ROCM"},
-                                  {"qnn", "QNN"},           {"acl", "ACL"}};
-  return (kNames.contains(backend) ? kNames.at(backend) : backend) + "ExecutionProvider";
-}
-
 std::string Quoted(const std::string& text) {
   const std::string list = PythonList({text});
   return list.substr(1, list.size() - 2);
@@ -64,9 +55,8 @@ std::vector<std::string> OnnxRuntimeCode(const Settings& settings, const Tuning&
     lines.push_back(
         fmt::format("options.add_provider_for_devices(devices[:1], {})", backend_options));
   } else if (!backend.empty()) {
-    providers =
-        fmt::format(", providers=[({}, {}){}]", Quoted(ProviderOf(backend)), backend_options,
-                    backend == "tensorrt" ? R"(, "CUDAExecutionProvider")" : "");
+    providers = fmt::format(", providers=[({}, {}){}]", Quoted(tuning.provider), backend_options,
+                            backend == "tensorrt" ? R"(, "CUDAExecutionProvider")" : "");
   }
   lines.push_back(
       fmt::format("session = onnxruntime.InferenceSession(path, options{})", providers));
@@ -185,7 +175,8 @@ std::vector<std::string> TuningCode(const Tuning& tuning) {
 }
 
 std::string RenderText(const Tuning& tuning, const Style& style) {
-  std::string text = Title(tuning.source, style) + InputRows(tuning.source, style);
+  std::string text =
+      Title(FileTitle(tuning.source), tuning.source, style) + InputRows(tuning.source, style);
   text += Row("aim",
               {tuning.metric == Metric::kMean ? "throughput"
                                               : std::string(NameOf(tuning.metric)) + " latency",

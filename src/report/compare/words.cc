@@ -67,8 +67,13 @@ std::string Conclusion(const Comparison& comparison) {
     case Verdict::kInconclusive:
       break;
   }
-  return comparison.ratio.low ? "inconclusive: the noise is too large to tell"
-                              : "inconclusive: see the warning";
+  const auto& [estimate, low, high] = comparison.ratio;
+  if (!low || !high) return "inconclusive: see the warning";
+  if (*low <= 1 && *high >= 1) return "inconclusive: the noise is too large to tell";
+  const auto [least, most] = std::minmax({std::abs(*low - 1), std::abs(*high - 1)});
+  return fmt::format("borderline: B takes {:.1f} to {:.1f}% {} time than A; the threshold is {:g}%",
+                     100 * least, 100 * most, estimate < 1 ? "less" : "more",
+                     100 * comparison.threshold);
 }
 
 std::vector<std::string> Evidence(const Comparison& comparison) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/names.h"
 #include "profile/recorded.h"
 #include "report/compare/json.h"
 #include "report/compare/words.h"
@@ -20,6 +21,7 @@ using opmeter::ToJson;
 
 constexpr std::size_t kLongestName = 300;
 constexpr std::size_t kLongestText = 20'000;
+constexpr std::size_t kWidestLabel = 60;
 constexpr std::size_t kMostListed = 40;
 constexpr Style kPlain{.width = 110};
 
@@ -135,12 +137,13 @@ Json Abridged(Summary summary, const Detail& detail) {
     std::erase_if(finding.operators, [&](std::size_t op) { return op >= listed; });
   Json json = ToJson(summary);
   for (std::size_t i = 0; i < listed; ++i) {
+    const OperatorSummary& row = summary.operators[i];
     Json& op = json["operators"][i];
     op.erase("source_nodes");
     op.update(ToJson(detail.operators[i]));
-    op["short_type"] = OrNull(ShortType(summary.operators[i].type));
-    op["share"] = summary.operators[i].share;
-    op["queues_only"] = summary.operators[i].queues_only;
+    op["short_type"] = OrNull(ShortType(TypeToShow(row)));
+    op["short_label"] = Width(row.label) > kWidestLabel ? MainPartOf(row.label) : row.label;
+    op["queues_only"] = row.queues_only;
   }
   for (std::size_t i = 0; i < summary.findings.size(); ++i)
     json["findings"][i]["share"] = summary.findings[i].share;
@@ -148,8 +151,7 @@ Json Abridged(Summary summary, const Detail& detail) {
   return json;
 }
 
-Json Titles(const Source& source) {
-  const std::string file = FileTitle(source);
+Json Titles(const std::string& file, const Source& source) {
   return {{"title", file.empty() ? source.file : file}, {"runtime", RuntimeTitle(source)}};
 }
 
@@ -174,7 +176,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                {"partitions", JsonLines(RenderPartitions(summary, kPlain))},
                {"recording",
                 summary.recorded ? JsonLines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
-  json.update(Titles(summary.source));
+  json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
   const bool needs_way = summary.recorded && summary.operators.empty();
   json["way_to_operators"] = JsonLines(needs_way ? RenderWayToOperators(summary) : "");
@@ -223,8 +225,10 @@ Json ToJson(const Comparison& all, const PageContent& content) {
     for (std::size_t i = 0; i < all.advice->exclusions.size(); ++i)
       comparison["quantisation"]["slower"][i]["why"] = Describe(all.advice->exclusions[i].cause);
   }
+  const auto files = FileTitles(all.sides[0].source, all.sides[1].source);
   return {{"comparison", std::move(comparison)},
-          {"sides", Json::array({Titles(all.sides[0].source), Titles(all.sides[1].source)})},
+          {"sides", Json::array({Titles(files[0], all.sides[0].source),
+                                 Titles(files[1], all.sides[1].source)})},
           {"conclusion", Conclusion(all)},
           {"evidence", Evidence(all)},
           {"gate", content.view.gate ? Json(GateSentence(all, *content.view.gate)) : Json()},

@@ -7,6 +7,7 @@
 
 #include "analysis/statistics.h"
 #include "io/file.h"
+#include "runner/first_run.h"
 #include "runner/machine.h"
 
 namespace opmeter {
@@ -77,9 +78,8 @@ Status Try(Contender& side, auto request_for) {
   const std::uint64_t room = AvailableMemory() / 8;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < samples; ++i) {
-    const InputRequest request = request_for(i);
-    OPMETER_ASSIGN(Inputs inputs, MakeInputs(side.loaded.inputs, setup.model, request));
-    OPMETER_TRY(RunFirst(setup, worker, request, inputs).status());
+    OPMETER_ASSIGN(FirstRun first, RunFirst(setup, worker, request_for(i)));
+    Inputs& inputs = first.inputs;
     if (i == 0) side.start_up = Now() - start;
     OPMETER_ASSIGN(side.outputs.emplace_back(),
                    ComputeOutputs(worker.worker, inputs.tensors, inputs.warnings));
@@ -104,6 +104,7 @@ Status Try(Contender& side, auto request_for) {
     return balance > MeanNanos(0);
   });
   side.latency = side.latencies[side.typical];
+  side.rehearsal = Now() - start;
   return {};
 }
 

@@ -22,6 +22,7 @@ struct Contender {
   std::vector<Nanos> latencies;              // Roughly, of each sample.
   Nanos latency{};                           // The typical sample's, for planning.
   Nanos start_up{};                          // Of a worker, up to the end of its first run.
+  Nanos rehearsal{};                         // How long it took to learn all of this.
   bool shares_inputs = true;                 // With the side that it follows.
 };
 

@@ -1,5 +1,7 @@
 #include "runner/compare/live.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -7,6 +9,7 @@
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
 #include "analysis/statistics.h"
+#include "graph/model_file.h"
 #include "runner/compare/profiles.h"
 #include "runner/machine.h"
 
@@ -79,7 +82,49 @@ Profile AsRunWould(Profile profile, const Contender& side,
   return profile;
 }
 
+// The runtimes' defaults differ: LiteRT takes one thread, and the others take every core. One
+// thread each is also the race that other work on the machine affects least.
+Result<Both<SessionConfig>> WithEqualThreads(Both<SessionConfig> configs) {
+  if (configs[0].model == configs[1].model || (configs[0].threads && configs[1].threads))
+    return configs;
+  OPMETER_ASSIGN(const Model a, ReadModelFile(configs[0].model).WithContext("A"));
+  OPMETER_ASSIGN(const Model b, ReadModelFile(configs[1].model).WithContext("B"));
+  if (&DriverFor(a.format) != &DriverFor(b.format))
+    configs[0].threads = configs[1].threads =
+        configs[0].threads.value_or(configs[1].threads.value_or(1));
+  return configs;
+}
+
 }  // namespace
+
+void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why) {
+  using Seconds = std::chrono::duration<double>;
+  constexpr double kNoticeable = 1.2;
+  if (expected <= kNoticeable * request.budget) return;
+  request.announce(fmt::format("this will take about {:.0f} s rather than {:g}: {}",
+                               std::ceil(Seconds(expected).count()),
+                               Seconds(request.budget).count(), why));
+}
+
+std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
+                                  std::uint32_t callers) {
+  constexpr double kBusy = 0.1;
+  const Both<int> threads = {sides[0]->loaded.threads_started + 1,
+                             sides[1]->loaded.threads_started + 1};
+  const std::size_t wider = threads[1] > threads[0] ? 1 : 0;
+  const double waited = MeanNanos(race.waited[wider]) / std::max(race.in_turns[wider], Nanos(1));
+  // With more threads and callers than cores, they wait for each other.
+  if (threads[0] == threads[1] || waited < kBusy ||
+      std::cmp_greater(threads[wider] + callers - 1, CountCores())) {
+    return std::nullopt;
+  }
+  return Warning{
+      "load_decides",
+      fmt::format("other work kept the side with {} threads waiting for a core {:.0f}% of "
+                  "the time, so the machine's load may decide its race against {}; measure "
+                  "under the load that you deploy with",
+                  threads[wider], 100 * std::min(waited, 1.0), threads[1 - wider])};
+}
 
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request) {
@@ -93,6 +138,8 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
   }
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
   AddWarnings(warnings, comparison);
+  if (std::optional<Warning> load = WarnOfLoad(sides, race, request.callers))
+    comparison.warnings.push_back(*std::move(load));
   if (sides[1]->shares_inputs) {
     comparison.outputs = CompareOutputs(*sides[0], *sides[1]);
   } else {
@@ -116,12 +163,23 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
   const Nanos start = Now();
   request.progress("loading", 0);
   OPMETER_ASSIGN(const Workload workload, MakeWorkload(request.workload, configs[0].model));
-  OPMETER_ASSIGN(const Setup first,
-                 Prepare(LikeWorkload(configs[0], workload), request.worker).WithContext("A"));
-  OPMETER_ASSIGN(const Setup second,
-                 Prepare(LikeWorkload(configs[1], workload), request.worker).WithContext("B"));
+  OPMETER_ASSIGN(const auto fair, WithEqualThreads({LikeWorkload(configs[0], workload),
+                                                    LikeWorkload(configs[1], workload)}));
+  OPMETER_ASSIGN(const Setup first, Prepare(fair[0], request.worker).WithContext("A"));
+  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], request.worker).WithContext("B"));
   OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, workload));
   OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
+
+  const Nanos before_race =
+      Now() - start +
+      std::max(LeastTimeToProfile({&a, &b}, request.metric, request.budget / 3),
+               request.budget / 3);
+  const RaceRequest least_race = {request.metric, request.callers, request.budget / 2};
+  AnnounceIfLonger(
+      request, before_race + std::max(LeastTimeToRace({&a, &b}, least_race), least_race.budget),
+      fmt::format("a verdict needs {} processes a side for timing and {} for profiling, and each "
+                  "must load its model and run it several times",
+                  kFewestProcesses, kFewestProcesses));
 
   // The profiles come first, as they show whether each backend took any node.
   OPMETER_ASSIGN(auto processes,
@@ -143,9 +201,10 @@ Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveReq
   ExplainPairs(processes, comparison);
   AdviseOnQuantisation(HasInt8DotProducts(), comparison);
   AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
-  // That compares two stretches of one worker's time, which the turns make no matter.
-  std::erase_if(comparison.warnings,
-                [](const Warning& one) { return one.code == "speed_changed"; });
+  // These are of one worker's time alone, and the pairs' turns allow for both.
+  std::erase_if(comparison.warnings, [](const Warning& one) {
+    return one.code == "speed_changed" || one.code == "disturbed_profile";
+  });
   for (const std::size_t side : {0, 1})
     profiles.push_back(
         AsRunWould(std::move(processes[side][0].profile), side == 0 ? a : b, race.alone[side]));

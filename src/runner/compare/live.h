@@ -16,7 +16,15 @@ struct LiveRequest {
   Nanos budget{};
   WorkerOptions worker;
   ProgressReport progress = [](std::string_view, double) {};
+  std::function<void(std::string_view)> announce = [](std::string_view) {};
 };
+
+// Announces it if the work, which `why` describes, is expected to take well over the budget.
+void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why);
+
+// If the sides have different numbers of threads, and other work kept them waiting.
+std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
+                                  std::uint32_t callers);
 
 // All of a comparison but its operators.
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,

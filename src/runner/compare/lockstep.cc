@@ -7,6 +7,7 @@
 
 #include "analysis/statistics.h"
 #include "runner/compare/turns.h"
+#include "runner/conditions.h"
 #include "runner/machine.h"
 
 namespace opmeter {
@@ -43,8 +44,10 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   // A tail or a rate is of consecutive runs, so these turns are longer.
   const std::uint64_t wanted =
       std::max<std::uint64_t>(FewestRuns(request.metric) * 3 / 2, 60 * brief) / request.callers + 1;
-  const std::uint64_t runs =
-      HowMany((request.budget / request.fewest_pairs - start_up) * 5 / 6, both, 4, wanted);
+  // However short the budget, a pair is not started only to be timed for less than that took.
+  const Nanos time =
+      std::max<Nanos>((request.budget / request.fewest_pairs - start_up) * 5 / 6, start_up);
+  const std::uint64_t runs = HowMany(time, both, 4, wanted);
   Plan plan{shortest > kLongRun ? 1 : std::max(brief, request.callers > 1 ? 2 : kSettlingRuns)};
   plan.rounds = std::clamp<std::uint64_t>(runs / (6 * plan.untimed), 2, 25);
   plan.timed = (runs + plan.rounds - 1) / plan.rounds;
@@ -85,14 +88,17 @@ Draw DrawCase(const Workload& workload, Metric metric, std::uint64_t round) {
   return {place, chances / runs / (chance(drawn) / drawn.weight)};
 }
 
+std::uint64_t RunsAlone(const Contender& side) {
+  return side.latency > kLongRun ? 1 : HowMany(5ms, side.latency, kSettlingRuns, 1000);
+}
+
 Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::uint32_t callers,
                                 bool pins, Measurement& alone) {
   OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, side.setup->config));
   Worker& worker = started.worker;
   OPMETER_TRY(worker.Ask(worker::SetInputs{side.samples[side.typical].tensors}).status());
   OPMETER_ASSIGN(const worker::Timings first, worker.Ask(worker::RunMany{1}));
-  const std::uint64_t runs =
-      side.latency > kLongRun ? 1 : HowMany(5ms, side.latency, kSettlingRuns, 1000);
+  const std::uint64_t runs = RunsAlone(side);
   if (runs > 1 || callers > 1)
     OPMETER_TRY(worker.Ask(worker::RunMany{runs * callers, Nanos::max(), callers}).status());
   OPMETER_ASSIGN(worker::Timings steady,
@@ -125,7 +131,9 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
   const bool goes_round = workload.cases.size() > 1 && request.callers == 1 &&
                           (request.metric == Metric::kP90 || request.metric == Metric::kP99);
   const std::vector<std::size_t> cycle = workload.Cycle();
-  return TakeTurns(
+  const Both<ConditionsWatch> watches = {ConditionsWatch(workers[0]->pid()),
+                                         ConditionsWatch(workers[1]->pid())};
+  Status status = TakeTurns(
       sides, workers, plan.rounds,
       [&](std::size_t side, Worker& worker, std::uint64_t own_round) -> Status {
         // The last runs of several callers are left out too, since fewer callers are then at work.
@@ -139,6 +147,7 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
                        goes_round
                            ? RunCycle(worker, samples, cycle, round * plan.timed, count)
                            : worker.Ask(worker::RunMany{count, Nanos::max(), request.callers}));
+        race.in_turns[side] += timings.wall_time;
         const auto timed =
             std::span(timings.latencies)
                 .subspan(plan.untimed * request.callers, plan.timed * request.callers);
@@ -154,9 +163,24 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
         }
         return {};
       });
+  for (const std::size_t side : {0, 1}) {
+    const int threads = sides[side]->loaded.threads_started + 1;
+    race.waited[side] += watches[side].SoFar(threads).queued / threads;
+  }
+  return status;
 }
 
 }  // namespace
+
+Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& request) {
+  const Plan plan = MakePlan(sides, request);
+  Nanos pair{};
+  for (const Contender* side : sides) {
+    const std::uint64_t runs = 2 * RunsAlone(*side) + plan.rounds * (plan.untimed + plan.timed + 1);
+    pair += side->start_up + runs * request.callers * side->latency;
+  }
+  return request.fewest_pairs * pair;
+}
 
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Plan plan = MakePlan(sides, request);

@@ -21,7 +21,13 @@ struct Race {
   std::vector<PairedRuns> pairs;
   // Of each worker, alone and unpinned, before the turns. Its latencies are of consecutive runs.
   Both<std::vector<Measurement>> alone;
+  // For each side, how long a thread waited for a core during the turns, and how long those took.
+  Both<Nanos> waited{};
+  Both<Nanos> in_turns{};
 };
+
+// Roughly, of the fewest pairs, which the budget may not cover.
+Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& request);
 
 // The number of pairs follows from the clock and never from their results.
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request);

@@ -72,13 +72,14 @@ class ProfiledPair {
     const std::vector<ChosenCase>& cases = cases_[side];
     OPMETER_ASSIGN(Profile profile,
                    CollectProfile(WorkerOf(side), profiled.side.loaded, profiled.folder.path()));
-    OPMETER_TRY(LinkProfile(setup, profiled, profile));
+    const Inputs& inputs = sides_[side]->samples[cases[cases.size() / 2].place];
+    OPMETER_TRY(LinkProfile(setup, profiled, inputs, profile));
     if (!calibration) {
       OPMETER_ASSIGN(calibration, Calibrate(setup, WorkerOf(side)));
     }
     WorkerOf(side).Pause();
-    DescribeSource(setup, profiled.side.loaded,
-                   sides_[side]->samples[cases[cases.size() / 2].place], profile);
+    DescribeSource(setup, profiled.side.loaded, inputs, profile);
+    DescribeWorkload(*sides_[side]->workload, profile);
     Measurement& measured = profile.measurement.emplace(
         Measurement{.calibration = calibration.value_or(Calibration())});
     // Each operator is scaled to the mean of the latencies, which one stall would move.
@@ -141,16 +142,33 @@ class ProfiledPair {
   Both<std::uint32_t> profiled_{};  // The runs that the profile will hold so far.
 };
 
+// A turn of each side for each case.
+Nanos LengthOfRound(const Both<const Contender*>& sides, const std::vector<ChosenCase>& cases) {
+  Nanos round{};
+  for (const ChosenCase& one : cases)
+    round += 4 * (sides[0]->latencies[one.place] + sides[1]->latencies[one.place]);
+  return round;
+}
+
+std::uint64_t CountRounds(Nanos budget, Nanos round) {
+  return HowMany(budget / (2 * kFewestProcesses), round, 2, 12);
+}
+
 }  // namespace
+
+Nanos LeastTimeToProfile(const Both<const Contender*>& sides, Metric metric, Nanos budget) {
+  // A profiled worker also saves its graph, and its profile is read.
+  constexpr int kSlowerStart = 3;
+  const Nanos round = LengthOfRound(sides, CasesToProfile(sides, metric)[0]);
+  return kFewestProcesses * (kSlowerStart * (sides[0]->start_up + sides[1]->start_up) +
+                             CountRounds(budget, round) * round);
+}
 
 Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>& sides,
                                                    Metric metric, Nanos budget,
                                                    const std::function<void(double)>& progress) {
   const Both<std::vector<ChosenCase>> cases = CasesToProfile(sides, metric);
-  Nanos round{};
-  for (const ChosenCase& one : cases[0])
-    round += 4 * (sides[0]->latencies[one.place] + sides[1]->latencies[one.place]);
-  const std::uint64_t rounds = HowMany(budget / (2 * kFewestProcesses), round, 2, 12);
+  const std::uint64_t rounds = CountRounds(budget, LengthOfRound(sides, cases[0]));
   Both<std::vector<Observed>> processes;
   // Two measurements of one runtime's costs would differ, and every short operator with them.
   Both<std::optional<Calibration>> calibrations;

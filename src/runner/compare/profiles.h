@@ -13,4 +13,7 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
                                                    Metric metric, Nanos budget,
                                                    const std::function<void(double)>& progress);
 
+// Roughly, of the fewest pairs, which that budget may not cover.
+Nanos LeastTimeToProfile(const Both<const Contender*>& sides, Metric metric, Nanos budget);
+
 }  // namespace opmeter

@@ -1,7 +1,10 @@
 #include "runner/compare/tune.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 
 #include "runner/machine.h"
@@ -77,7 +80,7 @@ Status CheckBackendIsUsed(const Contender& side) {
   OPMETER_ASSIGN(Sample sample,
                  TakeSample(worker, loaded, profiled.folder.path(), {&side.samples[0].tensors, 1},
                             {Nanos(1), 1, 1}, [](double) {}));
-  return LinkProfile(*side.setup, profiled, sample.profile);
+  return LinkProfile(*side.setup, profiled, side.samples[0], sample.profile);
 }
 
 class Tuner {
@@ -104,6 +107,17 @@ class Tuner {
 
     OPMETER_ASSIGN(const std::vector<Setting> changes,
                    Candidates(given_, *origin.setup, tuning.source));
+    const auto races = std::ssize(changes);
+    const auto time_for = [&](Nanos budget) {
+      return std::max(LeastTimeToRace({&origin, &origin}, Stage("", budget)), budget);
+    };
+    const Nanos each = request_.budget * 2 / 3 / std::max<std::ptrdiff_t>(races, 1);
+    AnnounceIfLonger(
+        request_,
+        Now() - start + races * (origin.rehearsal + time_for(each)) + time_for(request_.budget / 3),
+        fmt::format("there are {} settings to race, each on {} processes a side that must load the "
+                    "model and run it several times; fix a setting by its flag to leave it out",
+                    races, kFewestProcesses));
     for (const Setting& change : changes) {
       if (change.name == "spinning" && best_->loaded.threads_started == 0) continue;
       const auto left = changes.data() + changes.size() - &change;
@@ -115,8 +129,9 @@ class Tuner {
         if (trial.problem.starts_with(prefix)) trial.problem.erase(0, prefix.size());
       }
     }
-    tuning.warnings.insert(tuning.warnings.end(), too_few_runs_.begin(), too_few_runs_.end());
+    for (const auto& [code, warning] : doubts_) tuning.warnings.push_back(warning);
     if (kept_.empty()) return tuning;
+    tuning.provider = best_->loaded.backend.name;
     tuning.plugin = best_->setup->config.backend_library;
     tuning.custom_ops = best_->setup->config.custom_op_libraries;
 
@@ -162,7 +177,9 @@ class Tuner {
     trial.ratio = result.ratio;
     trial.kept = result.verdict == Verdict::kFaster;
     trial.unsure = !trial.kept && result.ratio.low.value_or(0) < 1 - request_.threshold;
-    if (!result.warnings.empty()) too_few_runs_ = result.warnings;
+    if (std::optional<Warning> load = WarnOfLoad({best_, &rival}, race, request_.callers))
+      result.warnings.push_back(*std::move(load));
+    for (const Warning& warning : result.warnings) doubts_[warning.code] = warning;
     if (!trial.kept) return {};
     best_ = &rival;
     kept_ = std::move(changes);
@@ -175,7 +192,7 @@ class Tuner {
   std::deque<Contender> contenders_;
   const Contender* best_ = nullptr;
   std::vector<Setting> kept_;
-  std::vector<Warning> too_few_runs_;
+  std::map<std::string, Warning> doubts_;  // The trials' latest warning of each code.
 };
 
 }  // namespace

@@ -35,7 +35,10 @@ struct Driver {
   // Null where the profiler adds next to nothing to an operator's time.
   IdleModel (*idle_model)(const SessionConfig& config, int operators);
   // An error of loading or of a first run, with its remedy, if it is not the fault of the inputs.
-  std::optional<Status> (*explain)(const Status& error);
+  std::optional<Status> (*explain)(const Status& error, const SessionConfig& config);
+  // Switches off what would hide operators from the profiler, and says whether the session can save
+  // the graph that it runs. Null where there is nothing to do, and it cannot.
+  bool (*prepare_profiling)(SessionConfig& config) = nullptr;
 };
 
 extern const Driver kOnnxRuntimeDriver;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -29,6 +30,13 @@ Status PrepareLiteRt(SessionConfig& config, const Model& model, const RuntimeLoc
   OPMETER_ASSIGN(const Signature* signature, ChooseSignature(model, config.signature));
   config.signature = model.signatures.size() > 1 ? signature->name : "";
   config.feeds = signature->inputs;
+  for (const TensorSpec& input : config.feeds) {
+    if (std::ranges::count(config.feeds, input.name, &TensorSpec::name) == 1) continue;
+    return Unsupported(fmt::format(
+        "two of its inputs have the name \"{}\", and LiteRT tells inputs apart by name; convert it "
+        "again with a name for each",
+        input.name));
+  }
   WarnIfUntested(location.version, warnings);
   return {};
 }
@@ -52,7 +60,7 @@ void LinkLiteRt(Profile& profile, const Model& model, const Graph* /*executed*/)
   tflite::LinkOperators(profile, model);
 }
 
-std::optional<Status> ExplainLiteRt(const Status& error) {
+std::optional<Status> ExplainLiteRt(const Status& error, const SessionConfig& config) {
   const std::string_view message = error.message();
   const auto name_after = [&](std::string_view mark) {
     const std::size_t at = message.find(mark);
@@ -68,12 +76,18 @@ std::optional<Status> ExplainLiteRt(const Status& error) {
         "it has Select TF operators, which LiteRT's library lacks; convert it with builtin "
         "operators only, or give opmeter the SavedModel");
   }
+  if (custom == "edgetpu-custom-op") {
+    return Unsupported(
+        "it is compiled for an Edge TPU, which LiteRT's library cannot drive; give the model that "
+        "edgetpu_compiler was given");
+  }
   if (!custom.empty()) {
     return Unsupported(fmt::format(
-        "neither LiteRT nor a delegate in use has its custom operator {}; try --xnnpack on, which "
-        "has some of MediaPipe's, or profile it with a benchmark_model that is built with that "
+        "neither LiteRT nor a delegate in use has its custom operator {}; {}profile it with a "
+        "benchmark_model that is built with that "
         "operator, and use `opmeter show`",
-        custom));
+        custom,
+        config.xnnpack == false ? "try --xnnpack on, which has some of MediaPipe's, or " : ""));
   }
   if (message.find("Failed to set custom allocation for output") != message.npos) {
     return Unsupported(

@@ -1,15 +1,46 @@
+#include <algorithm>
+
 #include "graph/link/link.h"
 #include "graph/onnx/idle_model.h"
+#include "profile/words.h"
 #include "runner/drivers/driver.h"
+#include "runner/machine.h"
 
 namespace opmeter {
 namespace {
 
+// A captured graph is replayed as a whole, and no operator of it is called.
+bool CapturesGraph(const KeyValues::value_type& option) {
+  const std::string_view key = std::string_view(option.first).substr(option.first.rfind('.') + 1);
+  return IsIn(" enable_cuda_graph trt_cuda_graph_enable enable_hip_graph enableGraphCapture ",
+              key) &&
+         !IsIn(" 0 false False ", option.second);
+}
+
+bool PrepareOrtProfiling(SessionConfig& config) {
+  std::erase_if(config.backend_options, CapturesGraph);
+  std::erase_if(config.entries, CapturesGraph);
+  // These compile nodes, which can take minutes, and only then refuse to save the graph.
+  return !config.is_ort_format &&
+         !IsIn(" tensorrt nvtensorrtrtx migraphx openvino qnn coreml nnapi vitisai ",
+               config.backend);
+}
+
 Status PrepareOrt(SessionConfig& config, const Model& model, const RuntimeLocation& location,
-                  std::vector<Warning>& /*warnings*/) {
+                  std::vector<Warning>& warnings) {
   OPMETER_TRY(AllowOnly(config, {"--backend-option", "--backend-lib", "--custom-ops", "--opt-level",
                                  "--session-config"}));
   config.is_ort_format = model.format == ModelFormat::kOrt;
+  // Left to choose, the runtime pins a thread to each core of the machine, allowed or not.
+  if (const std::optional<int> cores = CountConfinedCores();
+      cores && config.threads.value_or(0) == 0)
+    config.threads = cores;
+  if (std::ranges::any_of(config.backend_options, CapturesGraph) ||
+      std::ranges::any_of(config.entries, CapturesGraph)) {
+    warnings.push_back({"graph_capture",
+                        "a captured graph hides its operators, so they were profiled without graph "
+                        "capture; the latency is with it"});
+  }
   if (const auto plugin = location.plugins.find(config.backend);
       config.backend_library.empty() && plugin != location.plugins.end()) {
     config.backend_library = plugin->second;
@@ -44,7 +75,9 @@ IdleModel IdleOrtModel(const SessionConfig& config, int operators) {
           {.threads = config.threads, .optimisation = Optimisation::kDisable}};
 }
 
-std::optional<Status> ExplainOrt(const Status& /*error*/) { return std::nullopt; }
+std::optional<Status> ExplainOrt(const Status& /*error*/, const SessionConfig& /*config*/) {
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -60,6 +93,7 @@ const Driver kOnnxRuntimeDriver = {RuntimeKind::kOnnxRuntime,
                                    DescribeOrt,
                                    LinkOrt,
                                    IdleOrtModel,
-                                   ExplainOrt};
+                                   ExplainOrt,
+                                   PrepareOrtProfiling};
 
 }  // namespace opmeter

@@ -85,7 +85,7 @@ IdleModel IdleTensorFlowModel(const SessionConfig& config, int operators) {
                {.threads = config.threads.value_or(0), .optimises = false})}};
 }
 
-std::optional<Status> ExplainTensorFlow(const Status& error) {
+std::optional<Status> ExplainTensorFlow(const Status& error, const SessionConfig& /*config*/) {
   const std::string_view message = error.message();
   const auto has = [&](std::string_view words) { return message.find(words) != message.npos; };
   const auto name_after = [&](std::string_view mark) {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "formats/numpy/numpy.h"
+#include "graph/onnx/tensor.h"
 #include "io/file.h"
 #include "runner/inputs/shapes.h"
 #include "tensor/elements.h"
@@ -18,8 +20,20 @@ Result<std::vector<Tensor>> ReadArrays(const std::filesystem::path& path, std::u
   if (numpy::IsNpz(file.bytes())) return numpy::ReadNpz(file.bytes(), max_bytes);
   if (file.bytes().size() > max_bytes) return TooLarge("it is too large for this machine's memory");
   std::vector<Tensor> one(1);
-  OPMETER_ASSIGN(one[0], numpy::ReadNpy(file.bytes()));
+  OPMETER_ASSIGN(one[0], path.extension() == ".pb" ? onnx::ReadTensor(file.bytes())
+                                                   : numpy::ReadNpy(file.bytes()));
   return one;
+}
+
+// The input that a file of ONNX's test data is for by its place, as in input_1.pb.
+const TensorSpec* NumberedInput(const std::filesystem::path& path,
+                                const std::vector<TensorSpec>& specs) {
+  constexpr std::string_view kStart = "input_";
+  const std::string stem = path.stem();
+  std::size_t place = specs.size();
+  if (path.extension() == ".pb" && stem.starts_with(kStart))
+    std::from_chars(&stem[kStart.size()], stem.data() + stem.size(), place);
+  return place < specs.size() ? &specs[place] : nullptr;
 }
 
 // Leaves the arrays that are wanted, each named for its input.
@@ -34,10 +48,13 @@ Status AssignNames(const InputFile& file, const std::vector<TensorSpec>& specs,
     arrays[0].name = file.name;
   } else if (arrays.size() == 1 && specs.size() == 1) {
     arrays[0].name = specs[0].name;
+  } else if (const TensorSpec* spec = NumberedInput(file.path, specs);
+             spec != nullptr && !FindInput(specs, arrays[0].name).ok()) {
+    arrays[0].name = spec->name;
   } else if (arrays[0].name.empty()) {
     return BadInput(fmt::format(
         "say which input it is for, as in {}",
-        FlagText("--input", specs.empty() ? "NAME" : specs[0].name, file.path.native())));
+        InputFlag{"--input", specs.empty() ? "NAME" : specs[0].name, file.path}.Text()));
   }
   return {};
 }
@@ -47,16 +64,14 @@ Result<Tensor> Convert(const Tensor& from, ElementType type) {
     return BadInput(fmt::format("input {} is {}, and the file holds {}{}", from.name, NameOf(type),
                                 NameOf(from.type), why));
   };
-  if (from.type == ElementType::kString || type == ElementType::kString) return refuse("");
+  if (from.type == ElementType::kString || type == ElementType::kString ||
+      type == ElementType::kUnknown)
+    return refuse("");
   const std::size_t count = from.bytes.size() / SizeOf(from.type);
   Tensor to{from.name, type, from.shape, std::string(count * SizeOf(type), '\0')};
   for (std::size_t i = 0; i < count; ++i) {
     const double value = GetElement(from, i);
-    SetElement(to, i, value);
-    // Past 2^53 a double may already have lost the integer that it was read from.
-    if (!IsFloat(type) && (GetElement(to, i) != value || std::abs(value) >= 0x1p53)) {
-      return refuse(fmt::format(" with the value {}", value));
-    }
+    if (!SetExactly(to, i, value)) return refuse(fmt::format(" with the value {}", value));
   }
   return to;
 }
@@ -86,16 +101,47 @@ Status ReadInputFile(const InputFile& file, const std::vector<TensorSpec>& specs
   return {};
 }
 
+// A folder stands for its files, of which a .npy file is named for its input.
+Result<std::vector<InputFile>> FilesOf(const InputFile& given) {
+  std::error_code absent;
+  if (given.tensor || !std::filesystem::is_directory(given.path, absent)) return std::vector{given};
+  OPMETER_ASSIGN(const std::vector<std::filesystem::path> paths, ListSamples(given.path));
+  if (paths.empty()) return BadInput("it holds no .npy file, and no input_N.pb");
+  std::vector<InputFile> files;
+  files.reserve(paths.size());
+  for (const std::filesystem::path& path : paths)
+    files.push_back({path.extension() == ".pb" ? "" : path.stem(), path});
+  return files;
+}
+
 }  // namespace
+
+Result<std::vector<std::filesystem::path>> ListSamples(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
+  if (error) return SystemError(error.value(), "cannot list it");
+  std::erase_if(entries, [&](const fs::path& entry) {
+    const std::string name = entry.filename();
+    const bool is_tensor = name.ends_with(".npy") || name.ends_with(".npz") ||
+                           (name.starts_with("input_") && name.ends_with(".pb"));
+    return name.starts_with('.') || !(is_tensor || fs::is_directory(entry, error));
+  });
+  std::ranges::sort(entries);
+  return entries;
+}
 
 Result<std::map<std::string, SourcedTensor>> ReadInputFiles(const std::vector<InputFile>& files,
                                                             const std::vector<TensorSpec>& specs,
                                                             std::uint64_t max_bytes,
                                                             std::vector<Warning>& warnings) {
   std::map<std::string, SourcedTensor> inputs;
-  for (const InputFile& file : files) {
-    OPMETER_TRY(
-        ReadInputFile(file, specs, max_bytes, inputs, warnings).WithContext(file.path.native()));
+  for (const InputFile& given : files) {
+    OPMETER_ASSIGN(const auto parts, FilesOf(given).WithContext(given.path.native()));
+    for (const InputFile& file : parts) {
+      OPMETER_TRY(
+          ReadInputFile(file, specs, max_bytes, inputs, warnings).WithContext(file.path.native()));
+    }
   }
   return inputs;
 }

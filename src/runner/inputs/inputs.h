@@ -15,29 +15,44 @@
 namespace opmeter {
 
 struct InputFile {
-  std::string name;  // The input that it is for. Empty if the file itself must say.
-  std::filesystem::path path;
+  std::string name;            // The input that it is for. Empty if the file itself must say.
+  std::filesystem::path path;  // A file, or a folder with one for each input.
   std::optional<Tensor>
       tensor;  // In place of the file's content. The path then says where it is from.
 };
+
+// A flag that sets something of one input or dimension.
+struct InputFlag {
+  std::string flag;
+  std::string name;
+  std::string value;
+
+  // "--flag name=value", quoted where a shell needs it.
+  std::string Text() const;
+  bool operator==(const InputFlag&) const = default;
+};
+
+inline InputFlag FileFlag(const std::string& input) { return {"--input", input, "FILE.npy"}; }
 
 struct InputRequest {
   std::vector<InputFile> files;
   std::map<std::string, Shape> shapes;
   std::map<std::string, std::int64_t> dimensions;
+  std::map<std::string, std::string> values;  // As typed, such as "1024,1024".
   // A recorded run's shapes, for the inputs that no flag gives. Those with no name are in the
   // model's order.
   std::vector<std::pair<std::string, Shape>> recorded;
   std::uint64_t seed = 0;
   std::optional<std::int64_t> free_size;  // Replaces the usual guesses of lengths and image sides.
+  bool zero_ids = false;  // In place of random integers, which the model may find out of range.
 };
 
 struct Inputs {
   std::vector<Tensor> tensors;
   std::vector<InputFacts> facts;
   std::map<std::string, std::int64_t> dimensions;
-  std::vector<std::string> guessed;    // Flags that would set the sizes that were guessed.
-  std::vector<std::string> generated;  // Flags that would replace the values that were made up.
+  std::vector<InputFlag> guessed;      // The sizes and values that chose the workload.
+  std::vector<std::string> generated;  // The inputs whose values were made up.
   std::vector<Warning> warnings;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -55,11 +56,17 @@ InputRole RoleOf(const TensorSpec& spec) {
       return kLengths;
     }
   }
-  // "hidden_states" is what one part of a model passes to the next, and is data.
-  if (name.Any({"past", "cache", "cached", "state"}) || name.Only({"h", "c", "states"}))
+  if (is_small && name.Any({"past", "cache"}) &&
+      (spec.type == ElementType::kBool || name.Any({"use"}))) {
+    return kCacheSwitch;
+  }
+  if (name.Any({"past", "cache", "cached"}) || name.Only({"h", "c", "states"})) return kState;
+  // "hidden_states" and "last_hidden_state" are what one part of a model passes to the next.
+  if (name.Any({"state"}) && !(name.Any({"hidden"}) && name.Any({"last", "encoder"})))
     return kState;
   if (IsInteger(spec.type) && !is_small) return kTokens;
   if (is_small && name.Any({"scale", "scales", "speed", "temperature", "penalty"})) return kFactor;
+  if (is_small && name.Any({"threshold", "thresh", "thr", "iou", "conf"})) return kThreshold;
   if (spec.dimensions.size() <= 3 &&
       (name.Any({"audio", "wav", "wave", "waveform", "pcm"}) || spec.name == "input_values")) {
     return kAudio;
@@ -79,13 +86,20 @@ AxisRole RoleOf(const TensorSpec& spec, std::size_t axis) {
   if (name.Any({"channel", "channels"})) return kChannels;
   if (name.Any({"height", "width"}) || name.Only({"h", "w"})) return kImageSide;
   if (name.Any({"seq", "sequence", "length", "len", "time", "frames", "samples", "tokens"}))
-    return kLength;
+    return name.Any({"encoder"}) ? kEncoderLength : kLength;
 
   const InputRole role = RoleOf(spec);
   const std::size_t rank = spec.dimensions.size();
   if (axis == 0) return role == InputRole::kAudio && rank == 1 ? kLength : kBatch;
   // A cache is [batch, heads, past, size]; a recurrent state is [layers, batch, size].
-  if (role == InputRole::kState) return rank >= 4 ? kPast : kBatch;
+  if (role == InputRole::kState) {
+    const auto free = std::ranges::count_if(spec.dimensions | std::views::drop(1),
+                                            [](const Dimension& one) { return !one.size; });
+    const bool is_named_width =
+        name.Any({"head", "heads", "hidden"}) || (name.Any({"dim"}) && name.Any({"kv", "cache"}));
+    if (is_named_width || (rank >= 4 && free > 1 && axis != rank - 2)) return kWidth;
+    return rank >= 4 ? kPast : kBatch;
+  }
   if (rank != 4 || role == InputRole::kMask) return kLength;
   const bool channels_last = spec.dimensions[3].size.value_or(5) <= 4;
   return axis == 1 && !channels_last ? kChannels : kImageSide;

@@ -17,14 +17,18 @@ enum class InputRole : std::uint8_t {
   kPositions,
   kLengths,
   kSampleRate,
-  kFactor,  // A speed, scale or temperature.
-  kState,   // A cache, or a recurrent layer's state.
+  kThreshold,
+  kFactor,       // A speed, scale or temperature.
+  kState,        // A cache, or a recurrent layer's state.
+  kCacheSwitch,  // Whether a merged decoder is to use its cache.
 };
 InputRole RoleOf(const TensorSpec& spec);
 
 enum class AxisRole : std::uint8_t {
   kBatch,
   kLength,
+  kEncoderLength,  // Of what an encoder gave a decoder.
+  kWidth,          // Of a feature vector or an attention head.
   kPast,
   kPastAndLength,
   kChannels,

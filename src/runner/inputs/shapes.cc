@@ -16,6 +16,7 @@ constexpr std::int64_t kSequenceLength = 128;
 constexpr std::int64_t kAudioSamples = 16000;  // One second.
 constexpr std::int64_t kImageSide = 224;       // A multiple of 32, as most detectors need.
 constexpr std::int64_t kChannels = 3;
+constexpr std::int64_t kHeadWidth = 64;
 
 Status CheckShape(const TensorSpec& spec, const Shape& shape) {
   // The runtime reports an input of unknown rank as a scalar.
@@ -89,16 +90,15 @@ class Chooser {
         needs_shape_flag = true;
       } else {
         const auto [size, is_new] = named_.emplace(dimension.name, Guess(spec, RoleOf(spec, axis)));
-        if (is_new)
-          guessed_.push_back(FlagText("--dim", size->first, std::to_string(size->second)));
+        if (is_new) guessed_.push_back({"--dim", size->first, std::to_string(size->second)});
         shape.push_back(size->second);
       }
     }
-    if (needs_shape_flag) guessed_.push_back(FlagText("--shape", spec.name, FormatShape(shape)));
+    if (needs_shape_flag) guessed_.push_back({"--shape", spec.name, FormatShape(shape)});
     return shape;
   }
 
-  const std::vector<std::string>& guessed() const { return guessed_; }
+  const std::vector<InputFlag>& guessed() const { return guessed_; }
   const std::map<std::string, std::int64_t>& named() const { return named_; }
 
  private:
@@ -116,6 +116,10 @@ class Chooser {
         return Given(role, 0);
       case AxisRole::kChannels:
         return kChannels;
+      case AxisRole::kWidth:
+        return request_.free_size.value_or(kHeadWidth);
+      case AxisRole::kEncoderLength:
+        return Given(role, request_.free_size.value_or(kSequenceLength));
       case AxisRole::kImageSide:
         return request_.free_size.value_or(kImageSide);
       case AxisRole::kPastAndLength:
@@ -123,13 +127,17 @@ class Chooser {
       case AxisRole::kLength:
         break;
     }
-    return Given(role, request_.free_size.value_or(is_audio ? kAudioSamples : kSequenceLength));
+    // A decoder that has a cache takes one new token a step.
+    const std::int64_t usual = is_audio                        ? kAudioSamples
+                               : Given(AxisRole::kPast, 0) > 0 ? 1
+                                                               : kSequenceLength;
+    return Given(role, request_.free_size.value_or(usual));
   }
 
   const InputRequest& request_;
   std::map<std::string, std::int64_t> named_;
   std::map<AxisRole, std::int64_t> by_role_;
-  std::vector<std::string> guessed_;
+  std::vector<InputFlag> guessed_;
 };
 
 }  // namespace
@@ -183,7 +191,7 @@ Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::s
       fmt::format("the model has no input {}; its inputs are {}", name, fmt::join(names, ", ")));
 }
 
-std::string FlagText(std::string_view flag, std::string_view name, std::string_view value) {
+std::string InputFlag::Text() const {
   std::string word = fmt::format("{}={}", name, value);
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||

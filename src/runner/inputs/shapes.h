@@ -11,7 +11,7 @@ namespace opmeter {
 
 struct ChosenShapes {
   std::vector<Shape> shapes;  // One for each input.
-  std::vector<std::string> guessed;
+  std::vector<InputFlag> guessed;
   std::map<std::string, std::int64_t> dimensions;
 };
 
@@ -25,8 +25,5 @@ Status AddRecordedShapes(const std::vector<TensorSpec>& specs, InputRequest& req
 
 // The input with that name or tensor, or an error that lists those there are.
 Result<const TensorSpec*> FindInput(const std::vector<TensorSpec>& specs, std::string_view name);
-
-// "--flag name=value", quoted where a shell needs it.
-std::string FlagText(std::string_view flag, std::string_view name, std::string_view value);
 
 }  // namespace opmeter

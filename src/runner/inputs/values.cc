@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <functional>
 #include <random>
+#include <ranges>
 
 #include "runner/inputs/roles.h"
 #include "tensor/elements.h"
@@ -21,6 +23,7 @@ struct Recipe {
   std::string description;
   // From an element's position, and a random number in [0, 1).
   std::function<double(std::size_t position, double random)> value;
+  bool is_random = false;
 };
 
 Recipe Constant(double value) {
@@ -28,20 +31,35 @@ Recipe Constant(double value) {
 }
 
 Recipe IntegersBelow(std::int64_t limit) {
-  return {fmt::format("random integers below {}", limit), [limit](std::size_t, double random) {
+  return {fmt::format("random integers below {}", limit),
+          [limit](std::size_t, double random) {
             return std::floor(random * static_cast<double>(limit));
-          }};
+          },
+          true};
 }
 
-Recipe RecipeForData(const TensorSpec& spec, InputRole role, const ValueFacts& facts) {
+Recipe RecipeForData(const TensorSpec& spec, const Shape& shape, InputRole role,
+                     const ValueFacts& facts) {
   if (spec.type == ElementType::kBool) return Constant(0);
+  // Two values that decide a shape, beside an image, are a height and a width.
+  const bool is_pair = !shape.empty() && shape.back() == 2 && shape.size() <= 2;
+  if (facts.decides_work && is_pair && !facts.image_sides.empty()) {
+    return {"the image's size", [sides = facts.image_sides](std::size_t position, double) {
+              return static_cast<double>(sides[position % 2]);
+            }};
+  }
+  if (facts.decides_work && shape.size() <= 1 && !facts.index_limit &&
+      ByteSize(ElementType::kUint8, shape) <= kMostTypedValues) {
+    return Constant(IsFloat(spec.type) && role == InputRole::kThreshold ? 0.5 : 1);
+  }
+  if (facts.zero_ids && (facts.index_limit || IsInteger(spec.type))) return Constant(0);
   if (facts.index_limit) {
     return IntegersBelow(IsInteger(spec.type)
                              ? std::min(*facts.index_limit, LargestInteger(spec.type))
                              : *facts.index_limit);
   }
   if (IsFloat(spec.type))
-    return {"random in [0, 1)", [](std::size_t, double random) { return random; }};
+    return {"random in [0, 1)", [](std::size_t, double random) { return random; }, true};
   if (spec.type == ElementType::kUint8) return IntegersBelow(256);
   // A lone integer is a count or a size more often than an id, and 0 would often mean no work.
   return role == InputRole::kTokens ? IntegersBelow(kSmallVocabulary) : Constant(1);
@@ -57,6 +75,8 @@ Recipe RecipeFor(const TensorSpec& spec, const Shape& shape, const ValueFacts& f
     case InputRole::kSegments:
     case InputRole::kState:
       return Constant(0);
+    case InputRole::kCacheSwitch:
+      return Constant(facts.has_past ? 1 : 0);
     case InputRole::kSampleRate:
       return Constant(kSampleRate);
     case InputRole::kLengths:
@@ -69,10 +89,20 @@ Recipe RecipeFor(const TensorSpec& spec, const Shape& shape, const ValueFacts& f
     }
     case InputRole::kAudio:
     case InputRole::kData:
+    case InputRole::kThreshold:
     case InputRole::kTokens:
       break;
   }
-  return RecipeForData(spec, role, facts);
+  return RecipeForData(spec, shape, role, facts);
+}
+
+std::optional<double> ParseValue(std::string_view text) {
+  if (text == "true" || text == "True") return 1;
+  if (text == "false" || text == "False") return 0;
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                  : std::nullopt;
 }
 
 }  // namespace
@@ -91,7 +121,51 @@ SourcedTensor GenerateInput(const TensorSpec& spec, const Shape& shape, const Va
   for (std::size_t i = 0; i < count; ++i) {
     SetElement(tensor, i, recipe.value(i, static_cast<double>(engine() >> 40) * 0x1p-24));
   }
-  return {std::move(tensor), std::move(recipe.description)};
+  return {std::move(tensor), std::move(recipe.description), recipe.is_random};
+}
+
+std::int64_t CountValues(const TensorSpec& spec, std::string_view text) {
+  return spec.type == ElementType::kString ? 1 : 1 + std::ranges::count(text, ',');
+}
+
+Result<SourcedTensor> ParseInput(const TensorSpec& spec, const Shape& shape,
+                                 std::string_view text) {
+  SourcedTensor input{{spec.name, spec.type, shape}, "--value"};
+  Tensor& tensor = input.tensor;
+  const std::size_t count = ByteSize(ElementType::kUint8, shape).value_or(0);
+  if (spec.type == ElementType::kString) {
+    tensor.strings.assign(count, std::string(text));
+    return input;
+  }
+  std::vector<double> values;
+  for (const auto part : std::views::split(text, ',')) {
+    const std::string_view word(part.begin(), part.end());
+    const std::optional<double> value = ParseValue(word);
+    if (!value) return BadInput(fmt::format("\"{}\" is not a number, true or false", word));
+    values.push_back(*value);
+  }
+  if (values.size() != 1 && values.size() != count) {
+    return BadInput(fmt::format("the input's shape is {}, which takes {} values or one, not {}",
+                                FormatShape(shape), count, values.size()));
+  }
+  tensor.bytes.resize(count * SizeOf(spec.type));
+  for (std::size_t i = 0; i < count; ++i) {
+    const double value = values[i % values.size()];
+    if (!SetExactly(tensor, i, value))
+      return BadInput(
+          fmt::format("the input is {}, which cannot hold {}", NameOf(spec.type), value));
+  }
+  return input;
+}
+
+std::string FormatValues(const Tensor& tensor) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < tensor.bytes.size() / SizeOf(tensor.type); ++i) {
+    const double value = GetElement(tensor, i);
+    words.push_back(tensor.type == ElementType::kBool ? fmt::format("{}", value != 0)
+                                                      : fmt::format("{:.9g}", value));
+  }
+  return fmt::format("{}", fmt::join(words, ","));
 }
 
 }  // namespace opmeter

@@ -70,7 +70,8 @@ std::optional<std::vector<Shape>> ShapesIn(const std::string& text) {
       const auto [rest, error] = std::from_chars(next, end, shape.emplace_back());
       if (error != std::errc() || shape.back() < 0 || (rest != end && *rest != 'x'))
         return std::nullopt;
-      if ((next = rest) == end) break;
+      if (rest == end) break;
+      next = rest;
     }
   }
   return shapes;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "runner/inputs/files.h"
 #include "runner/workload/recorded.h"
 
 namespace opmeter {
@@ -15,40 +16,46 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxSamples = 1000;
 
-Result<std::vector<fs::path>> EntriesOf(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
-  if (error) return SystemError(error.value(), "cannot list it");
-  std::erase_if(entries, [&](const fs::path& entry) {
-    const bool is_array = entry.extension() == ".npy" || entry.extension() == ".npz";
-    return entry.filename().native().starts_with('.') ||
-           !(is_array || fs::is_directory(entry, error));
-  });
-  std::ranges::sort(entries);
-  return entries;
-}
-
-// One case for each .npy and .npz file in the folder, or for each folder of .npy files that are
-// named for the inputs.
+// One case for each file or folder in the folder, unless it is itself one set of ONNX's test data.
 Result<Workload> WorkloadOfSamples(const fs::path& folder, const InputRequest& common) {
-  OPMETER_ASSIGN(const std::vector<fs::path> entries, EntriesOf(folder));
-  if (entries.empty()) return BadInput("it holds no .npy or .npz file");
+  OPMETER_ASSIGN(std::vector<fs::path> entries, ListSamples(folder));
+  if (entries.empty())
+    return BadInput("it holds no .npy or .npz file, and no test_data_set folder");
+  if (std::ranges::all_of(entries, [](const fs::path& one) { return one.extension() == ".pb"; }))
+    entries = {folder};
   if (entries.size() > kMaxSamples)
     return TooLarge(fmt::format("it holds more samples than the limit of {}", kMaxSamples));
   Workload workload;
   if (entries.size() > 1)
     workload.description = fmt::format("the {} samples in {}", entries.size(), folder.native());
-  for (const fs::path& entry : entries) {
-    std::vector<InputFile>& files = workload.cases.emplace_back(Case{common}).inputs.files;
-    if (std::error_code ignored; !fs::is_directory(entry, ignored)) {
-      files.push_back({"", entry});
-      continue;
-    }
-    OPMETER_ASSIGN(const std::vector<fs::path> parts, EntriesOf(entry).WithContext(entry.native()));
-    if (parts.empty()) return BadInput("it holds no .npy file").WithContext(entry.native());
-    for (const fs::path& part : parts) files.push_back({part.stem(), part});
-  }
+  for (const fs::path& entry : entries)
+    workload.cases.emplace_back(Case{common}).inputs.files.push_back({"", entry});
   return workload;
+}
+
+Result<Workload> CasesOf(const WorkloadRequest& request, const fs::path& model) {
+  if (!request.like.empty())
+    return WorkloadOfRecordings(request, model).WithContext("--like " + request.like.native());
+  if (request.samples.empty()) return Workload{{{request.inputs}}};
+  return WorkloadOfSamples(request.samples, request.inputs)
+      .WithContext("--inputs " + request.samples.native());
+}
+
+std::vector<Setting> FlagsOf(const WorkloadRequest& request) {
+  const InputRequest& inputs = request.inputs;
+  std::vector<Setting> flags;
+  for (const auto& [name, size] : inputs.dimensions)
+    flags.push_back({"dim", fmt::format("{}={}", name, size)});
+  for (const auto& [name, shape] : inputs.shapes)
+    flags.push_back({"shape", name + "=" + FormatShape(shape)});
+  for (const auto& [name, text] : inputs.values)
+    flags.push_back({"value", fmt::format("{}={}", name, text)});
+  for (const InputFile& file : inputs.files)
+    flags.push_back({"input", (file.name.empty() ? "" : file.name + "=") + std::string(file.path)});
+  if (!request.samples.empty()) flags.push_back({"inputs", request.samples});
+  if (!request.like.empty()) flags.push_back({"like", request.like});
+  if (inputs.seed != 0) flags.push_back({"seed", std::to_string(inputs.seed)});
+  return flags;
 }
 
 }  // namespace
@@ -67,11 +74,9 @@ std::vector<std::size_t> Workload::Cycle() const {
 }
 
 Result<Workload> MakeWorkload(const WorkloadRequest& request, const fs::path& model) {
-  if (!request.like.empty())
-    return WorkloadOfRecordings(request, model).WithContext("--like " + request.like.native());
-  if (request.samples.empty()) return Workload{{{request.inputs}}};
-  return WorkloadOfSamples(request.samples, request.inputs)
-      .WithContext("--inputs " + request.samples.native());
+  OPMETER_ASSIGN(Workload workload, CasesOf(request, model));
+  workload.flags = FlagsOf(request);
+  return workload;
 }
 
 Result<worker::Timings> RunCycle(Worker& worker, std::span<const Inputs> inputs,

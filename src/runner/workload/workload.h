@@ -24,6 +24,7 @@ struct Workload {
   std::string description;     // Empty for one case that the flags describe.
   std::optional<int> threads;  // That the recorded program set.
   std::vector<Warning> warnings;
+  std::vector<Setting> flags;  // That ask for this workload, without their leading "--".
 
   // The cases of one cycle, by their places, with each case's runs spread evenly over it.
   std::vector<std::size_t> Cycle() const;

@@ -16,8 +16,10 @@ struct Allocator;
 struct Device;
 struct Env;
 struct Error;  // Null is success.
+struct Hardware;
 struct MemoryInfo;
 struct Options;
+struct Pairs;
 struct ProviderOptions;
 struct RunOptions;
 struct Session;
@@ -90,7 +92,7 @@ inline constexpr Slot<Error*(Options*, Text name, Texts keys, Texts values, Size
     kAppendExecutionProvider{216};
 inline constexpr Slot<Error*(Options*, Text path)> kRegisterCustomOpsLibrary{228};
 
-// CUDA and TensorRT each take their options through four calls of their own.
+// These providers each take their options through four calls of their own.
 struct ProviderSlots {
   Slot<Error*(Options*, const ProviderOptions*)> append;
   Slot<Error*(ProviderOptions**)> create;
@@ -99,6 +101,9 @@ struct ProviderSlots {
 };
 inline constexpr ProviderSlots kTensorRt{{170}, {171}, {172}, {174}};
 inline constexpr ProviderSlots kCuda{{204}, {205}, {206}, {208}};
+inline constexpr ProviderSlots kCann{{220}, {221}, {222}, {224}};
+inline constexpr ProviderSlots kDnnl{{239}, {240}, {241}, {243}};
+inline constexpr ProviderSlots kRocm{{153}, {255}, {256}, {258}};
 
 // From kPluginVersion.
 inline constexpr Slot<Error*(Env*, Text name, Text path)> kRegisterExecutionProviderLibrary{301};
@@ -107,6 +112,10 @@ inline constexpr Slot<Error*(Options*, Env*, const Device* const*, Size, Texts k
                              Size)>
     kAppendExecutionProviderDevices{304};
 inline constexpr Slot<Text(const Device*)> kEpDeviceName{312};
+inline constexpr Slot<const Pairs*(const Device*)> kEpDeviceMetadata{314};
+inline constexpr Slot<const Hardware*(const Device*)> kEpDeviceHardware{316};
+inline constexpr Slot<Text(const Pairs*, Text key)> kGetKeyValue{297};
+inline constexpr Slot<int(const Hardware*)> kHardwareDeviceType{307};
 
 // From kRunProfilingVersion.
 inline constexpr Slot<Error*(RunOptions*, Text prefix)> kRunOptionsEnableProfiling{415};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 namespace opmeter::onnxruntime {
@@ -28,7 +29,23 @@ Result<std::vector<std::string>> ProviderNames(const Library& library) {
   return providers;
 }
 
-Status AppendPlugin(const Library& library, const SessionConfig& config, abi::Options* options) {
+std::string OptionOf(const KeyValues& options, std::string_view key) {
+  const auto found = std::ranges::find(options, key, &KeyValues::value_type::first);
+  return found == options.end() ? "" : found->second;
+}
+
+// OpenVINO's own name for it, or else its kind.
+std::string DeviceName(const Library& library, const abi::Device* device) {
+  constexpr std::array kKinds = {"CPU", "GPU", "NPU"};
+  if (const char* own =
+          library[abi::kGetKeyValue](library[abi::kEpDeviceMetadata](device), "ov_device"))
+    return own;
+  const int kind = library[abi::kHardwareDeviceType](library[abi::kEpDeviceHardware](device));
+  return kind >= 0 && kind < std::ssize(kKinds) ? kKinds[kind] : "other";
+}
+
+Result<BackendFacts> AppendPlugin(const Library& library, const SessionConfig& config,
+                                  abi::Options* options) {
   if (!library.IsAtLeast(abi::kPluginVersion)) {
     return Unsupported(fmt::format("a plugin needs ONNX Runtime 1.{} or later, and this is {}",
                                    abi::kPluginVersion, library.version()));
@@ -39,23 +56,52 @@ Status AppendPlugin(const Library& library, const SessionConfig& config, abi::Op
   std::size_t count = 0;
   OPMETER_TRY(library.Call(abi::kGetEpDevices, library.env(), &devices, &count));
   std::vector<std::string> offered;
-  for (const abi::Device* const& device : std::span(devices, count)) {
+  std::vector<const abi::Device*> own;
+  std::vector<std::string> names;
+  for (const abi::Device* device : std::span(devices, count)) {
     offered.push_back(BackendKey(library[abi::kEpDeviceName](device)));
     if (offered.back() != config.backend) continue;
-    const OptionArrays arrays(config.backend_options);
-    return library.Call(abi::kAppendExecutionProviderDevices, options, library.env(), &device, 1,
-                        arrays.keys.data(), arrays.values.data(), arrays.keys.size());
+    own.push_back(device);
+    names.push_back(DeviceName(library, device));
   }
-  return NotFound(fmt::format("{} finds no device for it here; there are devices for {}",
-                              config.backend_library, fmt::join(offered, ", ")));
+  if (own.empty()) {
+    return NotFound(fmt::format("{} finds no device for it here; there are devices for {}",
+                                config.backend_library, fmt::join(offered, ", ")));
+  }
+  const std::string wanted = OptionOf(config.backend_options, "device_type");
+  const auto named = wanted.empty() ? names.begin() : std::ranges::find(names, wanted);
+  if (named == names.end()) {
+    return BadInput(
+        fmt::format("it has no device {}; its devices are {}", wanted, fmt::join(names, ", ")));
+  }
+  const abi::Device* const device = own[named - names.begin()];
+  const OptionArrays arrays(config.backend_options);
+  OPMETER_TRY(library.Call(abi::kAppendExecutionProviderDevices, options, library.env(), &device, 1,
+                           arrays.keys.data(), arrays.values.data(), arrays.keys.size()));
+  return BackendFacts{library[abi::kEpDeviceName](device), own.size() > 1 ? *named : ""};
 }
 
-Status AppendNvidia(const Library& library, const abi::ProviderSlots& slots,
-                    const OptionArrays& arrays, abi::Options* options) {
+Status AppendBySlots(const Library& library, const abi::ProviderSlots& slots,
+                     const KeyValues& settings, abi::Options* options) {
+  const OptionArrays arrays(settings);
   OPMETER_ASSIGN(const auto own, library.Create(slots.release, slots.create));
   OPMETER_TRY(library.Call(slots.update, own.get(), arrays.keys.data(), arrays.values.data(),
                            arrays.keys.size()));
   return library.Call(slots.append, options, own.get());
+}
+
+Status AppendTensorRt(const Library& library, const SessionConfig& config, abi::Options* options) {
+  KeyValues settings = config.backend_options;
+  // Otherwise each load would build an engine, with other kernels than the last.
+  if (OptionOf(settings, "trt_engine_cache_enable").empty() &&
+      OptionOf(settings, "trt_engine_cache_path").empty()) {
+    settings.insert(settings.end(), {{"trt_engine_cache_enable", "1"},
+                                     {"trt_engine_cache_path", config.cache_folder}});
+  }
+  OPMETER_TRY(AppendBySlots(library, abi::kTensorRt, settings, options));
+  // What TensorRT cannot take should stay on the same GPU.
+  std::erase_if(settings, [](const auto& setting) { return setting.first != "device_id"; });
+  return AppendBySlots(library, abi::kCuda, settings, options);
 }
 
 // Before 1.22 the general call knows providers only by these spellings.
@@ -68,10 +114,33 @@ std::string NameForAppend(const std::string& provider) {
   return provider;
 }
 
-Status AppendBuiltIn(const Library& library, const SessionConfig& config, abi::Options* options) {
+// The general call refuses some providers, which have calls of their own.
+Status AppendProvider(const Library& library, const std::string& provider,
+                      const SessionConfig& config, abi::Options* options) {
+  constexpr Function<abi::Error*(abi::Options*, bool fast_math)> kAppendAcl{
+      "OrtSessionOptionsAppendExecutionProvider_ACL"};
+  constexpr Function<abi::Error*(abi::Options*, std::uint32_t flags)> kAppendNnapi{
+      "OrtSessionOptionsAppendExecutionProvider_Nnapi"};
   const std::string& name = config.backend;
+  if (name == "tensorrt") return AppendTensorRt(library, config, options);
+  for (const auto& [key, slots] : {std::pair("cuda", abi::kCuda), std::pair("rocm", abi::kRocm),
+                                   std::pair("cann", abi::kCann), std::pair("dnnl", abi::kDnnl)}) {
+    if (name == key) return AppendBySlots(library, slots, config.backend_options, options);
+  }
+  if (name == "acl" || name == "nnapi") {
+    if (!config.backend_options.empty()) return BadInput("it takes no --backend-option");
+    return name == "acl" ? library.Call(kAppendAcl, options, false)
+                         : library.Call(kAppendNnapi, options, 0U);
+  }
+  const OptionArrays arrays(config.backend_options);
+  return library.Call(abi::kAppendExecutionProvider, options, NameForAppend(provider).c_str(),
+                      arrays.keys.data(), arrays.values.data(), arrays.keys.size());
+}
+
+Result<BackendFacts> AppendBuiltIn(const Library& library, const SessionConfig& config,
+                                   abi::Options* options) {
   OPMETER_ASSIGN(std::vector<std::string> providers, ProviderNames(library));
-  const auto provider = std::ranges::find(providers, name, BackendKey);
+  const auto provider = std::ranges::find(providers, config.backend, BackendKey);
   if (provider == providers.end()) {
     std::ranges::transform(providers, providers.begin(), BackendKey);
     return NotFound(fmt::format(
@@ -79,15 +148,8 @@ Status AppendBuiltIn(const Library& library, const SessionConfig& config, abi::O
         "with --backend-lib",
         fmt::join(providers, ", ")));
   }
-  const OptionArrays arrays(config.backend_options);
-  if (name == "cuda") return AppendNvidia(library, abi::kCuda, arrays, options);
-  if (name == "tensorrt") {
-    // What TensorRT cannot take should stay on the GPU.
-    OPMETER_TRY(AppendNvidia(library, abi::kTensorRt, arrays, options));
-    return AppendNvidia(library, abi::kCuda, OptionArrays({}), options);
-  }
-  return library.Call(abi::kAppendExecutionProvider, options, NameForAppend(*provider).c_str(),
-                      arrays.keys.data(), arrays.values.data(), arrays.keys.size());
+  OPMETER_TRY(AppendProvider(library, *provider, config, options));
+  return BackendFacts{*provider};
 }
 
 }  // namespace
@@ -98,9 +160,10 @@ Result<std::vector<std::string>> BuiltInBackends(const Library& library) {
   return names;
 }
 
-Status AppendBackend(const Library& library, const SessionConfig& config, abi::Options* options) {
+Result<BackendFacts> AppendBackend(const Library& library, const SessionConfig& config,
+                                   abi::Options* options) {
   if (config.backend.empty() || config.backend == "cpu") {
-    if (config.backend_options.empty()) return {};
+    if (config.backend_options.empty()) return BackendFacts();
     return BadInput("the CPU backend takes no --backend-option; use --session-config");
   }
   return (config.backend_library.empty() ? AppendBuiltIn(library, config, options)

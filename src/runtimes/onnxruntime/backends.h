@@ -12,6 +12,7 @@ namespace opmeter::onnxruntime {
 Result<std::vector<std::string>> BuiltInBackends(const Library& library);
 
 // Puts the configured backend, built in or a plugin, ahead of the CPU.
-Status AppendBackend(const Library& library, const SessionConfig& config, abi::Options* options);
+Result<BackendFacts> AppendBackend(const Library& library, const SessionConfig& config,
+                                   abi::Options* options);
 
 }  // namespace opmeter::onnxruntime

@@ -9,9 +9,7 @@ namespace opmeter::onnxruntime::abi {
 
 struct Event;
 struct Graph;
-struct Hardware;
 struct Metadata;
-struct Pairs;
 struct Subgraph;
 
 inline constexpr Slot<Error*(int code, Text message)> kCreateStatus{0};
@@ -54,13 +52,10 @@ inline constexpr Slot<Error*(Session*, const RunOptions*, Texts input_names, con
 inline constexpr Slot<Error*(Options*, int policy)> kSetEpSelectionPolicy{305};
 inline constexpr Slot<Error*(Options*, void* delegate, void* context)>
     kSetEpSelectionPolicyDelegate{306};
-inline constexpr Slot<Text(const Pairs*, Text key)> kGetKeyValue{297};
-inline constexpr Slot<int(const Hardware*)> kHardwareDeviceType{307};
 inline constexpr Slot<std::uint32_t(const Hardware*)> kHardwareDeviceVendorId{308};
 inline constexpr Slot<Text(const Hardware*)> kHardwareDeviceVendor{309};
 inline constexpr Slot<std::uint32_t(const Hardware*)> kHardwareDeviceId{310};
 inline constexpr Slot<const Pairs*(const Hardware*)> kHardwareDeviceMetadata{311};
-inline constexpr Slot<const Hardware*(const Device*)> kEpDeviceHardware{316};
 inline constexpr Slot<void* const*()> kGetEpApi{317};
 
 inline constexpr std::uint32_t kAssignmentVersion = 24;

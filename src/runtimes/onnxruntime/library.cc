@@ -6,8 +6,6 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "runtimes/shared_library.h"
-
 namespace opmeter::onnxruntime {
 namespace {
 
@@ -76,7 +74,7 @@ Result<Library> Library::Open(const std::string& path) {
   }
 
   auto* const get_base = file[kGetBase];
-  Library library;
+  Library library(file);
   library.version_ = get_base()->version();
   // Asking for a table that is too new would tell, but it makes the library print a complaint.
   const std::string_view minor =

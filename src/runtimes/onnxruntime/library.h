@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "runtimes/onnxruntime/abi.h"
 #include "runtimes/session.h"
+#include "runtimes/shared_library.h"
 
 namespace opmeter::onnxruntime {
 
@@ -46,10 +47,20 @@ class Library {
     return Owned<T>(object, (*this)[release]);
   }
 
+  // The same for a function that only some builds export.
+  template <typename Signature, typename... Arguments>
+  Status Call(Function<Signature> function, Arguments... arguments) const {
+    if (!file_.Has(function.name))
+      return NotFound(std::string("this ONNX Runtime does not export ") + function.name);
+    abi::Error* error = file_[function](arguments...);
+    return error == nullptr ? Status() : ToStatus(error);
+  }
+
  private:
-  Library() = default;
+  explicit Library(SharedLibrary file) : file_(file) {}
   Status ToStatus(abi::Error* error) const;
 
+  SharedLibrary file_;
   void* const* table_ = nullptr;
   std::string version_;
   std::uint32_t minor_version_ = 0;

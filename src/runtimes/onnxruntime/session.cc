@@ -14,7 +14,8 @@ namespace {
 // Indexed by Optimisation.
 constexpr std::array kOptimisationLevels = {0, 1, 2, 99};
 
-Status Configure(const Library& library, const SessionConfig& config, abi::Options* options) {
+Result<BackendFacts> Configure(const Library& library, const SessionConfig& config,
+                               abi::Options* options) {
   // The runtime would go by the file's extension.
   OPMETER_TRY(library.Call(abi::kAddSessionConfigEntry, options, "session.load_model_format",
                            config.is_ort_format ? "ORT" : "ONNX"));
@@ -44,10 +45,12 @@ Status Configure(const Library& library, const SessionConfig& config, abi::Optio
 
 class OrtSession final : public Session {
  public:
-  OrtSession(Library library, Owned<abi::Session> session, std::string profile_folder)
+  OrtSession(Library library, Owned<abi::Session> session, std::string profile_folder,
+             BackendFacts backend)
       : library_(std::move(library)),
         session_(std::move(session)),
-        profile_folder_(std::move(profile_folder)) {}
+        profile_folder_(std::move(profile_folder)),
+        backend_(std::move(backend)) {}
 
   Status ReadSignature(const std::vector<std::string>& wanted) {
     OPMETER_ASSIGN(const auto names, Names(abi::kSessionGetInputCount, abi::kSessionGetInputName));
@@ -63,6 +66,7 @@ class OrtSession final : public Session {
   }
 
   const std::vector<TensorSpec>& inputs() const override { return specs_; }
+  BackendFacts backend() const override { return backend_; }
 
   Status SetInputs(std::vector<Tensor> inputs) override {
     input_names_.clear();
@@ -157,6 +161,7 @@ class OrtSession final : public Session {
   Library library_;
   Owned<abi::Session> session_;
   std::string profile_folder_;
+  BackendFacts backend_;
   std::size_t profiled_runs_ = 0;
   std::vector<TensorSpec> specs_;
 
@@ -172,7 +177,7 @@ class OrtSession final : public Session {
 Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config) {
   OPMETER_ASSIGN(const auto options,
                  library.Create(abi::kReleaseSessionOptions, abi::kCreateSessionOptions));
-  OPMETER_TRY(Configure(library, config, options.get()));
+  OPMETER_ASSIGN(BackendFacts backend, Configure(library, config, options.get()));
   if (!config.profile_folder.empty() && !library.IsAtLeast(abi::kRunProfilingVersion)) {
     const std::string prefix = config.profile_folder + "/session";
     OPMETER_TRY(library.Call(abi::kEnableProfiling, options.get(), prefix.c_str()));
@@ -181,7 +186,8 @@ Result<std::unique_ptr<Session>> OpenSession(const Library& library, const Sessi
                                   .Create(abi::kReleaseSession, abi::kCreateSession, library.env(),
                                           config.model.c_str(), options.get())
                                   .WithContext("ONNX Runtime cannot load it"));
-  auto session = std::make_unique<OrtSession>(library, std::move(handle), config.profile_folder);
+  auto session = std::make_unique<OrtSession>(library, std::move(handle), config.profile_folder,
+                                              std::move(backend));
   OPMETER_TRY(session->ReadSignature(config.output_names));
   return session;
 }

@@ -2,7 +2,6 @@ import type { Profile } from "../data";
 import { share, time, whole } from "../format";
 import { Note, Section, type Selection } from "../parts/layout";
 import { Copyable, Prose, Tail } from "../parts/text";
-import { shortName } from "./words";
 
 const MOST_OPERATORS = 3;
 
@@ -38,7 +37,7 @@ export function Findings({ profile, select }: Selection & { profile: Profile }) 
                   return (
                     op && (
                       <button key={id} type="button" class="plain" onClick={() => select(id)}>
-                        <Tail text={shortName(op)} />
+                        <Tail text={op.short_label} />
                       </button>
                     )
                   );

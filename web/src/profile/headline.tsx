@@ -63,13 +63,30 @@ function Families({ label, parts }: { label: string; parts: [string, number, str
 export function Headline({ profile }: { profile: Profile }) {
   const { summary, families } = profile;
   const { source, runs, latency_ns: latency } = summary;
-  const host = families.map((one): [string, number, string] => [
-    one.label,
-    one.self,
-    share(one.share),
-  ]);
+  const deviceLeads = summary.clock === "device";
+  // Only the clock that bounds the run has shares.
+  const partsOn = (clock: "self" | "device", leads: boolean) =>
+    families.map((one): [string, number, string] => [
+      one.label,
+      one[clock],
+      leads ? share(one.share) : time(one[clock]),
+    ]);
+  const host = partsOn("self", !deviceLeads);
+  const rest = summary.unattributed_ns ?? 0;
   if (families.length > 0)
-    host.push(["unattributed", summary.unattributed_ns ?? 0, share(profile.unattributed_share)]);
+    host.push(["unattributed", rest, deviceLeads ? time(rest) : share(profile.unattributed_share)]);
+  const stacks = [
+    <Families
+      key="host"
+      label={profile.device === null ? "Where the time goes" : "Host time"}
+      parts={host}
+    />,
+    <Families
+      key="device"
+      label={deviceLeads ? "Where the device time goes" : "Device time"}
+      parts={partsOn("device", deviceLeads)}
+    />,
+  ];
   return (
     <section id="headline" class="card">
       <h1>{profile.title}</h1>
@@ -118,14 +135,7 @@ export function Headline({ profile }: { profile: Profile }) {
           ones to quote.
         </Note>
       )}
-      <Families
-        label={profile.device === null ? "Where the time goes" : "Host time"}
-        parts={host}
-      />
-      <Families
-        label="Device time"
-        parts={families.map((one) => [one.label, one.device, time(one.device)])}
-      />
+      {deviceLeads ? stacks.reverse() : stacks}
       {profile.partitions.length > 0 && <Printed lines={profile.partitions} />}
     </section>
   );

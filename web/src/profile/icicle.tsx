@@ -5,7 +5,7 @@ import { useWidth } from "../parts/chart";
 import { rove } from "../parts/keys";
 import { Note, Section, type Selection, Switch } from "../parts/layout";
 import { hideTip, showTip } from "../parts/tip";
-import { colourOf, operatorTip, shortName } from "./words";
+import { colourOf, operatorTip } from "./words";
 
 interface Cell {
   id: number;
@@ -37,16 +37,16 @@ function treeOf(profile: Profile, branches: Branch[], onDevice: boolean) {
   for (const [id, branch] of branches.entries()) {
     const parent = cells[branch.parent ?? -1] ?? root;
     const op = "op" in branch ? profile.summary.operators[branch.op] : undefined;
-    const path = "group" in branch ? branch.group.label : op ? shortName(op) : "";
+    const path = "group" in branch ? branch.group.label : op ? op.short_label : "";
     const inside = parent !== root && path.startsWith(`${parent.path}/`);
     const label = inside ? path.slice(parent.path.length + 1) : path;
     const cell: Cell = { id, path, label, size: 0, tip: [], parent, children: [] };
     if ("group" in branch) {
-      const { self, device, share: part, operators } = branch.group;
+      const { self, device, operators } = branch.group;
       cell.size = onDevice ? device : self;
       cell.tip = [
         path,
-        joined(time(cell.size), !onDevice && share(part), count(operators, "operator")),
+        joined(time(cell.size), size > 0 && share(cell.size / size), count(operators, "operator")),
       ];
     } else if (op) {
       cell.size = onDevice ? (op.device_ns ?? 0) : op.self_ns;
@@ -175,7 +175,7 @@ export function Icicle({ profile, ...selection }: Selection & { profile: Profile
     (one) => "group" in one && !one.group.label.startsWith("("),
   );
   const [by, setBy] = useState(hasScopes ? "Module" : "Type");
-  const [clock, setClock] = useState(profile.device ? "Device" : "Host");
+  const [clock, setClock] = useState(profile.summary.clock === "device" ? "Device" : "Host");
   const root = useMemo(
     () => treeOf(profile, by === "Module" ? profile.scopes : profile.types, clock === "Device"),
     [profile, by, clock],

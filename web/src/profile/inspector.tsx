@@ -3,7 +3,7 @@ import { amount, bytes, joined, known, roughShare, share, time, whole } from "..
 import { Histogram } from "../parts/histogram";
 import { Facts, Nodes, Note } from "../parts/layout";
 import { Path } from "../parts/text";
-import { colourOf, fullName, shortName } from "./words";
+import { colourOf } from "./words";
 
 const lines = (texts: string[]) => texts.length > 0 && <code>{texts.join("\n")}</code>;
 
@@ -42,11 +42,12 @@ function Sources({ op, hasModel }: { op: Operator; hasModel: boolean }) {
 
 export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
   const cost = op.roofline;
+  const deviceLeads = profile.summary.clock === "device";
   const hasDevice = op.device_ns !== null;
   return (
     <>
       <h2 aria-live="polite">
-        <Path text={shortName(op)} />
+        <Path text={op.short_label} />
       </h2>
       <p class="under">
         <i class="swatch" style={{ background: colourOf(op.family) }} />
@@ -54,9 +55,12 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
       </p>
       <Facts
         rows={[
-          [hasDevice ? "Host time" : "Time", `${time(op.self_ns)} a run · ${share(op.share)}`],
+          [
+            hasDevice ? "Host time" : "Time",
+            joined(`${time(op.self_ns)} a run`, !deviceLeads && share(op.share)),
+          ],
           ["", op.queues_only && "only to queue the work"],
-          ["Device time", known(op.device_ns, time)],
+          ["Device time", joined(known(op.device_ns, time), deviceLeads && share(op.share))],
           ["With those inside", op.total_ns > op.self_ns && time(op.total_ns)],
           ["As profiled", known(op.raw_ns, time)],
           ["Calls a run", op.calls !== 1 && whole(op.calls)],
@@ -73,7 +77,7 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
           ["To win", known(cost?.headroom_ns, (ns) => `up to ${time(ns)}`)],
           [
             "Runs as",
-            op.name !== fullName(op) && (
+            op.name !== op.label && (
               <code>
                 <Path text={op.name} />
               </code>

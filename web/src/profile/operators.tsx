@@ -4,14 +4,14 @@ import { count, joined, known, percent, roughShare, share, time, whole } from ".
 import { Section, type Selection } from "../parts/layout";
 import { type Column, Search, Table } from "../parts/table";
 import { Tail } from "../parts/text";
-import { colourOf, fullName, shortName } from "./words";
+import { colourOf } from "./words";
 
 export function OperatorName({ op }: { op: Operator }) {
   const more = op.link === "linked" ? op.nodes.length + op.more_nodes - 1 : 0;
   return (
     <>
       <i class="swatch" style={{ background: colourOf(op.family) }} />
-      <Tail text={shortName(op)} />
+      <Tail text={op.short_label} />
       {more > 0 && <small>+{more}</small>}
       {op.link === "inserted" && <small>inserted</small>}
     </>
@@ -19,12 +19,25 @@ export function OperatorName({ op }: { op: Operator }) {
 }
 
 // A column that would say the same of every operator is left out.
-function columnsOf({ summary: { operators }, device }: Profile) {
-  const longest = Math.max(1, ...operators.map((op) => op.self_ns));
+function columnsOf({ summary: { operators, clock }, device }: Profile) {
+  const deviceLeads = clock === "device";
+  const largest = Math.max(Number.EPSILON, ...operators.map((op) => op.share));
+  const onHost: Column<Operator> = {
+    title: device === null ? "Time" : "Host",
+    class: "figure",
+    key: (op) => op.self_ns,
+    cell: (op) => time(op.self_ns),
+  };
+  const onDevice: Column<Operator> = {
+    title: "Device",
+    class: "figure",
+    key: (op) => op.device_ns,
+    cell: (op) => (op.device_ns === 0 ? <span class="absent">0</span> : known(op.device_ns, time)),
+  };
   const varies = (key: (op: Operator) => unknown) => new Set(operators.map(key)).size > 1;
   const columns: (Column<Operator> | false)[] = [
-    { title: "Operator", key: fullName, cell: (op) => <OperatorName op={op} /> },
-    operators.some((op) => op.type && op.type !== op.name) && {
+    { title: "Operator", key: (op) => op.label, cell: (op) => <OperatorName op={op} /> },
+    operators.some((op) => op.short_type && op.type !== op.name) && {
       title: "Type",
       class: "word roomy",
       key: (op) => op.short_type,
@@ -42,32 +55,21 @@ function columnsOf({ summary: { operators }, device }: Profile) {
       key: (op) => op.calls,
       cell: (op) => whole(op.calls),
     },
+    deviceLeads ? onDevice : onHost,
     {
-      title: device === null ? "Time" : "Host",
-      class: "figure",
-      key: (op) => op.self_ns,
-      cell: (op) => time(op.self_ns),
-    },
-    {
-      title: "Share",
+      title: device === null ? "Share" : `Share of ${clock}`,
       class: device === null ? "figure share" : "figure share roomy",
       key: (op) => op.share,
       cell: (op) => (
         <>
           {share(op.share)}
           <span class="meter">
-            <i style={{ width: percent(op.self_ns / longest), background: colourOf(op.family) }} />
+            <i style={{ width: percent(op.share / largest), background: colourOf(op.family) }} />
           </span>
         </>
       ),
     },
-    device !== null && {
-      title: "Device",
-      class: "figure",
-      key: (op) => op.device_ns,
-      cell: (op) =>
-        op.device_ns === 0 ? <span class="absent">0</span> : known(op.device_ns, time),
-    },
+    device !== null && (deviceLeads ? onHost : onDevice),
     operators.some((op) => op.roofline?.bound) && {
       title: "Of roof",
       class: "figure roomy",
@@ -79,7 +81,15 @@ function columnsOf({ summary: { operators }, device }: Profile) {
 }
 
 const words = (op: Operator) =>
-  [op.name, op.type, op.family, op.backend, op.scope, op.link === "inserted" ? op.link : ""]
+  [
+    op.name,
+    op.label,
+    op.type,
+    op.family,
+    op.backend,
+    op.scope,
+    op.link === "inserted" ? op.link : "",
+  ]
     .concat(op.nodes.map((node) => node.name))
     .concat(op.shapes.map((shape) => shape.text))
     .join("\n");
@@ -88,12 +98,14 @@ export function Operators({ profile, ...selection }: Selection & { profile: Prof
   const [query, setQuery] = useState("");
   const columns = useMemo(() => columnsOf(profile), [profile]);
   const { others, summary } = profile;
+  const deviceLeads = summary.clock === "device";
   const footer = joined(
     others.operators > 0 &&
-      `${count(others.operators, "smaller operator")} not listed: ${time(others.self)}, ${share(others.share)}`,
+      `${count(others.operators, "smaller operator")} not listed: ${time(deviceLeads ? others.device : others.self)}, ${share(others.share)}`,
     known(
       summary.unattributed_ns,
-      (ns) => `unattributed: ${time(ns)}, ${share(profile.unattributed_share)}`,
+      (ns) =>
+        `unattributed: ${time(ns)}${deviceLeads ? " on the host" : `, ${share(profile.unattributed_share)}`}`,
     ),
   );
   return (

@@ -8,7 +8,7 @@ import { useWidth } from "../parts/chart";
 import { stepped } from "../parts/keys";
 import { Note, Section, type Selection } from "../parts/layout";
 import { hideTip, showTip } from "../parts/tip";
-import { colourOf, shortName } from "./words";
+import { colourOf } from "./words";
 
 const HEADING = 20;
 const INK = "#11161d";
@@ -78,7 +78,7 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
     const [, , , , name, calls] = bar;
     const op = operatorOf(bar);
     if (calls > 1) return count(calls, "short event");
-    return timeline.names[name ?? -1] ?? (op ? shortName(op) : "an operator that is not listed");
+    return timeline.names[name ?? -1] ?? (op ? op.short_label : "an operator that is not listed");
   };
   const describe = (bar: Bar) => [
     nameOf(bar),

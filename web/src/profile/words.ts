@@ -21,19 +21,13 @@ const COLOURS: Record<string, string> = {
 
 export const colourOf = (family = "") => COLOURS[family] ?? "#a9b2be";
 
-// In the model's own words where they are known.
-export const fullName = (op: Operator) => op.nodes[0]?.name ?? op.name;
-
-// TFLite's converter joins the names of all that it fused, the main one first.
-export const shortName = (op: Operator) => fullName(op).replace(/^(?=.{60})([^;]+);.+/, "$1;…");
-
 export const operatorTip = (op: Operator) => [
-  shortName(op),
+  op.short_label,
   joined(
     op.type !== op.name && op.type,
     `${time(op.self_ns)} a run`,
-    share(op.share),
     known(op.device_ns, (ns) => `device ${time(ns)}`),
+    share(op.share),
   ),
 ];
 

@@ -1,0 +1,50 @@
+// Findings about how the model and its runtime are set up, which need no operator's time.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/findings/survey.h"
+
+namespace opmeter::findings {
+namespace {
+
+// The race against full optimisation, if that was turned down.
+std::vector<std::string> AgainstOptimised(const Survey& survey) {
+  const std::string_view level = survey.setting("opt-level");
+  // The last level only changes the layout of convolutions.
+  const bool may_gain =
+      level != "extended" ||
+      std::ranges::count(survey.summary.operators, "convolution", &OperatorSummary::family) > 0;
+  if (!level.empty() && level != "all" && may_gain) return survey.Compare({"--b-opt-level", "all"});
+  if (survey.setting("xnnpack") == "off") return survey.Compare({"--b-xnnpack", "on"});
+  return {};
+}
+
+void LookAtOptimisation(Survey& survey) {
+  const std::vector<std::string> command = AgainstOptimised(survey);
+  if (command.empty()) return;
+  survey.found.push_back({"optimisation_off", "The runtime's optimisation is turned down",
+                          "Test it at its default before you change the model.", command});
+}
+
+void LookAtInitializers(Survey& survey) {
+  const std::uint32_t count = survey.summary.source.overridable_weights;
+  if (count == 0) return;
+  survey.found.push_back(
+      {"initializers_as_inputs",
+       fmt::format("The model lists {} of its initializers as inputs too, so the runtime cannot "
+                   "fold or fuse them",
+                   count),
+       "Unless you feed those weights, remove them from `graph.input`, or export with "
+       "keep_initializers_as_inputs=False."});
+}
+
+}  // namespace
+
+void LookAtSetUp(Survey& survey) {
+  LookAtOptimisation(survey);
+  LookAtInitializers(survey);
+}
+
+}  // namespace opmeter::findings
