@@ -172,6 +172,8 @@ std::string_view FamilyOf(std::string_view format, std::string_view type) {
 }
 
 std::string_view FamilyOfKernel(std::string_view name) {
+  // A namespace is left in a kernel's name only where it says more than the rest.
+  name = name.substr(0, name.find("::"));
   const std::string word = Simplify(name);
   for (const Rule& rule : kKernelRules) {
     if (HasPartOf(word, rule.parts)) return rule.family;

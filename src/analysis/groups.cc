@@ -169,6 +169,11 @@ Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
   for (const OperatorSummary& op : summary.operators) {
     if (request.by == Grouping::kOperator || request.by == Grouping::kRoofline) {
       rows.emplace_back(GroupOf(op)).label = op.name;
+    } else if (request.by == Grouping::kFamily && op.device > Nanos(0) && !op.kernels.empty()) {
+      std::map<std::string_view, double> parts;
+      for (const KernelTime& kernel : op.kernels)
+        parts[kernel.family] += MeanNanos(kernel.time) / op.TimeOn(Clock::kDevice);
+      for (const auto& [family, part] : parts) Add(groups[std::string(family)], GroupOf(op, part));
     } else {
       Add(groups[LabelOf(op, request.by, summary.clock)], GroupOf(op));
     }

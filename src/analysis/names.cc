@@ -11,17 +11,21 @@ namespace {
 
 constexpr std::string_view kPlus = " + ";
 
-// "/stage1/Conv_3" gives "Conv".
+// "/stage1/Conv_3" gives "Conv". Nothing for a part of the model that was compiled as a whole.
 std::string_view TypeInNodeName(std::string_view node) {
+  if (node.starts_with("PWN(")) return "PointWise";
+  node = node.substr(0, node.find(" || "));
   node.remove_prefix(node.rfind('/') + 1);
   if (node.starts_with("node_")) node.remove_prefix(node.find('_') + 1);
-  return node.substr(0, node.find_last_not_of("_0123456789") + 1);
+  node = node.substr(0, node.find_last_not_of("_0123456789") + 1);
+  return node.find_first_of("()[]{} ") == node.npos ? node : "";
 }
 
 // The first node of the heaviest kind.
 std::string_view MainNodeOf(std::string_view name) {
   constexpr std::array<std::string_view, 6> kLesser = {
       "elementwise", "activation", "quantisation", "data movement", "other", "unknown"};
+  if (name.starts_with('{')) return name;
   std::string_view best;
   std::ptrdiff_t best_rank = kLesser.size() + 1;
   while (!name.empty()) {
@@ -35,30 +39,49 @@ std::string_view MainNodeOf(std::string_view name) {
   return best;
 }
 
-// The last word before the first template arguments or parameters, and where those begin.
-std::pair<std::string_view, std::size_t> FunctionIn(std::string_view name) {
+struct Declarator {
+  std::string_view scope;  // The innermost namespace.
+  std::string_view name;
+  std::string_view arguments;  // From its first template argument on.
+};
+
+// The last name outside all template arguments, before the parameters or the next argument.
+Declarator LastNameIn(std::string_view text) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)";
-  std::size_t end = name.find_first_of("<(,>");
-  while (end != name.npos && name.substr(end).starts_with(kAnonymous))
-    end = name.find_first_of("<(,>", end + kAnonymous.size());
-  const std::string_view start = name.substr(0, end);
-  return {start.substr(start.find_last_of(": ") + 1), end};
+  Declarator last;
+  for (std::size_t at = 0, depth = 0; at < text.size();) {
+    const std::size_t end = std::min(text.find_first_of("<>(,: ", at), text.size());
+    if (depth == 0 && end > at) last = {last.name, text.substr(at, end - at)};
+    const std::string_view rest = text.substr(end);
+    at = end + (rest.starts_with(kAnonymous) ? kAnonymous.size() : 1);
+    if (rest.empty() || rest.starts_with(kAnonymous)) continue;
+    if (depth == 0 && (rest[0] == '(' || rest[0] == ',' || rest[0] == '>')) break;
+    if (depth == 0 && rest[0] == '<') last.arguments = rest.substr(1);
+    if (depth == 0 && rest[0] == ' ' && !rest.starts_with(" >")) last = {};
+    if (rest[0] == '<') ++depth;
+    if (rest[0] == '>') --depth;
+  }
+  return last;
+}
+
+// CUTLASS and cuBLAS launch many kernels through one template.
+bool IsLauncher(std::string_view name) {
+  return IsIn(" Kernel Kernel2 kernel device_kernel ", name) || name.starts_with("enable_sm");
 }
 
 }  // namespace
 
 std::string ShortKernelName(std::string_view name) {
-  const auto [function, end] = FunctionIn(name);
+  const Declarator outer = LastNameIn(name);
   // Such as "Memcpy HtoD (Pageable -> Device)", which is no signature.
-  if (function.empty() || (end == name.npos && name.find("::") == name.npos))
+  if (outer.name.empty() || (name.find_first_of("<(") == name.npos && name.find("::") == name.npos))
     return std::string(name);
-  // CUTLASS launches every kernel through one of these.
-  if (IsIn(" Kernel Kernel2 kernel device_kernel ", function) &&
-      name.substr(std::min(end, name.size())).starts_with('<')) {
-    const std::string_view wrapped = FunctionIn(name.substr(end + 1)).first;
-    if (wrapped.size() > function.size()) return std::string(wrapped);
-  }
-  return std::string(function);
+  if (!IsLauncher(outer.name)) return std::string(outer.name);
+  Declarator inner = LastNameIn(outer.arguments);
+  if (IsLauncher(inner.name)) inner = LastNameIn(inner.arguments);
+  if (inner.name.size() > std::string_view("__nv_bfloat16").size()) return std::string(inner.name);
+  return outer.scope.empty() ? std::string(outer.name)
+                             : std::string(outer.scope) + "::" + std::string(outer.name);
 }
 
 std::string_view TypeInName(std::string_view name) {
@@ -70,8 +93,10 @@ std::string MainPartOf(std::string_view name) {
   // TFLite's converter joins the names of all that it fused, the main one first.
   if (const std::size_t more = name.find(';'); more != name.npos && more > 0)
     return std::string(name.substr(0, more)) + ";…";
-  if (name.find(kPlus) == name.npos) return std::string(name);
-  return std::string(MainNodeOf(name)) + " + …";
+  const std::string_view main = MainNodeOf(name);
+  if (const std::size_t more = main.find(" || "); more != main.npos)
+    return std::string(main.substr(0, more)) + " || …";
+  return std::string(main) + (main.size() < name.size() ? " + …" : "");
 }
 
 }  // namespace opmeter

@@ -18,6 +18,7 @@
 #include "analysis/traffic.h"
 #include "profile/kernels.h"
 #include "profile/recorded.h"
+#include "profile/words.h"
 
 namespace opmeter {
 namespace {
@@ -165,25 +166,25 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
   return row;
 }
 
-// An operator whose own type says nothing takes the family in which its kernels spend most time.
-void AddFamiliesOfKernels(const Profile& profile, Summary& summary) {
-  Table<KernelNameId, std::string_view> families;
-  for (const std::string& name : profile.kernel_names)
-    families.Add(FamilyOfKernel(ShortKernelName(name)));
-  std::map<OpId, std::map<std::string_view, MeanNanos>> times;
-  for (const OperatorSummary& op : summary.operators) {
-    if (op.device && (op.family == "other" || op.family == "unknown")) times[op.id];
-  }
+// An operator whose own type says nothing takes the family of its heaviest kernel.
+void AddKernels(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
+  if (profile.kernels.empty()) return;
+  Table<KernelNameId, std::string> names;
+  for (const std::string& name : profile.kernel_names) names.Add(ShortKernelName(name));
+  Table<OpId, std::uint8_t> is_vague(profile.operators.size());
+  for (const OperatorSummary& op : summary.operators)
+    is_vague[op.id] = op.type != kKernelType && IsIn(" other unknown ", op.family) ? 1 : 0;
+  const Table<RunId, std::uint8_t> used = Membership(profile, runs);
+  Table<OpId, std::map<std::string_view, MeanNanos>> times(profile.operators.size());
   for (const Kernel& kernel : profile.kernels) {
-    if (const auto found = times.find(kernel.op); found != times.end())
-      found->second[families[kernel.name]] += kernel.duration;
+    if (used[kernel.run] != 0 && is_vague[kernel.op] != 0)
+      times[kernel.op][names[kernel.name]] += MeanNanos(kernel.duration) / runs.size();
   }
   for (OperatorSummary& op : summary.operators) {
-    const auto found = times.find(op.id);
-    if (found == times.end() || found->second.empty()) continue;
-    op.family = std::ranges::max_element(found->second, {}, [](const auto& one) {
-                  return one.second;
-                })->first;
+    for (const auto& [name, time] : times[op.id])
+      op.kernels.push_back({std::string(name), FamilyOfKernel(name), round<Nanos>(time)});
+    std::ranges::stable_sort(op.kernels, std::greater(), &KernelTime::time);
+    if (!op.kernels.empty()) op.family = op.kernels[0].family;
   }
 }
 
@@ -205,7 +206,6 @@ void AddOperators(const Profile& profile, const OperatorTimes& raw,
     }
     if (correction) row.raw = round<Nanos>(raw.operators[id].self);
   }
-  AddFamiliesOfKernels(profile, summary);
 }
 
 // Some tools give only a median.
@@ -309,6 +309,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   }
 
   AddOperators(profile, raw, correction, summary);
+  AddKernels(profile, runs, summary);
   MeanNanos sum{};
   std::optional<MeanNanos> device;
   for (OperatorSummary& op : summary.operators) {

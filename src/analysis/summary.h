@@ -85,6 +85,12 @@ struct Finding {
   std::vector<std::size_t> operators;  // Positions in Summary::operators.
 };
 
+struct KernelTime {
+  std::string name;  // Its short one.
+  std::string_view family;
+  Nanos time{};
+};
+
 // The time that shares are of.
 enum class Clock : std::uint8_t { kHost, kDevice };
 
@@ -110,6 +116,8 @@ struct OperatorSummary {
   Nanos in_spikes{};  // Of a recording's `self`: in calls that took far longer than its others.
   std::string label;  // What to call it: in the model's own words where they are known.
   std::string apparent_type;  // Its type; for a kernel or an untyped layer, what its name says.
+  // By falling time, where its own type says nothing of the work that it launches.
+  std::vector<KernelTime> kernels;
 
   Nanos TimeOn(Clock clock) const {
     return clock == Clock::kDevice ? device.value_or(Nanos(0)) : self;

@@ -72,10 +72,11 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
   }
   OPMETER_ASSIGN(AtomicFile created, AtomicFile::Create(path));
   const auto file = std::make_shared<AtomicFile>(std::move(created));
-  flags.request.on_outputs = [file](const std::vector<Tensor>& outputs) -> Status {
-    OPMETER_ASSIGN(const std::string bytes, numpy::WriteNpz(outputs).WithContext("--save-outputs"));
-    OPMETER_TRY(file->Write(bytes).WithContext("--save-outputs"));
-    return file->Commit().WithContext("--save-outputs");
+  const std::string flag = "--save-outputs " + flags.outputs_file;
+  flags.request.on_outputs = [file, flag](const std::vector<Tensor>& outputs) -> Status {
+    OPMETER_ASSIGN(const std::string bytes, numpy::WriteNpz(outputs).WithContext(flag));
+    OPMETER_TRY(file->Write(bytes).WithContext(flag));
+    return file->Commit().WithContext(flag);
   };
   return {};
 }

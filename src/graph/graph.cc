@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <queue>
 #include <set>
 #include <string_view>
+#include <tuple>
+
+#include "profile/words.h"
 
 namespace opmeter {
 namespace {
@@ -58,6 +62,33 @@ Status Sort(std::vector<Node>& nodes) {
   return {};
 }
 
+// What leads to a tensor, in terms that an exporter and a quantiser leave alone: the most matrix
+// products and convolutions on any path, the steps since the last of them, and the last step's
+// type.
+using Lineage = std::tuple<int, int, std::string_view>;
+
+std::unordered_map<std::string_view, Lineage> LineagesOf(const Graph& graph) {
+  std::unordered_map<std::string_view, Lineage> lineages;
+  for (const Node& node : graph.nodes) {
+    Lineage lineage;
+    for (const std::string& input : node.inputs) {
+      if (const auto found = lineages.find(input); found != lineages.end())
+        lineage = std::max(lineage, found->second);
+    }
+    const std::string_view type = node.type;
+    const auto is_in_type = [&](std::string_view part) { return type.find(part) != type.npos; };
+    if (std::ranges::any_of(std::array{"Conv", "MatMul", "Gemm", "CONV", "FULLY"}, is_in_type)) {
+      lineage = {std::get<0>(lineage) + 1, 0, ""};
+    } else if (!type.ends_with("uantizeLinear") && !type.ends_with("QUANTIZE") && type != "Cast") {
+      lineage = {std::get<0>(lineage), std::get<1>(lineage) + 1,
+                 type.substr(type.starts_with("QLinear") ? 7 : 0)};
+    }
+    for (const std::string& output : node.outputs) lineages[output] = lineage;
+  }
+  lineages.erase("");
+  return lineages;
+}
+
 }  // namespace
 
 Result<const Signature*> ChooseSignature(const Model& model, const std::string& wanted) {
@@ -94,19 +125,30 @@ void NumberByFlow(Graph& graph) {
     for (const std::string& output : node.outputs) unvisited.emplace(output, &node);
   }
   unvisited.erase("");
-  std::vector<std::pair<Node*, std::size_t>> path;  // With how many inputs have been followed.
-  const auto enter = [&](const std::string& tensor) {
+  const std::unordered_map<std::string_view, Lineage> lineages = LineagesOf(graph);
+  // Each node that is open, with the inputs that are still to follow, the next one last.
+  std::vector<std::pair<Node*, std::vector<std::string_view>>> path;
+  const auto enter = [&](std::string_view tensor) {
     const auto producer = unvisited.find(tensor);
     if (producer == unvisited.end()) return;
     Node* const node = producer->second;
     for (const std::string& output : node->outputs) unvisited.erase(output);
-    path.emplace_back(node, 0);
+    std::vector<std::string_view> inputs(node->inputs.rbegin(), node->inputs.rend());
+    if (IsIn(" Add Mul Sum Max Min QLinearAdd QLinearMul ADD MUL AddV2 ", node->type)) {
+      std::ranges::stable_sort(inputs, {}, [&](std::string_view input) {
+        const auto found = lineages.find(input);
+        return found == lineages.end() ? Lineage() : found->second;
+      });
+    }
+    path.emplace_back(node, std::move(inputs));
   };
   std::uint32_t count = 0;
   for (const std::string& output : graph.outputs) {
     for (enter(output); !path.empty();) {
-      if (auto& [node, followed] = path.back(); followed < node->inputs.size()) {
-        enter(node->inputs[followed++]);
+      if (auto& [node, inputs] = path.back(); !inputs.empty()) {
+        const std::string_view next = inputs.back();
+        inputs.pop_back();
+        enter(next);
       } else {
         node->flow = ++count;
         path.pop_back();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -81,6 +82,9 @@ struct Model {
   // Initializers that are listed as inputs too, so that the runtime cannot take them as constant.
   std::uint32_t overridable_weights = 0;
 
+  // An ONNX file's own functions, by the type of the nodes that call them.
+  std::map<std::string, Graph> local_functions;
+
   // A .tflite file's subgraphs, which are called by number. It has no other graph.
   std::vector<Graph> functions;
   std::vector<Signature> signatures;  // An ONNX model has none.
@@ -94,7 +98,8 @@ Result<const Signature*> ChooseSignature(const Model& model, const std::string& 
 // For readers: adds captured inputs and sorts the nodes, in subgraphs too. A cycle is an error.
 Status Normalise(Graph& graph);
 
-// Numbers the nodes from 1, each after all that feed it, taking a node's inputs from left to right.
+// Numbers the nodes from 1, each after all that feed it, taking a node's inputs from left to right,
+// or the deeper first where their order does not matter.
 // Two exports of one network agree in this order, however their files list parallel branches.
 void NumberByFlow(Graph& graph);
 

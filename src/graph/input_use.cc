@@ -119,12 +119,21 @@ constexpr auto kChoosers = std::to_array<Chooser>({
      " Upsample Reshape Expand Tile TopK Pad OneHot Compress CenterCropPad AffineGrid STFT DFT "
      "ResizeBilinear ResizeBicubic ResizeNearestNeighbor TopKV2 BroadcastTo RESIZE_BILINEAR "
      "RESIZE_NEAREST_NEIGHBOR RESHAPE TILE TOPK_V2 PAD BROADCAST_TO "},
+    {Decision::kShape, 1, 1,
+     " Split SplitToSequence Col2Im SplitV MirrorPad PadV2 SPLIT_V MIRROR_PAD PADV2 "},
+    {Decision::kShape, 2, 2, " MaxUnpool "},
+    {Decision::kShape, 5, 6, " GroupQueryAttention "},
     {Decision::kShape, 1, 4, " Resize Slice StridedSlice SLICE STRIDED_SLICE "},
 });
 
+// What each input of each function decides, as far as that has been asked.
+using FunctionInfluences = std::map<const std::string*, std::optional<Influence>>;
+
 class InfluenceSearch {
  public:
-  explicit InfluenceSearch(const std::string& input) : dependent_{input} {}
+  InfluenceSearch(const std::string& input, const Model& model, FunctionInfluences& known,
+                  int depth = 0)
+      : model_(model), known_(known), depth_(depth), dependent_{input} {}
 
   void Visit(const Graph& graph) {
     for (const Node& node : graph.nodes) {
@@ -133,8 +142,9 @@ class InfluenceSearch {
         continue;
       for (const Chooser& chooser : kChoosers) {
         if (IsIn(chooser.types, node.type) && Depends(node.inputs, chooser.first, chooser.last))
-          Note(chooser.decision, node);
+          Note({chooser.decision, node.type});
       }
+      VisitCall(node);
       if (node.subgraphs.empty() || VisitSubgraphs(node) || Depends(node.inputs, 0, 0))
         dependent_.insert(node.outputs.begin(), node.outputs.end());
     }
@@ -161,16 +171,36 @@ class InfluenceSearch {
       Visit(body);
       // A body's first result says whether to go on.
       if ((is_loop || body.role == "cond") && Depends(body.outputs, 0, 0))
-        Note(Decision::kTripCount, node);
+        Note({Decision::kTripCount, node.type});
       depends |= Depends(body.outputs, 0, SIZE_MAX);
     }
     return depends;
   }
 
-  void Note(Decision decision, const Node& node) {
-    if (!influence_ || decision > influence_->decision) influence_ = {decision, node.type};
+  void VisitCall(const Node& node) {
+    constexpr int kDeepest = 64;
+    const auto function = model_.local_functions.find(node.type);
+    if (function == model_.local_functions.end() || depth_ == kDeepest) return;
+    const Graph& body = function->second;
+    for (std::size_t i = 0; i < body.inputs.size(); ++i) {
+      if (!Depends(node.inputs, i, i)) continue;
+      const auto [place, is_new] = known_.try_emplace(&body.inputs[i]);
+      if (is_new) {
+        InfluenceSearch inner(body.inputs[i], model_, known_, depth_ + 1);
+        inner.Visit(body);
+        place->second = inner.influence();
+      }
+      if (const std::optional<Influence>& found = place->second) Note(*found);
+    }
   }
 
+  void Note(const Influence& found) {
+    if (!influence_ || found.decision > influence_->decision) influence_ = found;
+  }
+
+  const Model& model_;
+  FunctionInfluences& known_;
+  int depth_;
   std::set<std::string_view> dependent_;
   std::optional<Influence> influence_;
 };
@@ -190,7 +220,8 @@ std::optional<std::int64_t> IndexLimit(const Model& model, const std::string& in
 }
 
 std::optional<Influence> InfluenceOf(const Model& model, const std::string& input) {
-  return Searched(InfluenceSearch(input), model).influence();
+  FunctionInfluences known;
+  return Searched(InfluenceSearch(input, model, known), model).influence();
 }
 
 }  // namespace opmeter

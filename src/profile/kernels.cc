@@ -58,9 +58,8 @@ void WarnOfUnlinkedKernels(Profile& profile) {
   if (unlinked == 0) return;
   profile.warnings.push_back(
       {"unlinked_kernels",
-       fmt::format("{} of {} kernels and copies were launched outside every operator or step, or "
-                   "before the trace began; they are listed by their own names, in the last run "
-                   "that had begun",
+       fmt::format("{} of {} kernels and copies were launched by no operator in the "
+                   "trace; they are listed by their own names, in the last run that had begun",
                    unlinked, profile.kernels.size())});
 }
 

@@ -60,6 +60,9 @@ Json ToJson(const Finding& finding) {
 }
 
 Json ToJson(const OperatorSummary& op) {
+  Json kernels = Json::array();
+  for (const auto& [name, family, time] : op.kernels)
+    kernels.push_back({{"name", name}, {"family", family}, {"device_ns", time.count()}});
   return {
       {"name", op.name},
       {"label", op.label},
@@ -72,6 +75,7 @@ Json ToJson(const OperatorSummary& op) {
       {"total_ns", op.total.count()},
       {"raw_ns", OrNull(op.raw)},
       {"device_ns", OrNull(op.device)},
+      {"kernels", std::move(kernels)},
       {"share", op.share},
       {"source_nodes", op.source_nodes},
       {"inserted", op.link == Link::kInserted},

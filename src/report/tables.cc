@@ -41,11 +41,18 @@ std::string OperatorName(const OperatorSummary& op, const Summary& summary, std:
   if (op.link == Link::kAmbiguous) note = " (or another branch's)";
   if (op.link == Link::kLinked && op.source_nodes.size() > 1)
     note = fmt::format(" +{}", op.source_nodes.size() - 1);
+  if (!op.kernels.empty()) {
+    note += fmt::format(" ({}{})", KeepStart(Printable(op.kernels[0].name), width / 2),
+                        op.kernels.size() > 1 ? fmt::format(" +{}", op.kernels.size() - 1) : "");
+  }
   if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
   if (op.queues_only && summary.clock == Clock::kHost) note += " (queueing)";
   const std::string name = Width(op.label + note) > width ? MainPartOf(op.label) : op.label;
-  // A path says most at its end, and a kernel's name at its start.
-  const auto keep = op.type == kKernelType ? KeepStart : KeepEnd;
+  // A path says most at its end. A kernel's name says most at its start, as do TensorRT's
+  // "{ForeignNode[...]}" and "PWN(...)".
+  const auto keep = op.type == kKernelType || name.ends_with("]}") || name.starts_with("PWN(")
+                        ? KeepStart
+                        : KeepEnd;
   return KeepStart(keep(Printable(name), std::max(width, Width(note) + 1) - Width(note)) + note,
                    width);
 }

@@ -60,12 +60,22 @@ std::vector<InputFlag> FindSizesThatRun(const Model& model, LoadedWorker& side,
   return {};
 }
 
+// The guessed values, as a remedy to put before any other: they are rarely right.
+std::string OwnValues(const Inputs& inputs) {
+  std::vector<InputFlag> flags = inputs.guessed;
+  std::erase_if(flags, [](const InputFlag& flag) { return flag.flag != "--value"; });
+  for (InputFlag& flag : flags) flag.value = "N";
+  return flags.empty() ? "" : fmt::format("give your own {}, or ", SomeFlags(flags));
+}
+
 Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status error) {
   std::vector<std::string> remedies;
   if (!request.dimensions.empty() || !request.shapes.empty()) remedies.emplace_back("other sizes");
   if (!request.values.empty()) remedies.emplace_back("another --value");
   // The guesses themselves have just failed.
   std::vector<InputFlag> flags = inputs.guessed;
+  std::ranges::stable_partition(flags,
+                                [](const InputFlag& flag) { return flag.flag == "--value"; });
   for (InputFlag& flag : flags) flag.value = flag.flag == "--shape" ? "SHAPE" : "N";
   if (!flags.empty()) remedies.push_back("your own " + SomeFlags(flags));
   flags.clear();
@@ -86,8 +96,8 @@ Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, const InputReq
   if (std::optional<Status> known = setup.driver->explain(error, setup.config))
     return *std::move(known);
   if (error.code() == Code::kTooLarge) {
-    return TooLarge(fmt::format("with {} it is too large for memory; give smaller sizes ({})",
-                                DescribeShapes(inputs), error.message()));
+    return TooLarge(fmt::format("with {} it is too large for memory; {}give smaller sizes ({})",
+                                DescribeShapes(inputs), OwnValues(inputs), error.message()));
   }
   if (!side.worker.alive() || error.code() == Code::kUnsupported) return error;
   if (std::optional<FirstRun> run = RunOnZeroIds(setup.model, side, request, inputs))
@@ -95,8 +105,8 @@ Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, const InputReq
   const std::vector<InputFlag> flags = FindSizesThatRun(setup.model, side, request, inputs);
   if (flags.empty()) return BlameInputs(request, inputs, std::move(error));
   return BadInput(
-      fmt::format("{}. That was on the guessed {}; add {}, which runs, or your real sizes",
-                  error.message(), DescribeShapes(inputs), SomeFlags(flags)));
+      fmt::format("{}. That was on the guessed {}; {}add {}, which runs, or your real sizes",
+                  error.message(), DescribeShapes(inputs), OwnValues(inputs), SomeFlags(flags)));
 }
 
 }  // namespace opmeter

@@ -42,6 +42,8 @@ Result<Profile> ReadFolder(const fs::path& folder) {
   for (const fs::path& file : files) {
     Result<std::vector<Profile>> profiles = ReadProfileFiles({&file, 1});
     if (!profiles.ok()) return unreadable(profiles.status().message());
+    if (std::ranges::count(profiles->front().warnings, "truncated", &Warning::code) > 0)
+      return unreadable("it is cut short");
     if (all.runs.empty()) {
       all = std::move(profiles->front());
     } else {

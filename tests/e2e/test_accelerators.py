@@ -57,6 +57,19 @@ def test_shares_and_rollups_are_of_the_device_where_it_bounds_the_run(trace):
     assert "9.00 ms 90.0%" in text("show", file, "--by", "family")
 
 
+def test_a_replay_inside_an_operator_still_shows_its_kernels(trace):
+    waiting = event("xpu_sync", "Stream Sync", 230, 9000, 7, correlation=1)
+    file = trace(event("cpu_op", "Graph", 190, 40), waiting, *replayed(11_000))
+    result = report("show", file)
+    assert on_device(result) == {"Graph": 10_000}
+    assert result["operators"][0]["kernels"] == [
+        {"name": "big_matmul_kernel", "family": "matmul", "device_ns": 9_000_000},
+        {"name": "softmax_kernel", "family": "softmax", "device_ns": 1_000_000},
+    ]
+    assert "Graph (big_matmul_kernel +1)" in text("show", file)
+    assert "1.00 ms 10.0%" in text("show", file, "--by", "family")
+
+
 def test_the_host_leads_where_the_device_is_mostly_idle(trace):
     file = trace(*replayed(100_000, copying=50_000))
     result = report("show", file)

@@ -44,6 +44,8 @@ def findings(result):
         TRACE.replace(',"provider"', ',\n  "provider"'),
         "Here is what I get:\n```\n" + "\n".join(LINES[1:-1]) + "\n```\nAny idea?",
         "".join(f"ort-wasm-simd-threaded.mjs:12 {line}\n" for line in LINES),
+        "".join(f"app.js:3 result [ 1, 2 ]\nort.mjs:12 {line}\n" for line in LINES),
+        TRACE.replace('"pid" :7,"tid" :7,', ""),
         "".join(f"[12:00:01] [I] {line}\r\n" for line in LINES),
     ],
 )
@@ -135,7 +137,8 @@ Operator-wise Profiling Info for Regular Benchmark Runs:
         (220_000, "", False),
         (13_000, "", False),
         (9100, "Enable op profiling: [0]", False),
-        (220_000, "Enable op profiling: [1]", True),
+        (13_000, "Enable op profiling: [1]", True),
+        (220_000, "Enable op profiling: [1]", False),
     ],
 )
 def test_a_table_takes_no_other_benchmarks_latency(latency, flags, is_kept, pasted):
@@ -145,8 +148,9 @@ def test_a_table_takes_no_other_benchmarks_latency(latency, flags, is_kept, past
 
 
 def test_rows_that_were_cut_off_are_blamed_on_nobody(pasted):
-    result = report("show", pasted(tflite_log(220_000, "Enable op profiling: [1]", closing="")))
-    assert "truncated" in codes(result)
+    assert "latency_left_out" in codes(report("show", pasted(tflite_log(90_000, closing=""))))
+    result = report("show", pasted(tflite_log(90_000, closing="").replace("100.000%", "10.000%")))
+    assert (codes(result), result["unattributed_ns"]) == ({"truncated"}, 81_000_000)
     assert "unattributed_time" not in findings(result)
 
 
@@ -154,7 +158,7 @@ def test_an_openvino_report_with_a_median_and_a_nameless_row(pasted, tmp_path):
     rows = "layerName;execStatus;layerType;execType;realTime (ms);cpuTime (ms)\n"
     rows += ";EXECUTED;Convert;ref;0.5;0\nstem;EXECUTED;Convolution;jit;1.5;0\nTotal;;;;2.0;0\n"
     pasted(rows, "benchmark_average_counters_report.csv")
-    summary = "Configuration setup\ntarget device;CPU\nAPI;sync\n\nExecution results\n"
+    summary = "Command line parameters\n\nConfiguration setup\ntarget device;CPU\nAPI;sync\n\nExecution results\n"
     pasted(summary + "total number of iterations;10\nlatency (ms);10.0\n", "benchmark_report.csv")
     result = report("show", tmp_path)
     assert (times(result), codes(result)) == ({"stem": 1500, "(unnamed)": 500}, set())

@@ -146,7 +146,12 @@ def test_several_files(tmp_path):
         ((PROFILES / "loop.onnx").read_bytes(), "opmeter run"),
         (b"\n".join(LOOP.split(b"\n")[:3]) + b"]", "no operator events"),
         (LOOP[:300], "cut short"),
-        (b"".join(b"I0101 app: " + line for line in LOOP.splitlines(True)), "added text"),
+        (
+            b"".join(
+                b"I0101 app: " + line for line in LOOP.replace(b',"', b',\n"').splitlines(True)
+            ),
+            "added text",
+        ),
         (gzip.compress(LOOP)[:-8] + bytes(8), "gzip data is damaged"),
     ],
     ids=range(9),

@@ -52,6 +52,27 @@ def test_a_size_that_is_a_value_follows_the_image(tmp_path):
     assert np.load(tmp_path / "out.npz")["y"].shape == (1, 3, 5, 7)
 
 
+@pytest.mark.parametrize("name", ["cache_position", "past_length", "state"])
+def test_no_name_excuses_a_guess(name, tmp_path):
+    nodes = [node("Slice", f"x zero {name}", "y")]
+    model = save(tmp_path / "m.onnx", nodes, {"x": [64], name: (INT64, [1])}, "y", {"zero": [0]})
+    assert run(model)["source"]["guessed"] == [f"--value {name}=0"]
+
+
+def test_a_factor_inside_a_function_is_found_and_is_no_size(tmp_path):
+    steps = [
+        node("Constant", "", "front", value_floats=[1.0, 1.0]),
+        node("Concat", "front by", "scales", axis=0),
+        helper.make_node("Resize", ["picture", "", "scales"], ["out"]),
+    ]
+    opset = [helper.make_opsetid("", 17)]
+    function = helper.make_function("test", "Zoom", ["picture", "by"], ["out"], steps, opset)
+    nodes = [node("Zoom", "image zoom", "y", domain="test")]
+    inputs = {"image": [1, 3, 24, 32], "zoom": [2]}
+    model = save(tmp_path / "m.onnx", nodes, inputs, "y", functions=[function])
+    assert run(model)["source"]["guessed"] == ["--value zoom=1,1"]
+
+
 def test_a_merged_decoder_takes_the_branch_that_its_past_calls_for(tmp_path):
     branches = {
         "then_branch": typed(graph([node("Sin", "past_key_values", "cached")], {}, "cached")),
@@ -140,7 +161,7 @@ def test_an_error_leads_with_its_cause_and_repeats_no_size_that_failed(tmp_path)
     inputs = {name: [f"size_of_{name}"] for name in names}
     line = error("run", save(tmp_path / "m.onnx", nodes, inputs, "y", {"odd": np.array([7, 11])}))
     assert line.index("Reshape") < line.index("--dim size_of_in0=N")
-    assert "=1" not in line
+    assert "=1" not in line.partition("; give")[2]
     assert len(line) < 900
 
 

@@ -160,7 +160,7 @@ TEST_F(Abi, ProvidersAreListed) {
 TEST_F(Abi, GpuSlotsBelongToTheirProviders) {
   for (const auto& [slots, name] :
        {std::pair(kCuda, "CUDA"), std::pair(kTensorRt, "Tensor[Rr][Tt]"), std::pair(kCann, "CANN"),
-        std::pair(kDnnl, "[Dd][Nn][Nn][Ll]"), std::pair(kRocm, "ROC[Mm]")}) {
+        std::pair(kDnnl, "DNN|Dnnl"), std::pair(kRocm, "ROC[Mm]")}) {
     ProviderOptions* own = nullptr;
     EXPECT_THAT(Refusal(slots.create, &own), ContainsRegex(name));
     EXPECT_THAT(Refusal(slots.update, own, nullptr, nullptr, 0), ContainsRegex(name));

@@ -65,6 +65,16 @@ TEST(Inputs, AHeadsWidthIsNoPastLength) {
               ElementsAre("1x3x0x32 all 0"));
 }
 
+TEST(Inputs, ACachesLengthIsAPastLengthByAnyName) {
+  const TensorSpec ids = Spec("input_ids", kInt64, {1, "seq"});
+  EXPECT_THAT(
+      Described({ids, Spec("past", kFloat32, {"bh", "ctx", 64})}, {.dimensions = {{"ctx", 9}}}),
+      ElementsAre(HasSubstr("1x1 "), "1x9x64 all 0"));
+  EXPECT_THAT(Described({ids, Spec("k_cache", kFloat32, {1, 2, "kv_len", 64})},
+                        {.dimensions = {{"kv_len", 9}}}),
+              ElementsAre(HasSubstr("1x1 "), "1x2x9x64 all 0"));
+}
+
 TEST(Inputs, AnEncodersOutputIsNoRecurrentState) {
   EXPECT_THAT(Described({Spec("last_hidden_state", kFloat32, {"", "", 8})}),
               ElementsAre("1x128x8 random in [0, 1)"));

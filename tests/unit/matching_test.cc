@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "graph/graph.h"
+
 namespace opmeter {
 namespace {
 
@@ -53,6 +55,25 @@ TEST(Matching, WeightsOfOtherShapesAreNoPair) {
                     {Conv("w", 1, 7), Conv("z", 2, 1), Conv("x", 3, 3), Conv("y", 4, 3)}),
             "a=w b=x c=y d=z");
   EXPECT_EQ(PairsOf({Conv("a", 1, 3)}, {Conv("x", 1, 1)}), "");
+}
+
+TEST(Matching, EqualLayersOfWhichOneIsMissingAreLeftUnmatched) {
+  EXPECT_EQ(PairsOf({Conv("a", 1, 7), Conv("b", 2, 3), Conv("c", 3, 3), Conv("d", 4, 3)},
+                    {Conv("x", 1, 7), Conv("y", 2, 3), Conv("z", 3, 3)}),
+            "a=x");
+}
+
+TEST(Matching, TheOrderOfAProductsOperandsDoesNotMoveItsBranches) {
+  for (const auto& operands : {std::vector<std::string>{"gated", "up"}, {"up", "gated"}}) {
+    Graph graph{.nodes = {{.type = "MatMul", .inputs = {"x"}, .outputs = {"up"}},
+                          {.type = "MatMul", .inputs = {"x"}, .outputs = {"gate"}},
+                          {.type = "Sigmoid", .inputs = {"gate"}, .outputs = {"gated"}},
+                          {.type = "Mul", .inputs = operands, .outputs = {"y"}}},
+                .outputs = {"y"}};
+    NumberByFlow(graph);
+    EXPECT_EQ(graph.nodes[1].flow, 1U);
+    EXPECT_EQ(graph.nodes[0].flow, 3U);
+  }
 }
 
 TEST(Matching, BothExportersSpellOneModule) {

@@ -33,7 +33,15 @@ TEST(Names, AKernelKeepsItsOwnNameAndGetsAFamily) {
             "data movement"},
            {"ncclDevKernel_AllGather_RING_LL(ncclDevComm*)", "ncclDevKernel_AllGather_RING_LL",
             "other"},
-           {"<(", "<(", "other"},
+           {"std::enable_if<(8 != 0) && A<B>::c, void>::type vllm::add_rms_norm_kernel<c10::Half, "
+            "8>(int)",
+            "add_rms_norm_kernel", "normalisation"},
+           {"std::enable_if<true, void>::type internal::gemvx::kernel<int, __half>(P<int>)",
+            "gemvx::kernel", "matmul"},
+           {"void cutlass::device_kernel<flash::enable_sm90_or_later<flash::FlashAttnFwdSm90<A, B> "
+            "> >(P)",
+            "FlashAttnFwdSm90", "attention"},
+           {"((", "((", "other"},
        })) {
     EXPECT_EQ(ShortKernelName(name), short_name);
     EXPECT_EQ(FamilyOfKernel(short_name), family) << name;
@@ -46,6 +54,9 @@ TEST(Names, AFusedLayerGoesByItsHeaviestNode) {
   EXPECT_EQ(MainPartOf(name), "/a/conv/Conv_2 + …");
   EXPECT_EQ(TypeInName("node_MatMul_25"), "MatMul");
   EXPECT_EQ(TypeInName("my head"), "");
+  EXPECT_EQ(TypeInName("{ForeignNode[w + /a/MatMul.../b/Add]}"), "");
+  EXPECT_EQ(TypeInName("PWN(PWN(/a/Sigmoid), /a/Mul)"), "PointWise");
+  EXPECT_EQ(MainPartOf("/a/Conv || /b/Conv"), "/a/Conv || …");
   EXPECT_EQ(MainPartOf("net/Relu6;net/Conv2D"), "net/Relu6;…");
 }
 

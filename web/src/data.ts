@@ -60,6 +60,7 @@ export interface Operator {
   raw_ns: number | null;
   device_ns: number | null;
   share: number;
+  kernels: { name: string; device_ns: number }[];
   queues_only: boolean;
   link: "unknown" | "linked" | "ambiguous" | "inserted";
   scope: string | null;

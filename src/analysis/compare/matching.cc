@@ -262,6 +262,14 @@ class Matcher {
       return is_free[i] && is_free[a_.size() + j] ? Likeness(a_[i], b_[j]) : 0;
     };
     auto pairs = AlignSequences(a_.size(), b_.size(), score);
+    // Where one of several equal layers is missing, going from the end pairs them another way.
+    std::vector<std::size_t> from_the_end(a_.size(), kNoLayer);
+    for (const auto& [i, j] :
+         AlignSequences(a_.size(), b_.size(), [&](std::size_t x, std::size_t y) {
+           return score(a_.size() - 1 - x, b_.size() - 1 - y);
+         })) {
+      from_the_end[orders[0][a_.size() - 1 - i]] = orders[1][b_.size() - 1 - j];
+    }
     for (auto& pair : pairs) pair = {orders[0][pair.first], orders[1][pair.second]};
     std::erase_if(pairs, [&](const auto& pair) { return !is_free[pair.first]; });
     // Unrelated models have layers of the same families too, but not in the same numbers and order.
@@ -269,6 +277,7 @@ class Matcher {
     for (const auto& [i, j] : pairs)
       paired[a_[i].family] += a_[i].op->link == Link::kInserted ? 0 : 1;
     for (const auto& [i, j] : pairs) {
+      if (IsHeavy(a_[i]) && from_the_end[i] != j) continue;
       const double count = paired[a_[i].family];
       const double most = std::ranges::max(free_by_family[a_[i].family]);
       if (a_[i].op->link == Link::kInserted || count >= kLeastPaired * most ||

@@ -32,9 +32,10 @@ Kind KindOf(const trace_json::Event& event) {
   if (category.ends_with("_runtime") || category.ends_with("_driver") || category == "Runtime")
     return Kind::kHostCall;
   // These lie round the work, or wait for it.
-  if (category.empty() || IsIn(" python_function gpu_user_annotation Trace overhead cuda_sync "
-                               "cuda_event cuda_profiler_range ",
-                               category))
+  if (category.empty() || category.ends_with("_sync") || category.ends_with("_annotation") ||
+      IsIn(" python_function Trace overhead "
+           "cuda_event cuda_profiler_range ",
+           category))
     return Kind::kOther;
   // Each other accelerator has categories of its own, and ties its work to a call in the same way.
   return event.correlation.empty() ? Kind::kUnknown : Kind::kDeviceWork;

@@ -9,8 +9,7 @@ trace_json::Scan ScanAnyLayout(std::string_view text, Event& event) {
   event = {};
   if (scan.outcome != kEvent || fields.phase != "X") return scan;
   const std::optional<trace_json::Interval> time = IntervalOf(fields);
-  if (!time || time->start < Nanos(0) || fields.category.empty() || fields.thread.empty())
-    return {kDamaged, scan.length};
+  if (!time || time->start < Nanos(0) || fields.category.empty()) return {kDamaged, scan.length};
   event = {fields.category, fields.name, fields.process,
            fields.thread,   time->start, time->duration};
   ForEachArgument(fields, [&](std::string_view key, std::string_view value) {

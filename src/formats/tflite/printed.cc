@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "formats/text.h"
@@ -21,22 +22,33 @@ void AddLatency(PrintedBenchmark& printed) {
   if (!printed.first && printed.timings.size() == 2) latency.first = printed.timings[0].times.first;
 }
 
+// From its closing line, or if that is lost, from the share of its largest row.
+std::optional<MeanNanos> TotalOf(const PrintedGraph& graph) {
+  if (graph.totals) return graph.totals->times.mean;
+  const auto largest = std::ranges::max_element(graph.rows, {}, &Row::share);
+  const double share = largest == graph.rows.end() ? 0 : largest->share.value_or(0);
+  if (share <= 0 || largest->calls == 0) return std::nullopt;
+  return largest->average * largest->calls / share;
+}
+
 // People paste one benchmark's timings above another's table, with nothing that says so.
 void DropForeignLatency(PrintedBenchmark& printed) {
   constexpr Nanos kProfilerCostOfARow = std::chrono::microseconds(10);
   const std::optional<Nanos> latency = printed.benchmark.latency.mean;
-  if (!latency || printed.graphs.empty() || printed.was_profiled == true) return;
+  if (!latency || printed.graphs.empty()) return;
+  // The tool always prints those tables between the timings and the operators.
+  const int signs = (printed.was_profiled == true ? 1 : 0) + (printed.has_init_tables ? 1 : 0);
+  if (signs == 2) return;
   // A subgraph's time is in its caller's too, so the table's own total lies between these.
   MeanNanos least{};
   MeanNanos most{};
   for (const PrintedGraph& graph : printed.graphs) {
-    const std::optional<Nanos> total = graph.totals ? graph.totals->times.mean : std::nullopt;
+    const std::optional<MeanNanos> total = TotalOf(graph);
     if (!total) return;
     if (graph.index == 0) least = *total;
     most += *total + graph.rows.size() * kProfilerCostOfARow;
   }
-  // The tool always prints those tables between the timings and the operators.
-  const double tolerance = printed.has_init_tables ? 2 : 1.25;
+  const double tolerance = signs == 1 ? 2 : 1.25;
   if (printed.was_profiled != false && *latency >= least / tolerance &&
       *latency <= most * tolerance)
     return;

@@ -31,14 +31,18 @@ std::size_t SkipSeparators(std::string_view text, std::size_t at) {
   return at;
 }
 
-// To the next event, or to a bracket that stands alone at the end of a line and so ends the trace.
+// To the next event, or to a line's last bracket if that closes nothing on the line, and so ends
+// the trace.
 std::size_t SkipPrefixes(std::string_view text) {
-  const std::string_view gap = text.substr(0, text.find('{'));
-  for (std::size_t at = gap.find(']'); at != kNotFound; at = gap.find(']', at + 1)) {
-    const bool ends_line = at + 1 == text.size() || text[at + 1] == '\n' || text[at + 1] == '\r';
-    if (ends_line && (at == 0 || static_cast<unsigned char>(gap[at - 1]) <= ' ')) return at;
+  const std::size_t next = std::min(text.find('{'), text.size());
+  for (std::string_view rest = text.substr(0, next); !rest.empty();) {
+    const std::string_view line = TakeLine(rest);
+    const std::size_t end = line.data() + line.size() - text.data();
+    if (line.ends_with(']') && (end < next || next == text.size()) &&
+        std::ranges::count(line, ']') > std::ranges::count(line, '['))
+      return end - 1;
   }
-  return gap.size();
+  return next;
 }
 
 struct Block {

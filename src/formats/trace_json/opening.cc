@@ -25,10 +25,10 @@ std::size_t FindJson(std::string_view head) {
 }
 
 bool StartsWithEvent(std::string_view text) {
-  Event unused;
+  Event event;
   // ONNX Runtime's own, whose name may not be escaped.
   return text.starts_with(R"({"cat" : ")") ||
-         ScanEvent(text, unused).outcome == Scan::Outcome::kEvent;
+         (ScanEvent(text, event).outcome == Scan::Outcome::kEvent && !event.name.empty());
 }
 
 // Where the array of events opens in this object.

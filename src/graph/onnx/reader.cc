@@ -58,20 +58,10 @@ std::string ScopeOf(const stored::Node& node) {
   return path.empty() ? "" : "/" + path;
 }
 
-Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
-  Graph graph;
-  for (const stored::Value& input : from.inputs()) {
-    graph.inputs.push_back(input.name());
-    graph.declared_inputs[input.name()] = DeclarationOf(input.type());
-    if (!input.type().tensor().has_shape()) graph.inputs_without_rank.insert(input.name());
-  }
-  for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
-  for (const stored::Tensor& tensor : from.initializers()) {
-    ReadConstant(tensor.name(), tensor, graph, files);
-  }
-  for (const stored::SparseTensor& tensor : from.sparse_initializers()) {
-    graph.constants[tensor.values().name()] = {tensor.shape().begin(), tensor.shape().end()};
-  }
+Graph ReadGraph(const stored::Graph& from, ExternalFiles& files);
+
+// Of a graph or a function.
+void ReadNodes(const auto& from, Graph& graph, ExternalFiles& files) {
   for (const stored::Node& row : from.nodes()) {
     // ONNX Runtime makes initializers of these before it numbers the nodes.
     if (row.type() == "Constant" && row.outputs_size() == 1 && row.attributes_size() == 1) {
@@ -95,6 +85,23 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
     }
     graph.nodes.push_back(std::move(node));
   }
+}
+
+Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
+  Graph graph;
+  for (const stored::Value& input : from.inputs()) {
+    graph.inputs.push_back(input.name());
+    graph.declared_inputs[input.name()] = DeclarationOf(input.type());
+    if (!input.type().tensor().has_shape()) graph.inputs_without_rank.insert(input.name());
+  }
+  for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
+  for (const stored::Tensor& tensor : from.initializers()) {
+    ReadConstant(tensor.name(), tensor, graph, files);
+  }
+  for (const stored::SparseTensor& tensor : from.sparse_initializers()) {
+    graph.constants[tensor.values().name()] = {tensor.shape().begin(), tensor.shape().end()};
+  }
+  ReadNodes(from, graph, files);
   return graph;
 }
 
@@ -113,6 +120,13 @@ Result<Model> Read(std::string_view bytes) {
   Graph graph = ReadGraph(stored.graph(), files);
   OPMETER_TRY(Normalise(graph));
   Model model{std::move(graph), {files.begin(), files.end()}};
+  for (const stored::Function& function : stored.functions()) {
+    Graph body{.inputs = {function.inputs().begin(), function.inputs().end()},
+               .outputs = {function.outputs().begin(), function.outputs().end()}};
+    ReadNodes(function, body, files);
+    OPMETER_TRY(Normalise(body));
+    model.local_functions[function.name()] = std::move(body);
+  }
   // Older versions of the format list every initializer as an input, and it stays constant.
   constexpr int kFirstToOverride = 4;
   for (const std::string& input : model.graph.inputs) {

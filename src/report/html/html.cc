@@ -22,6 +22,7 @@ using opmeter::ToJson;
 constexpr std::size_t kLongestName = 300;
 constexpr std::size_t kLongestText = 20'000;
 constexpr std::size_t kWidestLabel = 60;
+constexpr std::size_t kMostKernels = 5;
 constexpr std::size_t kMostListed = 40;
 constexpr Style kPlain{.width = 110};
 
@@ -132,7 +133,10 @@ Json Abridged(Summary summary, const Detail& detail) {
   summary.partitions.clear();
   summary.fallback.reset();
   summary.recorded.reset();
-  for (OperatorSummary& op : summary.operators) op.source_nodes.clear();
+  for (OperatorSummary& op : summary.operators) {
+    op.source_nodes.clear();
+    op.kernels.resize(std::min(op.kernels.size(), kMostKernels));
+  }
   for (Finding& finding : summary.findings)
     std::erase_if(finding.operators, [&](std::size_t op) { return op >= listed; });
   Json json = ToJson(summary);

@@ -60,9 +60,8 @@ ValueFacts FactsOfSizes(const std::vector<TensorSpec>& specs, const std::vector<
                                : RoleOf(specs[i], axis) == AxisRole::kPast;
       facts.has_past |= role == InputRole::kState && is_past && shape[axis] > 0;
     }
-    if (shape.size() != 4 || role == InputRole::kState || !facts.image_sides.empty()) continue;
-    const auto height = shape.begin() + (shape[3] <= 4 ? 1 : 2);
-    facts.image_sides = {height, height + 2};
+    if (shape.size() != 4 || role == InputRole::kState || !facts.image.empty()) continue;
+    facts.image = shape;
   }
   return facts;
 }
@@ -201,9 +200,11 @@ class InputMaker {
         "{} ({})", kDecisions[static_cast<std::size_t>(influence.decision)], influence.node_type);
     const std::size_t count = tensor.bytes.size() / SizeOf(tensor.type);
     const InputRole role = RoleOf(spec);
-    // A mask of ones or a run of positions says no more than the sizes do.
-    const bool follows_sizes = role == InputRole::kMask || role == InputRole::kPaddingMask ||
-                               role == InputRole::kPositions || role == InputRole::kState;
+    // A mask of ones or a run of positions that has a free size says no more than that size does.
+    const bool follows_sizes =
+        (role == InputRole::kMask || role == InputRole::kPaddingMask ||
+         role == InputRole::kPositions || role == InputRole::kState) &&
+        std::ranges::any_of(spec.dimensions, [](const Dimension& one) { return !one.size; });
     if (input.is_random) {
       inputs_.warnings.push_back(
           {"guessed_workload",

@@ -33,6 +33,10 @@ class Words {
   bool Only(std::initializer_list<std::string_view> wanted) const {
     return words_.size() == 1 && Any(wanted);
   }
+  bool AllAmong(std::initializer_list<std::string_view> allowed) const {
+    return std::ranges::all_of(
+        words_, [&](const std::string& word) { return std::ranges::count(allowed, word) > 0; });
+  }
 
  private:
   std::set<std::string, std::less<>> words_;
@@ -56,13 +60,15 @@ InputRole RoleOf(const TensorSpec& spec) {
       return kLengths;
     }
   }
-  if (is_small && name.Any({"past", "cache"}) &&
+  if (is_small && name.Any({"past", "cache"}) && !name.Any({"no", "skip", "reset", "clear"}) &&
       (spec.type == ElementType::kBool || name.Any({"use"}))) {
     return kCacheSwitch;
   }
   if (name.Any({"past", "cache", "cached"}) || name.Only({"h", "c", "states"})) return kState;
   // "hidden_states" and "last_hidden_state" are what one part of a model passes to the next.
-  if (name.Any({"state"}) && !(name.Any({"hidden"}) && name.Any({"last", "encoder"})))
+  if (name.Any({"state"}) &&
+      (!name.Any({"hidden"}) || name.AllAmong({"hidden", "state", "in", "input", "prev", "init",
+                                               "initial", "rnn", "lstm", "gru"})))
     return kState;
   if (IsInteger(spec.type) && !is_small) return kTokens;
   if (is_small && name.Any({"scale", "scales", "speed", "temperature", "penalty"})) return kFactor;
@@ -83,12 +89,14 @@ AxisRole RoleOf(const TensorSpec& spec, std::size_t axis) {
     return kPastAndLength;
   }
   if (name.Any({"past"})) return kPast;
+  const InputRole role = RoleOf(spec);
+  const bool is_cache =
+      role == InputRole::kState && Words(spec.name).Any({"past", "cache", "cached"});
   if (name.Any({"channel", "channels"})) return kChannels;
   if (name.Any({"height", "width"}) || name.Only({"h", "w"})) return kImageSide;
   if (name.Any({"seq", "sequence", "length", "len", "time", "frames", "samples", "tokens"}))
-    return name.Any({"encoder"}) ? kEncoderLength : kLength;
+    return name.Any({"encoder"}) ? kEncoderLength : is_cache ? kPast : kLength;
 
-  const InputRole role = RoleOf(spec);
   const std::size_t rank = spec.dimensions.size();
   if (axis == 0) return role == InputRole::kAudio && rank == 1 ? kLength : kBatch;
   // A cache is [batch, heads, past, size]; a recurrent state is [layers, batch, size].
@@ -98,7 +106,7 @@ AxisRole RoleOf(const TensorSpec& spec, std::size_t axis) {
     const bool is_named_width =
         name.Any({"head", "heads", "hidden"}) || (name.Any({"dim"}) && name.Any({"kv", "cache"}));
     if (is_named_width || (rank >= 4 && free > 1 && axis != rank - 2)) return kWidth;
-    return rank >= 4 ? kPast : kBatch;
+    return rank >= 4 || is_cache ? kPast : kBatch;
   }
   if (rank != 4 || role == InputRole::kMask) return kLength;
   const bool channels_last = spec.dimensions[3].size.value_or(5) <= 4;

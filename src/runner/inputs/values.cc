@@ -38,14 +38,24 @@ Recipe IntegersBelow(std::int64_t limit) {
           true};
 }
 
+// Beside an image, two sizes that decide a shape are its height and width, and four are its shape.
+// Floats that are not called sizes are more likely factors.
+Shape SizesOfImage(const TensorSpec& spec, const Shape& shape, const ValueFacts& facts) {
+  const Shape& image = facts.image;
+  if (!facts.decides_work || image.empty() || shape.empty() || shape.size() > 2 ||
+      (!IsInteger(spec.type) && spec.name.find("size") == std::string::npos))
+    return {};
+  if (shape == Shape{4}) return image;
+  const auto height = image.begin() + (image[3] <= 4 ? 1 : 2);
+  return shape.back() == 2 ? Shape(height, height + 2) : Shape();
+}
+
 Recipe RecipeForData(const TensorSpec& spec, const Shape& shape, InputRole role,
                      const ValueFacts& facts) {
   if (spec.type == ElementType::kBool) return Constant(0);
-  // Two values that decide a shape, beside an image, are a height and a width.
-  const bool is_pair = !shape.empty() && shape.back() == 2 && shape.size() <= 2;
-  if (facts.decides_work && is_pair && !facts.image_sides.empty()) {
-    return {"the image's size", [sides = facts.image_sides](std::size_t position, double) {
-              return static_cast<double>(sides[position % 2]);
+  if (const Shape sizes = SizesOfImage(spec, shape, facts); !sizes.empty()) {
+    return {"the image's size", [sizes](std::size_t position, double) {
+              return static_cast<double>(sizes[position % sizes.size()]);
             }};
   }
   if (facts.decides_work && shape.size() <= 1 && !facts.index_limit &&

@@ -23,7 +23,7 @@ struct ValueFacts {
   std::optional<std::int64_t> index_limit;
   std::int64_t sequence_length = 1;
   bool has_past = false;  // A cache input is not empty.
-  Shape image_sides;      // The height and width of an image input, if there is one.
+  Shape image;            // The shape of an image input, if there is one.
   bool decides_work = false;
   bool zero_ids = false;
 };

@@ -61,6 +61,10 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
           ],
           ["", op.queues_only && "only to queue the work"],
           ["Device time", joined(known(op.device_ns, time), deviceLeads && share(op.share))],
+          [
+            "Largest kernels",
+            joined(...op.kernels.map((one) => `${one.name} ${time(one.device_ns)}`)),
+          ],
           ["With those inside", op.total_ns > op.self_ns && time(op.total_ns)],
           ["As profiled", known(op.raw_ns, time)],
           ["Calls a run", op.calls !== 1 && whole(op.calls)],
