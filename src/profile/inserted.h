@@ -21,10 +21,12 @@ inline bool OnlyQueues(std::string_view backend) {
 }
 
 // A node of ONNX Runtime that stands for a whole part of the model, which a provider compiled. It
-// is named for its provider, or its name is also its type.
+// is named for its provider, or for a numbered type that was made up for it.
 inline bool IsCompiledPart(std::string_view name, std::string_view type, std::string_view backend) {
+  const std::size_t number = type.find_last_not_of("0123456789");
+  const bool is_numbered = number != type.npos && type[number] == '_';
   return name.find("ExecutionProvider_") != name.npos || name.starts_with("DmlFusedNode_") ||
-         (name == type && backend != "CPU" && name.find('_') != name.npos);
+         (is_numbered && backend != "CPU" && name.find(type) != name.npos);
 }
 
 }  // namespace opmeter

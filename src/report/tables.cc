@@ -41,9 +41,13 @@ std::string OperatorName(const OperatorSummary& op, const Summary& summary, std:
   if (op.link == Link::kAmbiguous) note = " (or another branch's)";
   if (op.link == Link::kLinked && op.source_nodes.size() > 1)
     note = fmt::format(" +{}", op.source_nodes.size() - 1);
-  if (!op.kernels.empty()) {
-    note += fmt::format(" ({}{})", KeepStart(Printable(op.kernels[0].name), width / 2),
-                        op.kernels.size() > 1 ? fmt::format(" +{}", op.kernels.size() - 1) : "");
+  // It takes only the room that the operator's own name and its other notes leave.
+  constexpr std::size_t kOtherNotes = 12;
+  if (!op.kernels.empty() && summary.clock == Clock::kDevice &&
+      Width(op.label) + 2 * kOtherNotes <= width) {
+    note += fmt::format(
+        " ({}{})", KeepStart(Printable(op.kernels[0].name), width - Width(op.label) - kOtherNotes),
+        op.kernels.size() > 1 ? fmt::format(" +{}", op.kernels.size() - 1) : "");
   }
   if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
   if (op.queues_only && summary.clock == Clock::kHost) note += " (queueing)";

@@ -13,6 +13,7 @@ opmeter_library(runner
     drivers/onnxruntime.cc
     drivers/tensorflow.cc
     first_run.cc
+    inputs/export_config.cc
     inputs/files.cc
     inputs/inputs.cc
     inputs/roles.cc
@@ -30,7 +31,7 @@ opmeter_library(runner
     worker_process.cc
     workload/recorded.cc
     workload/workload.cc
-  USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol)
+  USES opmeter_analysis opmeter_formats opmeter_graph opmeter_protocol nlohmann_json::nlohmann_json)
 add_dependencies(opmeter_runner opmeter-worker)
 
 target_sources(opmeter_runner PRIVATE

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runner/inputs/export_config.h"
+
 namespace opmeter {
 namespace {
 
@@ -88,7 +90,8 @@ Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status err
 
 }  // namespace
 
-Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, const InputRequest& request) {
+Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, InputRequest request) {
+  request.encoder_length = EncoderLengthBeside(setup.config.model);
   OPMETER_ASSIGN(Inputs inputs, MakeInputs(side.loaded.inputs, setup.model, request));
   Result<worker::Timings> first = RunOnce(side.worker, inputs);
   if (first.ok()) return FirstRun{std::move(inputs), *std::move(first)};

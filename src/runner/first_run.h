@@ -11,6 +11,6 @@ struct FirstRun {
 
 // Makes the inputs, gives them to the worker, and runs once. An error leads with its cause, and
 // then says what to change, for which other sizes may be tried.
-Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, const InputRequest& request);
+Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, InputRequest request);
 
 }  // namespace opmeter

@@ -126,9 +126,12 @@ def test_older_cuda_kernels_follow_their_node_in_the_file(trace):
     assert "unlinked_kernels" in codes(result)
 
 
-def test_a_part_that_directml_fused_is_opaque(trace):
-    name = "DmlFusedNode_0_9"
-    file = trace(operator(name, name, 11, 900, "Dml"), event("Session", "model_run", 10, 1000))
+@pytest.mark.parametrize(
+    ("name", "kind", "provider"),
+    [("DmlFusedNode_0_9", "DmlFusedNode_0_9", "Dml"), ("qnn_qnn_4427_1_0", "qnn_4427_1", "qnn")],
+)
+def test_a_part_that_a_provider_compiled_is_opaque(name, kind, provider, trace):
+    file = trace(operator(name, kind, 11, 900, provider), event("Session", "model_run", 10, 1000))
     result = report("show", file)
     assert "opaque_partition" in codes(result)
     assert result["findings"][0]["code"] == "opaque_delegate"

@@ -1,5 +1,7 @@
 """A guess must not choose the work in silence: values that decide shapes, loops and branches."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -86,6 +88,15 @@ def test_a_merged_decoder_takes_the_branch_that_its_past_calls_for(tmp_path):
     result = run(model, "--dim", "past_sequence_length=8")
     assert calls(result, "Sin") == 1
     assert result["source"]["guessed"] == ["--value use_cache_branch=true"]
+
+
+def test_whispers_encoder_length_comes_from_its_config(tmp_path):
+    inputs = {"encoder_hidden_states": [1, "encoder_sequence_length", 4]}
+    model = save(tmp_path / "m.onnx", [node("Sin", "encoder_hidden_states", "y")], inputs, "y")
+    for kind, length in (("whisper", 1500), ("bart", 128)):
+        config = {"model_type": kind, "max_source_positions": 1500}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        assert run(model)["source"]["guessed"] == [f"--dim encoder_sequence_length={length}"]
 
 
 def test_work_on_empty_tensors_is_warned_of(tmp_path):

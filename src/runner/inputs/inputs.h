@@ -44,6 +44,7 @@ struct InputRequest {
   std::vector<std::pair<std::string, Shape>> recorded;
   std::uint64_t seed = 0;
   std::optional<std::int64_t> free_size;  // Replaces the usual guesses of lengths and image sides.
+  std::optional<std::int64_t> encoder_length;  // Replaces the usual guess of that.
   bool zero_ids = false;  // In place of random integers, which the model may find out of range.
 };
 

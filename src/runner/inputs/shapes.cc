@@ -119,7 +119,8 @@ class Chooser {
       case AxisRole::kWidth:
         return request_.free_size.value_or(kHeadWidth);
       case AxisRole::kEncoderLength:
-        return Given(role, request_.free_size.value_or(kSequenceLength));
+        return Given(
+            role, request_.free_size.value_or(request_.encoder_length.value_or(kSequenceLength)));
       case AxisRole::kImageSide:
         return request_.free_size.value_or(kImageSide);
       case AxisRole::kPastAndLength:
