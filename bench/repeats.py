@@ -1,4 +1,4 @@
-"""Does the interval of `opmeter compare` hold when the comparison is repeated, and keep to its time?
+"""Does the interval of `opmeter compare` hold on a repeat, and does it keep to its time?
 
 One default comparison is made 20 times, each by a command of its own. The pooled estimate is the
 mean of their log-ratios. Then `compare` and `tune` are timed against their budget on each model.

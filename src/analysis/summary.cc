@@ -163,6 +163,7 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
     row.apparent_type = TypeInName(op.name);
     row.family = FamilyOf("onnxruntime", row.apparent_type);
   }
+  row.short_label = MainPartOf(row.label);
   return row;
 }
 

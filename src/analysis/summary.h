@@ -115,6 +115,7 @@ struct OperatorSummary {
   std::optional<OperatorCost> cost;
   Nanos in_spikes{};  // Of a recording's `self`: in calls that took far longer than its others.
   std::string label;  // What to call it: in the model's own words where they are known.
+  std::string short_label;    // For where that is too long: of a fused layer, only its main node.
   std::string apparent_type;  // Its type; for a kernel or an untyped layer, what its name says.
   // By falling time, where its own type says nothing of the work that it launches.
   std::vector<KernelTime> kernels;

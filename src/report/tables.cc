@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/names.h"
 #include "profile/kernels.h"
 #include "report/headline.h"
 #include "report/roofline/table.h"
@@ -51,7 +50,7 @@ std::string OperatorName(const OperatorSummary& op, const Summary& summary, std:
   }
   if (op.calls > 1) note += fmt::format(" ×{:.0f}", op.calls);
   if (op.queues_only && summary.clock == Clock::kHost) note += " (queueing)";
-  const std::string name = Width(op.label + note) > width ? MainPartOf(op.label) : op.label;
+  const std::string name = Width(op.label + note) > width ? op.short_label : op.label;
   // A path says most at its end. A kernel's name says most at its start, as do TensorRT's
   // "{ForeignNode[...]}" and "PWN(...)".
   const auto keep = op.type == kKernelType || name.ends_with("]}") || name.starts_with("PWN(")

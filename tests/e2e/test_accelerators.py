@@ -89,7 +89,8 @@ def test_another_accelerators_work_is_read_or_counted(trace):
     (op,) = result["operators"]
     assert (op["device_ns"], op["backend"], op["family"]) == (9_000_000, "MTIA", "matmul")
     (left_out,) = (one for one in result["warnings"] if one["code"] == "events_left_out")
-    assert left_out["message"].startswith("1 timed") and "npu_things" in left_out["message"]
+    assert left_out["message"].startswith("1 timed")
+    assert "npu_things" in left_out["message"]
 
 
 def test_webgpu_programs_join_their_nodes_by_name_and_order(trace):

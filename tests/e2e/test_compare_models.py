@@ -239,4 +239,5 @@ def test_two_files_of_one_name_are_told_apart(model, tmp_path):
         file.write_bytes(model.read_bytes())
     for form in ((), ("--markdown",)):
         shown = text("compare", *files, *BRIEF, *form)
-        assert "old/out/model.onnx" in shown and "new/out/model.onnx" in shown
+        assert "old/out/model.onnx" in shown
+        assert "new/out/model.onnx" in shown

@@ -120,7 +120,7 @@ def test_a_printout_is_told_what_to_write(content, advice, pasted):
 
 def tflite_log(latency, flags="", closing="Timings (microseconds): count=50 first=1 avg=9000"):
     return f"""{flags}
-Inference timings in us: Init: 900, First inference: 440000, Warmup (avg): 1, Inference (avg): {latency}
+Inference timings in us: Init: 9, First inference: 440000, Inference (avg): {latency}
 Operator-wise Profiling Info for Regular Benchmark Runs:
 ============================== Run Order ==============================
 \t[node type]\t[first]\t[avg ms]\t[%]\t[cdf%]\t[mem KB]\t[times called]\t[Name]
@@ -158,7 +158,7 @@ def test_an_openvino_report_with_a_median_and_a_nameless_row(pasted, tmp_path):
     rows = "layerName;execStatus;layerType;execType;realTime (ms);cpuTime (ms)\n"
     rows += ";EXECUTED;Convert;ref;0.5;0\nstem;EXECUTED;Convolution;jit;1.5;0\nTotal;;;;2.0;0\n"
     pasted(rows, "benchmark_average_counters_report.csv")
-    summary = "Command line parameters\n\nConfiguration setup\ntarget device;CPU\nAPI;sync\n\nExecution results\n"
+    summary = "Command line parameters\n\nConfiguration setup\nAPI;sync\n\nExecution results\n"
     pasted(summary + "total number of iterations;10\nlatency (ms);10.0\n", "benchmark_report.csv")
     result = report("show", tmp_path)
     assert (times(result), codes(result)) == ({"stem": 1500, "(unnamed)": 500}, set())

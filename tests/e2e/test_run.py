@@ -207,7 +207,8 @@ def test_a_sweep_keeps_the_sizes_that_ran(tmp_path):
     )
     done = call("run", model, *QUICK, "--dim", "n=4,5", "--json", "-o", tmp_path / "p.opm")
     assert done.returncode == 2
-    assert "--dim n=5: " in done.stderr and "4 by 5" in done.stderr
+    assert "--dim n=5: " in done.stderr
+    assert "4 by 5" in done.stderr
     assert [result["source"]["dims"] for result in json.loads(done.stdout)] == [{"n": 4}]
     assert report("show", tmp_path / "p.opm")["source"]["dims"] == {"n": 4}
 

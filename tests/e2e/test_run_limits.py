@@ -50,13 +50,15 @@ def no_file_over(size):
 def test_outputs_that_cannot_be_saved_do_not_cost_the_report(model, tmp_path):
     flags = "--dim", "batch=20000", "--save-outputs", tmp_path / "out.npz", "--json"
     done = call("run", model, *QUICK, *flags, preexec_fn=no_file_over(1 << 20))
-    assert done.returncode != 0 and "out.npz" in done.stderr
+    assert done.returncode != 0
+    assert "out.npz" in done.stderr
     assert json.loads(done.stdout)["operators"]
 
 
 def test_no_room_for_the_profile_does_not_cost_the_latency(tmp_path):
     saved = tmp_path / "saved.opm"
     done = call("run", real("ppocr_cls"), *QUICK, "-o", saved, preexec_fn=no_file_over(20_000))
-    assert done.returncode != 0 and "operators could not be timed" in done.stderr
+    assert done.returncode != 0
+    assert "operators could not be timed" in done.stderr
     assert "median" in done.stdout
     assert report("show", saved)["latency_ns"]["median"] > 0

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/names.h"
 #include "profile/recorded.h"
 #include "report/compare/json.h"
 #include "report/compare/words.h"
@@ -146,7 +145,7 @@ Json Abridged(Summary summary, const Detail& detail) {
     op.erase("source_nodes");
     op.update(ToJson(detail.operators[i]));
     op["short_type"] = OrNull(ShortType(TypeToShow(row)));
-    op["short_label"] = Width(row.label) > kWidestLabel ? MainPartOf(row.label) : row.label;
+    op["short_label"] = Width(row.label) > kWidestLabel ? row.short_label : row.label;
     op["queues_only"] = row.queues_only;
   }
   for (std::size_t i = 0; i < summary.findings.size(); ++i)
