@@ -18,12 +18,12 @@ REPEATS = 20
 FEWEST_HOLDING = 17
 MOST_OVER_BUDGET = 1.5
 BUDGET = 10
-CLASSIFIER = ("--shape", "x=1x3x48x192", "--threads", 1)
-MODELS = {"ppocr_cls": CLASSIFIER[:2], "magika": (), "minilm": ()}
+MODELS = {"ppocr_cls": ("--shape", "x=1x3x48x192"), "magika": (), "minilm": ()}
 
 
 def intervals_hold(model: Path) -> bool:
-    flags = (*CLASSIFIER, "--b-session-config", "session.disable_prepacking=1")
+    """The sides must differ, since the machine's drift cancels between equal ones."""
+    flags = ("--threads", 1, "--b-opt-level", "basic")
     ratios = [opmeter("compare", model, *flags)["ratio"] for _ in range(REPEATS)]
     estimates = [ratio["estimate"] for ratio in ratios]
     pooled = math.exp(statistics.mean(map(math.log, estimates)))
@@ -53,7 +53,7 @@ def main() -> int:
     parser.add_argument("models", type=Path, help="the folder of downloaded models")
     models = parser.parse_args().models
     print(describe_machine(), flush=True)
-    met = [intervals_hold(models / "ppocr_cls.onnx")]
+    met = [intervals_hold(models / "magika.onnx")]
     for name, flags in MODELS.items():
         model = (models / f"{name}.onnx", *flags)
         met.append(keeps_to_budget(f"compare {name}", "compare", *model, "--b-threads", 1))

@@ -94,12 +94,17 @@ TEST(Inference, TheIntervalCoversTheTruthNineteenTimesInTwenty) {
   constexpr int kTrials = 1000;
   for (const int pairs : {5, 9, 10, 25}) {
     Machine machine;
-    int covered = 0;
-    for (int trial = 0; trial < kTrials; ++trial) {
-      const Ratio ratio = machine.Race(Metric::kMedian, pairs, 25, 1.1).ratio;
-      covered += ratio.low <= 1.1 && ratio.high >= 1.1 ? 1 : 0;
-    }
-    EXPECT_THAT(covered, testing::AllOf(testing::Ge(930), testing::Le(980))) << pairs;
+    const auto covered = [&](double truth) {
+      int count = 0;
+      for (int trial = 0; trial < kTrials; ++trial) {
+        const Ratio ratio = machine.Race(Metric::kMedian, pairs, 25, truth).ratio;
+        count += ratio.low <= truth && ratio.high >= truth ? 1 : 0;
+      }
+      return count;
+    };
+    EXPECT_THAT(covered(1), testing::AllOf(testing::Ge(930), testing::Le(980))) << pairs;
+    // This machine's ratio does not wander, so the allowance for that is to spare.
+    EXPECT_GE(covered(1.1), 950) << pairs;
   }
 }
 
@@ -134,6 +139,19 @@ TEST(OutputDifferences, ImagesAreComparedAcrossLayouts) {
   differences.Add({first, {"extra", ElementType::kUint8, {1}, "z"}}, {last});
   EXPECT_EQ(differences.shared.at(0).largest_error, 1);
   EXPECT_THAT(differences.only_a, ElementsAre("extra"));
+}
+
+TEST(Inference, AnIntervalForARepeatIsWiderAndChangesNoDirection) {
+  for (const double value : {-0.4, -0.011, -0.009, 0.0, 0.009, 0.011, 0.4}) {
+    const Ratio within = RatioOf({value, 0.01});
+    const Ratio repeat = RatioOnARepeat({value, 0.01});
+    EXPECT_LT(repeat.low, within.low);
+    EXPECT_GT(repeat.high, within.high);
+    EXPECT_EQ(repeat.low > 1, within.low > 1);
+    EXPECT_EQ(repeat.high < 1, within.high < 1);
+  }
+  const double high = std::log(*RatioOnARepeat({0.4, 0.01}).high);
+  EXPECT_NEAR(std::pow(high - 0.4, 2), 0.0001 + 0.005 * high, 1e-9);
 }
 
 }  // namespace

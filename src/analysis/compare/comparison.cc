@@ -33,7 +33,7 @@ void JudgePairs(const std::vector<PairedRuns>& pairs, Comparison& comparison) {
     ratios.push_back(LogRatio(comparison.metric, pair));
     fewest = std::min({fewest, pair.a.size(), pair.b.size()});
   }
-  comparison.ratio = RatioOf(Centre(ratios));
+  comparison.ratio = RatioOnARepeat(Centre(ratios));
   comparison.verdict = Judge(comparison.ratio, comparison.threshold);
   RequireRuns(fewest, "raise --seconds", comparison);
 }

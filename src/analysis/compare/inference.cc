@@ -125,6 +125,20 @@ Ratio RatioOf(const Estimate& logarithm) {
           std::exp(logarithm.value + *logarithm.margin)};
 }
 
+Ratio RatioOnARepeat(const Estimate& logarithm) {
+  // The square of the further margin, for each unit of the true log-ratio.
+  constexpr double kWander = 0.005;
+  if (!logarithm.margin) return RatioOf(logarithm);
+  const double margin = *logarithm.margin;
+  // Solves (end - value)^2 = margin^2 + kWander * |end|.
+  const auto upper_end = [&](double value) {
+    const double slope = value + margin >= 0 ? kWander : -kWander;
+    return value + slope / 2 + std::sqrt(slope * (value + slope / 4) + margin * margin);
+  };
+  return {std::exp(logarithm.value), std::exp(-upper_end(-logarithm.value)),
+          std::exp(upper_end(logarithm.value))};
+}
+
 Verdict Judge(const Ratio& ratio, double threshold) {
   if (!ratio.low || !ratio.high) return Verdict::kDescriptive;
   if (*ratio.low > 1 && ratio.estimate > 1 + threshold) return Verdict::kSlower;

@@ -72,6 +72,10 @@ struct Ratio {
 };
 
 Ratio RatioOf(const Estimate& logarithm);
+
+// The sides' difference itself moves with the machine's state, more slowly than one comparison can
+// see. This interval allows for that, and holds 1 exactly when RatioOf's does.
+Ratio RatioOnARepeat(const Estimate& logarithm);
 // `threshold` is a share, such as 0.01.
 Verdict Judge(const Ratio& ratio, double threshold);
 
