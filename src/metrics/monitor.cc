@@ -113,10 +113,11 @@ Status Monitor::SaveState(StateFile& state) {
 
 void Monitor::Update(bool must_save) {
   if (!state_) return Sweep();
-  const Descriptor lock = state_->Lock();
-  Status kept = LoadState(*state_);
+  StateFile& state = *state_;
+  const Descriptor lock = state.Lock();
+  Status kept = LoadState(state);
   const bool is_first = !std::exchange(has_swept_, true);
-  if (is_first && kept.ok()) kept = SaveState(*state_);
+  if (is_first && kept.ok()) kept = SaveState(state);
   if (is_first && !kept.ok()) {
     // The folder's runs may have been counted before. Counting them again from a lower start would
     // look like a burst of new runs, so the counts start from 0, here and now.
@@ -130,7 +131,7 @@ void Monitor::Update(bool must_save) {
   }
   Sweep();
   if (must_save || has_news_) {
-    if (Status saved = SaveState(*state_); kept.ok()) kept = std::move(saved);
+    if (Status saved = SaveState(state); kept.ok()) kept = std::move(saved);
   }
   Warn(kept,
        is_first

@@ -96,8 +96,9 @@ Result<Profile> ProfileOperators(const Setup& setup, std::span<const Inputs> cas
   }
   OPMETER_TRY(LinkProfile(setup, last->worker, cases.back(), profile));
   OPMETER_ASSIGN(
-      profile.measurement->calibration,
+      const Calibration calibration,
       Calibrate(setup, last->worker.side.worker).WithContext("cannot measure the profiler's cost"));
+  if (profile.measurement) profile.measurement->calibration = calibration;
   return profile;
 }
 

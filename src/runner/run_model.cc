@@ -45,11 +45,11 @@ class Job {
     // Its latency would be the CPU's, under the backend's name.
     if (!profiled.ok() && profiled.status().code() == Code::kUnsupported)
       return std::move(profiled).status();
-    Profile profile = profiled.ok() ? *std::move(profiled) : LatencyAlone(measurement);
+    const bool has_operators = profiled.ok();
+    Profile profile = has_operators ? std::move(*profiled) : LatencyAlone(measurement);
     DescribeSource(setup_, loaded_, cases[cases.size() / 2], profile);
     DescribeWorkload(workload_, profile);
     profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
-    const bool has_operators = !profile.aggregates;
     // These two are of one set of shapes.
     if (has_operators && !measurement.is_mix()) {
       AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,

@@ -31,7 +31,7 @@ bool IsWorthIt(const Source& source, const Measurement& measured) {
 Result<Sample> SampleOnOneThread(SessionConfig config, const WorkerOptions& worker,
                                  const std::vector<Tensor>& inputs) {
   config.threads = 1;
-  OPMETER_ASSIGN(Setup setup, Prepare(std::move(config), worker));
+  OPMETER_ASSIGN(Setup setup, Prepare(config, worker));
   OPMETER_ASSIGN(const TempDir folder, TempDir::Create());
   setup.config.profile_folder = folder.path();
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.config));

@@ -90,7 +90,7 @@ class TableReader {
     if (!time) return;
     --unread_;
     const std::string_view name =
-        Trim(columns.name_is_first ? std::string_view(row.data(), words[first].data())
+        Trim(columns.name_is_first ? row.substr(0, words[first].begin() - row.begin())
                                    : DropWords(row, columns.figures));
     if (name == "Total") return EndTable(true);
     profile_.operators.Add(OperatorNamed(name));
