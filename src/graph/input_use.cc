@@ -173,6 +173,11 @@ class InfluenceSearch {
       if ((is_loop || body.role == "cond") && Depends(body.outputs, 0, 0))
         Note({Decision::kTripCount, node.type});
       depends |= Depends(body.outputs, 0, SIZE_MAX);
+      // Another branch may use the same names for other tensors.
+      for (const std::string& input : body.inputs) dependent_.erase(input);
+      for (const Node& inner : body.nodes) {
+        for (const std::string& output : inner.outputs) dependent_.erase(output);
+      }
     }
     return depends;
   }

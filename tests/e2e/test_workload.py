@@ -90,6 +90,19 @@ def test_a_merged_decoder_takes_the_branch_that_its_past_calls_for(tmp_path):
     assert result["source"]["guessed"] == ["--value use_cache_branch=true"]
 
 
+def test_a_name_that_both_branches_use_carries_no_influence_between_them(tmp_path):
+    by_value = [node("Sin", "x", "t"), node("Identity", "t", "first")]
+    by_shape = [node("Shape", "x", "t"), node("ConstantOfShape", "t", "second")]
+    for one, other in ((by_value, by_shape), (by_shape, by_value)):
+        branches = {
+            role: typed(graph(nodes, {}, nodes[-1].output[0]))
+            for role, nodes in (("then_branch", one), ("else_branch", other))
+        }
+        nodes = [node("If", "flag", "y", **branches)]
+        model = save(tmp_path / "m.onnx", nodes, {"x": [32], "flag": (BOOL, [])}, "y")
+        assert "guessed_workload" not in codes(run(model, "--value", "flag=true"))
+
+
 def test_whispers_encoder_length_comes_from_its_config(tmp_path):
     inputs = {"encoder_hidden_states": [1, "encoder_sequence_length", 4]}
     model = save(tmp_path / "m.onnx", [node("Sin", "encoder_hidden_states", "y")], inputs, "y")
