@@ -65,7 +65,6 @@ Json ToJson(const OperatorSummary& op) {
     kernels.push_back({{"name", name}, {"family", family}, {"device_ns", time.count()}});
   return {
       {"name", op.name},
-      {"label", op.label},
       {"type", OrNull(op.type)},
       {"family", op.family},
       {"backend", OrNull(op.backend)},
@@ -75,6 +74,7 @@ Json ToJson(const OperatorSummary& op) {
       {"total_ns", op.total.count()},
       {"raw_ns", OrNull(op.raw)},
       {"device_ns", OrNull(op.device)},
+      {"label", op.label},
       {"kernels", std::move(kernels)},
       {"share", op.share},
       {"source_nodes", op.source_nodes},

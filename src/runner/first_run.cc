@@ -62,7 +62,7 @@ std::vector<InputFlag> FindSizesThatRun(const Model& model, LoadedWorker& side,
   return {};
 }
 
-// The guessed values, as a remedy to put before any other: they are rarely right.
+// The guessed values, as one remedy in a list of them.
 std::string OwnValues(const Inputs& inputs) {
   std::vector<InputFlag> flags = inputs.guessed;
   std::erase_if(flags, [](const InputFlag& flag) { return flag.flag != "--value"; });
@@ -108,8 +108,8 @@ Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, InputRequest r
   const std::vector<InputFlag> flags = FindSizesThatRun(setup.model, side, request, inputs);
   if (flags.empty()) return BlameInputs(request, inputs, std::move(error));
   return BadInput(
-      fmt::format("{}. That was on the guessed {}; {}add {}, which runs, or your real sizes",
-                  error.message(), DescribeShapes(inputs), OwnValues(inputs), SomeFlags(flags)));
+      fmt::format("{}. That was on the guessed {}; add {}, which runs, or {}give your real sizes",
+                  error.message(), DescribeShapes(inputs), SomeFlags(flags), OwnValues(inputs)));
 }
 
 }  // namespace opmeter
