@@ -124,16 +124,18 @@ def test_a_huge_model_has_its_hottest_operator_named_or_a_flag_to_raise(tmp_path
     count = 100_000
     nodes = [node("Neg", f"t{i}", f"t{i + 1}") for i in range(count)]
     nodes = [node("ReduceMax", "x", "t0"), *nodes, node("Add", f"x t{count}", "last")]
-    nodes.append(node("MatMul", "last w", "hot"))
-    model = save(tmp_path / "m.onnx", nodes, {"x": ["batch", 64]}, "hot", {"w": weights(64, 4096)})
-    rest = "for _ in range(3): run(8192)"
+    nodes += [node("MatMul", "last v", "wide"), node("MatMul", "wide w", "hot")]
+    # There is one sample, so the hot product takes seconds: longer than any stall of the machine.
+    stored = {"v": weights(64, 4096), "w": weights(4096, 4096)}
+    model = save(tmp_path / "m.onnx", nodes, {"x": ["batch", 64]}, "hot", stored)
+    rest = "for _ in range(2): run(8192)"
     result = recorded(tmp_path / "r", model, rest)
-    assert (result["operators"][0]["name"], len(result["operators"])) == ("HOT", count + 3)
+    assert (result["operators"][0]["name"], len(result["operators"])) == ("HOT", count + 4)
     assert "recorder_full" not in codes(result)
     model = with_tiny_operators(model, 20_000)
     cramped = recorded(tmp_path / "small", model, rest.replace("8192", "1"), "--max-file-size", 1)
     assert any("--max-file-size" in one["message"] for one in cramped["warnings"])
-    assert cramped["runs"]["total"] == 3
+    assert cramped["runs"]["total"] == 2
 
 
 def test_two_hundred_models_are_listed_apart(model, tmp_path):
