@@ -12,7 +12,7 @@ std::vector<std::string> ScopesOf(const OperatorSummary& op, const Summary& summ
 // By anything but shape.
 Breakdown GroupOperators(const Summary& summary, const TableRequest& request);
 
-// By type and input shapes, which can differ from call to call. `ids` are the summary's operators'.
+// By type and input shapes, which can differ from call to call.
 Breakdown GroupByShape(const Summary& summary, const Profile& profile,
                        const std::vector<RunId>& runs, std::size_t top);
 

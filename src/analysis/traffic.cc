@@ -245,10 +245,13 @@ std::optional<TrafficEstimate> EstimateTraffic(const Profile& profile, const Tra
                                 : Table<OpId, std::uint8_t>(profile.operators.size());
   std::map<std::uint64_t, GroupShares> groups;
   for (const auto& [key, group] : recorded.groups) {
+    const auto samples = static_cast<double>(group.samples);
+    const auto unpaired = static_cast<double>(group.samples - group.paired);
     // A profiler makes no run faster, so a reference that is longer than the samples is of other
     // runs.
     const MeanNanos reference =
-        std::min(ReferenceFor(recorded, key), group.time / static_cast<double>(group.samples));
+        std::min(group.paired_reference + unpaired * ReferenceFor(recorded, key), group.time) /
+        samples;
     const MeanNanos mean = reference / (runs == RunsOfShape::kAll ? CalmShare(recorded, key) : 1);
     if (reference > MeanNanos(0))
       groups[key] = SharesOf(profile, group, reference, mean, owns_spikes);

@@ -8,6 +8,7 @@
 namespace opmeter::os {
 
 std::int64_t MonotonicNanos();
+std::int64_t UnixNanos();
 std::int64_t ProcessCpuNanos();
 
 // The text of an errno value, valid until this thread's next call.

@@ -25,6 +25,7 @@ std::int64_t Read(clockid_t clock) {
 }  // namespace
 
 std::int64_t MonotonicNanos() { return Read(CLOCK_MONOTONIC); }
+std::int64_t UnixNanos() { return Read(CLOCK_REALTIME); }
 std::int64_t ProcessCpuNanos() { return Read(CLOCK_PROCESS_CPUTIME_ID); }
 
 const char* ErrorText(int number) { return std::strerror(number); }

@@ -43,12 +43,6 @@ TextBuffer Field(const TextBuffer& file, std::string_view key) {
 
 }  // namespace
 
-std::int64_t UnixNanos() {
-  timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
-  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-}
-
 std::int64_t ProcessId() { return getpid(); }
 
 std::uint32_t ThreadId() {

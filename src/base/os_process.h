@@ -6,7 +6,6 @@
 
 namespace opmeter::os {
 
-std::int64_t UnixNanos();
 std::int64_t ProcessId();
 std::uint32_t ThreadId();
 // 0 where the system does not tell.

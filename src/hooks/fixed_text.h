@@ -16,17 +16,19 @@ namespace opmeter::hooks {
 class FixedText {
  public:
   FixedText& Append(std::string_view text) {
-    text = FirstOf(text, bytes_.size() - size_);
-    size_ = std::copy(text.begin(), text.end(), bytes_.data() + size_) - bytes_.data();
+    for (const char letter : FirstOf(text, bytes_.size() - size_)) bytes_[size_++] = letter;
     return *this;
   }
   FixedText& Append(std::int64_t number) {
     // std::to_chars has a table that would keep a plugin from being unloaded, and snprintf costs
     // microseconds in each run, since the model has pushed its code out of the caches.
     if (number < 0) Append("-");
-    if (number / 10 != 0) Append(std::abs(number / 10));
-    const auto digit = static_cast<char>('0' + std::abs(number % 10));
-    return Append({&digit, 1});
+    std::array<char, 19> digits;
+    auto* first = digits.data() + digits.size();
+    do {
+      *--first = static_cast<char>('0' + std::abs(number % 10));
+    } while ((number /= 10) != 0);
+    return Append({first, digits.data() + digits.size()});
   }
 
   // One more input, as in "1x3x48x192, scalar".

@@ -13,9 +13,9 @@ set(sources
   sinks/choose.cc
   telemetry/errors.cc telemetry/json_lines.cc telemetry/lines.cc telemetry/model_bytes.cc
   telemetry/model_facts.cc telemetry/providers.cc telemetry/recorded.cc telemetry/sampler.cc
-  telemetry/session.cc telemetry/inputs.cc telemetry/npz.cc
+  telemetry/runs.cc telemetry/session.cc telemetry/inputs.cc telemetry/npz.cc
   hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/first_runs.cc
-  hooks/onnxruntime/hook.cc hooks/onnxruntime/profiling.cc hooks/onnxruntime/samples.cc
+  hooks/onnxruntime/hook.cc hooks/onnxruntime/runs.cc hooks/onnxruntime/profiling.cc hooks/onnxruntime/samples.cc
   hooks/onnxruntime/interpose.cc hooks/onnxruntime/interpose_runs.cc
   hooks/onnxruntime/inputs.cc hooks/onnxruntime/profile_file.cc hooks/front_ends.cc
   hooks/tflite/classic.cc hooks/tflite/litert.cc hooks/tflite/samples.cc
@@ -32,12 +32,23 @@ else()
 endif()
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
-# Only the recorder and a run's own path are hot.
-set(cold ${sources})
-list(FILTER cold EXCLUDE REGEX "/(recorder/(events|names|quick|ring|runs)|base/hash)\\.cc$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+# A model pushes this library out of the caches in every run, so what a run costs is mostly the
+# number of places that it jumps to. The files on a run's path are one unit, compiled for speed, in
+# which that path is inlined; the other files are compiled for size.
+set(hot base/hash base/os_posix recorder/events recorder/gauge recorder/kept_runs recorder/memory recorder/names
+  recorder/quick recorder/ring recorder/runs recorder/shapes telemetry/sampler telemetry/runs
+  hooks/onnxruntime/runs)
+list(JOIN hot "|" hot)
+foreach(source ${sources})
+  if(source MATCHES "/src/(${hot})\\.cc$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP runs)
+  else()
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+  endif()
+endforeach()
 
 add_library(opmeter_objects OBJECT ${sources})
+set_target_properties(opmeter_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 add_library(opmeter_shared SHARED $<TARGET_OBJECTS:opmeter_objects>)
 add_library(opmeter_static STATIC $<TARGET_OBJECTS:opmeter_objects>)
 add_library(opmeter_ort_plugin MODULE ${PROJECT_SOURCE_DIR}/src/hooks/onnxruntime/plugin.cc)
@@ -51,7 +62,8 @@ endif()
 
 foreach(target opmeter_objects ${shims})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
+    -ffunction-sections)
   target_compile_definitions(${target} PRIVATE
     OPMETER_VERSION="${PROJECT_VERSION}"
     OPMETER_PLUGIN_FILE="libopmeter_ort_plugin${CMAKE_SHARED_MODULE_SUFFIX}"
@@ -76,7 +88,8 @@ add_library(opmeter::static ALIAS opmeter_static)
 if(NOT APPLE)
   # Threads and runtimes keep pointers into it, so it is never unloaded.
   target_link_options(opmeter_shared PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete
+    LINKER:--gc-sections)
 endif()
 # Where pages may be 64 KB, GNU ld pads the file by up to that much to make its few relocated
 # words read-only. Android's linker does not, so that build keeps the protection.

@@ -24,7 +24,7 @@ namespace {
   recorder::SetSinks(sinks::Choose());
   os::OnFork(nullptr, nullptr, [] {
     telemetry::ResetProvidersInChild();
-    telemetry::CountFork();
+    ++telemetry::forks;
   });
 }
 

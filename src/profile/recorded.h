@@ -91,6 +91,10 @@ struct OperatorTally {
 struct SampleGroup {
   std::uint64_t samples = 0;
   MeanNanos time{};  // Of those runs.
+  // The samples that came after many unsampled runs of their shape, and for each of those samples
+  // the mean length of the last few such runs, summed.
+  std::uint64_t paired = 0;
+  MeanNanos paired_reference{};
   std::map<OpId, OperatorTally> operators;
 };
 

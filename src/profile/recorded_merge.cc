@@ -64,6 +64,8 @@ void AddGroups(const Recorded& part, const Table<OpId, OpId>& places, Recorded& 
     SampleGroup& sum = all.groups[key];
     sum.samples += group.samples;
     sum.time += group.time;
+    sum.paired += group.paired;
+    sum.paired_reference += group.paired_reference;
     for (const auto& [id, tally] : group.operators) {
       if (places.Has(id)) sum.operators[places[id]].Add(tally);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/rare.h"
 #include "opmeter/recorder.h"
 #include "recorder/lifetime.h"
 #include "recorder/names.h"
@@ -15,10 +16,7 @@ namespace {
 using wire::Label;
 using wire::Slot;
 
-Slot* FindFreeSlot(Recording& recording, Lane* lane) {
-  for (std::size_t i = 0; lane != nullptr && i < kSlotsPerLane; ++i) {
-    if ((atomic::Acquire(lane->slots[i].handle) & Slot::kOpen) == 0) return &lane->slots[i];
-  }
+OPMETER_RARE Slot* FindSharedSlot(Recording& recording) {
   Table<Slot>& shared = recording.shared_slots;
   const Word count = shared.size();
   const Word first = atomic::Add(recording.next_shared_slot, 1);
@@ -37,6 +35,13 @@ Slot* FindFreeSlot(Recording& recording, Lane* lane) {
   }
   atomic::Add(recording.header->preamble.dropped, 1);
   return nullptr;
+}
+
+Slot* FindFreeSlot(Recording& recording, Lane* lane) {
+  for (std::size_t i = 0; lane != nullptr && i < kSlotsPerLane; ++i) {
+    if ((atomic::Acquire(lane->slots[i].handle) & Slot::kOpen) == 0) return &lane->slots[i];
+  }
+  return FindSharedSlot(recording);
 }
 
 Word Open(Recording& recording, const Event& event, unsigned listeners) {

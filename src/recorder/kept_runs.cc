@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/hash.h"
+#include "base/rare.h"
 
 namespace opmeter::recorder {
 namespace {
@@ -25,8 +26,8 @@ void KeepShape(Recording& recording, wire::SlowRun& kept, std::string_view shape
 }
 
 // False if the place no longer holds a run of that length.
-bool Keep(Recording& recording, wire::SlowRun& kept, Word old_nanos, const wire::SlowRun& run,
-          std::string_view shape) {
+OPMETER_RARE bool Keep(Recording& recording, wire::SlowRun& kept, Word old_nanos,
+                       const wire::SlowRun& run, std::string_view shape) {
   wire::RunPlace& place = kept.place;
   if (old_nanos == wire::SlowRun::kBeingWritten ||
       !atomic::Replace(place.nanos, old_nanos, wire::SlowRun::kBeingWritten))

@@ -105,10 +105,7 @@ Recording* StartLate() {
 
 }  // namespace
 
-Recording* Current() {
-  Recording* const recording = atomic::Acquire(active);
-  if (recording != nullptr)
-    return recording->only_for_tracers && Listeners() == 0 ? nullptr : recording;
+Recording* StartIfWanted() {
   return atomic::Load(wanted) || Listeners() != 0 ? StartLate() : nullptr;
 }
 

@@ -15,9 +15,15 @@ extern Recording* active;
 // Its key, if it uses the counter and there are no sinks. Otherwise no thread's.
 [[gnu::visibility("hidden")]] extern Word quick_key;
 
-// The recording to write to, or null if nothing listens. A forked child starts its own here, and so
-// does a process that has only a tracer.
-Recording* Current();
+// A forked child starts its own recording here, and so does a process that has only a tracer.
+Recording* StartIfWanted();
+
+// The recording to write to, or null if nothing listens.
+inline Recording* Current() {
+  Recording* const recording = atomic::Acquire(active);
+  if (recording == nullptr) return StartIfWanted();
+  return recording->only_for_tracers && Listeners() == 0 ? nullptr : recording;
+}
 
 // `path` may be null.
 Status Start(const char* path, std::size_t size);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/rare.h"
+
 namespace opmeter::recorder {
 namespace {
 
@@ -41,7 +43,7 @@ void AddPoint(Recording& recording, wire::MemoryPoint point) {
 
 }  // namespace
 
-os::Memory NoteMemory(Recording& recording) {
+OPMETER_RARE os::Memory NoteMemory(Recording& recording) {
   const os::Memory memory = os::ReadMemory();
   const Word now = recording.ticker.Now();
   MemoryReading& reading = recording.reading;

@@ -5,6 +5,7 @@
 
 #include "base/atomic.h"
 #include "base/hash.h"
+#include "base/rare.h"
 
 namespace opmeter::recorder {
 namespace {
@@ -39,7 +40,7 @@ bool AdmitTag(Recording& recording, std::size_t bytes) {
 }
 
 // 0 if there is no room.
-std::uint32_t AddRow(Recording& recording, const Name& name) {
+OPMETER_RARE std::uint32_t AddRow(Recording& recording, const Name& name) {
   if (name.kind == Kind::kEvent && !AdmitTag(recording, name.text.size())) return 0;
   // Events and operators leave some room for models, their shapes and their errors.
   const bool is_common = name.kind == Kind::kEvent || name.kind == Kind::kOperator;
@@ -85,7 +86,7 @@ std::uint32_t Search(Recording& recording, Name name, bool may_add) {
 }
 
 // False if there is no room.
-bool AddModel(Recording& recording, Word key, std::string_view facts) {
+OPMETER_RARE bool AddModel(Recording& recording, Word key, std::string_view facts) {
   const Word index = recording.models.size();
   if (!recording.models.MakeRoom(index + 1)) return false;
   const Word series = recording.series.Take(1);
@@ -125,7 +126,7 @@ std::string_view TextOf(const Recording& recording, std::uint32_t row) {
   return FirstOf(text, text.find('\0'));
 }
 
-std::uint16_t ModelOf(Recording& recording, Word key, std::string_view facts) {
+OPMETER_RARE std::uint16_t ModelOf(Recording& recording, Word key, std::string_view facts) {
   const Holding holding(recording.adding_model);
   const Word count = recording.models.size();
   for (Word i = wire::kOtherModels + 1; i < count; ++i) {
@@ -134,11 +135,11 @@ std::uint16_t ModelOf(Recording& recording, Word key, std::string_view facts) {
   return AddModel(recording, key, facts) ? static_cast<std::uint16_t>(count) : wire::kOtherModels;
 }
 
-wire::Text StoreText(Recording& recording, std::string_view text) {
+OPMETER_RARE wire::Text StoreText(Recording& recording, std::string_view text) {
   return Store(recording, text, 0);
 }
 
-void AddReservedModels(Recording& recording) {
+OPMETER_RARE void AddReservedModels(Recording& recording) {
   for (std::size_t model = 0; model <= wire::kOtherModels; ++model) AddModel(recording, 0, "");
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/atomic.h"
 #include "base/hash.h"
+#include "base/os.h"
 
 namespace opmeter::recorder {
 namespace {

@@ -91,14 +91,4 @@ Result<Recording*> Recording::Create(std::span<std::byte> image, Sizes sizes, Ti
   return &recording;
 }
 
-void Recording::FollowWallClock() const {
-  constexpr std::int64_t kNoticeable = 50'000'000;
-  const wire::Preamble& preamble = header->preamble;
-  const std::int64_t step =
-      os::UnixNanos() - preamble.start_unix_ns -
-      static_cast<std::int64_t>(ticker.ToNanos(Between(preamble.start_ticks, ticker.Now())));
-  if (std::abs(step - atomic::Load(header->clock_step_ns)) > kNoticeable)
-    atomic::Store(header->clock_step_ns, step);
-}
-
 }  // namespace opmeter::recorder

@@ -1,6 +1,9 @@
 #include "recorder/ring.h"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "base/rare.h"
 
 namespace opmeter::recorder {
 namespace {
@@ -48,7 +51,17 @@ bool ReachChunk(Recording& recording, Word index) {
 
 }  // namespace
 
-bool TakeNextChunk(Recording& recording, Lane& lane) {
+void Recording::FollowWallClock() const {
+  constexpr std::int64_t kNoticeable = 50'000'000;
+  const wire::Preamble& preamble = header->preamble;
+  const std::int64_t step =
+      os::UnixNanos() - preamble.start_unix_ns -
+      static_cast<std::int64_t>(ticker.ToNanos(Between(preamble.start_ticks, ticker.Now())));
+  if (std::abs(step - atomic::Load(header->clock_step_ns)) > kNoticeable)
+    atomic::Store(header->clock_step_ns, step);
+}
+
+OPMETER_RARE bool TakeNextChunk(Recording& recording, Lane& lane) {
   const Word written = lane.written();
   atomic::Release(lane.stored->retired, written);
   if (lane.head != nullptr) atomic::Release(lane.head->taken, 0);

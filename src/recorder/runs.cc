@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "base/atomic.h"
+#include "base/prefetch.h"
+#include "base/rare.h"
 #include "recorder/events.h"
 #include "recorder/gauge.h"
 #include "recorder/kept_runs.h"
@@ -13,6 +15,9 @@
 
 namespace opmeter::recorder {
 namespace {
+
+// After so many runs of a shape, its slow first ones no longer show in the mean of its recent ones.
+constexpr std::uint32_t kRunsToSettle = 32;
 
 // False if there is no room for the bucket's page.
 bool CountInBucket(Recording& recording, wire::Series& series, std::size_t bucket) {
@@ -26,8 +31,8 @@ bool CountInBucket(Recording& recording, wire::Series& series, std::size_t bucke
   return true;
 }
 
-void Count(const OpenedRun& run, wire::Series& series, unsigned flags, Word nanos,
-           bool overlapped) {
+void Count(const OpenedRun& run, unsigned flags, Word nanos, Word elements, bool overlapped) {
+  wire::Series& series = *run.series;
   wire::RunSums& sums = series.sums;
   const std::size_t bucket = wire::BucketOf(nanos);
   if ((flags & (wire::kFailed | wire::kSampled)) != 0) {
@@ -45,7 +50,11 @@ void Count(const OpenedRun& run, wire::Series& series, unsigned flags, Word nano
   atomic::RaiseTo(sums.least_ns_inverted, ~nanos);
   atomic::RaiseTo(sums.most_ns, nanos);
   atomic::Add(sums.sum_ns, nanos);
-  atomic::Add(series.elements, run.elements);
+  atomic::Add(series.elements, elements);
+  const Word units = std::min<Word>(nanos / wire::Series::kUnitNanos, UINT32_MAX);
+  atomic::Store(series.recent_units,
+                static_cast<std::uint32_t>(FollowRecent(atomic::Load(series.recent_units),
+                                                        static_cast<std::int64_t>(units))));
   if (overlapped) {
     atomic::Add(series.overlapped_ns, nanos);
     atomic::Add(series.overlapped, 1);
@@ -55,10 +64,20 @@ void Count(const OpenedRun& run, wire::Series& series, unsigned flags, Word nano
   atomic::Add(series.unplaced, 1);
 }
 
-void CountSample(Recording& recording, wire::Series& series, Word nanos) {
+// A machine's speed drifts, so a sample is best held against the runs just before it.
+OPMETER_RARE void CountSample(Recording& recording, wire::Series& series, Word nanos) {
+  wire::Row& group = recording.rows[atomic::Load(series.group)];
   atomic::Add(series.samples, 1);
-  AddToTotals(recording.rows[atomic::Load(series.group)].totals[0], recording.ticker.ToTicks(nanos),
-              0);
+  AddToTotals(group.totals[0], recording.ticker.ToTicks(nanos), 0);
+  const Word recent_ns = Word{atomic::Load(series.recent_units)} * wire::Series::kUnitNanos;
+  if (atomic::Load(series.begun) >= kRunsToSettle && recent_ns != 0)
+    AddToTotals(group.totals[1], recording.ticker.ToTicks(recent_ns), 0);
+}
+
+OPMETER_RARE void CountFailure(Recording& recording, std::uint16_t model, const char* type,
+                               Word nanos) {
+  AddToTotals(recording.rows[RowOf(recording, {wire::Kind::kError, type, model})].totals[1],
+              recording.ticker.ToTicks(nanos), 0);
 }
 
 // True if it is the slowest.
@@ -97,20 +116,20 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   const wire::Row& row = recording.rows[event.row];
   wire::Series& series = recording.series[row.series];
   constexpr Word kRunsThatTakeMemory = 3;
-  const Word earlier_runs = atomic::Load(series.begun) < kRunsThatTakeMemory
-                                ? atomic::Add(series.begun, 1)
-                                : kRunsThatTakeMemory;
+  const Word earlier_runs =
+      atomic::Load(series.begun) < kRunsToSettle ? atomic::Add(series.begun, 1) : kRunsToSettle;
   const RunContext* const outer = OpenRun(recording);
   OpenedRun run{.recording = &recording,
                 .label = wire::Label::Of(event.row, event.flags, thread.id),
                 .lane = thread.lane,
+                .series = &series,
+                .model = &recording.models[row.model],
                 .operators_before = thread.operators,
                 .refused_before = thread.refused,
                 .top_before = thread.top,
                 .follows_slow_run = request.follows_slow_run,
                 .is_debut = earlier_runs == 0,
                 .outer = outer == nullptr ? RunContext() : *outer,
-                .elements = request.classes.elements,
                 .ended_before = atomic::Load(recording.runs_ended)};
   if (row.scope != wire::Scope::kName && !request.shape.empty()) {
     const std::string_view shape = FirstOf(request.shape, wire::kLongestShape);
@@ -129,28 +148,38 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   return run;
 }
 
-bool EndRun(const OpenedRun& run, Word nanos, const char* failure, bool is_timed) {
+void PrefetchForEnd(const OpenedRun& run) {
+  if (run.recording == nullptr) return;
+  const Recording& recording = *run.recording;
+  Prefetch(*run.series);
+  Prefetch(run.model, offsetof(wire::Model, kept) + wire::kSlowest * sizeof(wire::SlowRun));
+  Prefetch(&recording.ticker, offsetof(Recording, first_rows) - offsetof(Recording, ticker));
+  Prefetch(&recording.tickets, sizeof recording - offsetof(Recording, tickets));
+  if (run.lane == nullptr) return;
+  Prefetch(*run.lane->slots);
+  Prefetch(run.lane->head, 1);
+  Prefetch(run.lane->next, 1);
+}
+
+bool EndRun(const OpenedRun& run, const RunOutcome& outcome) {
+  const auto& [nanos, elements, failure, is_timed] = outcome;
   Recording& recording = *run.recording;
   Thread& thread = ThreadIn(recording);
   const bool is_here = run.label.thread() == thread.id;
   if (is_here) DropWhatWasLeftOpen(recording, thread, run);
   const bool failed = failure != nullptr;
   const unsigned flags = run.label.flags() | (failed ? wire::kFailed : 0);
-  const wire::Row& row = recording.rows[run.label.row()];
-  wire::Model& model = recording.models[row.model];
+  wire::Model& model = *run.model;
   const bool cold = (flags & wire::kCold) != 0;
   wire::Record record{.start = recording.ticker.Now() - recording.ticker.ToTicks(nanos),
                       .label = run.label};
   const bool recorded = End(recording, run.handle, flags, &record);
   const Word other_runs = atomic::Load(recording.runs_begun) - run.ended_before - 1;
   atomic::Add(recording.runs_ended, 1);
-  wire::Series& series = recording.series[row.series];
-  Count(run, series, is_timed ? flags & ~wire::kSampled : flags, nanos, other_runs > 0);
+  wire::Series& series = *run.series;
+  Count(run, is_timed ? flags & ~wire::kSampled : flags, nanos, elements, other_runs > 0);
   if (cold && !failed) atomic::Replace(model.sums.first_ns, 0, nanos);
-  if (failed)
-    AddToTotals(
-        recording.rows[RowOf(recording, {wire::Kind::kError, failure, row.model})].totals[1],
-        recording.ticker.ToTicks(nanos), 0);
+  if (failed) CountFailure(recording, recording.rows[run.label.row()].model, failure, nanos);
 
   if (is_here && thread.operators != run.operators_before) {
     AddDetail(model, cold, nanos);
@@ -181,7 +210,9 @@ bool EndRun(const OpenedRun& run, Word nanos, const char* failure, bool is_timed
   return is_slowest;
 }
 
-void Release(OpenedRun& run) { std::free(std::exchange(run.shape, nullptr)); }
+void Release(OpenedRun& run) {
+  if (run.shape != nullptr) std::free(std::exchange(run.shape, nullptr));
+}
 
 void AddDetail(wire::Model& model, bool cold, Word nanos) {
   wire::ModelSums::Detail& detail = model.sums.detail[cold ? 1 : 0];

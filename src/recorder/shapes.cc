@@ -1,6 +1,7 @@
 #include "recorder/shapes.h"
 
 #include "base/hash.h"
+#include "base/rare.h"
 #include "recorder/names.h"
 
 namespace opmeter::recorder {
@@ -40,10 +41,9 @@ std::uint32_t RowWithin(Recording& recording, const Name& name, Word& count, Wor
   return RowOf(recording, name);
 }
 
-}  // namespace
-
-std::uint32_t RowOfShape(Recording& recording, std::uint16_t model, std::string_view shape,
-                         const wire::ShapeClasses& classes) {
+// Adds a row for the shape or for its class where there is room, and gives the row its group.
+OPMETER_RARE std::uint32_t PlaceShape(Recording& recording, std::uint16_t model,
+                                      std::string_view shape, const wire::ShapeClasses& classes) {
   wire::Model& own = recording.models[model];
   const Name exact{Kind::kRun, shape, model};
   const auto class_of = [&](Kind kind, Word key) {
@@ -68,6 +68,16 @@ std::uint32_t RowOfShape(Recording& recording, std::uint16_t model, std::string_
   atomic::Replace(series.group, 0,
                   group != 0 ? group : RowOf(recording, class_of(Kind::kGroup, classes.coarse)));
   return row;
+}
+
+}  // namespace
+
+std::uint32_t RowOfShape(Recording& recording, std::uint16_t model, std::string_view shape,
+                         const wire::ShapeClasses& classes) {
+  const std::uint32_t row = FindRow(recording, {Kind::kRun, shape, model});
+  return row != 0 && atomic::Acquire(recording.series[recording.rows[row].series].group) != 0
+             ? row
+             : PlaceShape(recording, model, shape, classes);
 }
 
 }  // namespace opmeter::recorder

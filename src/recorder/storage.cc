@@ -26,6 +26,11 @@ void Extents::Start(Storage& storage, wire::Table table, std::size_t row_size, W
   OPMETER_INVARIANT(parts_[0] != nullptr);
 }
 
+std::byte* Extents::InLaterExtent(Word index) const {
+  const std::size_t part = std::bit_width(index / first_);
+  return atomic::Load(parts_[part]) + (index - (first_ << (part - 1))) * row_size_;
+}
+
 bool Extents::MakeRoom(Word count) {
   if (count > most_) return false;
   if (count <= capacity()) return true;

@@ -8,6 +8,7 @@
 #include "base/atomic.h"
 #include "base/lock.h"
 #include "base/os_files.h"
+#include "base/rare.h"
 #include "wire/recording.h"
 
 // The memory of a recording, which grows with what the process has to record. Rows never move, so
@@ -43,12 +44,12 @@ class Extents {
 
  protected:
   std::byte* At(Word index, std::size_t row_size) const {
-    if (index < first_) return parts_[0] + index * row_size;
-    const std::size_t part = std::bit_width(index / first_);
-    return atomic::Load(parts_[part]) + (index - (first_ << (part - 1))) * row_size;
+    return index < first_ ? parts_[0] + index * row_size : InLaterExtent(index);
   }
 
  private:
+  OPMETER_RARE std::byte* InLaterExtent(Word index) const;
+
   Word first_ = 0;
   Word capacity_ = 0;
   Word* used_ = nullptr;

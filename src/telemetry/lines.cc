@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/os.h"
 #include "base/os_process.h"
 
 namespace opmeter::telemetry {

@@ -27,9 +27,7 @@ struct Place {
 };
 
 std::array<Place, kMostProviders> places;
-int count = 0;
 bool all_off = false;
-std::uint64_t period = 60'000'000'000;
 std::array<char*, kMostLanguages> languages;
 
 // So that a provider may remove itself.
@@ -68,7 +66,7 @@ Status AddProvider(const opmeter_provider* provider) {
     place.knows_process = false;
     place.knows_language = {};
     atomic::Swap(place.ready, 1);
-    atomic::Add(count, 1);
+    atomic::Add(provider_count, 1);
     Introduce();
     return {};
   }
@@ -76,6 +74,9 @@ Status AddProvider(const opmeter_provider* provider) {
 }
 
 }  // namespace
+
+int provider_count = 0;
+std::uint64_t report_period_ns = 60'000'000'000;
 
 // Either this sees that the provider is gone, or its remover sees the visitor.
 Visit::Visit(std::size_t place) : place_(place) {
@@ -96,13 +97,9 @@ Visit::~Visit() {
   atomic::Add(places[place_].visitors, -1);
 }
 
-bool HasProviders() {
-  if (atomic::Load(count) == 0) return false;
+void IntroduceIfForked() {
   if (atomic::Load(needs_introduction) && atomic::Swap(needs_introduction, false)) Introduce();
-  return true;
 }
-
-std::uint64_t ReportPeriod() { return atomic::Load(period); }
 
 void ForEachLanguage(void* context, void (*visit)(void* context, const char* name)) {
   for (char*& entry : languages) {
@@ -137,7 +134,7 @@ void opmeter_telemetry_remove(const opmeter_provider* provider) {
   for (std::size_t i = 0; i < kMostProviders; ++i) {
     Place& place = places[i];
     if (atomic::Load(place.given) != provider || atomic::Swap(place.ready, 0) == 0) continue;
-    atomic::Add(count, -1);
+    atomic::Add(provider_count, -1);
     while (atomic::Add(place.visitors, 0) > own_visits[i]) os::Pause();
     atomic::Release(place.given, nullptr);
   }
@@ -152,7 +149,9 @@ void opmeter_telemetry_enable(const opmeter_provider* provider, int on) {
   if (on != 0) Introduce();
 }
 
-void opmeter_telemetry_set_period(std::uint64_t nanoseconds) { atomic::Store(period, nanoseconds); }
+void opmeter_telemetry_set_period(std::uint64_t nanoseconds) {
+  atomic::Store(report_period_ns, nanoseconds);
+}
 
 void opmeter_telemetry_language(const char* front_end) {
   for (char*& entry : languages) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/atomic.h"
 #include "opmeter/telemetry.h"
 
 namespace opmeter::telemetry {
@@ -25,19 +26,25 @@ class Visit {
   const opmeter_provider* provider_ = nullptr;
 };
 
-bool HasProviders();
+// What every run reads.
+extern int provider_count;
+extern std::uint64_t report_period_ns;
+
+inline bool HasProviders() { return atomic::Load(provider_count) != 0; }
+// In a forked child, tells the providers of the new process.
+void IntroduceIfForked();
 
 template <typename Function, typename... Arguments>
 void Emit(Function opmeter_provider::* event, Arguments... arguments) {
-  for (std::size_t place = 0; place < kMostProviders && HasProviders(); ++place) {
+  if (!HasProviders()) return;
+  IntroduceIfForked();
+  for (std::size_t place = 0; place < kMostProviders; ++place) {
     const Visit visit(place);
     const opmeter_provider* const provider = visit.provider();
     if (provider != nullptr && provider->*event != nullptr)
       (provider->*event)(provider->self, arguments...);
   }
 }
-
-std::uint64_t ReportPeriod();
 
 // An app in which no front end has named itself is using the C API.
 void NameDefaultLanguage();

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/atomic.h"
+#include "base/prefetch.h"
+#include "base/rare.h"
+#include "recorder/runs.h"
 
 namespace opmeter::telemetry {
 namespace {
@@ -11,7 +14,7 @@ using atomic::Load;
 using atomic::Store;
 
 // A sample also slows the runs after it, and the timing of every run costs a little.
-constexpr std::int64_t kMargin = 4;
+constexpr std::int64_t kMargin = 6;
 constexpr std::int64_t kRunsToKnowAShape = 8;
 // A group that has had its share of samples leaves credit for this many to the others.
 constexpr std::int64_t kSavedSamples = 3;
@@ -19,12 +22,6 @@ constexpr std::int64_t kSavedSamples = 3;
 // Noise can make a sample look free, and a stall can make it look ruinous.
 std::int64_t Price(std::int64_t sampled, std::int64_t typical, std::int64_t most) {
   return std::clamp(kMargin * (sampled - typical), typical / 5, std::max(most, typical / 5)) + 1;
-}
-
-std::int64_t Follow(std::int64_t typical, std::int64_t nanos) {
-  // It comes down at once from a slow first run, and goes up slowly.
-  if (typical == 0 || nanos < typical / 2) return nanos;
-  return typical + (std::min(nanos, 2 * typical) - typical) / 8;
 }
 
 }  // namespace
@@ -66,7 +63,7 @@ Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
   return is_wanted ? kSampleAfterSlowRun : kSample;
 }
 
-void Sampler::PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos) {
+OPMETER_RARE void Sampler::PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos) {
   const Pace& pace = PaceOf(shape);
   if (Load(pace.key) != shape.fine) return Store(unpriced_, nanos);
   Account& account = AccountOf(shape);
@@ -89,7 +86,7 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
   if (!is_known || (runs >= kRunsToKnowAShape && nanos > 2 * typical))
     Store(pace.was_slow, is_known);
   Store(pace.runs, runs + 1);
-  Store(pace.typical, Follow(typical, nanos));
+  Store(pace.typical, recorder::FollowRecent(typical, nanos));
   Store(pace.key, shape.fine);
   Account& account = AccountOf(shape);
   Store(account.time, Load(account.time) + nanos);
@@ -101,7 +98,7 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
     atomic::Add(credit_, static_cast<std::int64_t>(budget_ * static_cast<double>(nanos)));
 }
 
-bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos) {
+OPMETER_RARE bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos) {
   const Pace& pace = PaceOf(shape);
   nanos = std::min(nanos, Load(pace.key) == shape.fine ? Load(pace.typical) : 0);
   const std::int64_t cost = Load(price_) / kMargin;
@@ -109,10 +106,16 @@ bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos)
   return runs >= kRunsToKnowAShape && nanos > 10 * cost && nanos > 2 * (Load(time_) / runs + cost);
 }
 
-void Sampler::Inherit(std::uint64_t random) {
+OPMETER_RARE void Sampler::Inherit(std::uint64_t random) {
   const auto price = static_cast<std::uint64_t>(Load(price_));
   Store(credit_, static_cast<std::int64_t>(random % (price + 1)));
   for (Pace& pace : paces_) Store(pace.was_slow, false);
+}
+
+void Sampler::Prefetch(const wire::ShapeClasses& shape) {
+  opmeter::Prefetch(budget_);
+  opmeter::Prefetch(PaceOf(shape));
+  opmeter::Prefetch(AccountOf(shape));
 }
 
 void Sampler::Restart() { Store(is_due_, true); }

@@ -23,6 +23,7 @@ class Sampler {
   // one. They are sampled more often than others, so latency figures would be too low without
   // those.
   bool DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos);
+  void Prefetch(const wire::ShapeClasses& shape);
   // The next run is sampled.
   void Restart();
   // In a forked child. Each child starts with a random part of one sample's price, so that many

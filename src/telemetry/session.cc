@@ -22,7 +22,6 @@ using recorder::Recording;
 namespace {
 
 std::uint32_t last_id = 0;
-std::uint32_t forks = 0;
 
 // Gives the hash of its bytes, or 0.
 std::uint64_t ReadModel(const opmeter_session_options& options, ModelFacts& facts) {
@@ -61,7 +60,7 @@ std::uint64_t KeyOf(const opmeter_model_info& model, std::uint32_t session_id) {
 
 constinit thread_local std::uint32_t opmeter::telemetry::loading_here = 0;
 
-void opmeter::telemetry::CountFork() { ++forks; }
+std::uint32_t opmeter::telemetry::forks = 0;
 
 Result<opmeter_session_options> opmeter_session::Complete(const opmeter_session_options* given) {
   opmeter_session_options options = opmeter_session_defaults(nullptr);
@@ -105,8 +104,8 @@ Result<Allocated<opmeter_session>> opmeter_session::Open(std::string_view runtim
 opmeter_session::opmeter_session(const opmeter_session_options& options)
     : id_(atomic::Add(last_id, 1) + 1),
       facts_(Allocate<ModelFacts>()),
-      sampler_(options.budget),
-      forks_(forks) {}
+      forks_(forks),
+      sampler_(options.budget) {}
 
 opmeter_session::~opmeter_session() {
   if (loading_here == id_) loading_here = 0;
@@ -115,16 +114,6 @@ opmeter_session::~opmeter_session() {
   ReportRuns();
   Emit(&opmeter_provider::session_closed, id_);
   if (wire::Session* const row = Listing()) atomic::Store(row->closed, 1);
-}
-
-wire::Session* opmeter_session::Listing() const {
-  const auto binding = std::bit_cast<Binding>(atomic::Acquire(binding_));
-  Recording* const recording = atomic::Acquire(recorder::active);
-  if (recording == nullptr || recording->generation != binding.generation ||
-      binding.row >= recording->sessions.capacity())
-    return nullptr;
-  wire::Session& row = recording->sessions[binding.row];
-  return atomic::Load(row.id) == id_ ? &row : nullptr;
 }
 
 void opmeter_session::Announce(std::int64_t load_ns, opmeter_status failure) {
@@ -174,7 +163,7 @@ void opmeter_session::ReportDevice(const opmeter_device& device) const {
   Emit(&opmeter_provider::device, id_, &device);
 }
 
-Binding opmeter_session::Bind(Recording& recording) {
+Binding opmeter_session::BindAnew(Recording& recording) {
   constexpr std::uint32_t kNotYet = UINT32_MAX;
   const std::uint64_t old = atomic::Acquire(binding_);
   if (const auto binding = std::bit_cast<Binding>(old); binding.generation == recording.generation)
@@ -203,93 +192,12 @@ Binding opmeter_session::Bind(Recording& recording) {
   return binding;
 }
 
-void opmeter_session::NameInputs(std::span<const char* const> names) {
-  Recording* const recording = atomic::Acquire(recorder::active);
-  if (recording == nullptr || names.empty()) return;
-  wire::Text& stored = recording->models[ModelIn(*recording)].inputs;
-  if (atomic::Load(stored.size) != 0) return;
+void opmeter_session::StoreInputNames(Recording& recording, std::span<const char* const> names) {
+  wire::Text& stored = recording.models[ModelIn(recording)].inputs;
   TextBuffer all;
   for (const char* name : names) all.Append(OrEmpty(name)).Append(std::string_view("\0", 1));
-  const wire::Text text = recorder::StoreText(*recording, all.view());
+  const wire::Text text = recorder::StoreText(recording, all.view());
   if (atomic::Replace(stored.offset, 0, text.offset)) atomic::Release(stored.size, text.size);
-}
-
-Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling, opmeter_run* memory) {
-  Run& run = *new (memory) Run{.session = this, .shape = wire::ClassesOf(shape)};
-  if (atomic::Load(forks_) != forks && atomic::Swap(forks_, forks) != forks) {
-    atomic::Store(unreported_runs_, 0);
-    atomic::Store(unreported_ns_, 0);
-  }
-  Emit(&opmeter_provider::evaluation_start, id_);
-  Recording* const recording = recorder::Current();
-  const std::uint16_t model = recording == nullptr ? 0 : Bind(*recording).model;
-  // Once a run has been sampled, ONNX Runtime's pool gathers statistics until the next one is.
-  const bool may_sample =
-      sampling == Sampling::kByBudget && (recording != nullptr || sampler_.has_sampled());
-  const Sampler::Choice choice = may_sample ? sampler_.Take(run.shape) : Sampler::kSkip;
-  run.sampled = sampling == Sampling::kAlready || choice != Sampler::kSkip ||
-                (may_sample && recorder::Listeners() != 0);
-  run.number = atomic::Add(runs_begun_, 1);
-  if (recording != nullptr) {
-    if (sampling == Sampling::kRefused) atomic::Add(recording->models[model].sums.unsampled, 1);
-    run.recorded =
-        recorder::BeginRun(*recording, {model, shape, run.shape, id_, run.number, run.sampled,
-                                        choice == Sampler::kSampleAfterSlowRun});
-  }
-  run.start = os::MonotonicNanos();
-  return run;
-}
-
-void opmeter_session::EndRun(Run& run, opmeter_status failure) {
-  std::int64_t now = os::MonotonicNanos();
-  const auto nanos = static_cast<std::uint64_t>(now - run.start);
-  if (run.sampled && hook != nullptr && hook->after_sample != nullptr) {
-    hook->after_sample(hook, run);
-    now = os::MonotonicNanos();
-  }
-  run.session = nullptr;
-  if (Recording* const recording = run.recorded.recording;
-      recording != nullptr && recording == atomic::Load(recorder::active)) {
-    const bool is_timed =
-        !run.sampled || (recorder::Listeners() == 0 &&
-                         sampler_.DwarfsItsCost(run.shape, static_cast<std::int64_t>(nanos)));
-    const bool is_slowest = recorder::EndRun(
-        run.recorded, nanos, failure == nullptr ? nullptr : failure->type, is_timed);
-    if (inputs_to_keep_ > 0 && failure == nullptr) {
-      run.inputs = Draw({.recording = recording,
-                         .content = content_ != 0 ? content_ : key_,
-                         .slowest_ns = is_slowest ? nanos : 0,
-                         .model = ModelIn(*recording)},
-                        inputs_to_keep_);
-    }
-    if (wire::Session* const row = Listing()) {
-      atomic::Add(row->nanos, nanos);
-      atomic::Add(row->runs, 1);
-    }
-  }
-  recorder::Release(run.recorded);
-  // What a tracer asks for is not the budget's.
-  if (failure == nullptr && recorder::Listeners() == 0)
-    sampler_.Ran(run.shape, now - run.start, run.sampled);
-  // A first run that was refused at once has shown no operator.
-  if (failure != nullptr && run.sampled && (run.recorded.label.flags() & wire::kCold) != 0)
-    sampler_.Restart();
-  const ToldError told(failure);
-  const opmeter_evaluation evaluation{nanos, run.number, run.sampled ? 1 : 0, told.get()};
-  Emit(&opmeter_provider::evaluation_stop, id_, &evaluation);
-  opmeter_status_report(id_, failure);
-  atomic::Add(unreported_ns_, nanos);
-  atomic::Add(unreported_runs_, 1);
-  const std::int64_t last = atomic::Load(last_report_);
-  if (now >= last && static_cast<std::uint64_t>(now - last) >= ReportPeriod() &&
-      atomic::Replace(last_report_, last, now))
-    ReportRuns();
-}
-
-void opmeter_session::ReportRuns() {
-  const std::uint64_t count = atomic::Swap(unreported_runs_, 0);
-  if (count > 0 && atomic::Load(forks_) == forks)
-    Emit(&opmeter_provider::runs, id_, count, atomic::Swap(unreported_ns_, 0));
 }
 
 opmeter_status opmeter_session_open(const char* runtime, const opmeter_session_options* options,
@@ -310,17 +218,4 @@ void opmeter_session_close(opmeter_session* session) {
 
 std::uint32_t opmeter_session_id(const opmeter_session* session) {
   return session == nullptr ? 0 : session->id();
-}
-
-void opmeter_run_begin(opmeter_session* session, const char* shape, opmeter_run* run) {
-  if (run == nullptr) return;
-  new (run) Run;
-  if (session == nullptr) return;
-  session->Create(false, nullptr);
-  session->BeginRun(OrEmpty(shape), Sampling::kNever, run);
-}
-
-void opmeter_run_end(opmeter_run* run, opmeter_status failure) {
-  if (run != nullptr && RunIn(run).session != nullptr)
-    RunIn(run).session->EndRun(RunIn(run), failure);
 }

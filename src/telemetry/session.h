@@ -76,6 +76,7 @@ struct opmeter_session {
   ~opmeter_session();
 
   std::uint32_t id() const { return id_; }
+  bool is_created() const { return opmeter::atomic::Acquire(is_created_); }
   // For the hook to add to, until the session is created.
   ModelFacts& facts() { return *facts_; }
 
@@ -85,7 +86,7 @@ struct opmeter_session {
   // Calls count up to the first that succeeds. `describe` adds to the facts, and `then` follows
   // their telling.
   void Create(bool is_timed, opmeter_status failure, auto describe, auto then) {
-    if (opmeter::atomic::Acquire(is_created_)) return;
+    if (is_created()) return;
     const std::int64_t end = opmeter::os::MonotonicNanos();
     const opmeter::Holding holding(creation_);
     if (is_created_) return;
@@ -106,8 +107,9 @@ struct opmeter_session {
   void NameInputs(std::span<const char* const> names);
 
   // The run's clock starts last.
-  Run& BeginRun(std::string_view shape, opmeter::telemetry::Sampling sampling, opmeter_run* memory);
-  void EndRun(Run& run, opmeter_status failure);
+  [[gnu::noinline]] Run& BeginRun(std::string_view shape, opmeter::telemetry::Sampling sampling,
+                                  opmeter_run* memory);
+  [[gnu::noinline]] void EndRun(Run& run, opmeter_status failure);
 
   // The session's model in this recording.
   std::uint16_t ModelIn(opmeter::recorder::Recording& recording) { return Bind(recording).model; }
@@ -117,6 +119,8 @@ struct opmeter_session {
  private:
   void Announce(std::int64_t load_ns, opmeter_status failure);
   opmeter::telemetry::Binding Bind(opmeter::recorder::Recording& recording);
+  opmeter::telemetry::Binding BindAnew(opmeter::recorder::Recording& recording);
+  void StoreInputNames(opmeter::recorder::Recording& recording, std::span<const char* const> names);
   // Null if it is not listed in the active recording.
   opmeter::wire::Session* Listing() const;
   void ReportRuns();
@@ -143,13 +147,13 @@ struct opmeter_session {
   std::uint64_t content_ = 0;  // The hash of the model's bytes, or 0.
   std::uint32_t inputs_to_keep_ = opmeter::telemetry::InputsToKeep();
 
-  opmeter::telemetry::Sampler sampler_;
   std::uint64_t runs_begun_ = 0;
   std::uint64_t unreported_runs_ = 0;
   std::uint64_t unreported_ns_ = 0;
   std::int64_t last_report_ = 0;
   std::uint32_t forks_ = 0;
   std::uint32_t forks_at_creation_ = 0;
+  opmeter::telemetry::Sampler sampler_;  // Last, since it is large.
 };
 
 namespace opmeter::telemetry {
@@ -157,7 +161,7 @@ namespace opmeter::telemetry {
 // The id of an ONNX Runtime session that this thread is about to load, so that it is hooked once.
 extern constinit thread_local std::uint32_t loading_here;
 
-// In a forked child, whose sessions must not report their parent's runs again.
-void CountFork();
+// It rises in a forked child, whose sessions must not report their parent's runs again.
+extern std::uint32_t forks;
 
 }  // namespace opmeter::telemetry

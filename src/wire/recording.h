@@ -246,6 +246,8 @@ struct RunSums {
 
 // The runs of one model and one shape, or one class of shapes.
 struct Series {
+  static constexpr Word kUnitNanos = 16;
+
   RunSums sums;
   Word samples;     // The sampled runs that are in its group's tallies.
   Word elements;    // Of the inputs of all timed runs.
@@ -254,8 +256,9 @@ struct Series {
   Word memory_bytes;  // The most that resident memory grew during one run.
   Word unplaced;      // Timed runs that found no room for their page. They count in one bucket.
   std::uint32_t unplaced_bucket;
-  std::uint32_t group;                  // A row.
-  Word begun;                           // The writer's own.
+  std::uint32_t group;  // A row.
+  std::uint32_t begun;  // These two are the writer's own.
+  std::uint32_t recent_units;
   std::array<std::uint32_t, 32> pages;  // 0 for none.
 };
 

@@ -23,7 +23,7 @@ TEST(Sampler, SpendsMuchOfItsBudgetAndNoMore) {
     for (int run = 0; run < 100'000; ++run)
       added += Step(sampler, run % 3, run % 50 == 49 ? 5 * kRun : kRun) ? 2 : 0;
     EXPECT_LE(added / 100'000, budget);
-    EXPECT_GE(added / 100'000, budget / 6);
+    EXPECT_GE(added / 100'000, budget / 9);
   }
 }
 
@@ -43,7 +43,7 @@ TEST(Sampler, SamplesGoWhereTheTimeIs) {
 
 TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
   Sampler sampler(0.01);
-  for (int run = 0; run < 5000; ++run) Step(sampler);
+  for (int run = 0; run < 20'000; ++run) Step(sampler);
   sampler.Ran(Shape(2), 10 * kRun, false);
   sampler.Ran(Shape(3), 30 * kRun, false);
   EXPECT_FALSE(sampler.DwarfsItsCost(Shape(1), 30 * kRun));
@@ -53,12 +53,12 @@ TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
 
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
   Sampler sampler(0.01);
-  for (int run = 0; run < 5000; ++run) Step(sampler);
+  for (int run = 0; run < 20'000; ++run) Step(sampler);
   while (sampler.Take(Shape(1)) == Sampler::kSkip) sampler.Ran(Shape(1), kRun, false);
   sampler.Ran(Shape(1), 1000 * kRun, true);
   int samples = 0;
   for (int run = 0; run < 10'000; ++run) samples += Step(sampler) ? 1 : 0;
-  EXPECT_GE(samples, 8);
+  EXPECT_GE(samples, 5);
 }
 
 TEST(Sampler, TakesTheFirstRunUnlessTheBudgetIsNothing) {

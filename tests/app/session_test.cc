@@ -90,7 +90,8 @@ TEST_F(Sessions, ASlowRunKeepsItsExactShapeInASizeClass) {
     const std::string shape = "1x" + std::to_string(i);
     recorder::OpenedRun run =
         recorder::BeginRun(*recorder::Current(), {2, shape, wire::ClassesOf(shape), 1, i});
-    EXPECT_EQ(recorder::EndRun(run, i == 1500 ? 9000 : 10, nullptr, true), i == 1 || i == 1500);
+    EXPECT_EQ(recorder::EndRun(run, {.nanos = i == 1500 ? 9000U : 10U, .is_timed = true}),
+              i == 1 || i == 1500);
     recorder::Release(run);
   }
   const Contents contents = Read();
@@ -217,6 +218,26 @@ TEST_F(Sessions, AnOperatorsSelfTimeLeavesOutThoseInIt) {
       std::pair(2UL, 1UL));
 }
 
+TEST_F(Sessions, ASampleIsPairedWithTheRunsJustBeforeItOnceItsShapeHasSettled) {
+  Start();
+  const OwnedSession session = Open("m");
+  opmeter_session_created(session.get(), nullptr);
+  opmeter_tag step = {"step", 0};
+  for (std::uint64_t i = 1; i <= 200; ++i) {
+    const bool sampled = i == 5 || i == 200;
+    const recorder::OpenedRun run =
+        recorder::BeginRun(*recorder::Current(), {2, "8", wire::ClassesOf("8"), 1, i, sampled});
+    if (sampled) opmeter_event_add(&step, OPMETER_EVENT_OPERATOR, 1, 0, 0);
+    recorder::EndRun(run, {.nanos = i < 100 ? 1'000'000U : 1'500'000U, .is_timed = !sampled});
+  }
+  const Contents contents = Read();
+  const wire::Row group = std::ranges::max(contents.rows, {}, [](const wire::Row& row) {
+    return row.kind == wire::Kind::kGroup ? row.totals[0].calls : 0;
+  });
+  EXPECT_EQ(std::pair(group.totals[0].calls, group.totals[1].calls), std::pair(2UL, 1UL));
+  EXPECT_NEAR(recorder::Current()->ticker.ToNanos(group.totals[1].ticks), 1'500'000, 1000);
+}
+
 TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
   Start();
   const OwnedSession session = Open("m");
@@ -226,7 +247,7 @@ TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
     const recorder::OpenedRun run =
         recorder::BeginRun(*recorder::Current(), {.model = 2, .number = i, .sampled = i == 30});
     for (int j = 0; j < 250; ++j) opmeter_event_add(&step, OPMETER_EVENT_OPERATOR, 1, i, j);
-    recorder::EndRun(run, i % 10 == 0 && i <= 50 ? 1000 * i : 10, nullptr, i != 30);
+    recorder::EndRun(run, {.nanos = i % 10 == 0 && i <= 50 ? 1000 * i : 10, .is_timed = i != 30});
   }
   const Contents contents = Read();
   for (const std::uint64_t number : {10, 20, 30, 40, 50}) {

@@ -60,6 +60,10 @@ class Process {
     return *this;
   }
 
+  void Pair(std::uint64_t size, std::uint64_t count, Nanos reference) {
+    recorded_.groups[size].paired = count;
+    recorded_.groups[size].paired_reference = reference * count;
+  }
   void Gauge(Nanos time) { recorded_.gauge = time; }
   void Lengthen(std::uint64_t size, Nanos time) { recorded_.groups[size].time += time; }
 
@@ -104,6 +108,16 @@ TEST(Traffic, TheProfilersCostIsRemoved) {
   EXPECT_EQ(MatMulIn(summary).raw, 304us);
   EXPECT_EQ(summary.whole, 400us);
   EXPECT_FALSE(Warns(summary.warnings, "few_samples"));
+}
+
+TEST(Traffic, SamplesAreHeldAgainstTheRunsAroundThem) {
+  // The machine was quick while the samples were taken, and a quarter slower on the whole.
+  Process process;
+  process.Run(1, 1000, 500us);
+  process.Sample(1, 10, 300us).Pair(1, 10, 400us);
+  const Summary summary = process.Summarised();
+  EXPECT_NEAR(MatMulIn(summary).share, 0.75, 0.001);
+  EXPECT_EQ(summary.whole, 500us);
 }
 
 TEST(Traffic, GroupsCountByTheirTimeAndNotByTheirSamples) {

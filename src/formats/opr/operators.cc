@@ -43,6 +43,8 @@ void AddGroups(const View& view, const std::map<std::uint32_t, OpId>& ids, Recor
     SampleGroup& group = recorded.groups[row.key];
     group.samples += row.totals[0].calls;
     group.time += view.Length(row.totals[0].ticks);
+    group.paired += std::min(row.totals[1].calls, row.totals[0].calls);
+    group.paired_reference += view.Length(row.totals[1].ticks);
   }
   for (const wire::Tally& tally : view.tallies) {
     if (view.rows[tally.row].model != recorded.model) continue;

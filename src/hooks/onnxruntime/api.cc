@@ -25,11 +25,6 @@ Result<Api> Api::Of(const OrtApiBase* runtime) {
   return api;
 }
 
-bool Api::Drop(abi::Error* error) const {
-  if (error != nullptr) (*this)[abi::kReleaseStatus](error);
-  return error == nullptr;
-}
-
 opmeter_status Api::ToStatus(const abi::Error* error, std::source_location where) const {
   constexpr std::array kNames = {"OK",
                                  "FAIL",

@@ -29,7 +29,10 @@ class Api {
   bool Try(abi::Slot<Signature> slot, Arguments... arguments) const {
     return Drop((*this)[slot](arguments...));
   }
-  bool Drop(abi::Error* error) const;
+  bool Drop(abi::Error* error) const {
+    if (error != nullptr) (*this)[abi::kReleaseStatus](error);
+    return error == nullptr;
+  }
 
   // Null for null. The runtime's error stays its owner's.
   opmeter_status ToStatus(const abi::Error* error,

@@ -19,8 +19,16 @@ struct OrtHook : SampledHook {
 
 // A session with an OrtHook, which this thread is about to load.
 Result<Allocated<opmeter_session>> OpenSession(const opmeter_session_options& options);
+// Describes the session, and tells of its load. Only the first call that succeeds counts.
+void Create(OrtHook& hook, abi::Session* runtime_session, bool is_timed, opmeter_status failure);
+void Destroy(telemetry::Hook* state);
+
 // Null for any other session.
-OrtHook* HookOf(opmeter_session* session);
+inline OrtHook* HookOf(opmeter_session* session) {
+  return session != nullptr && session->hook != nullptr && session->hook->destroy == Destroy
+             ? static_cast<OrtHook*>(session->hook)
+             : nullptr;
+}
 
 // For want of the plugin, has `start_profiler` profile the first runs. Gives the limitation.
 TextBuffer FallBack(OrtHook& hook, double budget, std::string_view why,

@@ -64,6 +64,10 @@ inline constexpr Slot<Error*(const Session*, const Subgraph* const**, Size*)> kS
     407};
 inline constexpr Slot<Error*(const Subgraph*, Text*)> kSubgraphGetEpName{408};
 
+inline constexpr std::uint32_t kShapeReferenceVersion = 24;
+inline constexpr Slot<Error*(const Value*, int* type, const std::int64_t** sizes, Size* rank)>
+    kGetTensorShapeReference{414};
+
 // From kRunProfilingVersion.
 inline constexpr Slot<Error*(RunOptions*)> kRunOptionsDisableProfiling{416};
 
