@@ -14,7 +14,7 @@ foreach(pair Boost:libboost-dev cereal:libcereal-dev CLI11:libcli11-dev fmt:libf
 endforeach()
 
 # Debian gives these no usable CMake package.
-foreach(name cpp-httplib flatbuffers libhwy libzip libutf8proc libxxhash)
+foreach(name cpp-httplib flatbuffers libzip libutf8proc libxxhash)
   string(REGEX REPLACE "^lib" "" short ${name})
   if(PkgConfig_FOUND)
     pkg_check_modules(${short} QUIET IMPORTED_TARGET ${name})

@@ -1,4 +1,10 @@
 add_subdirectory(app)
+# Where the agent is built for another machine, this shows that it starts there.
+if(CMAKE_CROSSCOMPILING AND OPMETER_AGENT)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  add_test(NAME Agent.Greets COMMAND sh -c "${emulator} $<TARGET_FILE:opmeter-agent> </dev/null")
+  set_tests_properties(Agent.Greets PROPERTIES PASS_REGULAR_EXPRESSION "^opmeter-agent [0-9]+\n$")
+endif()
 if(NOT OPMETER_DESK)
   return()
 endif()
@@ -33,19 +39,20 @@ add_executable(unit_tests
   unit/text_test.cc
   unit/trace_json_test.cc
   unit/traffic_test.cc
-  unit/work_test.cc)
+  unit/work_test.cc
+  ${PROJECT_SOURCE_DIR}/src/agent/os/linux.cc)
 opmeter_unity(unit_tests)
 # Optimising the tests' own code takes far longer than running it.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE
-  opmeter_metrics opmeter_report opmeter_runner GTest::gmock GTest::gtest_main rapidcheck)
+  opmeter_measure opmeter_metrics GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 
 # Apart, like the worker, because it loads the runtime. tests/e2e/test_abi.py runs it.
 add_executable(abi_test runtime/abi_test.cc)
 target_compile_options(abi_test PRIVATE -O0)
-target_link_libraries(abi_test PRIVATE opmeter_runtimes GTest::gmock GTest::gtest_main)
+target_link_libraries(abi_test PRIVATE opmeter_agent GTest::gmock GTest::gtest_main)
 
 add_library(custom_ops MODULE runtime/custom_ops.cc)
 target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -68,7 +75,7 @@ endif()
 
 # Compiled in every build, so that it is linted; linked only where there is libFuzzer.
 add_library(fuzz_entry OBJECT fuzz/fuzz_reader.cc)
-target_link_libraries(fuzz_entry PUBLIC opmeter_formats opmeter_graph opmeter_report)
+target_link_libraries(fuzz_entry PUBLIC opmeter_runtimes)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_reader)
   target_link_libraries(fuzz_reader PRIVATE fuzz_entry -fsanitize=fuzzer)

@@ -66,8 +66,7 @@ std::optional<Correction> CorrectOneCase(const Profile& profile, const Calibrati
       concurrency * std::max(reference - idle.empty_run, MeanNanos(0)),
       LostToRounding(profile, raw));
   for (const OpId id : raw.ids()) raw[id].self = corrected.self[id];
-  // A TensorFlow step lasts from its first operator to its last, without the call around them.
-  const Nanos untraced = profile.source.format == "tensorflow" ? idle.empty_run : Nanos(0);
+  const Nanos untraced = profile.source.traits->runs_leave_out_the_call ? idle.empty_run : Nanos(0);
   return Correction{raw, corrected.removed_per_call, (profiled + untraced) / reference, 1,
                     concurrency};
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "analysis/operator_times.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter {
 

@@ -80,28 +80,6 @@ constexpr auto kKernelRules = std::to_array<Rule>({
     {"normalisation", " ", " bnfw bnbw "},
 });
 
-// Words that mean something else in some formats.
-struct Exception {
-  std::string_view formats;
-  std::string_view types;
-  std::string_view family;
-};
-
-constexpr auto kExceptions = std::to_array<Exception>({
-    // A reshape or reformat that needs no copy.
-    {" tensorrt ", " noop ", kDataMovement},
-    // These combine several tensors, element by element.
-    {" onnxruntime ", " sum mean ", "elementwise"},
-    // These run along an axis; Maximum and Minimum take two tensors.
-    {" tensorflow kineto executorch ", " max min ", "reduction"},
-    // One index of an axis, and a change of a tensor's storage.
-    {" kineto executorch ", " select resize resizeas ", kDataMovement},
-    // The time goes to talking to other devices.
-    {" tensorflow xla kineto ",
-     " allreduce allreducestart allreducedone collectivereduce collectivereducev2 ncclallreduce ",
-     kOther},
-});
-
 // "Convolution (NHWC, F32) IGEMM", "aten::_convolution", "ConvolutionBackward0" and XLA's
 // "wrapped_convolution" all give "convolution".
 std::string Simplify(std::string_view type) {
@@ -154,21 +132,22 @@ std::string_view FamilyOfFusion(std::string_view type) {
 
 }  // namespace
 
-std::string_view FamilyOf(std::string_view format, std::string_view type) {
+std::string_view FamilyOf(std::span<const OwnFamily> own, std::string_view type) {
   const std::string word = Simplify(type);
   if (word.empty()) return "unknown";
-  // An XSpace holds both, and only XLA's types are in lower case.
-  if (format == "xspace") format = type[0] >= 'a' && type[0] <= 'z' ? "xla" : "tensorflow";
-  for (const Exception& exception : kExceptions) {
-    if (IsListed(format, exception.formats) && IsListed(word, exception.types)) {
-      return exception.family;
-    }
+  for (const OwnFamily& one : own) {
+    const bool is_lower_case = type[0] >= 'a' && type[0] <= 'z';
+    if (IsListed(word, one.types) && !(one.only_if_capitalised && is_lower_case)) return one.family;
   }
   // XNNPACK quantises with its cast, as in "Convert (NC, F32, QD8)".
   if (word == "convert" && type.find(", Q") != kNone) return "quantisation";
   if (type.find("_fusion") != kNone) return FamilyOfFusion(type);
   const Rule* rule = RuleFor(word);
   return rule == nullptr ? kOther : rule->family;
+}
+
+std::string_view FamilyOfExported(std::string_view type) {
+  return FamilyOf({&kCombinesTensors, 1}, type);
 }
 
 std::string_view FamilyOfKernel(std::string_view name) {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "analysis/summary.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/family.h"
-#include "profile/words.h"
+#include "core/profile/words.h"
 
 namespace opmeter {
 namespace {
@@ -31,7 +31,7 @@ std::string_view MainNodeOf(std::string_view name) {
   while (!name.empty()) {
     const std::string_view node = name.substr(0, name.find(kPlus));
     name.remove_prefix(std::min(node.size() + kPlus.size(), name.size()));
-    const auto* lesser = std::ranges::find(kLesser, FamilyOf("onnxruntime", TypeInNodeName(node)));
+    const auto* lesser = std::ranges::find(kLesser, FamilyOfExported(TypeInNodeName(node)));
     const std::ptrdiff_t rank = lesser == kLesser.end() ? 0 : 1 + lesser - kLesser.begin();
     if (rank < best_rank) best = node;
     best_rank = std::min(best_rank, rank);
@@ -86,7 +86,14 @@ std::string ShortKernelName(std::string_view name) {
 
 std::string_view TypeInName(std::string_view name) {
   const std::string_view type = TypeInNodeName(MainNodeOf(name));
-  return IsIn(" other unknown ", FamilyOf("onnxruntime", type)) ? "" : type;
+  return IsIn(" other unknown ", FamilyOfExported(type)) ? "" : type;
+}
+
+std::string_view KernelRescaledBy(std::string_view name) {
+  for (const std::string_view ending : {"_output_scale_mul", "_scales_mul"}) {
+    if (name.ends_with(ending)) return name.substr(0, name.size() - ending.size());
+  }
+  return "";
 }
 
 std::string MainPartOf(std::string_view name) {

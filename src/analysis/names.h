@@ -16,4 +16,8 @@ std::string_view TypeInName(std::string_view name);
 // A fused layer's name with an ellipsis for all but its main node. Any other name stays as it is.
 std::string MainPartOf(std::string_view name);
 
+// The dynamic quantiser names a Mul after the integer kernel whose result it rescales. This gives
+// that kernel's name, or nothing for any other operator's name.
+std::string_view KernelRescaledBy(std::string_view name);
+
 }  // namespace opmeter

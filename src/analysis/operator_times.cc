@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "profile/timeline.h"
+#include "core/profile/timeline.h"
 
 namespace opmeter {
 namespace {
@@ -117,16 +117,14 @@ double Concurrency(const OperatorTimes& times) {
 MeanNanos LostToRounding(const Profile& profile, const Table<OpId, OperatorTime>& times) {
   MeanNanos lost{};
   for (const OpId id : times.ids()) {
-    if (profile.source.format == "tflite" && profile.operators[id].backend == "XNNPACK")
+    if (profile.source.traits->is_rounded_down(profile.operators[id]))
       lost += times[id].calls * MeanNanos(500);
   }
   return lost;
 }
 
 bool HasNoStart(const Profile& profile, const Operator& op) {
-  return profile.source.format == "tflite" &&
-         (op.backend == "XNNPACK" ||
-          (op.parent != kNo<OpId> && profile.operators[op.parent].backend != "CPU"));
+  return profile.source.traits->has_no_start(profile, op);
 }
 
 Table<OpId, std::uint8_t> Containers(const Profile& profile) {

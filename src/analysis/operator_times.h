@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/statistics.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter {
 

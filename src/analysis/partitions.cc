@@ -4,7 +4,7 @@
 #include <map>
 
 #include "analysis/operator_times.h"
-#include "profile/kernels.h"
+#include "core/profile/kernels.h"
 
 namespace opmeter {
 namespace {
@@ -13,11 +13,6 @@ namespace {
 int RankOfBackend(std::string_view backend) {
   if (backend.empty() || backend == "CPU") return 0;
   return backend == "XNNPACK" || backend == "Xnnpack" ? 1 : 2;
-}
-
-// Around operators of its own.
-bool IsDelegatesNode(const OperatorSummary& op) {
-  return op.link == Link::kInserted && op.type.starts_with("LITERT_");
 }
 
 void AddToGroup(Group& group, const OperatorSummary& op) {
@@ -34,7 +29,7 @@ Fallback FindFallback(const Profile& profile, const std::vector<OperatorSummary>
   for (const OperatorSummary& op : operators) {
     if (IsCopy(op)) {
       AddToGroup(fallback.copies, op);
-    } else if (IsDelegatesNode(op)) {
+    } else if (op.is_dispatch) {
       AddToGroup(fallback.dispatch, op);
     } else if (FellBack(op, backend) && is_container[op.id] == 0) {
       AddToGroup(fallback.operators, op);
@@ -55,14 +50,12 @@ bool IsCopy(const OperatorSummary& op) {
 }
 
 bool FellBack(const OperatorSummary& op, std::string_view backend) {
-  return RankOfBackend(op.backend) < RankOfBackend(backend) && !IsCopy(op) &&
-         !IsDelegatesNode(op) && op.type != "AllocateTensors";
+  return RankOfBackend(op.backend) < RankOfBackend(backend) && !IsCopy(op) && !op.is_dispatch &&
+         op.type != "AllocateTensors";
 }
 
 void AddPartitions(const Profile& profile, Summary& summary) {
-  if (summary.operators.empty() ||
-      (profile.source.format != "onnxruntime" && profile.source.format != "tflite"))
-    return;
+  if (summary.operators.empty() || !profile.source.traits->has_partitions) return;
   const std::string& backend = std::ranges::max_element(summary.operators, {}, [](const auto& op) {
                                  return RankOfBackend(op.backend);
                                })->backend;
@@ -77,7 +70,7 @@ void AddPartitions(const Profile& profile, Summary& summary) {
   for (const OperatorSummary& op : summary.operators) in_order[op.id] = &op;
   std::pair<OpId, std::uint32_t> last_graph;
   for (const auto& [id, op] : in_order) {
-    if (IsCopy(*op) || IsDelegatesNode(*op) || op->type == kKernelType) continue;
+    if (IsCopy(*op) || op->is_dispatch || op->type == kKernelType) continue;
     const std::pair graph(profile.operators[id].parent, profile.operators[id].branch);
     const bool left_graph =
         std::exchange(last_graph, graph) != graph && RankOfBackend(op->backend) > 0;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter {
 

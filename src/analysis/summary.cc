@@ -16,9 +16,9 @@
 #include "analysis/roofline/roofline.h"
 #include "analysis/summary_warnings.h"
 #include "analysis/traffic.h"
-#include "profile/kernels.h"
-#include "profile/recorded.h"
-#include "profile/words.h"
+#include "core/profile/kernels.h"
+#include "core/profile/recorded.h"
+#include "core/profile/words.h"
 
 namespace opmeter {
 namespace {
@@ -33,7 +33,8 @@ Result<std::vector<RunId>> ChooseRuns(const Profile& profile, const SummaryOptio
   const std::uint64_t good = std::ranges::count(profile.runs, false, &Run::failed);
   // The default never gives up the only run that finished.
   const bool spare = total > 1 && (good != 1 || profile.runs.front().failed);
-  const std::uint64_t warmup = profile.measurement ? 0 : options.warmup.value_or(spare ? 1 : 0);
+  const std::uint64_t warmup =
+      profile.is_measurement() ? 0 : options.warmup.value_or(spare ? 1 : 0);
   if (warmup >= total) {
     return BadInput(fmt::format("--warmup {} leaves none of its {} runs", warmup, total));
   }
@@ -57,7 +58,7 @@ Result<std::vector<RunId>> ChooseRuns(const Profile& profile, const SummaryOptio
   return runs;
 }
 
-void AddRecordedLatency(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
+void AddTracedLatency(const Profile& profile, const std::vector<RunId>& runs, Summary& summary) {
   std::vector<Nanos> latencies;
   for (const RunId run : runs) {
     if (const std::optional<Nanos> time = profile.runs[run].duration) latencies.push_back(*time);
@@ -146,8 +147,10 @@ void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
 OperatorSummary Describe(const Profile& profile, OpId id) {
   const Operator& op = profile.operators[id];
   OperatorSummary row{op.name,      op.type,
-                      op.backend,   FamilyOf(profile.source.format, op.type),
+                      op.backend,   FamilyOf(profile.source.traits->families, op.type),
                       op.precision, op.queues_only};
+  row.is_opaque = profile.source.traits->is_opaque(op);
+  row.is_dispatch = profile.source.traits->is_dispatch(op);
   row.id = id;
   row.link = op.link;
   for (const SourceNodeId node : op.source_nodes) {
@@ -161,7 +164,7 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
     row.family = FamilyOfKernel(row.label);
   } else if (op.type.empty()) {
     row.apparent_type = TypeInName(op.name);
-    row.family = FamilyOf("onnxruntime", row.apparent_type);
+    row.family = FamilyOfExported(row.apparent_type);
   }
   row.short_label = MainPartOf(row.label);
   return row;
@@ -216,7 +219,7 @@ std::optional<Nanos> UsualRun(const LatencyFigures& latency) {
 
 void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
   // Uncorrected, a recording's operators are of other runs than its latency is.
-  if (const std::optional<Nanos> run = summary.recorded && !summary.profiler
+  if (const std::optional<Nanos> run = summary.is_recording() && !summary.profiler
                                            ? summary.recorded->operator_run
                                            : UsualRun(summary.latency))
     summary.unattributed = std::max(*run - busy, Nanos(0));
@@ -255,9 +258,7 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
          fmt::format(
              "{:.1f}% of operator time is in branches that the profile cannot tell apart; {}",
              100 * Share(ambiguous, operator_time),
-             summary.source.format == "tflite" ? "JSON lists the nodes that each may be, and "
-                                                 "--xnnpack off on the CPU leaves no doubt"
-                                               : "give their nodes different names")});
+             summary.source.traits->if_links_are_ambiguous)});
   }
 }
 
@@ -285,8 +286,10 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
 }  // namespace
 
 Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options) {
-  Summary summary{
-      .source = profile.source, .recorded = profile.recorded, .warnings = profile.warnings};
+  Summary summary{.source = profile.source,
+                  .kind = profile.kind(),
+                  .recorded = profile.recorded,
+                  .warnings = profile.warnings};
   std::vector<RunId> runs;
   if (!profile.aggregates) {
     OPMETER_ASSIGN(runs, ChooseRuns(profile, options, summary));
@@ -295,7 +298,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
                                          : MeanTimes(profile, runs);
   std::optional<Correction> correction;
   const std::optional<TrafficEstimate> traffic =
-      profile.recorded ? EstimateTraffic(profile) : std::nullopt;
+      profile.is_recording() ? EstimateTraffic(profile) : std::nullopt;
   if (traffic) {
     raw = traffic->raw;
     correction = traffic->correction;
@@ -304,8 +307,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
     AddMeasuredLatency(*profile.measurement, summary);
     if (!runs.empty()) correction = CorrectForProfiler(profile, *profile.measurement, runs);
     if (correction) AddProfilerCost(*correction, runs.size(), std::nullopt, summary);
-  } else if (!profile.aggregates) {
-    AddRecordedLatency(profile, runs, summary);
+  } else if (summary.kind == ProfileKind::kTrace) {
+    AddTracedLatency(profile, runs, summary);
     WarnOfMixedShapes(profile, runs, summary);
   }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter {
 
@@ -45,7 +45,7 @@ struct ProfilerCost {
   std::uint64_t runs = 0;
   double overhead = 0;
   Nanos removed_per_call{};
-  // Of a recording's time, that which is in shapes of a size that was sampled.
+  // The share of a recording's time that is in shapes of a size that was sampled.
   std::optional<double> sampled_share;
 };
 
@@ -68,7 +68,7 @@ struct OperatorCost {
 };
 
 struct Roofline {
-  double modelled_share = 0;  // Of operator time, that which has a cost.
+  double modelled_share = 0;  // The share of operator time that has a cost.
   double flops = 0;
   double bytes = 0;
   std::optional<Roof> roof;
@@ -79,9 +79,9 @@ struct Finding {
   std::string code;
   std::string message;  // With its evidence.
   std::string next_step;
-  std::vector<std::string> command;    // The words of one that tests the step, if there is one.
+  std::vector<std::string> command;    // The words of a command that tests the step, if any.
   std::optional<Nanos> at_stake;       // A run: the most that could be won.
-  double share = 0;                    // That, of a run.
+  double share = 0;                    // `at_stake` as a share of a run.
   std::vector<std::size_t> operators;  // Positions in Summary::operators.
 };
 
@@ -102,6 +102,8 @@ struct OperatorSummary {
   std::string_view family;
   std::string precision;
   bool queues_only = false;
+  bool is_opaque = false;  // For these two, see Traits.
+  bool is_dispatch = false;
   double calls = 0;
   Nanos self{};
   Nanos total{};
@@ -172,8 +174,9 @@ struct Fallback {
 
 struct Summary {
   Source source;
+  ProfileKind kind{};
   RunCounts runs;
-  std::vector<RunId> used_runs;  // Those of the profile that the operators are of, in order.
+  std::vector<RunId> used_runs;  // The profile's runs that the operators are of, in order.
   LatencyFigures latency;
   std::optional<Spread> spread;
   std::optional<Resources> resources;
@@ -198,6 +201,7 @@ struct Summary {
   std::vector<Breakdown> tables;
   std::vector<Warning> warnings;
 
+  bool is_recording() const { return kind == ProfileKind::kRecording; }
   // Of all the time on that clock.
   double ShareOf(Nanos time, Clock on) const {
     const Nanos all = on == Clock::kDevice ? device.value_or(Nanos(0)) : whole;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "analysis/disturbance.h"
-#include "profile/words.h"
+#include "core/profile/words.h"
 
 namespace opmeter {
 namespace {
@@ -88,7 +88,7 @@ void WarnOfEmptyTensors(const Profile& profile, Summary& summary) {
        fmt::format("{} {}{} ran on empty tensors, so real inputs may take much longer{}",
                    idle[0]->type, idle[0]->label,
                    idle.size() == 1 ? "" : fmt::format(" and {} more", idle.size() - 1),
-                   profile.measurement ? "; give some with --input or --inputs" : "")});
+                   profile.is_measurement() ? "; give some with --input or --inputs" : "")});
 }
 
 }  // namespace

@@ -205,7 +205,7 @@ std::uint64_t StandInFor(const GroupLoad& load,
       ->first;
 }
 
-// Of the time, that which is in groups that a sampled run has come from.
+// The share of the time that is in groups that a sampled run has come from.
 double SampledShare(const Recorded& recorded, const Traffic& traffic, MeanNanos whole) {
   std::map<std::uint64_t, bool> was_sampled;
   for (const RecordedShape& shape : recorded.shapes) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/correction.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 
@@ -25,7 +25,7 @@ struct TrafficEstimate {
   Table<OpId, MeanNanos> in_spikes;
   std::uint64_t samples = 0;
   double effective_samples = 0;  // As many samples of equal weight would be as good.
-  double sampled_share = 0;      // Of the time, that which is in groups with samples of their own.
+  double sampled_share = 0;  // The share of the time that is in groups with samples of their own.
   double unexplained_share = 0;  // Of the time, what slow runs took beyond all that samples show.
 };
 

@@ -90,4 +90,14 @@ ControlGroup ReadControlGroup(std::string_view root) {
   return limits;
 }
 
+std::uint64_t AvailableMemory() {
+  constexpr std::string_view kKey = "MemAvailable:";
+  const std::uint64_t room = ReadControlGroup().memory_room;
+  const TextBuffer lines = ReadStart("/proc/meminfo");
+  const std::size_t at = lines.view().find(kKey);
+  if (at == std::string_view::npos) return room;
+  return std::min<std::uint64_t>(
+      std::strtoull(lines.c_str() + at + kKey.size(), nullptr, 10) * 1024, room);
+}
+
 }  // namespace opmeter::os

@@ -15,4 +15,7 @@ struct ControlGroup {
 // `root` stands for "/", and is another folder only in tests.
 ControlGroup ReadControlGroup(std::string_view root = "");
 
+// The bytes that can be had without swapping, within this container's limit.
+std::uint64_t AvailableMemory();
+
 }  // namespace opmeter::os

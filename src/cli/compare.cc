@@ -9,11 +9,11 @@
 #include "cli/flag_values.h"
 #include "cli/live_flags.h"
 #include "cli/output.h"
+#include "core/profile/recorded.h"
 #include "formats/files.h"
-#include "graph/link/recordings.h"
-#include "graph/model_file.h"
-#include "profile/recorded.h"
 #include "report/html/html.h"
+#include "runtimes/model_file.h"
+#include "runtimes/saved_links.h"
 
 namespace opmeter::cli {
 namespace {
@@ -41,20 +41,15 @@ struct Kept {
 };
 
 // A model that cannot be read is known by its name, so that the error is a model's.
-bool IsModel(const fs::path& path) {
-  const auto extensions = {".onnx", ".ort", ".tflite", ".keras", ".h5"};
-  std::error_code absent;
-  return std::ranges::count(extensions, path.extension()) > 0 ||
-         fs::exists(path / "saved_model.pb", absent) || ReadModelFile(path).ok();
-}
+bool IsModel(const fs::path& path) { return IsNamedAsModel(path) || ReadModelFile(path).ok(); }
 
 Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& kept) {
   if (flags.warmup) return BadInput("--warmup is for profile files; models warm up by themselves");
   Both<SessionConfig> configs;
   for (const std::size_t side : {0, 1}) {
     configs[side].model = flags.paths[side];
-    OPMETER_TRY(flags.common.ApplyTo(configs[side]));
-    OPMETER_TRY(flags.own[side].ApplyTo(configs[side]));
+    OPMETER_TRY(flags.common.ApplyTo(configs[side].options));
+    OPMETER_TRY(flags.own[side].ApplyTo(configs[side].options));
   }
   ProgressBar bar(ProgressTerminal());
   OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
@@ -90,7 +85,7 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
   }
   for (std::size_t side = 0; side < 2 && flags.html.is_wanted(); ++side) {
     const Profile& first = sides[side].front();
-    kept.to_report[side] = first.recorded ? MergeRecordings(sides[side]) : std::vector{first};
+    kept.to_report[side] = first.is_recording() ? MergeRecordings(sides[side]) : std::vector{first};
   }
   return CompareSaved(
       std::move(sides), flags.warmup,

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "io/file.h"
+#include "core/io/file.h"
 #include "report/text.h"
 
 namespace opmeter::cli {

@@ -12,16 +12,16 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
-#include "cli/model_links.h"
 #include "cli/output.h"
 #include "cli/parquet.h"
+#include "core/profile/recorded.h"
+#include "core/profile/words.h"
 #include "formats/chrome/reader.h"
 #include "formats/content.h"
 #include "formats/files.h"
 #include "formats/formats.h"
-#include "graph/link/recordings.h"
-#include "profile/recorded.h"
-#include "profile/words.h"
+#include "runtimes/model_file.h"
+#include "runtimes/saved_links.h"
 
 namespace opmeter::cli {
 namespace {
@@ -78,7 +78,7 @@ bool IsOrHolds(const fs::path& source, const fs::path& file) {
 
 // As after `-o *.json`.
 bool IsModelOrProfile(const fs::path& file) {
-  if (IsIn(" .onnx .ort .tflite ", file.extension().native())) return true;
+  if (IsNamedAsModel(file)) return true;
   Result<Input> input = Input::Open(file);
   if (!input.ok() || !input->Peek(kHeadSize).ok()) return false;
   return !chrome::WasExported(*input) &&
@@ -110,7 +110,7 @@ Result<std::optional<AtomicFile>> OpenOutput(const ExportFlags& flags,
 Result<std::vector<Profile>> ReadChosen(const ExportFlags& flags) {
   const std::vector<fs::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
-  if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  if (!flags.model.empty()) OPMETER_TRY(LinkToModel(profiles, flags.model));
   profiles = MergeRecordings(std::move(profiles));
   LinkRecordedModels(profiles);
   if (!flags.profile) return profiles;
@@ -143,7 +143,7 @@ Status ExportTables(const ExportFlags& flags) {
   OPMETER_ASSIGN(const ParquetFolder folder, ParquetFolder::Open(flags.output));
   const std::vector<fs::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths));
-  if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  if (!flags.model.empty()) OPMETER_TRY(LinkToModel(profiles, flags.model));
   LinkRecordedModels(profiles);
   return folder.Write(profiles, flags.warmup);
 }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "core/tensor/tensor.h"
 #include "runtimes/session.h"
-#include "tensor/tensor.h"
 
 namespace opmeter::cli {
 

@@ -63,7 +63,7 @@ Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
       return BadInput(fmt::format("--dim {}: give one size; only `run` sweeps", name));
     request.workload.inputs.dimensions[name] = sizes[0];
   }
-  worker_.Connect(bar, request.worker, request.progress);
+  OPMETER_TRY(worker_.Connect(bar, request.worker, request.progress));
   request.announce = [&bar](std::string_view text) {
     bar.Erase();
     PrintNotice("note", text);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/model_flags.h"
-#include "runner/compare/live.h"
+#include "measure/compare/live.h"
 
 namespace opmeter::cli {
 

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "io/cleanup.h"
+#include "core/io/cleanup.h"
 
 namespace opmeter::cli {
 namespace {

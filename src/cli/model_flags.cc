@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <limits>
-#include <map>
+#include <set>
 
 #include "cli/console.h"
 #include "cli/flag_values.h"
+#include "runtimes/driver.h"
+#include "runtimes/option_table.h"
 
 namespace opmeter::cli {
 namespace {
@@ -32,6 +34,26 @@ std::string EnvironmentOf(const std::filesystem::path& python) {
              : python;
 }
 
+// A flag takes the choices of every runtime that has it. The model's runtime is checked later.
+std::set<std::string> ChoicesOf(const Option& flag) {
+  std::set<std::string> choices;
+  for (const Driver* driver : Drivers()) {
+    for (const Option* option : driver->info.options) {
+      if (option->name != flag.name) continue;
+      for (const std::string_view choice : option->choices) choices.emplace(choice);
+    }
+  }
+  return choices;
+}
+
+Result<Options::Value> ValueOf(const Option& option, const CLI::Option& flag) {
+  if (option.kind == Option::kCount) return Options::Value(flag.as<std::int32_t>());
+  if (!option.is_repeated()) return Options::Value(flag.results().front());
+  if (option.kind != Option::kPairs) return Options::Value(flag.results());
+  OPMETER_ASSIGN(KeyValues pairs, ParsePairs(flag.results(), SplitAt::kFirst));
+  return Options::Value(std::move(pairs));
+}
+
 }  // namespace
 
 Nanos ToNanos(double seconds) {
@@ -39,65 +61,35 @@ Nanos ToNanos(double seconds) {
 }
 
 void SessionFlags::Declare(CLI::App& command, const std::string& side) {
-  using enum Optimisation;
-  static const std::map<std::string, Optimisation> kLevels = {
-      {"disable", kDisable}, {"basic", kBasic}, {"extended", kExtended}, {"all", kAll}};
   CLI::App& group = StartSection(command, side.empty() ? "Runtime" : "");
-  const auto flag = [&](const char* name) { return "--" + side + name; };
-  const auto add_text = [&](const char* name, std::string& value, const char* form,
-                            const char* help) {
-    return group.add_option(flag(name), value, help)->check(NotEmpty())->type_name(form);
-  };
-  add_text("signature", given_.signature, "NAME", "Of a .tflite file or a SavedModel");
-  AddList(group, flag("output-name"), given_.output_names, "NAME", "An output to compute");
-  group.add_option(flag("threads"), given_.threads, "Threads within an operator")
-      ->transform(WholeNumber(0, 1024))
-      ->type_name("N");
-  group
-      .add_option_function<std::string>(
-          flag("opt-level"),
-          [this](const std::string& level) { given_.optimisation = kLevels.at(level); },
-          "disable, basic, extended or all")
-      ->check(CLI::IsMember(kLevels).description(""))
-      ->type_name("LEVEL");
-  group
-      .add_option_function<std::string>(
-          flag("xnnpack"), [this](const std::string& state) { given_.xnnpack = state == "on"; },
-          "LiteRT's fast CPU kernels (on)")
-      ->check(CLI::IsMember({"on", "off"}).description(""))
-      ->type_name("on|off");
-  CLI::Option* backend = add_text("backend", given_.backend, "NAME", "Such as webgpu or cuda");
-  AddList(group, flag("backend-option"), backend_options_, "KEY=VALUE",
-          "An option of that backend");
-  add_text("backend-lib", given_.backend_library, "FILE", "The library of a plugin provider")
-      ->needs(backend);
-  AddList(group, flag("session-config"), entries_, "KEY=VALUE", "A session config entry");
-  AddList(group, flag("custom-ops"), given_.custom_op_libraries, "FILE",
-          "A custom operator library");
-  CLI::Option* library = add_text("runtime-lib", given_.library, "PATH",
-                                  "Another runtime, or its virtual environment");
-  if (!side.empty()) add_text("python", python_, "PATH", "")->excludes(library);
+  const auto flag = [&](std::string_view name) { return "--" + side + std::string(name); };
+  for (const Option* option : AllOptions()) {
+    CLI::Option* const added =
+        group.add_option(flag(option->name), CLI::callback_t(), std::string(option->help))
+            ->type_name(std::string(option->form) + (option->is_repeated() ? " ..." : ""));
+    if (option->kind == Option::kCount) {
+      added->transform(WholeNumber(0, 1024));
+    } else if (option->kind == Option::kChoice) {
+      added->check(CLI::IsMember(ChoicesOf(*option)).description(""));
+    } else {
+      added->check(NotEmpty());
+    }
+    if (option->is_repeated()) added->take_all();
+    if (!option->needs.empty()) added->needs(flag(option->needs));
+    flags_.emplace_back(option, added);
+  }
+  if (side.empty()) return;
+  group.add_option(flag("python"), python_)->check(NotEmpty())->excludes(flag(kRuntimeLib.name));
 }
 
-Status SessionFlags::ApplyTo(SessionConfig& config) const {
-  const auto take = [](auto& value, const auto& given) {
-    if (given != std::remove_cvref_t<decltype(given)>()) value = given;
-  };
-  take(config.signature, given_.signature);
-  take(config.output_names, given_.output_names);
-  take(config.threads, given_.threads);
-  take(config.optimisation, given_.optimisation);
-  take(config.xnnpack, given_.xnnpack);
-  take(config.backend, given_.backend);
-  take(config.backend_library, given_.backend_library);
-  take(config.custom_op_libraries, given_.custom_op_libraries);
-  take(config.library, python_.empty() ? given_.library : EnvironmentOf(python_));
-  OPMETER_ASSIGN(const KeyValues options,
-                 ParsePairs(backend_options_, SplitAt::kFirst).WithContext("--backend-option"));
-  OPMETER_ASSIGN(const KeyValues entries,
-                 ParsePairs(entries_, SplitAt::kFirst).WithContext("--session-config"));
-  take(config.backend_options, options);
-  take(config.entries, entries);
+Status SessionFlags::ApplyTo(Options& options) const {
+  for (const auto& [option, flag] : flags_) {
+    if (flag->empty()) continue;
+    OPMETER_ASSIGN(Options::Value value,
+                   ValueOf(*option, *flag).WithContext("--" + std::string(option->name)));
+    options.Set(*option, std::move(value));
+  }
+  if (!python_.empty()) options.Set(kRuntimeLib, EnvironmentOf(python_));
   return {};
 }
 
@@ -118,9 +110,16 @@ void InputFlags::Declare(CLI::App& command, bool can_sweep) {
   group.add_option("--seed", seed_, "For generated values (0)")
       ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
       ->type_name("N");
+  flags_ = group.get_options([](const CLI::Option* one) {
+    return one->get_group() == "Inputs" && !one->check_lname("dim");
+  });
 }
 
 Status InputFlags::Parse(WorkloadRequest& workload, Sweep& sweep) const {
+  for (const CLI::Option* flag : flags_) {
+    for (const std::string& word : flag->results())
+      workload.flags.push_back({flag->get_lnames().front(), word});
+  }
   workload.samples = samples_;
   workload.like = like_;
   InputRequest& request = workload.inputs;
@@ -158,17 +157,27 @@ void WorkerFlags::Declare(CLI::App& command) {
       ->check(Seconds())
       ->type_name("S");
   command.add_flag("--verbose", verbose_, "Show what the runtime prints");
+  DeclareTarget(command, place_);
 }
 
-void WorkerFlags::Connect(ProgressBar& bar, WorkerOptions& worker, ProgressReport& progress) const {
+void DeclareTarget(CLI::App& command, std::string& place) {
+  command.add_option("--on", place, "Use the agent that this command starts")
+      ->check(NotEmpty())
+      ->type_name("exec:COMMAND");
+}
+
+Status WorkerFlags::Connect(ProgressBar& bar, WorkerOptions& worker,
+                            ProgressReport& progress) const {
+  OPMETER_ASSIGN(worker.target, Target::Connect(place_));
   if (timeout_) worker.timeout = ToNanos(*timeout_);
   progress = [&bar](std::string_view stage, double done) { bar.Update(stage, done); };
   worker.on_wait = [&bar] { bar.Redraw(); };
-  if (!verbose_) return;
+  if (!verbose_) return {};
   worker.on_log = [&bar](std::string_view line) {
     bar.Erase();
     PrintNotice("runtime", line);
   };
+  return {};
 }
 
 }  // namespace opmeter::cli

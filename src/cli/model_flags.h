@@ -7,26 +7,25 @@
 #include <utility>
 #include <vector>
 
+#include "measure/schedule.h"
+#include "measure/worker.h"
+#include "measure/workload/workload.h"
 #include "report/progress.h"
-#include "runner/schedule.h"
-#include "runner/worker_process.h"
-#include "runner/workload/workload.h"
 
 // The flags of the commands that run models.
 namespace opmeter::cli {
 
+// One flag for each option of any runtime.
 class SessionFlags {
  public:
   // With a side such as "a-", the flags have it after their dashes and stay out of the help.
   void Declare(CLI::App& command, const std::string& side = "");
-  // Those that were given replace the config's own.
-  Status ApplyTo(SessionConfig& config) const;
+  // The flags that were given replace the options' values.
+  Status ApplyTo(Options& options) const;
 
  private:
-  SessionConfig given_;
+  std::vector<std::pair<const Option*, const CLI::Option*>> flags_;
   std::string python_;
-  std::vector<std::string> backend_options_;
-  std::vector<std::string> entries_;
 };
 
 class InputFlags {
@@ -45,19 +44,24 @@ class InputFlags {
   std::vector<std::string> files_;
   std::string samples_;
   std::string like_;
+  std::vector<CLI::Option*> flags_;
 };
 
-// --timeout and --verbose, and the progress bar that they share the terminal with.
+// --on, --timeout and --verbose, and the progress bar that they share the terminal with.
 class WorkerFlags {
  public:
   void Declare(CLI::App& command);
-  // What it sets refers to the bar.
-  void Connect(ProgressBar& bar, WorkerOptions& worker, ProgressReport& progress) const;
+  // Starts the agent. The functions that it sets refer to the bar.
+  Status Connect(ProgressBar& bar, WorkerOptions& worker, ProgressReport& progress) const;
 
  private:
   std::optional<double> timeout_;
   bool verbose_ = false;
+  std::string place_;
 };
+
+// --on, whose value is for Target::Connect.
+void DeclareTarget(CLI::App& command, std::string& place);
 
 Nanos ToNanos(double seconds);
 

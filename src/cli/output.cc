@@ -3,16 +3,15 @@
 #include <fstream>
 #include <map>
 
-#include "analysis/stat_summary.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
+#include "core/profile/recorded.h"
 #include "formats/opm/opm.h"
-#include "graph/link/recordings.h"
-#include "profile/recorded.h"
 #include "report/html/html.h"
 #include "report/json.h"
-#include "report/tensorflow_style.h"
 #include "report/terminal.h"
+#include "runtimes/driver.h"
+#include "runtimes/saved_links.h"
 
 namespace opmeter::cli {
 namespace {
@@ -76,10 +75,17 @@ void Output::Declare(CLI::App& command) {
       ->type_name("N");
   group.add_flag("--json", json_, "Print JSON, with every operator");
   CLI::Option* html = html_.Declare(group);
-  // Only files hold TensorFlow's steps.
+  // Only files hold what a runtime's own tables are made of.
   if (command.get_name() == "show") {
-    group.add_option("--style", style_, "tensorflow or tensorflow-full")
-        ->check(CLI::IsMember({"tensorflow", "tensorflow-full"}).description(""))
+    std::map<std::string, const OwnTable*> tables;
+    for (const Driver* driver : Drivers()) {
+      for (const OwnTable& table : driver->tables) tables.emplace(table.name, &table);
+    }
+    group
+        .add_option_function<std::string>(
+            "--style", [this, tables](const std::string& name) { style_ = tables.at(name); },
+            fmt::format("{}", fmt::join(std::views::keys(tables), " or ")))
+        ->check(CLI::IsMember(tables).description(""))
         ->excludes("--json", "--by", "--top")
         ->excludes(html)
         ->type_name("NAME");
@@ -154,22 +160,19 @@ Status SavedOutput::Save(std::span<const Profile> profiles) {
 }
 
 Status Output::WriteStyled(std::span<const Profile> profiles, std::optional<std::uint64_t> warmup) {
-  OPMETER_ASSIGN(const StatSummary summary, SummariseSteps(profiles));
+  std::vector<Warning> warnings;
+  OPMETER_ASSIGN(const std::string text, style_->render(profiles, warnings));
   Status saved = saved_.Save(profiles);
-  OPMETER_TRY(Print(style_ == "tensorflow" ? RenderTensorFlowSummary(summary)
-                                           : RenderTensorFlowFull(summary)));
-  for (const Warning& warning : summary.warnings) PrintNotice("warning", warning.message);
-  if (warmup.value_or(0) > 0) {
-    PrintNotice("warning", "--style uses every run, as TensorFlow does, so --warmup was ignored");
-  }
+  OPMETER_TRY(Print(text));
+  for (const Warning& warning : warnings) PrintNotice("warning", warning.message);
+  if (warmup.value_or(0) > 0) PrintNotice("warning", style_->if_warmup_is_given);
   return saved;
 }
 
 Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t> warmup) {
-  if (!style_.empty()) return WriteStyled(profiles, warmup);
+  if (style_ != nullptr) return WriteStyled(profiles, warmup);
   // Recordings are saved as they are, and shown merged.
-  const bool has_recordings =
-      std::ranges::any_of(profiles, [](const Profile& one) { return one.recorded != nullptr; });
+  const bool has_recordings = std::ranges::any_of(profiles, &Profile::is_recording);
   // A saved file keeps the links, since the model may be gone when the file is opened.
   if (saved_.is_wanted()) LinkRecordedModels(profiles);
   std::vector<Profile> merged = has_recordings ? MergeRecordings(profiles) : std::vector<Profile>();
@@ -188,7 +191,7 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
 
 void PrintWarnings(std::span<const Summary> summaries) {
   for (const Summary& summary : summaries) {
-    const std::string& file = summary.recorded ? summary.source.model : summary.source.file;
+    const std::string& file = summary.is_recording() ? summary.source.model : summary.source.file;
     for (const Warning& warning : summary.warnings)
       PrintNotice("warning",
                   (summaries.size() > 1 && !file.empty() ? file + ": " : "") + warning.message);

@@ -8,7 +8,8 @@
 #include <string>
 
 #include "analysis/summary.h"
-#include "io/atomic_file.h"
+#include "core/io/atomic_file.h"
+#include "runtimes/driver.h"
 
 namespace opmeter {
 struct PageContent;
@@ -66,7 +67,7 @@ class Output {
   bool json_ = false;
   bool always_array_ = false;
   std::string by_;
-  std::string style_;
+  const OwnTable* style_ = nullptr;
   std::size_t top_ = 0;
   SavedOutput saved_;
   HtmlOutput html_;

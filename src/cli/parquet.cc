@@ -11,12 +11,11 @@
 
 #include "analysis/summary.h"
 #include "cli/console.h"
-#include "io/atomic_file.h"
-#include "io/subprocess.h"
-#include "io/temp_dir.h"
-#include "profile/recorded.h"
+#include "core/io/atomic_file.h"
+#include "core/io/subprocess.h"
+#include "core/io/temp_dir.h"
+#include "core/profile/recorded.h"
 #include "report/parquet/rows.h"
-#include "runner/installation.h"
 
 namespace opmeter::cli {
 namespace {
@@ -51,7 +50,7 @@ std::optional<Status> Ask(std::vector<std::string> command) {
   return answer.ok() && *answer == "ok" ? std::optional(Status()) : std::nullopt;
 }
 
-// The place of each session's profile. Of several copies, that which got furthest counts.
+// The place of each session's profile. Of several copies, the copy that got furthest counts.
 std::vector<std::size_t> WithoutCopies(const std::vector<Profile>& profiles) {
   const auto progress = [&](std::size_t place) {
     const Recorded& recorded = *profiles[place].recorded;

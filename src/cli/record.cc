@@ -9,12 +9,13 @@
 #include "cli/flag_values.h"
 #include "cli/live_flags.h"
 #include "cli/output.h"
+#include "core/profile/recorded.h"
 #include "formats/files.h"
-#include "graph/link/recordings.h"
-#include "profile/recorded.h"
+#include "monitor/record/folder.h"
+#include "monitor/record/program.h"
 #include "report/terminal.h"
-#include "runner/record/folder.h"
-#include "runner/record/program.h"
+#include "runtimes/driver.h"
+#include "runtimes/saved_links.h"
 
 namespace opmeter::cli {
 namespace {
@@ -29,7 +30,7 @@ struct RecordFlags {
 };
 
 constexpr const char* kNoModel =
-    R"(opmeter: it saw no model. It sees ONNX Runtime 1.16 and later, and LiteRT from Python. It cannot if:
+    R"(opmeter: it saw no model. It sees {}. It cannot if:
   - the program links the runtime statically, or finds it with dlsym (as Rust's and .NET's bindings may)
   - Python is started with -E, -I or -S, or is frozen into a program
   - the environment is cleared on the way, as by sudo, env -i or docker run
@@ -57,14 +58,17 @@ void SayWhereInputsAre(const RecordingFolder& folder, const std::vector<Profile>
 Status Report(const RecordingFolder& folder, Nanos wall, const RecordFlags& flags) {
   const std::vector<std::filesystem::path> files = folder.NewFiles();
   if (files.empty()) {
-    if (!folder.was_disturbed()) std::fputs(kNoModel, stderr);
+    if (!folder.was_disturbed())
+      fmt::print(stderr, kNoModel,
+                 JoinOverDrivers(", and ", [](const Driver& one) { return one.recorded; }));
     return {};
   }
   std::vector<Profile> profiles;
   for (const std::filesystem::path& file : files) {
     Result<std::vector<Profile>> read = ReadProfileFiles({&file, 1});
     if (!read.ok()) PrintNotice("warning", "skipped " + std::string(read.status().message()));
-    if (read.ok() && read->front().recorded) std::ranges::move(*read, std::back_inserter(profiles));
+    if (read.ok() && read->front().is_recording())
+      std::ranges::move(*read, std::back_inserter(profiles));
   }
   profiles = MergeRecordings(std::move(profiles));
   LinkRecordedModels(profiles);

@@ -6,9 +6,10 @@
 #include "cli/flag_values.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
+#include "core/io/cleanup.h"
 #include "formats/numpy/numpy.h"
-#include "io/cleanup.h"
-#include "runner/run_model.h"
+#include "measure/run_model.h"
+#include "runtimes/driver.h"
 
 namespace opmeter::cli {
 namespace {
@@ -40,7 +41,7 @@ void DeclareBudget(CLI::App& group, RunRequest& request) {
 Status RunWithProgress(RunFlags& flags, std::vector<Profile>& profiles) {
   ProgressBar bar(ProgressTerminal());
   RunRequest request = flags.request;
-  flags.worker.Connect(bar, request.worker, request.progress);
+  OPMETER_TRY(flags.worker.Connect(bar, request.worker, request.progress));
   Cleanup on_signal([&] {
     if (profiles.empty()) return;
     if (ProgressTerminal() != nullptr) std::fputc('\n', stderr);
@@ -83,7 +84,7 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
 
 Status RunAndShow(RunFlags& flags) {
   OPMETER_TRY(flags.inputs.Parse(flags.request.workload, flags.request.sweep));
-  OPMETER_TRY(flags.session.ApplyTo(flags.request.session));
+  OPMETER_TRY(flags.session.ApplyTo(flags.request.session.options));
   std::vector<std::filesystem::path> sources = {flags.request.session.model,
                                                 flags.request.workload.like};
   for (const InputFile& input : flags.request.workload.inputs.files)
@@ -105,7 +106,7 @@ Action DeclareRun(CLI::App& command) {
   command.description("Measure a model, and show where its time goes");
   command
       .add_option("MODEL", flags->request.session.model,
-                  ".onnx, .ort, .tflite, a SavedModel or frozen graph")
+                  JoinOverDrivers(", ", [](const Driver& one) { return one.models.help; }))
       ->required()
       ->type_name("");
   flags->inputs.Declare(command, true);

@@ -1,4 +1,4 @@
-#include "serve/serve.h"
+#include "monitor/serve/serve.h"
 
 #include <memory>
 

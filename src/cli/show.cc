@@ -1,11 +1,14 @@
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/model_links.h"
 #include "cli/output.h"
 #include "formats/files.h"
+#include "formats/formats.h"
+#include "runtimes/saved_links.h"
 
 namespace opmeter::cli {
 namespace {
@@ -21,7 +24,7 @@ Status ShowFiles(ShowFlags& flags) {
   const std::vector<std::filesystem::path> paths(flags.files.begin(), flags.files.end());
   OPMETER_TRY(flags.output.Open(paths));
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfileFiles(paths, flags.output.saves()));
-  if (!flags.model.empty()) OPMETER_TRY(AddLinks(profiles, flags.model));
+  if (!flags.model.empty()) OPMETER_TRY(LinkToModel(profiles, flags.model));
   return flags.output.Write(std::move(profiles), flags.warmup);
 }
 
@@ -41,18 +44,10 @@ Action DeclareShow(CLI::App& command) {
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   flags->output.Declare(command);
-  command.footer(R"(Formats, known by content, plain or in gzip or zstd:
-  ONNX Runtime   profile JSON, of a session or of single runs
-  TensorFlow     RunMetadata, timeline JSON, StatSummarizer text
-  LiteRT/TFLite  benchmark_model's log, CSV or proto
-  TensorRT       trtexec --exportProfile, with --exportLayerInfo
-  OpenVINO       benchmark_app's counter reports, with its summary
-  PyTorch        Kineto traces
-  TF and JAX     XSpace (.xplane.pb)
-  ExecuTorch     ETDump
-  Anything else  Chrome trace JSON
-  opmeter        .opm, and the .opr that an app records
-
+  std::string footer = "Formats, known by content, plain or in gzip or zstd:\n";
+  for (const Format& format : Formats())
+    footer += fmt::format("  {:15}{}\n", format.help[0], format.help[1]);
+  command.footer(footer + R"(
 Examples:
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter show phone.json.gz --by type --warmup 5

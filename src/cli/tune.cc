@@ -1,4 +1,4 @@
-#include "runner/compare/tune.h"
+#include "measure/compare/tune.h"
 
 #include <memory>
 
@@ -7,7 +7,6 @@
 #include "cli/flag_values.h"
 #include "cli/live_flags.h"
 #include "report/compare/render.h"
-#include "runner/machine.h"
 
 namespace opmeter::cli {
 namespace {
@@ -22,14 +21,14 @@ struct TuneFlags {
 
 Result<Tuning> TuneWithProgress(const TuneFlags& flags) {
   SessionConfig config{.model = flags.model};
-  OPMETER_TRY(flags.session.ApplyTo(config));
+  OPMETER_TRY(flags.session.ApplyTo(config.options));
   ProgressBar bar(ProgressTerminal());
   OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar));
   if (flags.aim == "throughput") {
     if (flags.live.metric)
       return BadInput("--metric is of latency; leave it out with --for throughput");
     request.metric = Metric::kMean;
-    request.callers = flags.live.callers.value_or(CountCores());
+    request.callers = flags.live.callers.value_or(request.worker.target->machine().cores);
   }
   return Tune(config, request);
 }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "io/input.h"
+#include "core/io/input.h"
 
 // Looking at a stream without consuming it. A view lasts until the input is next used.
 namespace opmeter {

@@ -1,25 +1,25 @@
 #include "formats/files.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <map>
 
 #include "base/os_files.h"
+#include "core/profile/merge.h"
+#include "core/profile/recorded.h"
+#include "core/profile/validate.h"
 #include "formats/content.h"
 #include "formats/formats.h"
 #include "formats/opr/reader.h"
-#include "profile/merge.h"
-#include "profile/recorded.h"
-#include "profile/validate.h"
 
 namespace opmeter {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxFilesInFolder = 100'000;
 
 Result<std::vector<Profile>> ReadFile(const fs::path& path, bool to_save) {
   OPMETER_ASSIGN(Input input, Input::Open(path));
@@ -33,23 +33,14 @@ Result<std::vector<Profile>> ReadFile(const fs::path& path, bool to_save) {
   return profiles;
 }
 
-// At any depth, leaving out what is hidden. "step2" comes before "step10".
+// "step2" comes before "step10".
 Result<std::vector<fs::path>> FilesIn(const fs::path& folder) {
   std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
+  OPMETER_TRY(ListProfileFiles(folder, files));
+  std::erase_if(files, [](const fs::path& file) {
     std::error_code dangling;
-    if (entry->path().filename().native().starts_with('.') || opr::IsKeptInputs(*entry)) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(dangling)) {
-      files.push_back(entry->path());
-    }
-    if (files.size() > kMaxFilesInFolder) {
-      return TooLarge(fmt::format("it holds more files than the limit of {}", kMaxFilesInFolder));
-    }
-  }
-  if (error) return SystemError(error.value(), "cannot list it");
+    return !fs::is_regular_file(file, dangling);
+  });
   std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
     return strverscmp(a.c_str(), b.c_str()) < 0;
   });
@@ -142,6 +133,33 @@ class Collection {
 };
 
 }  // namespace
+
+Status ListProfileFiles(const fs::path& path, std::vector<fs::path>& files) {
+  constexpr std::size_t kMostFiles = 100'000;
+  std::error_code error;
+  Status unreadable;
+  if (fs::is_regular_file(path, error)) {
+    files.push_back(path);
+    return {};
+  }
+  if (access(path.c_str(), R_OK) != 0) return SystemError(errno, "cannot list it");
+  for (fs::recursive_directory_iterator
+           entry(path, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().filename().native().starts_with('.') || opr::IsKeptInputs(*entry)) {
+      entry.disable_recursion_pending();
+    } else if (files.size() == kMostFiles) {
+      return TooLarge(fmt::format("it holds more files than the limit of {}", kMostFiles));
+    } else if (std::error_code gone; entry->is_directory(gone)) {
+      if (access(entry->path().c_str(), R_OK | X_OK) != 0 && errno == EACCES)
+        unreadable = SystemError(EACCES, "skipped " + entry->path().native());
+    } else {
+      files.push_back(entry->path());
+    }
+  }
+  return error ? SystemError(error.value(), "cannot list it") : std::move(unreadable);
+}
 
 Result<std::vector<Profile>> ReadProfileFiles(std::span<const fs::path> paths, bool to_save) {
   Collection collection;

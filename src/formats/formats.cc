@@ -1,7 +1,11 @@
 #include "formats/formats.h"
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 
+#include "core/io/file.h"
+#include "core/profile/validate.h"
 #include "formats/chrome/reader.h"
 #include "formats/content.h"
 #include "formats/executorch/reader.h"
@@ -15,8 +19,6 @@
 #include "formats/text.h"
 #include "formats/tflite/reader.h"
 #include "formats/xspace/reader.h"
-#include "io/file.h"
-#include "profile/validate.h"
 
 namespace opmeter {
 namespace {
@@ -28,19 +30,57 @@ Result<std::vector<Profile>> One(Input& input) {
   return profiles;
 }
 
-// Those with a sure mark come first, and those that must look at all of the content last.
+// Formats with a sure mark come first, and formats that must look at all of the content last.
 constexpr auto kFormats = std::to_array<Format>({
-    {"opm", opm::Recognises, opm::Read},
-    {"opr", opr::Recognises, opr::Read},
-    {"executorch", executorch::Recognises, executorch::Read},
-    {"onnxruntime", onnxruntime::Recognises, One<onnxruntime::Read>},
-    {"kineto", kineto::Recognises, kineto::Read},
-    {"tensorrt", tensorrt::Recognises, tensorrt::Read, tensorrt::Join},
-    {"openvino", openvino::Recognises, openvino::Read, openvino::Join},
-    {"tflite", tflite::Recognises, tflite::Read},
-    {"xspace", xspace::Recognises, xspace::Read},
-    {"tensorflow", tensorflow::Recognises, tensorflow::Read},
-    {"chrome", chrome::Recognises, chrome::Read},
+    {"opm", {"opmeter", ".opm"}, kNoTraits, opm::Recognises, opm::Read},
+    {"opr",
+     {"An app", ".opr, which opmeter's library records"},
+     kNoTraits,
+     opr::Recognises,
+     opr::Read},
+    {"executorch",
+     {"ExecuTorch", "ETDump"},
+     executorch::kTraits,
+     executorch::Recognises,
+     executorch::Read},
+    {"onnxruntime",
+     {"ONNX Runtime", "profile JSON, of a session or of single runs"},
+     onnxruntime::kTraits,
+     onnxruntime::Recognises,
+     One<onnxruntime::Read>},
+    {"kineto", {"PyTorch", "Kineto traces"}, kineto::kTraits, kineto::Recognises, kineto::Read},
+    {"tensorrt",
+     {"TensorRT", "trtexec --exportProfile, with --exportLayerInfo"},
+     tensorrt::kTraits,
+     tensorrt::Recognises,
+     tensorrt::Read,
+     tensorrt::Join},
+    {"openvino",
+     {"OpenVINO", "benchmark_app's counter reports, with its summary"},
+     openvino::kTraits,
+     openvino::Recognises,
+     openvino::Read,
+     openvino::Join},
+    {"tflite",
+     {"LiteRT/TFLite", "benchmark_model's log, CSV or proto"},
+     tflite::kTraits,
+     tflite::Recognises,
+     tflite::Read},
+    {"xspace",
+     {"TF and JAX", "XSpace (.xplane.pb)"},
+     xspace::kTraits,
+     xspace::Recognises,
+     xspace::Read},
+    {"tensorflow",
+     {"TensorFlow", "RunMetadata, timeline JSON, StatSummarizer text"},
+     tensorflow::kTraits,
+     tensorflow::Recognises,
+     tensorflow::Read},
+    {"chrome",
+     {"Anything else", "Chrome trace JSON"},
+     chrome::kTraits,
+     chrome::Recognises,
+     chrome::Read},
 });
 
 // What a tool prints for people, and how to have it write a file that opmeter reads.
@@ -94,22 +134,42 @@ Status ExplainUnknown(std::string_view head) {
   return BadInput("it is not a profile that opmeter reads (`opmeter show --help` lists them)");
 }
 
+// Files hold settings as text.
+int ThreadsIn(const std::vector<Setting>& settings) {
+  std::uint16_t count = 0;
+  for (const auto& [name, value] : settings) {
+    if (name == "threads") std::from_chars(value.data(), value.data() + value.size(), count);
+  }
+  return count;
+}
+
 }  // namespace
 
 std::span<const Format> Formats() { return kFormats; }
+
+const Traits& TraitsOf(std::string_view format) {
+  const auto* const found = std::ranges::find(kFormats, format, &Format::name);
+  return found == kFormats.end() ? kNoTraits : found->traits;
+}
+
+Result<std::vector<Profile>> ReadAs(const Format& format, Input& input) {
+  OPMETER_ASSIGN(std::vector<Profile> profiles, format.read(input));
+  OPMETER_CHECK(!profiles.empty());
+  for (Profile& profile : profiles) {
+    profile.source.traits = &TraitsOf(profile.source.format);
+    profile.source.threads = ThreadsIn(profile.source.settings);
+    if (profile.part != Part::kCompanion)
+      OPMETER_TRY(Validate(profile).WithContext("it is damaged"));
+  }
+  return profiles;
+}
 
 Result<std::vector<Profile>> ReadProfiles(Input& input) {
   OPMETER_TRY(input.Peek(kHeadSize).status());
   const bool is_export = chrome::WasExported(input);
   for (const Format& format : kFormats) {
-    if (is_export ? format.name != "chrome" : !format.recognises(input)) continue;
-    OPMETER_ASSIGN(std::vector<Profile> profiles, format.read(input));
-    OPMETER_CHECK(!profiles.empty());
-    for (const Profile& profile : profiles) {
-      if (profile.part != Part::kCompanion)
-        OPMETER_TRY(Validate(profile).WithContext("it is damaged"));
-    }
-    return profiles;
+    if (is_export ? format.name == "chrome" : format.recognises(input))
+      return ReadAs(format, input);
   }
   // A format that wanted all of the content has passed over the reason why it could not have it.
   if (input.size_hint() == 0 || input.size_hint() > kMaxWholeSize)

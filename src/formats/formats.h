@@ -1,17 +1,20 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
 
 namespace opmeter {
 
 struct Format {
   std::string_view name;
+  std::array<std::string_view, 2> help;  // Who writes it, and its kinds of file.
+  const Traits& traits;
   // It may look at the whole content, and consumes none.
   bool (*recognises)(Input& input);
   Result<std::vector<Profile>> (*read)(Input& input);
@@ -21,6 +24,12 @@ struct Format {
 
 // The first that recognises a stream reads it.
 std::span<const Format> Formats();
+
+// For a name that is no format's, such as that of an app's own runtime, the traits say nothing.
+const Traits& TraitsOf(std::string_view format);
+
+// The format's profiles, with their traits, and checked.
+Result<std::vector<Profile>> ReadAs(const Format& format, Input& input);
 
 // The profiles in one stream. Content that no format recognises is an error
 // which says what it seems to be.

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
+
 // What the readers of logs and tables share.
 namespace opmeter {
 

@@ -1,62 +1,32 @@
 #include <algorithm>
-#include <cstring>
-#include <new>
 
 #include "analysis/compare/saved.h"
-#include "analysis/stat_summary.h"
 #include "base/os.h"
+#include "core/profile/recorded.h"
 #include "formats/content.h"
 #include "formats/files.h"
 #include "formats/formats.h"
 #include "formats/opr/reader.h"
-#include "formats/tensorflow/run_metadata.h"
-#include "graph/link/recordings.h"
-#include "metrics/facts.h"
-#include "metrics/json.h"
-#include "metrics/monitor.h"
+#include "libopmeter_analysis/guard.h"
+#include "monitor/metrics/facts.h"
+#include "monitor/metrics/json.h"
+#include "monitor/metrics/monitor.h"
 #include "opmeter/analysis.h"
 #include "opmeter/front_ends.h"
-#include "profile/recorded.h"
 #include "report/compare/render.h"
 #include "report/json.h"
 #include "report/parquet/rows.h"
-#include "report/tensorflow_style.h"
 #include "report/terminal.h"
 #include "report/text.h"
+#include "runtimes/saved_links.h"
 
 using namespace opmeter;
-
-struct opmeter_steps : StepTotals {};
 
 struct opmeter_front_metrics : metrics::Monitor {
   using Monitor::Monitor;
 };
 
 namespace {
-
-opmeter_status Guarded(auto work) {
-  try {
-    const Status status = work();
-    if (status.ok()) return nullptr;
-    return opmeter_status_make(static_cast<opmeter_code>(status.code()),
-                               std::string(status.message()).c_str(), status.where().file_name(),
-                               status.where().function_name(), status.where().line());
-  } catch (const std::bad_alloc&) {
-    return OPMETER_ERROR(OPMETER_TOO_LARGE, "out of memory");
-  } catch (const std::exception& error) {
-    return OPMETER_ERROR(OPMETER_FAILED, error.what());
-  }
-}
-
-opmeter_status GiveText(char** text, auto make) {
-  return Guarded([&]() -> Status {
-    if (text == nullptr) return BadInput("the result is null");
-    *text = nullptr;
-    OPMETER_ASSIGN(const std::string made, make());
-    *text = strdup(made.c_str());
-    return *text == nullptr ? TooLarge("out of memory") : Status();
-  });
-}
 
 Result<std::vector<Profile>> Read(const char* const* paths, std::size_t count) {
   if (paths == nullptr || count == 0 || std::count(paths, paths + count, nullptr) > 0)
@@ -136,33 +106,6 @@ opmeter_status opmeter_front_rows(const char* bytes, std::size_t size, char** li
     return all;
   });
 }
-
-opmeter_status opmeter_steps_open(opmeter_steps** steps) {
-  OPMETER_RETURN_IF(steps == nullptr, OPMETER_BAD_INPUT, "the result is null");
-  *steps = new (std::nothrow) opmeter_steps;
-  OPMETER_RETURN_IF(*steps == nullptr, OPMETER_TOO_LARGE, "out of memory");
-  return nullptr;
-}
-
-opmeter_status opmeter_steps_add(opmeter_steps* steps, const void* bytes, std::size_t size) {
-  return Guarded([&]() -> Status {
-    if (steps == nullptr || (bytes == nullptr && size > 0))
-      return BadInput("the steps or the bytes are null");
-    OPMETER_ASSIGN(const std::vector<StepStat> rows,
-                   tensorflow::ReadStepStats({static_cast<const char*>(bytes), size}));
-    if (!rows.empty()) steps->Add(rows, 1);
-    return {};
-  });
-}
-
-opmeter_status opmeter_steps_summary(const opmeter_steps* steps, char** text) {
-  return GiveText(text, [&]() -> Result<std::string> {
-    if (steps == nullptr) return BadInput("the steps are null");
-    return RenderTensorFlowSummary(steps->Summarise());
-  });
-}
-
-void opmeter_steps_close(opmeter_steps* steps) { delete steps; }
 
 opmeter_status opmeter_front_metrics_open(const char* path, std::size_t operator_names,
                                           opmeter_front_metrics** result) {

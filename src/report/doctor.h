@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "profile/diagnosis.h"
+#include "core/profile/diagnosis.h"
 #include "report/style.h"
 
 namespace opmeter {

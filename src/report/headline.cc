@@ -8,10 +8,10 @@
 #include <filesystem>
 #include <map>
 
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
+#include "core/tensor/tensor.h"
 #include "report/text.h"
 #include "report/units.h"
-#include "tensor/tensor.h"
 
 namespace opmeter {
 namespace {
@@ -55,8 +55,8 @@ std::string LatencyRow(const Summary& summary, const Style& style) {
   }
   if (figures.empty()) {
     return Row("latency",
-               {summary.recorded ? "unknown: no unsampled run has finished"
-                                 : "unknown: the file does not time whole runs"},
+               {summary.is_recording() ? "unknown: no unsampled run has finished"
+                                       : "unknown: the file does not time whole runs"},
                style);
   }
   return style.Bold(Row("latency", figures, style, 2));
@@ -82,12 +82,8 @@ std::string RunsRow(const Summary& summary, const Style& style) {
 }  // namespace
 
 std::string RuntimeTitle(const Source& source) {
-  static const std::map<std::string_view, std::string> kTitles = {
-      {"chrome", "Chrome trace"},   {"executorch", "ExecuTorch"},    {"kineto", "PyTorch"},
-      {"xspace", "XSpace"},         {"onnxruntime", "ONNX Runtime"}, {"openvino", "OpenVINO"},
-      {"tensorflow", "TensorFlow"}, {"tensorrt", "TensorRT"},        {"tflite", "LiteRT"}};
-  const auto title = kTitles.find(source.format);
-  return (title == kTitles.end() ? source.format : title->second) +
+  const std::string_view title = source.traits->title;
+  return (title.empty() ? source.format : std::string(title)) +
          (source.runtime_version.empty() ? "" : " " + source.runtime_version);
 }
 
@@ -199,7 +195,7 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
   }
   if (summary.linked_share) {
     notes.push_back(FormatShare(*summary.linked_share) + " linked or inserted");
-  } else if (summary.source.format == "onnxruntime") {
+  } else if (summary.source.traits->links_by_names) {
     notes.emplace_back("--model adds your model's names");
   }
   return style.Dim(Row("note", notes, style, 2));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "analysis/summary.h"
-#include "profile/diagnosis.h"
+#include "core/profile/diagnosis.h"
 
 // The keys here are a contract, listed in docs/json.md: add to them, and rename none. The text is
 // all ASCII, so it is safe on a terminal.

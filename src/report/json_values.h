@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 // The parts that every command's JSON shares.
 namespace opmeter {

@@ -6,12 +6,12 @@
 #include <array>
 #include <cmath>
 
-#include "profile/kernels.h"
+#include "core/profile/kernels.h"
+#include "core/tensor/tensor.h"
 #include "report/headline.h"
 #include "report/roofline/table.h"
 #include "report/text.h"
 #include "report/units.h"
-#include "tensor/tensor.h"
 
 namespace opmeter {
 namespace {

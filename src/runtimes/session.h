@@ -1,54 +1,45 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "base/result.h"
-#include "profile/trace_event.h"
-#include "tensor/tensor.h"
+#include "core/profile/trace_event.h"
+#include "core/tensor/tensor.h"
+#include "runtimes/options.h"
 
 namespace opmeter {
 
-using KeyValues = std::vector<std::pair<std::string, std::string>>;
-
-enum class RuntimeKind : std::uint8_t { kOnnxRuntime, kLiteRt, kTensorFlow };
-enum class Optimisation : std::uint8_t { kDisable, kBasic, kExtended, kAll };
-
-// What is left empty is the runtime's own default.
+// What the desk asks a runtime to load.
 struct SessionConfig {
-  RuntimeKind runtime{};
-  std::string library;
-  std::string model;
-  std::string signature;  // Once prepared, empty unless the model has a choice.
-  std::vector<std::string> output_names;
-  std::optional<int> threads;
-  std::string backend;  // As BackendKey gives it.
-  KeyValues backend_options;
-  std::vector<std::string> custom_op_libraries;
-  std::optional<Optimisation> optimisation;
-
-  // Without a folder the session cannot be profiled, whether or not it writes files.
-  std::string profile_folder;
-
-  // For ONNX Runtime.
-  bool is_ort_format = false;
-  std::string backend_library;  // Of a plugin.
-  KeyValues entries;
-  std::string cache_folder;  // For what a backend builds, so that each load runs the same build.
-  std::string graph_file;    // Where to save the graph that will run.
-
-  // For LiteRT.
-  std::optional<bool> xnnpack;
-  std::vector<TensorSpec> feeds;  // The inputs as the file declares them, for TensorFlow too.
-
-  // For TensorFlow, whose C API speaks in protobuf, which the worker does not have.
+  std::string runtime;  // Its name in table.def.
+  std::string model;    // The model's path on the desk.
+  Options options;      // An option that is not given has the runtime's own default.
+  // The inputs and outputs as the model's file declares them, for a runtime that cannot tell them.
+  std::vector<TensorSpec> feeds;
   std::vector<TensorSpec> fetches;
-  std::vector<std::string> tags;  // Of a SavedModel's graph.
-  std::string config_proto;
+};
+
+// What the agent gives a session on its own machine. A path that is not wanted is empty.
+struct Site {
+  std::string model;
+  std::string profile_folder;  // Only a session that has one can be profiled.
+  std::string graph_file;      // Where to save the graph that will run.
+  std::string cache_folder;    // For what a backend builds, so that each load runs the same build.
+  std::int32_t cores = 0;
+  std::int32_t confined_cores = 0;  // The physical cores that may be used, or 0 if all may.
+};
+
+// Where a runtime is installed, on the agent's machine.
+struct RuntimeLocation {
+  std::string library;
+  std::string found_in;                        // Such as "VIRTUAL_ENV".
+  std::string version;                         // Of the wheel, if the library is in one.
+  std::map<std::string, std::string> plugins;  // The libraries beside it, by backend name.
+  std::vector<std::string> library_folders;    // Of the wheels beside it that a backend may need.
 };
 
 // The name that --backend takes: "webgpu" for "WebGpuExecutionProvider".
@@ -77,6 +68,8 @@ class Session {
 
   virtual const std::vector<TensorSpec>& inputs() const = 0;
   virtual BackendFacts backend() const { return {}; }
+  // The threads that work on an operator, or 0 if that is unknown. Loading started `started`.
+  virtual int CountThreads(int started) const = 0;
   virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
 
   // Returns when the outputs are in the host's memory, and drops them.
@@ -89,9 +82,10 @@ class Session {
   // If true, RunProfiled and Run may be mixed. If not, every run is profiled until EndProfiling.
   virtual bool profiles_single_runs() const { return true; }
   virtual Status RunProfiled() = 0;
-  // Gives the profiled runs since the last call. A runtime that writes them as files gives none,
-  // and leaves those in the profile folder, with names that sort in order of time.
-  virtual Result<std::vector<TracedRun>> EndProfiling() { return std::vector<TracedRun>(); }
+  virtual Status EndProfiling() { return {}; }
+  // The profiled runs since the last call. A runtime that writes its runs as files gives none, and
+  // leaves the files in the profile folder, with names that sort in order of time.
+  virtual std::vector<TracedRun> TakeTracedRuns() { return {}; }
 };
 
 // A loaded library. It stays loaded, and outlives its sessions.
@@ -101,7 +95,15 @@ class Runtime {
 
   virtual std::string version() const = 0;  // Empty if the library does not say.
   virtual Result<std::vector<std::string>> Backends() = 0;
-  virtual Result<std::unique_ptr<Session>> Open(const SessionConfig& config) = 0;
+  virtual Result<std::unique_ptr<Session>> Open(const SessionConfig& config, const Site& site) = 0;
+};
+
+// A runtime's part of the agent. Each runtime defines `kLoader` in its namespace.
+struct Loader {
+  const RuntimeInfo& info;
+  Result<std::unique_ptr<Runtime>> (*load)(const std::string& library);
+  // Adds the plugins and libraries that are among a Python environment's packages. It may be null.
+  void (*look_beside)(const std::string& packages, RuntimeLocation& location) = nullptr;
 };
 
 }  // namespace opmeter

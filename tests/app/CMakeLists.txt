@@ -17,12 +17,12 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 add_executable(app_tests
   lifetime_test.cc recorder_test.cc sampler_test.cc session_test.cc sinks_test.cc telemetry_test.cc
   ${src}/formats/opr/contents.cc ${src}/formats/opr/version1.cc
-  ${src}/sinks/os_atrace.cc ${src}/sinks/os_signpost.cc)
+  ${src}/app/sinks/os_atrace.cc ${src}/app/sinks/os_signpost.cc)
 target_include_directories(app_tests PRIVATE ${src} doubles)
 target_compile_options(app_tests PRIVATE -O0)
 opmeter_unity(app_tests)
 # The sinks have functions of the same names.
-set_source_files_properties(${src}/sinks/os_atrace.cc ${src}/sinks/os_signpost.cc
+set_source_files_properties(${src}/app/sinks/os_atrace.cc ${src}/app/sinks/os_signpost.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(app_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/../fixtures")
 target_link_libraries(app_tests PRIVATE opmeter::static android_double app_gtest)

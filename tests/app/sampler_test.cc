@@ -1,4 +1,4 @@
-#include "telemetry/sampler.h"
+#include "app/telemetry/sampler.h"
 
 #include <gtest/gtest.h>
 

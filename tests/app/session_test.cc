@@ -1,11 +1,11 @@
 #include <random>
 
+#include "app/recorder/lifetime.h"
+#include "app/recorder/names.h"
+#include "app/recorder/runs.h"
+#include "app/recorder/tallies.h"
+#include "app/telemetry/model_facts.h"
 #include "recorded.h"
-#include "recorder/lifetime.h"
-#include "recorder/names.h"
-#include "recorder/runs.h"
-#include "recorder/tallies.h"
-#include "telemetry/model_facts.h"
 
 namespace opmeter::test {
 namespace {

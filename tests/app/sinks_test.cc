@@ -1,11 +1,11 @@
 // Apple's and Android's sinks, against doubles of their systems' calls.
-#include "sinks/sinks.h"
+#include "app/sinks/sinks.h"
 
 #include <atomic>
 
+#include "app/recorder/lifetime.h"
 #include "calls.h"
 #include "recorded.h"
-#include "recorder/lifetime.h"
 
 namespace opmeter::test {
 namespace {
@@ -95,9 +95,9 @@ TEST_F(Sinks, ThreadsReachASinkAtOnce) {
 }
 
 TEST_F(Sinks, NoneIsChosenUnlessOneIsAskedFor) {
-  EXPECT_FALSE(sinks::IsTracePropertySet());
+  EXPECT_FALSE(sinks::IsPropertySet("debug.tflite.trace"));
   system.trace_property = "1";
-  EXPECT_TRUE(sinks::IsTracePropertySet());
+  EXPECT_TRUE(sinks::IsPropertySet("debug.tflite.trace"));
   unsetenv("OPMETER_TRACE");
   EXPECT_EQ(sinks::Choose()[0], nullptr);
   setenv("debug.tflite.trace", "usdt", 1);

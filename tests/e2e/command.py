@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OPMETER_BUILD", "build/release")
 OPMETER = BUILD / "bin" / "opmeter"
+AGENT = shlex.quote(str(BUILD / "libexec" / "opmeter" / "opmeter-agent"))  # For a shell.
 FIXTURES = ROOT / "tests" / "fixtures"
 CACHE = Path(os.environ.get("OPMETER_CACHE", Path.home() / ".cache" / "opmeter"))
 OLDEST_RUNTIME = CACHE / "runtimes" / "libonnxruntime.so.1.16.3"

@@ -1,4 +1,6 @@
 import os
+import shlex
+import subprocess
 
 import pytest
 
@@ -52,3 +54,15 @@ def site(tmp_path):
 
     with Site(tmp_path / "recordings") as site:
         yield site
+
+
+@pytest.fixture
+def apart(tmp_path_factory):
+    """The flags for an agent behind pipes, to which the tests' folders are an empty file system."""
+    from command import AGENT
+
+    if subprocess.run(["unshare", "-Urm", "true"]).returncode != 0:
+        pytest.skip("this machine allows no mount namespace")
+    folder = shlex.quote(str(tmp_path_factory.getbasetemp()))
+    script = f"mount -t tmpfs none {folder} && cat | TMPDIR={folder} {AGENT} | cat"
+    return "--on", "exec:unshare -Urm sh -c " + shlex.quote(script)

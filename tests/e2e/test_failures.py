@@ -1,5 +1,6 @@
 """Bad input, runtimes that misbehave, and interruptions."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -88,6 +89,13 @@ def test_a_runtime_that_crashes_exits_or_hangs(tmp_path):
     assert "no answer in 3 s" in error(*faulty(tmp_path, "Hang"), "--timeout", 3, status=4)
 
 
+def test_the_timeout_is_of_one_run(tmp_path):
+    # A round of profiling is one request, of three runs of a second each.
+    assert report(*faulty(tmp_path, "Slow"), "--runs", 1, "--warmup", 1, "--timeout", 2.5)[
+        "operators"
+    ]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not (found := condition()):
@@ -96,8 +104,14 @@ def wait_for(condition):
     return found
 
 
+def children_of(pid):
+    with contextlib.suppress(OSError):  # A process can end at any point.
+        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return []
+
+
 def workers_of(process):
-    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return [worker for agent in children_of(process.pid) for worker in children_of(agent)]
 
 
 def has_ended(pid):
@@ -122,7 +136,7 @@ def test_an_interrupt_leaves_nothing(number, stage, tmp_path, scratch):
         wait_for(
             lambda: any(name.endswith(".json") for *_, names in os.walk(scratch) for name in names)
         )
-    workers = wait_for(lambda: workers_of(process))
+    workers = wait_for(lambda: workers_of(process)) + children_of(process.pid)
     os.killpg(process.pid, number)
     assert (process.communicate()[1], process.returncode) == (b"", -number)
     assert all(map(has_ended, workers))
@@ -133,9 +147,10 @@ def test_a_worker_does_not_outlive_a_killed_opmeter(tmp_path):
     process = subprocess.Popen(command_line(*faulty(tmp_path, "Hang")))
     (worker,) = wait_for(lambda: workers_of(process))
     wait_for(lambda: "custom_ops" in Path(f"/proc/{worker}/maps").read_text())
+    (agent,) = children_of(process.pid)
     process.kill()
     process.wait()
-    assert wait_for(lambda: has_ended(worker))
+    assert wait_for(lambda: has_ended(worker) and has_ended(agent))
 
 
 @pytest.fixture

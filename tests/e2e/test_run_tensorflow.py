@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import FIXTURES, codes, command_line, error, links, run, self_time, shapes
+from test_failures import workers_of
 
 SOURCES = FIXTURES / "tensorflow_models"
 CONV = SOURCES / "conv.graphdef.pb"
@@ -30,6 +31,10 @@ def built(tmp_path_factory):
 @pytest.fixture(scope="module")
 def net(built):
     return run(built / "net")
+
+
+def test_a_saved_model_is_sent_with_its_variables(built, net, apart):
+    assert links(run(built / "net", *apart)) == links(net)
 
 
 def without_calls(name):
@@ -134,9 +139,8 @@ def most_threads(*flags):
     line = command_line("run", CONV, "--seconds", 0.5, "--warmup", 1, *flags)
     with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
             with contextlib.suppress(OSError):  # A process can end at any point.
-                for worker in children.read_text().split():
+                for worker in workers_of(process):
                     most = max(most, len(os.listdir(f"/proc/{worker}/task")))
             time.sleep(0.02)
     assert process.returncode == 0

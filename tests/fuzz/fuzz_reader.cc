@@ -5,13 +5,13 @@
 #include <string>
 
 #include "analysis/summary.h"
+#include "core/profile/validate.h"
 #include "formats/formats.h"
 #include "formats/numpy/numpy.h"
-#include "graph/tensorflow/reader.h"
-#include "graph/tflite/reader.h"
-#include "profile/validate.h"
 #include "report/json.h"
 #include "report/terminal.h"
+#include "runtimes/litert/desk/reader.h"
+#include "runtimes/tensorflow/desk/reader.h"
 
 namespace opmeter {
 namespace {
@@ -42,7 +42,7 @@ void Fuzz(std::string_view name, const std::string& bytes) {
   OPMETER_INVARIANT(format != Formats().end());
   Result<Input> input = Input::FromBytes(bytes);
   if (!input.ok() || !input->Peek(bytes.size()).ok() || !format->recognises(*input)) return;
-  const Result<std::vector<Profile>> profiles = format->read(*input);
+  const Result<std::vector<Profile>> profiles = ReadAs(*format, *input);
   OPMETER_INVARIANT(profiles.status().code() != Code::kInternal);
   if (profiles.ok()) std::ranges::for_each(*profiles, Show);
 }

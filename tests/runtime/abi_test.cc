@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <span>
 
-#include "runtimes/onnxruntime/library.h"
+#include "runtimes/onnxruntime/agent/library.h"
 
 namespace opmeter::onnxruntime {
 namespace {

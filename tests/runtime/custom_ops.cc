@@ -88,6 +88,7 @@ extern "C" [[gnu::visibility("default")]] ort::Error* RegisterCustomOps(ort::Opt
                                                                         const ort::Base* base) {
   static const std::array kOperators = {Make("Nap", [] { usleep(2000); }),
                                         Make("Hang", [] { sleep(3600); }),
+                                        Make("Slow", [] { sleep(1); }),
                                         Make("Crash", Crash),
                                         Make("Exit", [] { std::_Exit(7); }),
                                         Make("Print",

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "analysis/compare/quantisation.h"
+#include "profiles.h"
 #include "report/compare/words.h"
+#include "runtimes/driver.h"
 
 namespace opmeter {
 namespace {
@@ -12,7 +14,7 @@ using testing::HasSubstr;
 
 Comparison Quantised(const SourceNode& node, const std::vector<std::string>& became) {
   Comparison comparison{.whole = {1ms, 3ms}};
-  for (SideFacts& side : comparison.sides) side.source.format = "onnxruntime";
+  for (SideFacts& side : comparison.sides) side.source = test::SourceOf("onnxruntime");
   comparison.groups.push_back({.types = {std::vector{node.type}, became},
                                .nodes = {std::vector{node}, {node}},
                                .by = MatchedBy::kTensor,
@@ -53,21 +55,20 @@ TEST(Conclusion, ANarrowIntervalOnTheThresholdIsNotNoise) {
 }
 
 TEST(TuningCode, NamesAProviderAsItsRuntimeDoes) {
-  Tuning tuning{
-      .source = {"onnxruntime"}, .confirmation = Comparison(), .provider = "CANNExecutionProvider"};
-  tuning.confirmation->sides[1].source.settings = {{"backend", "cann"}};
-  EXPECT_THAT(TuningCode(tuning).back(), HasSubstr(R"(("CANNExecutionProvider", {}))"));
+  Winner winner{.backend = {"CANNExecutionProvider"}};
+  winner.options.Set(kBackendName, "cann");
+  EXPECT_THAT(DriverOf("onnxruntime").code(winner).back(),
+              HasSubstr(R"(("CANNExecutionProvider", {}))"));
 }
 
 TEST(TuningCode, HoldsAllThatTheWinnerRanWith) {
-  Tuning tuning{.source = {"onnxruntime"}, .confirmation = Comparison(), .plugin = "/lib/gpu.so"};
-  tuning.confirmation->sides[1].source.settings = {{"backend", "webgpu"},
-                                                   {"threads", "default"},
-                                                   {"opt-level", "disable"},
-                                                   {"session:a", "1"},
-                                                   {"backend:b", "2"}};
+  const Winner winner{{{{"backend", "webgpu"},
+                        {"backend-lib", "/lib/gpu.so"},
+                        {"opt-level", "disable"},
+                        {"session-config", KeyValues{{"a", "1"}}},
+                        {"backend-option", KeyValues{{"b", "2"}}}}}};
   EXPECT_THAT(
-      TuningCode(tuning),
+      DriverOf("onnxruntime").code(winner),
       ElementsAre(HasSubstr("SessionOptions()"), HasSubstr("ORT_DISABLE_ALL"),
                   HasSubstr(R"(entry("a", "1"))"), HasSubstr(R"(library("webgpu", "/lib/gpu.so"))"),
                   HasSubstr("get_ep_devices"), HasSubstr(R"((devices[:1], {"b": "2"}))"),

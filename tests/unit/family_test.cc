@@ -5,8 +5,14 @@
 #include <map>
 #include <vector>
 
+#include "formats/formats.h"
+
 namespace opmeter {
 namespace {
+
+std::string_view FamilyIn(std::string_view format, std::string_view type) {
+  return FamilyOf(TraitsOf(format).families, type);
+}
 
 TEST(Family, ReadsTheSameForEveryRuntime) {
   const std::map<std::string_view, std::vector<std::string_view>> types = {
@@ -31,41 +37,41 @@ TEST(Family, ReadsTheSameForEveryRuntime) {
       {"other", {"STFT", "TfLiteXNNPackDelegate"}},
       {"unknown", {"", "<>"}}};
   for (const auto& [family, members] : types) {
-    for (const std::string_view type : members) EXPECT_EQ(FamilyOf("chrome", type), family) << type;
+    for (const std::string_view type : members) EXPECT_EQ(FamilyIn("chrome", type), family) << type;
   }
 }
 
 TEST(Family, SomeTypesMeanWhatTheirRuntimeMeans) {
-  EXPECT_EQ(FamilyOf("tensorrt", "NoOp"), "data movement");
-  EXPECT_EQ(FamilyOf("tensorflow", "NoOp"), "control flow");
-  EXPECT_EQ(FamilyOf("onnxruntime", "Sum"), "elementwise");
-  EXPECT_EQ(FamilyOf("tensorflow", "Sum"), "reduction");
-  EXPECT_EQ(FamilyOf("onnxruntime", "Max"), "elementwise");
-  EXPECT_EQ(FamilyOf("tensorflow", "Max"), "reduction");
-  EXPECT_EQ(FamilyOf("xspace", "Max"), "reduction");
-  EXPECT_EQ(FamilyOf("xspace", "max"), "elementwise");
-  EXPECT_EQ(FamilyOf("kineto", "aten::select"), "data movement");
-  EXPECT_EQ(FamilyOf("tflite", "SELECT"), "elementwise");
-  EXPECT_EQ(FamilyOf("kineto", "aten::resize_"), "data movement");
-  EXPECT_EQ(FamilyOf("onnxruntime", "Resize"), "resize");
-  EXPECT_EQ(FamilyOf("kineto", "All2All_Pooled_Wait"), "other");
-  EXPECT_EQ(FamilyOf("kineto", "AddmmBackward0"), "matmul");
-  EXPECT_EQ(FamilyOf("xspace", "CollectiveReduce"), "other");
-  EXPECT_EQ(FamilyOf("tflite", "Convert (NC, F32, QD8)"), "quantisation");
-  EXPECT_EQ(FamilyOf("tflite", "Convert (NC, F16, F32)"), "data movement");
+  EXPECT_EQ(FamilyIn("tensorrt", "NoOp"), "data movement");
+  EXPECT_EQ(FamilyIn("tensorflow", "NoOp"), "control flow");
+  EXPECT_EQ(FamilyIn("onnxruntime", "Sum"), "elementwise");
+  EXPECT_EQ(FamilyIn("tensorflow", "Sum"), "reduction");
+  EXPECT_EQ(FamilyIn("onnxruntime", "Max"), "elementwise");
+  EXPECT_EQ(FamilyIn("tensorflow", "Max"), "reduction");
+  EXPECT_EQ(FamilyIn("xspace", "Max"), "reduction");
+  EXPECT_EQ(FamilyIn("xspace", "max"), "elementwise");
+  EXPECT_EQ(FamilyIn("kineto", "aten::select"), "data movement");
+  EXPECT_EQ(FamilyIn("tflite", "SELECT"), "elementwise");
+  EXPECT_EQ(FamilyIn("kineto", "aten::resize_"), "data movement");
+  EXPECT_EQ(FamilyIn("onnxruntime", "Resize"), "resize");
+  EXPECT_EQ(FamilyIn("kineto", "All2All_Pooled_Wait"), "other");
+  EXPECT_EQ(FamilyIn("kineto", "AddmmBackward0"), "matmul");
+  EXPECT_EQ(FamilyIn("xspace", "CollectiveReduce"), "other");
+  EXPECT_EQ(FamilyIn("tflite", "Convert (NC, F32, QD8)"), "quantisation");
+  EXPECT_EQ(FamilyIn("tflite", "Convert (NC, F16, F32)"), "data movement");
 }
 
 TEST(Family, AFusionGoesByItsHeaviestNamedInstruction) {
-  EXPECT_EQ(FamilyOf("xspace", "wrapped_tanh"), "activation");
-  EXPECT_EQ(FamilyOf("xspace", "broadcast_add_fusion"), "elementwise");
-  EXPECT_EQ(FamilyOf("xspace", "input_slice_reduce_fusion"), "reduction");
-  EXPECT_EQ(FamilyOf("xspace", "loop_transpose_fusion"), "data movement");
-  EXPECT_EQ(FamilyOf("xspace", "gemm_fusion_dot"), "matmul");
+  EXPECT_EQ(FamilyIn("xspace", "wrapped_tanh"), "activation");
+  EXPECT_EQ(FamilyIn("xspace", "broadcast_add_fusion"), "elementwise");
+  EXPECT_EQ(FamilyIn("xspace", "input_slice_reduce_fusion"), "reduction");
+  EXPECT_EQ(FamilyIn("xspace", "loop_transpose_fusion"), "data movement");
+  EXPECT_EQ(FamilyIn("xspace", "gemm_fusion_dot"), "matmul");
   for (const char* unnamed : {"fusion", "loop_fusion", "input_fusion", "ynn_fusion"}) {
-    EXPECT_EQ(FamilyOf("xspace", unnamed), "other") << unnamed;
+    EXPECT_EQ(FamilyIn("xspace", unnamed), "other") << unnamed;
   }
-  EXPECT_EQ(FamilyOf("tensorrt", "kgen"), "other");
-  EXPECT_EQ(FamilyOf("openvino", "Subgraph"), "other");
+  EXPECT_EQ(FamilyIn("tensorrt", "kgen"), "other");
+  EXPECT_EQ(FamilyIn("openvino", "Subgraph"), "other");
 }
 
 }  // namespace

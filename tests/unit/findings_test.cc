@@ -7,10 +7,11 @@
 
 #include <fstream>
 
-#include "io/temp_dir.h"
-#include "profile/recorded.h"
-#include "profile/timeline.h"
-#include "runner/conditions.h"
+#include "agent/os/os.h"
+#include "core/io/temp_dir.h"
+#include "core/profile/recorded.h"
+#include "core/profile/timeline.h"
+#include "profiles.h"
 
 namespace opmeter {
 namespace {
@@ -32,7 +33,8 @@ struct Step {
 // One run for each pace, which stretches its operators; `gap` is in no operator.
 Profile Traced(const std::vector<Step>& steps, const std::vector<double>& paces = {1, 1},
                const std::vector<int>& shapes = {}, int gap = 0) {
-  Profile profile{{.format = "onnxruntime", .model = "m.onnx"}};
+  Profile profile{test::SourceOf("onnxruntime")};
+  profile.source.model = "m.onnx";
   const TrackId track = profile.tracks.Add({});
   for (int i = 0; i < 9; ++i) profile.shapes.Add(std::to_string(i));
   std::vector<int> times;
@@ -73,6 +75,7 @@ Profile Measured(const std::vector<Step>& steps, int threads = 1, Conditions con
   const Nanos run = *profile.runs.front().duration;
   conditions.wall = 1s;
   profile.source.settings = {{"backend", "cpu"}, {"threads", std::to_string(threads)}};
+  profile.source.threads = threads;
   profile.measurement = {.first_run = run,
                          .latencies = std::vector(30, run),
                          .reference_latencies = {run, run},
@@ -178,6 +181,7 @@ TEST(Findings, OptimisationThatWasTurnedDownComesFirst) {
   EXPECT_EQ(Found(profile), "tiny_operators");
 
   profile = Measured({{"CONV_2D", 1000}});
+  profile.source.traits = &TraitsOf("tflite");
   profile.source.settings.push_back({"xnnpack", "off"});
   EXPECT_EQ(Line(Only(profile, "optimisation_off")), "opmeter compare m.onnx --b-xnnpack on");
 }
@@ -272,7 +276,7 @@ TEST(Findings, SpikesOnNewShapesAreNotLargerShapes) {
 
 TEST(Findings, AnOpaqueDelegate) {
   Profile profile = Traced({{"TfLiteGpuDelegateV2", 1000, "GPU"}, {"ADD", 900, "GPU"}});
-  profile.source.format = "tflite";
+  profile.source.traits = &TraitsOf("tflite");
   EXPECT_THAT(Only(profile, "opaque_delegate").message, HasSubstr("GPU runs a part"));
   profile.operators.back().parent = OpId{0};
   EXPECT_EQ(Found(profile), "");
@@ -397,9 +401,9 @@ TEST(Conditions, ReadsTheTightestQuotaOfEitherVersion) {
       write(pod + "app/cpu.cfs_quota_us", "-1\n");
     }
     count(4);
-    const ConditionsWatch watch(7, root.path());
+    const Conditions before = os::ReadConditions(7, root.path());
     count(5);
-    const Conditions seen = watch.SoFar(1);
+    const Conditions seen = os::ReadConditions(7, root.path()).Since(before, 1);
     EXPECT_EQ(seen.core_quota, 0.5);
     EXPECT_EQ(seen.throttled, 1us);
     EXPECT_EQ(seen.queued, 30ns);

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "analysis/compare/comparison.h"
@@ -31,6 +33,19 @@ TEST(Inference, SidesApartGiveWelchsInterval) {
                                        std::vector<double>{14, 19, 11, 16, 13, 21});
   EXPECT_NEAR(estimate.margin.value_or(0), 3.9641569, 1e-6);
   EXPECT_NEAR(estimate.p.value_or(0), 0.0173680, 1e-6);
+}
+
+TEST(Inference, AgreesWithTheVectorsThatFleetIsHeldTo) {
+  using Numbers = std::vector<double>;
+  const auto vectors = nlohmann::json::parse(std::ifstream(FIXTURES "/statistics.json"));
+  for (const auto& one : vectors.at("welch")) {
+    const Estimate found = Difference(one["a"].get<Numbers>(), one["b"].get<Numbers>());
+    EXPECT_NEAR(found.value, one["value"], 1e-8);
+    EXPECT_NEAR(found.margin.value_or(0), one["margin"], 1e-8);
+    EXPECT_NEAR(found.p.value_or(0) / one["p"].get<double>(), 1, 1e-6);
+  }
+  for (const auto& one : vectors.at("holm"))
+    EXPECT_EQ(Significant(one["p"].get<Numbers>()), one["holds"].get<std::vector<bool>>());
 }
 
 TEST(Inference, FourProcessesGiveNoInterval) {

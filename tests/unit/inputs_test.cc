@@ -1,11 +1,11 @@
-#include "runner/inputs/inputs.h"
+#include "measure/inputs/inputs.h"
 
 #include <gmock/gmock.h>
 
 #include <variant>
 
-#include "runner/inputs/shapes.h"
-#include "tensor/elements.h"
+#include "core/tensor/elements.h"
+#include "measure/inputs/shapes.h"
 
 namespace opmeter {
 namespace {

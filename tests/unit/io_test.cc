@@ -3,10 +3,10 @@
 
 #include <fstream>
 
-#include "io/atomic_file.h"
-#include "io/input.h"
-#include "io/subprocess.h"
-#include "io/temp_dir.h"
+#include "core/io/atomic_file.h"
+#include "core/io/input.h"
+#include "core/io/subprocess.h"
+#include "core/io/temp_dir.h"
 
 namespace opmeter {
 namespace {

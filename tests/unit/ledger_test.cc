@@ -1,11 +1,11 @@
-#include "metrics/ledger.h"
+#include "monitor/metrics/ledger.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "metrics/facts.h"
+#include "monitor/metrics/facts.h"
 
 namespace opmeter::metrics {
 namespace {

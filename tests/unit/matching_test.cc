@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "graph/graph.h"
+#include "core/graph/graph.h"
+#include "profiles.h"
 
 namespace opmeter {
 namespace {
 
 // Convolutions in the order in which they ran.
 Profile Convolutions(const std::vector<SourceNode>& nodes) {
-  Profile profile{.source = {.format = "onnxruntime"}};
+  Profile profile{.source = test::SourceOf("onnxruntime")};
   Aggregates& aggregates = profile.aggregates.emplace();
   for (SourceNode node : nodes) {
     node.type = "Conv";

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "tensor/elements.h"
+#include "core/tensor/elements.h"
 
 namespace opmeter::numpy {
 namespace {

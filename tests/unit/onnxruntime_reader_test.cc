@@ -3,8 +3,8 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "profile/timeline.h"
-#include "profile/validate.h"
+#include "core/profile/timeline.h"
+#include "core/profile/validate.h"
 #include "profiles.h"
 
 namespace opmeter::test {

@@ -8,11 +8,15 @@
 #include <vector>
 
 #include "analysis/summary.h"
+#include "core/io/file.h"
 #include "formats/formats.h"
-#include "io/file.h"
 
 // Small ONNX Runtime profiles, written as the runtime writes them. Times are microseconds.
 namespace opmeter::test {
+
+inline Source SourceOf(std::string_view format) {
+  return {.format = std::string(format), .traits = &TraitsOf(format)};
+}
 
 inline std::string NodeEvent(std::string_view name, std::string_view type, int start, int duration,
                              int thread = 1, std::string_view shape = "[2]") {

@@ -1,4 +1,4 @@
-#include "runner/schedule.h"
+#include "measure/schedule.h"
 
 #include <gmock/gmock.h>
 
@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 // Measures a pretend model, whose latency is a function of the time that it has run for.
 Measurement Measure(const Budget& budget, const std::function<Nanos(Nanos)>& latency) {
   Nanos now{};
-  const auto run = [&](worker::RunMany batch) -> Result<worker::Timings> {
-    worker::Timings timings;
+  const auto run = [&](agent::RunMany batch) -> Result<agent::Timings> {
+    agent::Timings timings;
     const Nanos start = now;
     do {
       now += timings.latencies.emplace_back(latency(now));

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "profile/merge.h"
-#include "profile/validate.h"
+#include "core/profile/merge.h"
+#include "core/profile/validate.h"
 #include "profiles.h"
 
 namespace opmeter::test {

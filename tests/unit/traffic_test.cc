@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/compare/saved.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 namespace {

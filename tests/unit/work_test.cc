@@ -1,12 +1,12 @@
-#include "profile/work/work.h"
+#include "core/profile/work.h"
 
 #include <gmock/gmock.h>
 
-#include "graph/tflite/operands.h"
-#include "profile/work/onnx.h"
+#include "formats/onnxruntime/work.h"
 #include "profiles.h"
 #include "report/json.h"
 #include "report/roofline/table.h"
+#include "runtimes/litert/desk/operands.h"
 
 namespace opmeter::test {
 namespace {

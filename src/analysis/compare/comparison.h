@@ -8,7 +8,7 @@
 #include "analysis/compare/inference.h"
 #include "analysis/compare/matching.h"
 #include "analysis/summary.h"
-#include "tensor/difference.h"
+#include "core/tensor/difference.h"
 
 namespace opmeter {
 
@@ -87,9 +87,9 @@ struct ShapeChange {
 // What recordings were given to run. Their comparison's ratio is of like shapes alone.
 struct ShapeMix {
   std::vector<ShapeChange> shapes;  // By falling share.
-  double like_share = 0;            // Of both sides' time, that which is in like shapes.
+  double like_share = 0;            // The share of both sides' time that is in like shapes.
   double overall = 1;               // B's mean latency over A's.
-  std::optional<double> effect;     // The part of that which the mix would bring about alone.
+  std::optional<double> effect;     // The part of the change that the mix would bring about alone.
   double overall_metric = 1;        // B's metric over A's, of all runs.
 };
 

@@ -207,7 +207,7 @@ void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comp
   };
   const bool on_device = holds_for_all([](const Summary& one) { return one.device.has_value(); });
   const bool has_runs =
-      holds_for_all([](const Summary& one) { return one.latency.mean && !one.recorded; });
+      holds_for_all([](const Summary& one) { return one.latency.mean && !one.is_recording(); });
   comparison.basis = on_device ? "device" : has_runs ? "mean" : "operators";
 
   std::vector<Series> all = Gather(processes, on_device);

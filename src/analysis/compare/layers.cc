@@ -30,7 +30,7 @@ Layer LayerOf(const Profile& profile, const OperatorSummary& op) {
   }
   if (!layer.nodes.empty() && !layer.nodes.front()->type.empty()) {
     layer.type = layer.nodes.front()->type;
-    layer.family = FamilyOf(profile.source.format, layer.type);
+    layer.family = FamilyOf(profile.source.traits->families, layer.type);
   }
   if (!layer.nodes.empty()) {
     const SourceNode& main = *layer.nodes.front();

@@ -25,8 +25,8 @@ struct Layer {
   std::uint32_t flow = 0;                 // Its main node's place in the graph; 0 if unknown.
   bool is_helper = false;                 // It only quantises, dequantises or casts.
 
-  // Those that make its inputs and use its outputs, by the model's tensors. Where the model is not
-  // known, its neighbours in time.
+  // The layers that make its inputs and use its outputs, by the model's tensors. Where the model is
+  // not known, its neighbours in time.
   std::vector<std::size_t> before;
   std::vector<std::size_t> after;
 

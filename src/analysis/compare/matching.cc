@@ -10,6 +10,7 @@
 #include <set>
 
 #include "analysis/compare/sequence.h"
+#include "analysis/names.h"
 
 namespace opmeter {
 namespace {
@@ -325,12 +326,10 @@ class Matcher {
     std::map<std::pair<std::size_t, std::string_view>, std::size_t> places;
     for (std::size_t i = 0; i < size(); ++i) places[{SideOf(i), At(i).op->name}] = i;
     for (std::size_t i = 0; i < size(); ++i) {
-      const std::string_view name = At(i).op->name;
-      for (const std::string_view ending : {"_output_scale_mul", "_scales_mul"}) {
-        if (IsMatched(i) || !name.ends_with(ending)) continue;
-        const auto kernel = places.find({SideOf(i), name.substr(0, name.size() - ending.size())});
-        if (kernel != places.end()) Join(i, kernel->second, How(kernel->second));
-      }
+      const std::string_view name = KernelRescaledBy(At(i).op->name);
+      if (IsMatched(i) || name.empty()) continue;
+      const auto kernel = places.find({SideOf(i), name});
+      if (kernel != places.end()) Join(i, kernel->second, How(kernel->second));
     }
   }
 

@@ -44,7 +44,7 @@ QuantisationCause CauseOf(const std::vector<std::string>& types,
 void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comparison) {
   Both<std::size_t> counts{};
   for (const std::size_t side : {0, 1}) {
-    if (comparison.sides[side].source.format != "onnxruntime") return;
+    if (!comparison.sides[side].source.traits->has_quantiser) return;
     counts[side] = std::ranges::count_if(comparison.groups, [&](const OperatorGroup& group) {
       return IsQuantised(group.types[side]);
     });

@@ -7,7 +7,7 @@
 #include <functional>
 #include <map>
 
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 namespace {

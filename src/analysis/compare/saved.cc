@@ -13,7 +13,7 @@
 #include "analysis/compare/quantisation.h"
 #include "analysis/compare/recordings.h"
 #include "analysis/statistics.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 namespace {
@@ -21,7 +21,7 @@ namespace {
 // A measurement, or a benchmark tool's averages, is a process of its own, unless it is a copy of
 // another. Traces that do not name their process may all be of one.
 std::string ProcessOf(const Observed& one) {
-  if (one.profile.recorded || (!one.profile.measurement && !one.profile.aggregates))
+  if (one.profile.is_recording() || one.profile.kind() == ProfileKind::kTrace)
     return one.profile.source.process;
   std::string figures = fmt::format("={}", one.summary.whole.count());
   for (const OperatorSummary& op : one.summary.operators)
@@ -162,8 +162,7 @@ Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comp
 }
 
 bool AreRecordings(const Both<std::vector<Profile>>& profiles) {
-  return std::ranges::all_of(profiles | std::views::join,
-                             [](const Profile& one) { return one.recorded != nullptr; });
+  return std::ranges::all_of(profiles | std::views::join, &Profile::is_recording);
 }
 
 Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::uint64_t> warmup,
@@ -177,7 +176,7 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
   }
   const auto has_cost = [&](std::size_t side) {
     const Observed& first = processes[side][0];
-    return !first.profile.measurement && !first.profile.recorded;
+    return !first.profile.is_measurement() && !first.profile.is_recording();
   };
   const bool is_on_one_side = has_cost(0) != has_cost(1);
   if (are_recordings) {

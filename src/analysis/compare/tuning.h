@@ -24,10 +24,9 @@ struct Tuning {
   std::vector<Trial> trials;
   // Of the changes that were kept, as B, against where it began, on fresh measurements.
   std::optional<Comparison> confirmation;
-  std::vector<Setting> winner;  // Empty unless they were confirmed as faster.
-  std::string provider;         // The runtime's own name for the winner's backend.
-  std::string plugin;           // The library of the winner's backend, if that is one.
-  std::vector<std::string> custom_ops;
+  std::vector<Setting> winner;    // Empty unless they were confirmed as faster.
+  std::string flags;              // The flags that give the winner's changes.
+  std::vector<std::string> code;  // Lines of Python that give all of the winner's settings.
   std::vector<Warning> warnings;
 };
 

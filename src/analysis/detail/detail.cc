@@ -10,8 +10,8 @@
 #include "analysis/groups.h"
 #include "analysis/operator_times.h"
 #include "analysis/statistics.h"
-#include "profile/recorded.h"
-#include "profile/timeline.h"
+#include "core/profile/recorded.h"
+#include "core/profile/timeline.h"
 
 namespace opmeter {
 namespace {
@@ -61,7 +61,7 @@ std::optional<Distribution> DistributionOf(const RecordedRuns& runs) {
   return all;
 }
 
-// Those that the summary's latency is of, in order.
+// The run times that the summary's latency is of, in order.
 std::vector<Nanos> Latencies(const Profile& profile, const Summary& summary) {
   if (profile.measurement) return profile.measurement->latencies;
   std::vector<Nanos> latencies;

@@ -67,7 +67,7 @@ struct Bar {
   Nanos start{};  // From that of the timeline.
   Nanos duration{};
   std::size_t lane = 0;
-  std::optional<std::size_t> op;    // Nothing for one that is not listed.
+  std::optional<std::size_t> op;    // Nothing for an operator that is not listed.
   std::optional<std::size_t> name;  // A kernel's or a stage's, in RunTimeline::names.
   std::size_t calls = 1;            // More where short ones were merged.
 };
@@ -83,7 +83,7 @@ struct RunTimeline {
   std::vector<std::string> names;
   std::size_t calls = 0;
   std::size_t merged = 0;
-  std::size_t left_out = 0;  // Those in lanes that there is no room for.
+  std::size_t left_out = 0;  // The calls in lanes that there is no room for.
 };
 
 struct Detail {

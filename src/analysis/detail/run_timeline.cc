@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "analysis/operator_times.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter {
 namespace {

@@ -92,7 +92,7 @@ NodeTimes NodeTimesOf(const Excerpt& excerpt) {
     const SourceNode& node = profile.source_nodes[profile.operators[op.id].source_nodes[0]];
     const auto [place, is_new] = times.by_name.try_emplace(node.name);
     place->second += time;
-    if (is_new && profile.source.format == "onnxruntime" && !node.outputs.empty() &&
+    if (is_new && profile.source.traits->names_nodes_by_output && !node.outputs.empty() &&
         node.name == node.outputs[0])
       ++times.maybe_unnamed;
   }

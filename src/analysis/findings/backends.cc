@@ -7,8 +7,7 @@
 #include "analysis/findings/survey.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
-#include "profile/inserted.h"
-#include "profile/words.h"
+#include "core/profile/words.h"
 
 namespace opmeter::findings {
 namespace {
@@ -58,21 +57,10 @@ void LookAtFallback(Survey& survey, const std::string& backend,
   unsure.operators = std::move(copies.rows);
 }
 
-bool IsWholePart(const Survey& survey, const OperatorSummary& op) {
-  if (survey.is_from("onnxruntime")) return IsCompiledPart(op.name, op.type, op.backend);
-  if (survey.is_from("tflite")) {
-    return op.type.find("Delegate") != std::string::npos || op.type.starts_with("LITERT_") ||
-           op.type == "DELEGATE" || op.type == "DISPATCH_OP" || op.type == "edgetpu-custom-op";
-  }
-  return op.type == "DELEGATE_CALL" || op.type == "_XlaRun" || op.type == "XlaLaunch" ||
-         op.type == "TRTEngineOp" || op.name.starts_with("{ForeignNode[");
-}
-
 void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_container) {
   constexpr double kLarge = 0.2;
-  const Selection parts = survey.Select([&](const OperatorSummary& op) {
-    return is_container[op.id] == 0 && IsWholePart(survey, op);
-  });
+  const Selection parts = survey.Select(
+      [&](const OperatorSummary& op) { return is_container[op.id] == 0 && op.is_opaque; });
   if (parts.share < kLarge) return;
   const OperatorSummary& largest = survey.summary.operators[parts.rows[0]];
   const std::string maker = largest.backend.empty() || largest.backend == "CPU" ? "A compiler"
@@ -111,12 +99,11 @@ std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
             summary.device ? "Go by the device's times, which are given apart."
                            : "Use the device's own profiler to see that work."};
   }
-  if (summary.recorded && summary.profiler) {
+  if (summary.is_recording() && summary.profiler) {
     return {"it is the cost of the call itself, and any wait for a core or for Python's lock",
             "Give each call more work, or let fewer callers run at once."};
   }
-  const bool can_run =
-      survey.is_from("onnxruntime") || survey.is_from("tflite") || survey.is_from("tensorflow");
+  const bool can_run = summary.source.traits->can_be_measured;
   if (survey.profile.aggregates && !can_run) {
     return {
         "the tool's table leaves it out: it may be transfers, waits, or the layers inside a "

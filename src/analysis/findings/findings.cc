@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "analysis/findings/survey.h"
@@ -63,16 +62,9 @@ std::string_view Survey::setting(std::string_view name) const {
   return found_one == summary.source.settings.end() ? std::string_view() : found_one->value;
 }
 
-int Survey::threads() const {
-  const std::string_view digits = setting("threads");
-  std::uint16_t count = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), count);
-  return count;
-}
-
 std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
                                          std::string_view a_only) const {
-  if (!profile.measurement) return {};
+  if (!profile.is_measurement()) return {};
   const std::string& model = summary.source.model;
   std::vector<std::string> words = {"opmeter", "compare",
                                     model.starts_with('-') ? "./" + model : model};

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "analysis/findings/survey.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter::findings {
 namespace {
@@ -22,7 +22,7 @@ int WholeCores(double quota) { return static_cast<int>(std::clamp(quota, 1.0, 1e
 void LookAtConditions(Survey& survey, const Conditions& conditions) {
   constexpr double kNoisy = 0.1;
   if (conditions.wall <= Nanos(0)) return;
-  const int threads = survey.threads();
+  const int threads = survey.summary.source.threads;
   const int cores = conditions.usable_cores;
   const auto of_wall = [&](Nanos time, int among) {
     return std::min(MeanNanos(time) / conditions.wall / std::max(among, 1), 1.0);

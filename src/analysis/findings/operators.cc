@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/findings/survey.h"
+#include "analysis/names.h"
 #include "analysis/operator_times.h"
 
 namespace opmeter::findings {
@@ -15,10 +16,16 @@ using namespace std::chrono_literals;
 
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
+std::vector<std::string> AgainstPlainLayout(const Survey& survey) {
+  const OptimisationSetting& setting = survey.summary.source.traits->optimisation;
+  if (setting.without_layouts.empty()) return {};
+  return survey.Compare(
+      {fmt::format("--b-{}", setting.name), std::string(setting.without_layouts)});
+}
+
 // Of ONNX Runtime's dynamic quantiser, which turns a product's integers to floats in these steps.
 bool Rescales(const OperatorSummary& op) {
-  return (op.type == "Mul" &&
-          (op.name.ends_with("_output_scale_mul") || op.name.ends_with("_scales_mul"))) ||
+  return (op.type == "Mul" && !KernelRescaledBy(op.name).empty()) ||
          (op.type == "Cast" && op.name.ends_with("_output_quantized_cast"));
 }
 
@@ -68,7 +75,7 @@ void LookForLayouts(Survey& survey) {
                             after.empty() ? "" : ", for operators that run outside it: " + after),
                 "That layout speeds up the convolutions, and the model is often slower without it, "
                 "so test first. Fusing or replacing the operators between them saves conversions.",
-                survey.Compare({"--b-opt-level", "extended"})},
+                AgainstPlainLayout(survey)},
                reorders);
   }
   const Selection others = survey.Select([&](const OperatorSummary& op) {
@@ -163,7 +170,7 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
   constexpr double kNoGain = 1.15;
   constexpr double kLarge = 0.2;
   const Profile& profile = survey.profile;
-  const int threads = survey.threads();
+  const int threads = survey.summary.source.threads;
   if (threads < 2) return;
   const Table<OpId, Nanos> on_all = MedianTimes(profile, survey.summary.used_runs);
   Selection serial = survey.Select([&](const OperatorSummary& op) {

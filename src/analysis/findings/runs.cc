@@ -8,7 +8,7 @@
 #include "analysis/findings/survey.h"
 #include "analysis/operator_times.h"
 #include "analysis/statistics.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter::findings {
 namespace {
@@ -140,7 +140,7 @@ void LookAtRuns(Survey& survey) {
   const Summary& summary = survey.summary;
   const LatencyFigures& latency = summary.latency;
   if (summary.recorded) return LookAtRecording(survey, *summary.recorded);
-  if (!survey.profile.measurement && !survey.profile.aggregates) return LookAtTimeline(survey);
+  if (summary.kind == ProfileKind::kTrace) return LookAtTimeline(survey);
   // The runs of a mix did different work.
   if (survey.profile.measurement && survey.profile.measurement->is_mix()) return;
   const std::optional<Nanos> usual = latency.median ? latency.median : latency.mean;

@@ -11,14 +11,13 @@ namespace {
 
 // The race against full optimisation, if that was turned down.
 std::vector<std::string> AgainstOptimised(const Survey& survey) {
-  const std::string_view level = survey.setting("opt-level");
-  // The last level only changes the layout of convolutions.
+  const auto& [name, full, without_layouts] = survey.summary.source.traits->optimisation;
+  const std::string_view level = survey.setting(name);
   const bool may_gain =
-      level != "extended" ||
+      level != without_layouts ||
       std::ranges::count(survey.summary.operators, "convolution", &OperatorSummary::family) > 0;
-  if (!level.empty() && level != "all" && may_gain) return survey.Compare({"--b-opt-level", "all"});
-  if (survey.setting("xnnpack") == "off") return survey.Compare({"--b-xnnpack", "on"});
-  return {};
+  if (level.empty() || level == full || !may_gain) return {};
+  return survey.Compare({fmt::format("--b-{}", name), std::string(full)});
 }
 
 void LookAtOptimisation(Survey& survey) {

@@ -43,9 +43,6 @@ class Survey {
   std::string TypesOf(const std::vector<std::size_t>& rows) const;
   // Empty if the source does not give it.
   std::string_view setting(std::string_view name) const;
-  // 0 if unknown, as where a backend starts threads of its own.
-  int threads() const;
-  bool is_from(std::string_view format) const { return summary.source.format == format; }
 
   // The command that races the measured set-up against these flags; none for a profile that opmeter
   // did not measure. Flags of its own that start with `a_only` are kept from the other side.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "analysis/findings/survey.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 
 namespace opmeter::findings {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/operator_times.h"
-#include "profile/work/work.h"
+#include "core/profile/work.h"
 
 namespace opmeter {
 namespace {
@@ -160,8 +160,8 @@ bool IsTooShortToTime(const OperatorSummary& row) { return row.raw && row.self <
 // The time that the work took, or 0.
 Seconds WorkingTime(const Profile& profile, const OperatorSummary& row) {
   if (row.queues_only) return row.device.value_or(Nanos(0));
-  // XNNPACK rounds each call down to whole microseconds, which loses half of one on average.
-  const bool is_rounded = profile.source.format == "tflite" && row.backend == "XNNPACK";
+  // Rounding a call down to whole microseconds loses half of one on average.
+  const bool is_rounded = profile.source.traits->is_rounded_down(profile.operators[row.id]);
   return row.self + row.calls * Nanos(is_rounded ? 500 : 0);
 }
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "core/profile/timeline.h"
 #include "formats/content.h"
 #include "formats/trace_json/event_stream.h"
 #include "formats/trace_json/flat_event.h"
 #include "formats/trace_json/names.h"
 #include "formats/trace_json/opening.h"
-#include "profile/timeline.h"
 
 namespace opmeter::chrome {
 namespace {

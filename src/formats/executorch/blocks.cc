@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "profile/timeline.h"
+#include "core/profile/timeline.h"
 
 namespace opmeter::executorch {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/result.h"
+#include "core/profile/profile.h"
 #include "formats/executorch/etdump_generated.h"
-#include "profile/profile.h"
 
 namespace opmeter::executorch {
 

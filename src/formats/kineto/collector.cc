@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "profile/timeline.h"
-#include "profile/words.h"
+#include "core/profile/timeline.h"
+#include "core/profile/words.h"
 
 namespace opmeter::kineto {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <string_view>
 
+#include "core/profile/profile.h"
 #include "formats/kineto/launches.h"
 #include "formats/trace_json/event.h"
 #include "formats/trace_json/losses.h"
 #include "formats/trace_json/names.h"
-#include "profile/profile.h"
 
 namespace opmeter::kineto {
 

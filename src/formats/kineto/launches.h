@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/profile/kernels.h"
+#include "core/profile/profile.h"
 #include "formats/trace_json/event.h"
 #include "formats/trace_json/names.h"
-#include "profile/kernels.h"
-#include "profile/profile.h"
 
 namespace opmeter::kineto {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "tensor/tensor.h"
+#include "core/tensor/tensor.h"
 
 // NumPy's array files. Nothing is ever unpickled.
 namespace opmeter::numpy {

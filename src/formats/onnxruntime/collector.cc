@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/profile/timeline.h"
+#include "core/profile/work.h"
+#include "core/tensor/tensor.h"
+#include "formats/onnxruntime/operators.h"
 #include "formats/onnxruntime/structure.h"
-#include "profile/inserted.h"
-#include "profile/timeline.h"
-#include "profile/work/onnx.h"
-#include "profile/work/work.h"
-#include "tensor/tensor.h"
+#include "formats/onnxruntime/work.h"
 
 namespace opmeter::onnxruntime {
 namespace {

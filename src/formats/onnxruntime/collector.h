@@ -6,11 +6,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/profile/profile.h"
 #include "formats/onnxruntime/event.h"
 #include "formats/onnxruntime/json_text.h"
 #include "formats/onnxruntime/kernel_events.h"
 #include "formats/trace_json/losses.h"
-#include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
 
@@ -36,7 +36,7 @@ class Collector {
     std::string output_shapes;
     OpId op{};
     ShapeId number{};
-    Call* next = nullptr;  // The one that followed it last time, as it nearly always will again.
+    Call* next = nullptr;  // The call that followed it last time, as it nearly always will again.
   };
 
   TrackId TrackOf(const Event& event);

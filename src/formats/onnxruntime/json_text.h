@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::onnxruntime {
 

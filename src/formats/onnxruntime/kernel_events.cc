@@ -87,7 +87,7 @@ void KernelEvents::Attach(JsonParser& json, Profile& profile) && {
     }
   }
   if (has_own_clock_) MoveOntoHostClock();
-  // Those of a run that was dropped would be added to the last one that was kept.
+  // The kernels of a run that was dropped would be added to the last run that was kept.
   if (const std::optional<Nanos> length = profile.runs.back().duration;
       length && std::ranges::count(profile.warnings, "unfinished_run", &Warning::code) > 0) {
     std::erase_if(kernels_, [&](const FoundKernel& kernel) {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/profile/kernels.h"
 #include "formats/onnxruntime/event.h"
 #include "formats/onnxruntime/json_text.h"
-#include "profile/kernels.h"
 
 namespace opmeter::onnxruntime {
 

@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstring>
 
+#include "core/profile/profile.h"
 #include "formats/onnxruntime/any_layout.h"
 #include "formats/text.h"
 #include "formats/trace_json/byte_masks.h"
-#include "profile/profile.h"
 
 namespace opmeter::onnxruntime {
 namespace {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
+#include "formats/onnxruntime/traits.h"
 
 // The JSON profile that ONNX Runtime writes, for a session or for one run.
 namespace opmeter::onnxruntime {

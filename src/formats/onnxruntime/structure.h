@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 // What the file does not say, and an arranged timeline shows.
 namespace opmeter::onnxruntime {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::openvino {
 

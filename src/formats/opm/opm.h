@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
 
 // opmeter's own saved profiles.
 namespace opmeter::opm {

@@ -4,11 +4,11 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include "app/wire/recording.h"
+#include "core/profile/recorded.h"
 #include "formats/content.h"
 #include "formats/opm/opm.h"
 #include "formats/opm/opm.pb.h"
-#include "profile/recorded.h"
-#include "wire/recording.h"
 
 namespace opmeter::opm {
 namespace {

@@ -4,9 +4,9 @@
 #include <boost/endian/conversion.hpp>
 #include <memory>
 
+#include "core/profile/recorded.h"
 #include "formats/opm/opm.h"
 #include "formats/opm/opm.pb.h"
-#include "profile/recorded.h"
 
 namespace opmeter::opm {
 namespace {

@@ -4,10 +4,11 @@
 #include <charconv>
 #include <span>
 
+#include "app/wire/shapes.h"
 #include "base/hash.h"
 #include "base/privacy.h"
+#include "formats/formats.h"
 #include "formats/opr/view.h"
-#include "wire/shapes.h"
 
 namespace opmeter::opr {
 namespace {
@@ -152,6 +153,7 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   recorded.hash = Text((*facts)["hash"]);
   if (const std::string_view runtime = Text((*facts)["runtime"]); !runtime.empty())
     profile.source.format = runtime;
+  profile.source.traits = &TraitsOf(profile.source.format);
   profile.source.runtime_version = Text((*facts)["runtime_version"]);
   if (simdjson::dom::object settings; (*facts)["settings"].get(settings) == simdjson::SUCCESS) {
     for (const auto [name, value] : settings) {

@@ -1,7 +1,8 @@
+#include "formats/onnxruntime/operators.h"
+
 #include <fmt/format.h>
 
 #include "formats/opr/view.h"
-#include "profile/inserted.h"
 
 namespace opmeter::opr {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
 
 // The recordings that libopmeter makes inside apps.
 namespace opmeter::opr {

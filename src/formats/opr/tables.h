@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "app/wire/recording.h"
 #include "base/result.h"
-#include "wire/recording.h"
 
 namespace opmeter::opr {
 

@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
+#include "core/profile/recorded.h"
 #include "formats/json_document.h"
 #include "formats/opr/contents.h"
-#include "profile/recorded.h"
 
 namespace opmeter::opr {
 

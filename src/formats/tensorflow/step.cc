@@ -7,9 +7,9 @@
 #include <map>
 #include <tuple>
 
+#include "core/profile/kernels.h"
+#include "core/profile/timeline.h"
 #include "formats/text.h"
-#include "profile/kernels.h"
-#include "profile/timeline.h"
 
 namespace opmeter::tensorflow {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 // One traced step, as RunMetadata and timelines both hold it.
 namespace opmeter::tensorflow {

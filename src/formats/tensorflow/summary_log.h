@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "core/profile/profile.h"
 #include "formats/tensorflow/summary_text.h"
-#include "profile/profile.h"
 
 namespace opmeter::tensorflow {
 

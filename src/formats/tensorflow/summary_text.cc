@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/profile/profile.h"
 #include "formats/text.h"
-#include "profile/profile.h"
 
 namespace opmeter::tensorflow {
 namespace {

@@ -30,7 +30,7 @@ struct PrintedSummary {
 
 bool HasNodeTable(std::string_view text);
 
-// Those that have a node, in order.
+// The summaries that have a node, in order.
 std::vector<PrintedSummary> ParseSummaries(std::string_view text);
 
 }  // namespace opmeter::tensorflow

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
 
 // The Chrome trace that tensorflow.python.client.timeline makes of one step.
 namespace opmeter::tensorflow {

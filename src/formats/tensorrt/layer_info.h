@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::tensorrt {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::tensorrt {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::tensorrt {
 

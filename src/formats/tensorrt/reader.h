@@ -3,8 +3,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/input.h"
-#include "profile/profile.h"
+#include "core/io/input.h"
+#include "core/profile/profile.h"
+#include "formats/tensorrt/traits.h"
 
 namespace opmeter::tensorrt {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 // One benchmark, whichever form it was written in.
 namespace opmeter::tflite {
@@ -32,7 +32,7 @@ struct Graph {
 
 struct Benchmark {
   Source source;
-  std::set<std::string> delegates;  // Those that the log says were created.
+  std::set<std::string> delegates;  // The delegates that the log says were created.
   LatencyFigures latency;
   std::optional<std::uint64_t> timed_runs;  // Behind the latency.
   std::vector<Graph> graphs;

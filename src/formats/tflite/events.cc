@@ -6,8 +6,9 @@
 #include <map>
 #include <tuple>
 
+#include "core/profile/validate.h"
 #include "formats/tflite/delegates.h"
-#include "profile/validate.h"
+#include "formats/tflite/traits.h"
 
 namespace opmeter::tflite {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 class EventBuilder {
  public:
   EventBuilder() {
-    profile_.source.format = "tflite";
+    profile_.source = {.format = "tflite", .traits = &kTraits};
     profile_.tracks.Add({"caller"});
   }
 

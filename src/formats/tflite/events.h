@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/profile.h"
-#include "profile/trace_event.h"
+#include "core/profile/profile.h"
+#include "core/profile/trace_event.h"
 
 namespace opmeter::tflite {
 

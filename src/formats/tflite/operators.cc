@@ -156,7 +156,7 @@ class Builder {
          "count twice");
   }
 
-  // The one that timed operators which are not plainly XNNPACK's.
+  // The delegate that timed operators which are not plainly XNNPACK's.
   std::string ProfilingDelegate() const {
     std::set<std::string> others = benchmark_.delegates;
     const bool has_xnnpack = others.erase(std::string(kXnnpack)) > 0;

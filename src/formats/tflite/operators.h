@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/profile/profile.h"
 #include "formats/tflite/benchmark.h"
-#include "profile/profile.h"
 
 namespace opmeter::tflite {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::trace_json {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "core/io/input.h"
 #include "formats/trace_json/event.h"
 #include "formats/trace_json/losses.h"
-#include "io/input.h"
 
 namespace opmeter::trace_json {
 

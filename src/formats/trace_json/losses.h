@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::trace_json {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/profile/profile.h"
 #include "formats/trace_json/event.h"
-#include "profile/profile.h"
 
 namespace opmeter::trace_json {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "io/input.h"
+#include "core/io/input.h"
 
 // A Chrome trace is a JSON array of events, or an object that has one under "traceEvents". Other
 // text, such as a Markdown fence or a log, may come first.

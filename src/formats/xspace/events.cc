@@ -1,6 +1,6 @@
 #include "formats/xspace/events.h"
 
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 namespace opmeter::xspace {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/profile/profile.h"
 #include "formats/xspace/events.h"
-#include "profile/profile.h"
 
 namespace opmeter::xspace {
 

@@ -7,11 +7,11 @@
 #include <set>
 #include <tuple>
 
+#include "core/profile/kernels.h"
+#include "core/profile/timeline.h"
 #include "formats/text.h"
 #include "formats/xspace/events.h"
 #include "formats/xspace/pooled_work.h"
-#include "profile/kernels.h"
-#include "profile/timeline.h"
 
 namespace opmeter::xspace {
 namespace {

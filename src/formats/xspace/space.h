@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/result.h"
+#include "core/profile/profile.h"
 #include "formats/xspace/xspace.pb.h"
-#include "profile/profile.h"
 
 namespace opmeter::xspace {
 

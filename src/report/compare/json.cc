@@ -153,8 +153,8 @@ std::string RenderJson(const Tuning& tuning) {
   Json winner;
   if (!tuning.winner.empty()) {
     for (const auto& [name, value] : tuning.winner) winner["settings"][name] = value;
-    winner["flags"] = TuningFlags(tuning);
-    winner["code"] = TuningCode(tuning);
+    winner["flags"] = tuning.flags;
+    winner["code"] = tuning.code;
   }
   return Dump({{"schema", kSchema},
                {"source", ToJson(tuning.source)},

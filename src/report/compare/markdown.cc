@@ -4,6 +4,7 @@
 
 #include "report/compare/words.h"
 #include "report/headline.h"
+#include "report/python.h"
 #include "report/text.h"
 #include "report/units.h"
 

@@ -196,13 +196,4 @@ std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice) {
   return nodes;
 }
 
-std::string PythonList(const std::vector<std::string>& names) {
-  std::vector<std::string> quoted;
-  for (const std::string& name : names) {
-    quoted.push_back(Dump(name));
-    quoted.back().pop_back();
-  }
-  return fmt::format("[{}]", fmt::join(quoted, ", "));
-}
-
 }  // namespace opmeter

@@ -28,7 +28,7 @@ struct FigureRow {
   std::string label;
   Both<std::string> values;
 };
-// Those that both sides have.
+// The figures that both sides have.
 std::vector<FigureRow> FigureRows(const Comparison& comparison);
 
 // `quote` makes safe whatever came from a model or a file.
@@ -49,11 +49,5 @@ struct ShownGroups {
 ShownGroups ChooseGroups(const Comparison& comparison, std::size_t top);
 
 std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice);
-// A Python list, in ASCII.
-std::string PythonList(const std::vector<std::string>& names);
-
-// The winner's settings, as opmeter's flags and as lines of Python.
-std::string TuningFlags(const Tuning& tuning);
-std::vector<std::string> TuningCode(const Tuning& tuning);
 
 }  // namespace opmeter

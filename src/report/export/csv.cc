@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/io/utf8.h"
 #include "report/export/text.h"
 #include "report/export/writers.h"
 #include "report/json_values.h"

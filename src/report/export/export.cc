@@ -29,37 +29,37 @@ std::string Lack(const Excerpt& excerpt, Content content) {
   const std::string others = "use --to pprof, folded or csv";
   if (content == kCalls && CountCalls(excerpt) > 0) return "";
   if (excerpt.summary.operators.empty()) {
-    return profile.recorded ? "it has no sampled operators; `opmeter show --json` gives the rest"
-                            : "no operator ran in the runs that were picked";
+    return profile.is_recording()
+               ? "it has no sampled operators; `opmeter show --json` gives the rest"
+               : "no operator ran in the runs that were picked";
   }
   if (content == kCalls) {
-    return (profile.recorded ? "the slow runs that it kept have no events, so it has no timeline; "
-                             : "it holds only averages, so it has no timeline; ") +
+    return (profile.is_recording()
+                ? "the slow runs that it kept have no events, so it has no timeline; "
+                : "it holds only averages, so it has no timeline; ") +
            others;
   }
   if (content == kTotals) return "";
-  const std::string& format = profile.source.format;
-  if (format == "tensorflow")
-    return "Model Explorer knows TensorFlow's nodes by numbers that no profile has; " + others;
+  const Traits& traits = *profile.source.traits;
+  if (!traits.why_not_explorable.empty())
+    return fmt::format("{}; {}", traits.why_not_explorable, others);
   if (!NodeTimesOf(excerpt).by_name.empty()) return "";
-  std::string remedy;
-  if (format == "onnxruntime") remedy = "give --model with its model, or ";
-  if (format == "tensorrt") remedy = "give its --exportLayerInfo file too, or ";
-  if (format == "tflite") remedy = "export what `opmeter run MODEL -o FILE.opm` saves, or ";
-  return "no operator is linked to a node of the model; " + remedy + others;
+  return fmt::format("no operator is linked to a node of the model; {}{}{}",
+                     traits.if_nothing_is_linked,
+                     traits.if_nothing_is_linked.empty() ? "" : ", or ", others);
 }
 
 std::string DescribeRuns(const Excerpt& excerpt) {
   const std::vector<RunId>& used = excerpt.summary.used_runs;
   if (used.empty()) {
     const std::optional<Aggregates>& averages = excerpt.profile.aggregates;
-    const std::string_view sort = excerpt.profile.recorded ? "sampled runs" : "runs";
+    const std::string_view sort = excerpt.profile.is_recording() ? "sampled runs" : "runs";
     return averages && averages->runs ? fmt::format("{} {}", *averages->runs, sort) : "its runs";
   }
   const std::uint64_t first = excerpt.first_run + static_cast<std::uint64_t>(used.front());
   const std::uint64_t end = excerpt.first_run + static_cast<std::uint64_t>(used.back()) + 1;
   return fmt::format("{} of {} {}runs ({}:{}{})", used.size(), excerpt.all_runs,
-                     excerpt.profile.measurement ? "profiled " : "", first, end,
+                     excerpt.profile.is_measurement() ? "profiled " : "", first, end,
                      end - first > used.size() ? ", less those that failed" : "");
 }
 
@@ -74,7 +74,7 @@ Result<std::vector<std::string>> KeepFitting(const Format& format, std::vector<E
     const std::string lack = Lack(excerpt, format.content);
     if (lack.empty()) return false;
     warnings.push_back(fmt::format("left out {}: {}", excerpt.label, lack));
-    // One that another format could hold has the more useful advice.
+    // A profile that another format could hold has the more useful advice.
     if (error.empty() || !excerpt.summary.operators.empty())
       error = fmt::format("{}: {}", excerpt.profile.source.file, lack);
     return true;
@@ -95,7 +95,7 @@ std::string Describe(const Excerpt& excerpt, Content content) {
                        is_corrected ? ", corrected for the profiler's cost" : "");
   }
   return fmt::format("{} calls in {}{}{}", CountCalls(excerpt),
-                     excerpt.profile.recorded
+                     excerpt.profile.is_recording()
                          ? "the few runs that were kept for being slow, or just after one"
                          : DescribeRuns(excerpt),
                      is_corrected ? ", with the profiler's cost left in" : "",

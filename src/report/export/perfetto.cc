@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "analysis/export/slices.h"
+#include "core/io/utf8.h"
 #include "report/export/perfetto.pb.h"
 #include "report/export/text.h"
 #include "report/export/writers.h"

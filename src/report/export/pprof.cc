@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "core/io/utf8.h"
 #include "report/export/pprof.pb.h"
 #include "report/export/text.h"
 #include "report/export/writers.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/compile.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace opmeter::exports {
@@ -13,12 +12,6 @@ std::string OnOneLine(const nlohmann::json& json) {
 }
 
 }  // namespace
-
-std::string ValidUtf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char one) { return one < 0x80; }))
-    return std::string(text);
-  return nlohmann::json::parse(JsonString(text)).get<std::string>();
-}
 
 std::string JsonString(std::string_view text) { return OnOneLine(text); }
 

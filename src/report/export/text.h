@@ -9,7 +9,6 @@
 // As in `show --json`, what is not UTF-8 becomes U+FFFD.
 namespace opmeter::exports {
 
-std::string ValidUtf8(std::string_view text);
 std::string JsonString(std::string_view text);
 std::string JsonStrings(const std::vector<std::string>& texts);
 

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <ranges>
 
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
+#include "core/tensor/tensor.h"
 #include "report/compare/json.h"
 #include "report/compare/words.h"
 #include "report/headline.h"
 #include "report/html/page.h"
+#include "report/python.h"
 #include "report/recording/render.h"
 #include "report/tables.h"
 #include "report/text.h"
-#include "tensor/tensor.h"
 
 namespace opmeter {
 namespace {
@@ -181,7 +182,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                 summary.recorded ? JsonLines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
   json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
-  const bool needs_way = summary.recorded && summary.operators.empty();
+  const bool needs_way = summary.is_recording() && summary.operators.empty();
   json["way_to_operators"] = JsonLines(needs_way ? RenderWayToOperators(summary) : "");
   json["summary"] = Abridged(summary, detail);
   return json;
@@ -252,8 +253,7 @@ Json ToJson(const Comparison& all, const PageContent& content) {
 }  // namespace
 
 std::string RenderHtml(const PageContent& content) {
-  const bool has_recordings = std::ranges::any_of(
-      content.summaries, [](const Summary& one) { return one.recorded != nullptr; });
+  const bool has_recordings = std::ranges::any_of(content.summaries, &Summary::is_recording);
   Json data = {
       {"comparisons",
        ListOf(content.comparisons, [&](const Comparison& one) { return ToJson(one, content); })},

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
+#include "core/tensor/tensor.h"
 #include "report/json_values.h"
-#include "tensor/tensor.h"
 
 namespace opmeter::parquet {
 namespace {
@@ -34,7 +34,7 @@ Json Packed(const Json& value) { return value.empty() ? Json() : Json(OneLine(va
 bool CountsArePossible(const Profile& profile) {
   if (profile.aggregates && profile.aggregates->runs.value_or(0) > kMostRuns) return false;
   if (profile.measurement) return profile.measurement->warmup_runs <= kMostRuns;
-  if (!profile.recorded) return true;
+  if (!profile.is_recording()) return true;
   std::uint64_t total = 0;
   const auto add = [&](std::uint64_t count) { total += std::min(count, kMostRuns + 1); };
   for (const RecordedShape& shape : profile.recorded->shapes) {
@@ -84,7 +84,7 @@ Json SessionRow(const Profile& profile, const Summary& summary) {
   std::ranges::stable_sort(sorted, {}, &Setting::name);
   Json settings = Json::object();
   for (const auto& [name, value] : sorted) settings[name] = value;
-  Json row = {{"recorded", profile.recorded != nullptr},
+  Json row = {{"recorded", profile.is_recording()},
               {"file", OrNull(source.file)},
               {"process", OrNull(source.process)},
               {"model", OrNull(source.model)},
@@ -105,7 +105,7 @@ Json SessionRow(const Profile& profile, const Summary& summary) {
   const Json latency = ToJson(summary.latency);
   for (const auto& figure : latency.items()) row[figure.key() + "_ns"] = figure.value();
   for (const Warning& warning : summary.warnings) {
-    // That one is of the folder.
+    // This warning is about the folder, and not the profile.
     if (warning.code != "file_skipped") row["warnings"].push_back(warning.code);
   }
   if (profile.recorded) AddRecordedFacts(*profile.recorded, row);
@@ -193,7 +193,7 @@ Json OperatorRows(const Summary& summary) {
 bool HasSession(const Profile& profile) { return !profile.recorded || profile.recorded->model > 0; }
 
 std::string SessionOf(const Profile& profile, std::size_t place) {
-  if (!profile.recorded) return std::to_string(place);
+  if (!profile.is_recording()) return std::to_string(place);
   return fmt::format("{}/{}/{}", profile.source.process, profile.recorded->process->start_unix_ns,
                      profile.recorded->model);
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/summary.h"
 #include "base/result.h"
-#include "profile/profile.h"
+#include "core/profile/profile.h"
 
 // The rows of the tables in docs/fleet.md. Their types are in the Python package's
 // fleet/_tables.py.

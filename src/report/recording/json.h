@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 #include "report/json_values.h"
 
 namespace opmeter {

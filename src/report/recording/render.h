@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analysis/summary.h"
-#include "profile/recorded.h"
+#include "core/profile/recorded.h"
 #include "report/style.h"
 
 namespace opmeter {

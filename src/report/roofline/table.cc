@@ -89,9 +89,10 @@ std::string RoofRows(const Roof& roof, bool is_sure, const Style& style) {
 
 std::string Totals(const Summary& summary, const Style& style) {
   if (!summary.roofline) {
-    return Row("counted",
-               {"nothing: that needs `run` on ONNX or TFLite,", "or ONNX Runtime's profile"}, style,
-               2, " ");
+    return Row(
+        "counted",
+        {"nothing: this profile lacks the operators' shapes,", "or their types have no count"},
+        style, 2, " ");
   }
   const Roofline& roofline = *summary.roofline;
   const std::string counted =

@@ -1,0 +1,155 @@
+#include "agent/installation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+#include <vector>
+
+#include "agent/folders.h"
+#include "base/os_children.h"
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define OPMETER_RUNTIME(id)    \
+  namespace opmeter::id {      \
+  extern const Loader kLoader; \
+  }
+#include "runtimes/table.def"
+#undef OPMETER_RUNTIME
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace opmeter::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> PackageFolders(const fs::path& environment) {
+  std::vector<fs::path> folders = EntriesStartingWith(environment / "lib", "python3");
+  for (fs::path& folder : folders) folder /= "site-packages";
+  return folders;
+}
+
+// The folder that holds libexec/opmeter/opmeter-agent.
+fs::path OwnPrefix() { return os::OwnProgram().parent_path().parent_path().parent_path(); }
+
+Result<std::string> OutputOf(std::vector<std::string> command) {
+  OPMETER_ASSIGN(auto pipe, os::MakePipe());
+  OPMETER_ASSIGN(const int child, os::Spawn(std::move(command), {{1, pipe[1].get()}}));
+  pipe[1] = Descriptor();
+  std::string output = os::ReadToEnd(pipe[0].get());
+  os::EndChild(child);
+  return output;
+}
+
+std::vector<fs::path> PackageFoldersOfPython() {
+  // The first entry is the working folder, where nothing should be loaded from.
+  const Result<std::string> output =
+      OutputOf({"python3", "-c", "import sys; print(*filter(None, sys.path), sep='\\n')"});
+  std::vector<fs::path> folders;
+  std::istringstream lines(output.ok() ? *output : "");
+  for (std::string line; std::getline(lines, line);) folders.emplace_back(line);
+  return folders;
+}
+
+std::optional<fs::path> LibraryIn(const fs::path& folder, const RuntimeInfo& package) {
+  const std::vector<fs::path> libraries = EntriesStartingWith(folder, package.library);
+  return libraries.empty() ? std::nullopt : std::optional(fs::absolute(libraries.front()));
+}
+
+// A wheel's folder NAME stands beside NAME-VERSION.dist-info.
+std::string WheelVersion(const fs::path& folder) {
+  const std::string start = folder.filename().native() + "-";
+  const std::vector<fs::path> records = EntriesStartingWith(folder.parent_path(), start);
+  return records.size() == 1 && records[0].extension() == ".dist-info"
+             ? records[0].stem().native().substr(start.size())
+             : "";
+}
+
+RuntimeLocation LocationOf(const fs::path& library, std::string place) {
+  return {library, std::move(place), WheelVersion(library.parent_path())};
+}
+
+class Search {
+ public:
+  explicit Search(const Loader& loader) : loader_(loader), package_(loader.info) {}
+
+  std::optional<RuntimeLocation> In(const std::vector<fs::path>& folders, std::string place) {
+    for (const fs::path& packages : folders) {
+      const fs::path native = packages / package_.folder;
+      if (const std::optional<fs::path> library = LibraryIn(native, package_)) {
+        RuntimeLocation location = LocationOf(*library, std::move(place));
+        if (loader_.look_beside != nullptr) loader_.look_beside(packages, location);
+        return location;
+      }
+      if (std::error_code ignored; fs::exists(native, ignored)) old_wheel_ = packages;
+    }
+    return std::nullopt;
+  }
+
+  Status Failure(std::string_view message) const {
+    if (old_wheel_.empty()) return NotFound(message);
+    return NotFound(
+        fmt::format("the {0} in {1} has no C library, which wheels hold from {2}; run `pip install "
+                    "-U {0}`, or give a {3} with --runtime-lib",
+                    package_.wheel, old_wheel_.native(), package_.oldest_wheel, package_.library));
+  }
+
+ private:
+  const Loader& loader_;
+  const RuntimeInfo& package_;
+  fs::path old_wheel_;
+};
+
+Result<RuntimeLocation> FindGiven(const Loader& loader, const fs::path& given) {
+  const RuntimeInfo& package = loader.info;
+  const std::string flag = "--runtime-lib";
+  std::error_code error;
+  const fs::file_status status = fs::status(given, error);
+  if (error) return SystemError(error.value(), flag + " " + given.native());
+  if (!fs::is_directory(status)) return LocationOf(fs::absolute(given), flag);
+  Search search(loader);
+  if (auto found = search.In(PackageFolders(given), flag)) return *found;
+  for (const fs::path& folder : {given, given / "lib"}) {
+    if (const auto library = LibraryIn(folder, package)) return LocationOf(*library, flag);
+  }
+  return search.Failure(
+      fmt::format("{} {}: it holds no {}", flag, given.native(), package.library));
+}
+
+}  // namespace
+
+Result<const Loader*> LoaderOf(std::string_view runtime) {
+#define OPMETER_RUNTIME(id) \
+  if (runtime == #id) return &id::kLoader;
+#include "runtimes/table.def"
+#undef OPMETER_RUNTIME
+  return Unsupported(fmt::format("this agent does not know {}; install a newer one", runtime));
+}
+
+Result<RuntimeLocation> FindRuntime(const Loader& loader, const fs::path& given) {
+  const RuntimeInfo& package = loader.info;
+  if (!given.empty()) return FindGiven(loader, given);
+  Search search(loader);
+  // The wheel's command is inside its package.
+  if (std::error_code ignored; fs::exists(OwnPrefix() / "__init__.py", ignored)) {
+    if (auto found = search.In({OwnPrefix().parent_path()}, "opmeter's Python environment"))
+      return *found;
+  }
+  // A build folder is not inside an environment, and has a link to the one that serves it.
+  for (const fs::path& own : {OwnPrefix(), OwnPrefix() / "python-env"}) {
+    std::error_code ignored;
+    const auto folders = PackageFolders(fs::weakly_canonical(own, ignored));
+    if (auto found = search.In(folders, "opmeter's Python environment")) return *found;
+  }
+  if (const char* active = std::getenv("VIRTUAL_ENV"); active != nullptr && *active != '\0') {
+    if (auto found = search.In(PackageFolders(active), "VIRTUAL_ENV")) return *found;
+  }
+  if (auto found = search.In(PackageFoldersOfPython(), "python3 on the PATH")) return *found;
+  return search.Failure(
+      fmt::format("{} was not found; run `pip install {}`, or give a {} with --runtime-lib",
+                  package.title, package.wheel, package.library));
+}
+
+}  // namespace opmeter::agent

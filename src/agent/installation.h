@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "base/result.h"
+#include "runtimes/session.h"
+
+// The runtimes that the agent can load, and where they are on its machine.
+namespace opmeter::agent {
+
+Result<const Loader*> LoaderOf(std::string_view runtime);
+
+// Takes the first of: `given`, which is a library or a Python environment or a folder that holds
+// either; the Python environment that opmeter is installed in; VIRTUAL_ENV; python3 on the PATH.
+Result<RuntimeLocation> FindRuntime(const Loader& loader, const std::filesystem::path& given);
+
+}  // namespace opmeter::agent

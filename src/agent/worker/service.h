@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agent/protocol.h"
+#include "runtimes/session.h"
+
+namespace opmeter::agent {
+
+// A worker's work. It keeps to the first runtime that a request names.
+class Service {
+ public:
+  explicit Service(Channel& agent) : agent_(agent) {}
+
+  Reply Answer(WorkerRequest request);
+
+ private:
+  Status LoadRuntime(std::string_view name, const std::string& path);
+
+  Result<RuntimeFacts> Handle(const Describe& request);
+  Result<Loaded> Handle(const Load& request);
+  Result<Done> Handle(SetInputs& request);
+  Result<Timings> Handle(const RunMany& request);
+  Result<Timings> Handle(const ProfileMany& request);
+  Result<Done> Handle(const EndProfiling& request);
+  Result<Profiles> Handle(const TakeProfiles& request);
+  Result<Done> Handle(const Pin& request);
+  Result<Outputs> Handle(const GiveOutputs& request);
+
+  Channel& agent_;
+  std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<Session> session_;
+  std::vector<int> old_threads_;  // From before the model was loaded.
+
+  // For further callers, where a session serves only one.
+  Load load_;
+  std::vector<Tensor> inputs_;
+  std::vector<std::unique_ptr<Session>> others_;
+};
+
+}  // namespace opmeter::agent

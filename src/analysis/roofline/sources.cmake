@@ -1,1 +1,0 @@
-target_sources(opmeter_analysis PRIVATE roofline/roofline.cc)

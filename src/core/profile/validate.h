@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/status.h"
+#include "core/profile/profile.h"
+
+namespace opmeter {
+
+// Checks what analyses take for granted: every id is in its table, parents come first, and times
+// are within the limits. Every profile that is read goes through this.
+Status Validate(const Profile& profile);
+
+}  // namespace opmeter

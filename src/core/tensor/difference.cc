@@ -1,0 +1,119 @@
+#include "core/tensor/difference.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tensor/elements.h"
+
+namespace opmeter {
+namespace {
+
+std::size_t CountOf(const Tensor& tensor) {
+  return ByteSize(ElementType::kUint8, tensor.shape).value_or(0);
+}
+
+Shape Squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
+  double product = 0;
+  double a_squared = 0;
+  double b_squared = 0;
+  bool has_numbers = CountOf(a) == 0;
+  for (std::size_t i = 0; i < CountOf(a); ++i) {
+    const double x = GetElement(a, i);
+    const double y = GetElement(b, i);
+    if (!std::isfinite(x) || !std::isfinite(y)) {
+      if (x != y && !(std::isnan(x) && std::isnan(y)))
+        difference.problem = "NaN or infinity on one side";
+      continue;
+    }
+    difference.largest_error = std::max(difference.largest_error, std::abs(x - y));
+    has_numbers = true;
+    product += x * y;
+    a_squared += x * x;
+    b_squared += y * y;
+  }
+  if (!has_numbers && difference.problem.empty())
+    difference.problem = "only NaN or infinity, on both sides";
+  const double lengths = std::sqrt(a_squared) * std::sqrt(b_squared);
+  const double cosine = lengths > 0 ? product / lengths : a_squared == b_squared ? 1 : 0;
+  difference.least_cosine = std::min(difference.least_cosine, cosine);
+}
+
+void Compare(const Tensor& a, const Tensor& b, OutputDifference& difference) {
+  if (a.type == ElementType::kString || b.type == ElementType::kString) {
+    if (a.type != b.type || a.strings != b.strings) difference.problem = "different text";
+  } else if (IsFloat(a.type) != IsFloat(b.type)) {
+    difference.problem =
+        "types " + std::string(NameOf(a.type)) + " and " + std::string(NameOf(b.type));
+  } else if (Squeezed(a.shape) == Squeezed(b.shape)) {
+    Measure(a, b, difference);
+  } else if (const std::optional<Tensor> moved = WithChannelsMoved(b, a.shape)) {
+    Measure(a, *moved, difference);
+  } else {
+    difference.problem = "shapes " + FormatShape(a.shape) + " and " + FormatShape(b.shape);
+  }
+}
+
+const Tensor* Counterpart(const Tensor& tensor, const std::vector<Tensor>& own,
+                          const std::vector<Tensor>& others) {
+  const auto named = std::ranges::find(others, tensor.name, &Tensor::name);
+  if (named != others.end()) return &*named;
+  const auto alike = [&](const std::vector<Tensor>& side, const std::vector<Tensor>& across) {
+    std::vector<const Tensor*> found;
+    for (const Tensor& one : side) {
+      if (CountOf(one) == CountOf(tensor) &&
+          std::ranges::count(across, one.name, &Tensor::name) == 0)
+        found.push_back(&one);
+    }
+    return found;
+  };
+  const std::vector<const Tensor*> found = alike(others, own);
+  return found.size() == 1 && alike(own, others).size() == 1 ? found[0] : nullptr;
+}
+
+void Note(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+}  // namespace
+
+std::optional<Tensor> WithChannelsMoved(const Tensor& tensor, const Shape& shape) {
+  const Shape& from = tensor.shape;
+  if (from.size() != 4 || tensor.type == ElementType::kString) return std::nullopt;
+  // Either way it is one transposition for each image.
+  std::int64_t rows = 0;
+  if (shape == Shape{from[0], from[2], from[3], from[1]}) rows = from[1];
+  if (shape == Shape{from[0], from[3], from[1], from[2]}) rows = from[1] * from[2];
+  if (rows == 0) return std::nullopt;
+  const std::int64_t image = from[1] * from[2] * from[3];
+  const std::size_t size = SizeOf(tensor.type);
+  Tensor moved{tensor.name, tensor.type, shape, tensor.bytes};
+  for (std::int64_t i = 0; i < from[0] * image; ++i) {
+    const std::int64_t columns = image / rows;
+    const std::int64_t place = i / image * image + i % columns * rows + i % image / columns;
+    tensor.bytes.copy(&moved.bytes[place * size], size, i * size);
+  }
+  return moved;
+}
+
+void OutputDifferences::Add(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  for (const Tensor& tensor : a) {
+    const Tensor* other = Counterpart(tensor, a, b);
+    if (other == nullptr) {
+      Note(only_a, tensor.name);
+      continue;
+    }
+    auto difference = std::ranges::find(shared, tensor.name, &OutputDifference::name);
+    if (difference == shared.end()) difference = shared.insert(difference, {tensor.name});
+    Compare(tensor, *other, *difference);
+  }
+  for (const Tensor& tensor : b) {
+    if (Counterpart(tensor, b, a) == nullptr) Note(only_b, tensor.name);
+  }
+}
+
+}  // namespace opmeter

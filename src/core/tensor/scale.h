@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/tensor/tensor.h"
+
+namespace opmeter {
+
+// An integer q of a quantised tensor stands for step * (q - zero).
+struct Scale {
+  double step = 1;
+  double zero = 0;
+};
+
+// Of a model's quantised tensors, by their names.
+struct Scales {
+  std::map<std::string, Scale> inputs;
+  std::map<std::string, Scale> outputs;
+};
+
+// To float32, and back to the nearest integer that the type holds.
+Tensor Dequantised(const Tensor& tensor, Scale scale);
+Tensor Quantised(const Tensor& tensor, Scale scale, ElementType type);
+
+}  // namespace opmeter

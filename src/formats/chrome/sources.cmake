@@ -1,1 +1,0 @@
-target_sources(opmeter_formats PRIVATE chrome/reader.cc)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+
+#include "core/profile/profile.h"
+
+namespace opmeter::tensorflow {
+
+inline constexpr std::array kFamilies = {kMaxAlongAnAxis, kTalksToOtherDevices};
+
+inline constexpr Traits kTraits = {
+    .title = "TensorFlow",
+    .families = kFamilies,
+    .runs_leave_out_the_call = true,
+    .leaves_out_dead_branches = true,
+    .can_be_measured = true,
+    .optimisation = {"opt-level", "all"},
+    .why_not_explorable = "Model Explorer knows TensorFlow's nodes by numbers that no profile has"};
+
+}  // namespace opmeter::tensorflow

@@ -1,0 +1,213 @@
+#include "measure/compare/live.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "analysis/compare/explain.h"
+#include "analysis/compare/quantisation.h"
+#include "analysis/statistics.h"
+#include "measure/compare/profiles.h"
+#include "runtimes/model_file.h"
+
+namespace opmeter {
+namespace {
+
+Nanos MedianOf(const std::vector<Measurement>& workers, auto figure) {
+  std::vector<Nanos> values(workers.size());
+  std::ranges::transform(workers, values.begin(),
+                         [&](const Measurement& one) { return Nanos(std::invoke(figure, one)); });
+  return Median(values);
+}
+
+// Two figures with the ratio that the turns gave, at the level of those that were measured apart.
+Both<Nanos> WithRatio(Nanos a, Nanos b, double ratio) {
+  const MeanNanos level(std::sqrt(static_cast<double>(a.count()) * static_cast<double>(b.count())));
+  return {std::chrono::round<Nanos>(level / std::sqrt(ratio)),
+          std::chrono::round<Nanos>(level * std::sqrt(ratio))};
+}
+
+Both<Nanos> Latencies(const Race& race, Metric metric, bool has_one_sample) {
+  std::vector<double> ratios;
+  Both<std::vector<Nanos>> in_turns;
+  for (const PairedRuns& pair : race.pairs) {
+    ratios.push_back(LogRatio(metric, pair));
+    in_turns[0].push_back(ValueOf(metric, pair.a));
+    in_turns[1].push_back(ValueOf(metric, pair.b));
+  }
+  // Short turns run slow on both sides, so their ratio holds and their level does not.
+  const auto level = [&](std::size_t side) {
+    if (metric != Metric::kMedian || !has_one_sample) return Median(in_turns[side]);
+    return MedianOf(race.alone[side], [](const Measurement& one) { return Median(one.latencies); });
+  };
+  return WithRatio(level(0), level(1), RatioOf(Centre(ratios)).estimate);
+}
+
+SideFacts FactsOf(const Contender& side, const std::vector<Measurement>& workers,
+                  std::vector<Warning>& warnings) {
+  Profile described;
+  DescribeSource(*side.setup, side.loaded, side.samples[side.typical], described);
+  DescribeWorkload(*side.workload, described);
+  warnings = std::move(described.warnings);
+  return {.source = std::move(described.source),
+          .processes = workers.size(),
+          .load = MedianOf(workers, &Measurement::load),
+          .first_run = MedianOf(workers, &Measurement::first_run),
+          .cpu_per_run = MedianOf(workers, &Measurement::cpu_per_run),
+          .peak_memory_bytes = MedianOf(workers, &Measurement::peak_memory_bytes).count()};
+}
+
+Profile AsRunWould(Profile profile, const Contender& side,
+                   const std::vector<Measurement>& workers) {
+  Measurement measurement = workers.front();
+  for (const Measurement& other : std::span(workers).subspan(1))
+    measurement.latencies.insert(measurement.latencies.end(), other.latencies.begin(),
+                                 other.latencies.end());
+  if (profile.measurement) {
+    measurement.reference_latencies = profile.measurement->reference_latencies;
+    measurement.calibration = profile.measurement->calibration;
+    measurement.cases = profile.measurement->cases;
+    // The workers were timed alone on one sample, which need not be the one that was profiled.
+    if (side.samples.size() > 1) measurement.latencies = measurement.reference_latencies;
+  }
+  if (measurement.is_mix()) {
+    for (const std::size_t place : side.workload->Cycle())
+      measurement.latencies.push_back(side.latencies[place]);
+  }
+  profile.measurement = std::move(measurement);
+  return profile;
+}
+
+// The runtimes' defaults differ: one takes a single thread, and another takes every core. One
+// thread each is also the race that other work on the machine affects least.
+Result<Both<SessionConfig>> WithEqualThreads(Both<SessionConfig> configs) {
+  const std::optional<int> first = configs[0].options.Count(kThreads);
+  const std::optional<int> second = configs[1].options.Count(kThreads);
+  if (configs[0].model == configs[1].model || (first && second)) return configs;
+  OPMETER_ASSIGN(const Model a, ReadModelFile(configs[0].model).WithContext("A"));
+  OPMETER_ASSIGN(const Model b, ReadModelFile(configs[1].model).WithContext("B"));
+  if (a.runtime == b.runtime) return configs;
+  for (SessionConfig& config : configs)
+    config.options.Set(kThreads, first.value_or(second.value_or(1)));
+  return configs;
+}
+
+}  // namespace
+
+void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why) {
+  using Seconds = std::chrono::duration<double>;
+  constexpr double kNoticeable = 1.2;
+  if (expected <= kNoticeable * request.budget) return;
+  request.announce(fmt::format("this will take about {:.0f} s rather than {:g}: {}",
+                               std::ceil(Seconds(expected).count()),
+                               Seconds(request.budget).count(), why));
+}
+
+std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
+                                  std::uint32_t callers) {
+  constexpr double kBusy = 0.1;
+  const Both<int> threads = {sides[0]->loaded.threads_started + 1,
+                             sides[1]->loaded.threads_started + 1};
+  const std::size_t wider = threads[1] > threads[0] ? 1 : 0;
+  const double waited = MeanNanos(race.waited[wider]) / std::max(race.in_turns[wider], Nanos(1));
+  // With more threads and callers than cores, they wait for each other.
+  if (threads[0] == threads[1] || waited < kBusy ||
+      std::cmp_greater(threads[wider] + callers - 1, sides[0]->setup->machine().cores)) {
+    return std::nullopt;
+  }
+  return Warning{
+      "load_decides",
+      fmt::format("other work kept the side with {} threads waiting for a core {:.0f}% of "
+                  "the time, so the machine's load may decide its race against {}; measure "
+                  "under the load that you deploy with",
+                  threads[wider], 100 * std::min(waited, 1.0), threads[1 - wider])};
+}
+
+Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
+                     const LiveRequest& request) {
+  Comparison comparison{request.metric, request.callers, request.threshold};
+  JudgePairs(race.pairs, comparison);
+  const Both<Nanos> judged = Latencies(race, request.metric, sides[0]->samples.size() == 1);
+  Both<std::vector<Warning>> warnings;
+  for (const std::size_t side : {0, 1}) {
+    comparison.sides[side] = FactsOf(*sides[side], race.alone[side], warnings[side]);
+    comparison.sides[side].judged = judged[side];
+  }
+  comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
+  AddWarnings(warnings, comparison);
+  if (std::optional<Warning> load = WarnOfLoad(sides, race, request.callers))
+    comparison.warnings.push_back(*std::move(load));
+  if (sides[1]->shares_inputs) {
+    comparison.outputs = CompareOutputs(*sides[0], *sides[1]);
+  } else {
+    comparison.warnings.push_back({"inputs_differ",
+                                   "not all of A's inputs fit B, so B's were generated apart, and "
+                                   "the outputs are not compared"});
+    const Inputs& guess = sides[1]->samples[sides[0]->typical];
+    if (!guess.guessed.empty() &&
+        CountElements(guess) != CountElements(sides[0]->samples[sides[0]->typical])) {
+      comparison.ratio = {comparison.ratio.estimate};
+      comparison.verdict = Verdict::kInconclusive;
+      comparison.warnings.back().message +=
+          "; their sizes are a guess and are not A's, so neither are the times";
+    }
+  }
+  return comparison;
+}
+
+Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveRequest& request,
+                               std::vector<Profile>& profiles) {
+  const Nanos start = Now();
+  request.progress("loading", 0);
+  OPMETER_ASSIGN(const Workload workload, MakeWorkload(request.workload, configs[0].model));
+  OPMETER_ASSIGN(const auto fair, WithEqualThreads({LikeWorkload(configs[0], workload),
+                                                    LikeWorkload(configs[1], workload)}));
+  OPMETER_ASSIGN(const Setup first, Prepare(fair[0], request.worker).WithContext("A"));
+  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], request.worker).WithContext("B"));
+  OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, workload));
+  OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
+
+  const Nanos before_race =
+      Now() - start +
+      std::max(LeastTimeToProfile({&a, &b}, request.metric, request.budget / 3),
+               request.budget / 3);
+  const RaceRequest least_race = {request.metric, request.callers, request.budget / 2};
+  AnnounceIfLonger(
+      request, before_race + std::max(LeastTimeToRace({&a, &b}, least_race), least_race.budget),
+      fmt::format("a verdict needs {} processes a side for timing and {} for profiling, and each "
+                  "must load its model and run it several times",
+                  kFewestProcesses, kFewestProcesses));
+
+  // The profiles come first, as they show whether each backend took any node.
+  OPMETER_ASSIGN(auto processes,
+                 ProfileInTurns({&a, &b}, request.metric, request.budget / 3, [&](double done) {
+                   request.progress("profiling operators", done);
+                 }));
+  OPMETER_ASSIGN(
+      const Race race,
+      RunRace({&a, &b}, {.metric = request.metric,
+                         .callers = request.callers,
+                         .budget = std::max(request.budget - (Now() - start), request.budget / 2),
+                         .progress = [&](double done) { request.progress("timing", done); }}));
+
+  Comparison comparison = JudgeRace({&a, &b}, race, request);
+  const bool is_of_mean = request.metric == Metric::kMean;
+  comparison.basis = is_of_mean ? "mean" : "median";
+  comparison.whole =
+      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, workload.cases.size() == 1);
+  ExplainPairs(processes, comparison);
+  AdviseOnQuantisation(first.machine().has_int8_dot_products, comparison);
+  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
+  // These are of one worker's time alone, and the pairs' turns allow for both.
+  std::erase_if(comparison.warnings, [](const Warning& one) {
+    return one.code == "speed_changed" || one.code == "disturbed_profile";
+  });
+  for (const std::size_t side : {0, 1})
+    profiles.push_back(
+        AsRunWould(std::move(processes[side][0].profile), side == 0 ? a : b, race.alone[side]));
+  return comparison;
+}
+
+}  // namespace opmeter

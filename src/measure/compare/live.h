@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "measure/compare/lockstep.h"
+#include "measure/schedule.h"
+
+namespace opmeter {
+
+// What `compare` and `tune` are both asked.
+struct LiveRequest {
+  WorkloadRequest workload;
+  Metric metric{};
+  std::uint32_t callers = 1;
+  double threshold = kDefaultThreshold;
+  Nanos budget{};
+  WorkerOptions worker;
+  ProgressReport progress = [](std::string_view, double) {};
+  std::function<void(std::string_view)> announce = [](std::string_view) {};
+};
+
+// Announces it if the work, which `why` describes, is expected to take well over the budget.
+void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why);
+
+// If the sides have different numbers of threads, and other work kept them waiting.
+std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
+                                  std::uint32_t callers);
+
+// All of a comparison but its operators.
+Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
+                     const LiveRequest& request);
+
+// It also gives one profile of each side, as `run` would.
+Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveRequest& request,
+                               std::vector<Profile>& profiles);
+
+}  // namespace opmeter

@@ -1,0 +1,199 @@
+#include "measure/compare/lockstep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "analysis/statistics.h"
+#include "measure/compare/turns.h"
+
+namespace opmeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Beside a run this long, what it costs to resume is nothing.
+constexpr Nanos kLongRun = 100ms;
+// A worker that has just started or resumed runs slow for about this many runs.
+constexpr std::uint64_t kSettlingRuns = 4;
+
+// Runs are counted for each caller.
+struct Plan {
+  std::uint64_t untimed = 1;  // At the start of a turn.
+  std::uint64_t timed = 1;
+  std::uint64_t rounds = 1;
+};
+
+Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
+  constexpr int kWantedPairs = 10;
+  const Nanos shortest = std::min(sides[0]->latency, sides[1]->latency);
+  const Nanos both = (sides[0]->latency + sides[1]->latency) * request.callers;
+  const Nanos start_up = sides[0]->start_up + sides[1]->start_up;
+  const std::uint64_t brief = HowMany(500us, shortest, 1, 50);
+  if (request.metric == Metric::kMedian && request.callers == 1) {
+    // What it costs to resume is the same on both sides only if as many threads must wake.
+    const bool alike = sides[0]->loaded.threads_started == sides[1]->loaded.threads_started;
+    Plan plan{shortest > kLongRun ? 0 : std::max(brief, alike ? 1 : kSettlingRuns), brief};
+    plan.rounds = HowMany(request.budget / kWantedPairs - start_up,
+                          both * (plan.untimed + plan.timed), 4, 25);
+    return plan;
+  }
+  // A tail or a rate is of consecutive runs, so these turns are longer.
+  const std::uint64_t wanted =
+      std::max<std::uint64_t>(FewestRuns(request.metric) * 3 / 2, 60 * brief) / request.callers + 1;
+  // However short the budget, a pair is not started only to be timed for less than that took.
+  const Nanos time =
+      std::max<Nanos>((request.budget / request.fewest_pairs - start_up) * 5 / 6, start_up);
+  const std::uint64_t runs = HowMany(time, both, 4, wanted);
+  Plan plan{shortest > kLongRun ? 1 : std::max(brief, request.callers > 1 ? 2 : kSettlingRuns)};
+  plan.rounds = std::clamp<std::uint64_t>(runs / (6 * plan.untimed), 2, 25);
+  plan.timed = (runs + plan.rounds - 1) / plan.rounds;
+  if (std::cmp_greater(request.callers, sides[0]->setup->machine().cores)) {
+    // Otherwise the first callers to get a core would make all of a turn's runs.
+    constexpr Nanos kTimeSlices = 12ms;
+    plan.timed = HowMany(kTimeSlices, shortest, plan.timed, UINT32_MAX);
+    plan.untimed = std::max(plan.untimed, plan.timed / 3);
+    plan.rounds = std::clamp<std::uint64_t>(runs / plan.timed, 2, 25);
+  }
+  return plan;
+}
+
+struct Draw {
+  std::size_t place = 0;  // Of the case.
+  double to_mean = 1;     // What makes its latency an estimate of the whole workload's mean.
+};
+
+// For the mean, a case is drawn by its share of the time, since a rare slow case would otherwise be
+// missed. Steps of the golden ratio spread any number of rounds evenly over the cases.
+Draw DrawCase(const Workload& workload, Metric metric, std::uint64_t round) {
+  const auto chance = [&](const Case& one) {
+    return one.weight * (metric == Metric::kMean ? static_cast<double>(one.expected.count()) : 1);
+  };
+  double chances = 0;
+  double runs = 0;
+  for (const Case& one : workload.cases) {
+    chances += chance(one);
+    runs += one.weight;
+  }
+  double left = chances * std::fmod(std::numbers::phi * static_cast<double>(round), 1);
+  std::size_t place = 0;
+  for (; place + 1 < workload.cases.size(); ++place) {
+    left -= chance(workload.cases[place]);
+    if (left < 0) break;
+  }
+  const Case& drawn = workload.cases[place];
+  return {place, chances / runs / (chance(drawn) / drawn.weight)};
+}
+
+std::uint64_t RunsAlone(const Contender& side) {
+  return side.latency > kLongRun ? 1 : HowMany(5ms, side.latency, kSettlingRuns, 1000);
+}
+
+Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::uint32_t callers,
+                                bool pins, Measurement& alone) {
+  OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, side.setup->load));
+  Worker& worker = started.worker;
+  OPMETER_TRY(worker.Ask(agent::SetInputs{side.samples[side.typical].tensors}).status());
+  OPMETER_ASSIGN(const agent::Timings first, worker.Ask(agent::RunMany{1}));
+  const std::uint64_t runs = RunsAlone(side);
+  if (runs > 1 || callers > 1)
+    OPMETER_TRY(worker.Ask(agent::RunMany{runs * callers, Nanos::max(), callers}).status());
+  OPMETER_ASSIGN(agent::Timings steady,
+                 worker.Ask(agent::RunMany{runs * callers, Nanos::max(), callers}));
+  OPMETER_ASSIGN(const agent::Counters counters, worker.ReadCounters());
+  alone = {.load = started.loaded.load_time,
+           .first_run = first.latencies[0],
+           .warmup_runs = 1 + runs,
+           .cpu_per_run = steady.cpu_time / std::ssize(steady.latencies),
+           .peak_memory_bytes = counters.peak_memory_bytes};
+  alone.latencies = std::move(steady.latencies);
+  OPMETER_TRY(PinAndPause(worker, pair, pins));
+  return started;
+}
+
+Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request, const Plan& plan,
+                Race& race) {
+  const std::size_t pair = race.pairs.size();
+  Both<std::optional<LoadedWorker>> started;
+  Both<Worker*> workers{};
+  for (const std::size_t side : {pair % 2, 1 - pair % 2}) {
+    OPMETER_ASSIGN(LoadedWorker one,
+                   StartTimed(*sides[side], pair, request.callers, CanPin(sides, request.callers),
+                              race.alone[side].emplace_back())
+                       .WithContext(sides[side]->name));
+    workers[side] = &started[side].emplace(std::move(one)).worker;
+  }
+  PairedRuns& runs = race.pairs.emplace_back();
+  // A tail is of the whole mix, so its turns go through the cycle. Other turns are of one case.
+  const Workload& workload = *sides[0]->workload;
+  const bool goes_round = workload.cases.size() > 1 && request.callers == 1 &&
+                          (request.metric == Metric::kP90 || request.metric == Metric::kP99);
+  const std::vector<std::size_t> cycle = workload.Cycle();
+  Both<agent::Counters> before;
+  for (const std::size_t side : {0, 1}) {
+    OPMETER_ASSIGN(before[side], workers[side]->ReadCounters());
+  }
+  Status status = TakeTurns(
+      sides, workers, plan.rounds,
+      [&](std::size_t side, Worker& worker, std::uint64_t own_round) -> Status {
+        // The last runs of several callers are left out too, since fewer callers are then at work.
+        const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
+        const std::uint64_t round = pair * plan.rounds + own_round;
+        const Draw draw = DrawCase(workload, request.metric, round);
+        const std::vector<Inputs>& samples = sides[side]->samples;
+        if (samples.size() > 1 && !goes_round)
+          OPMETER_TRY(worker.Ask(agent::SetInputs{samples[draw.place].tensors}).status());
+        OPMETER_ASSIGN(const agent::Timings timings,
+                       goes_round
+                           ? RunCycle(worker, samples, cycle, round * plan.timed, count)
+                           : worker.Ask(agent::RunMany{count, Nanos::max(), request.callers}));
+        race.in_turns[side] += timings.wall_time;
+        const auto timed =
+            std::span(timings.latencies)
+                .subspan(plan.untimed * request.callers, plan.timed * request.callers);
+        std::vector<Nanos>& kept = side == 0 ? runs.a : runs.b;
+        if (request.metric == Metric::kMean) {
+          // What a run takes if all callers are always at work, which is the inverse of the rate.
+          kept.push_back(std::chrono::round<Nanos>(draw.to_mean *
+                                                   (timings.wall_time * request.callers / count)));
+        } else if (request.metric == Metric::kMedian) {
+          kept.push_back(Median(timed));
+        } else {
+          kept.insert(kept.end(), timed.begin(), timed.end());
+        }
+        return {};
+      });
+  for (const std::size_t side : {0, 1}) {
+    const int threads = sides[side]->loaded.threads_started + 1;
+    OPMETER_ASSIGN(const agent::Counters after, workers[side]->ReadCounters());
+    // Around each turn, the desk and the agent keep a spinning thread from its core for a moment.
+    constexpr Nanos kOwnWait = 500us;
+    const Nanos waited = after.conditions.Since(before[side].conditions, threads).queued / threads;
+    race.waited[side] += std::max(waited - static_cast<int>(plan.rounds) * kOwnWait, Nanos(0));
+  }
+  return status;
+}
+
+}  // namespace
+
+Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& request) {
+  const Plan plan = MakePlan(sides, request);
+  Nanos pair{};
+  for (const Contender* side : sides) {
+    const std::uint64_t runs = 2 * RunsAlone(*side) + plan.rounds * (plan.untimed + plan.timed + 1);
+    pair += side->start_up + runs * request.callers * side->latency;
+  }
+  return request.fewest_pairs * pair;
+}
+
+Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request) {
+  const Plan plan = MakePlan(sides, request);
+  Race race;
+  OPMETER_TRY(
+      RepeatPairs(request.budget, request.fewest_pairs, request.progress,
+                  [&](std::size_t /*pair*/) { return TimePair(sides, request, plan, race); }));
+  return race;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/compare/tuning.h"
+#include "measure/compare/live.h"
+
+namespace opmeter {
+
+// Settings that the config gives are kept, and the others are raced one at a time.
+Result<Tuning> Tune(const SessionConfig& config, const LiveRequest& request);
+
+}  // namespace opmeter

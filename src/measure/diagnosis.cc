@@ -1,0 +1,53 @@
+#include "measure/diagnosis.h"
+
+#include <algorithm>
+
+#include "measure/worker.h"
+#include "runtimes/driver.h"
+
+namespace opmeter {
+namespace {
+
+namespace fs = std::filesystem;
+
+Status Examine(const WorkerOptions& options, const fs::path& given, RuntimeDiagnosis& runtime) {
+  OPMETER_ASSIGN(const RuntimeLocation location,
+                 options.target->Ask(agent::Locate{runtime.name, given}));
+  runtime.library = location.library;
+  runtime.found_in = location.found_in;
+  runtime.version = location.version;
+  runtime.plugins = location.plugins;
+  OPMETER_ASSIGN(Worker worker, Worker::Start(options));
+  OPMETER_ASSIGN(agent::RuntimeFacts facts,
+                 worker.Ask(agent::Describe{runtime.name, location.library}));
+  if (!facts.version.empty()) runtime.version = std::move(facts.version);
+  runtime.backends = std::move(facts.backends);
+  return {};
+}
+
+// A file is of the runtime that it is named for, or else of the first runtime. A folder is of any
+// runtime, and so is a path on another machine.
+bool Concerns(const fs::path& given, bool is_local, const Driver& driver) {
+  if (std::error_code absent; given.empty() || !is_local || fs::is_directory(given, absent))
+    return true;
+  const auto named = std::ranges::find_if(Drivers(), [&](const Driver* one) {
+    const std::string_view library = one->info.library;
+    return given.filename().native().starts_with(library.substr(0, library.find_first_of("_.")));
+  });
+  return &driver == (named == Drivers().end() ? Drivers().front() : *named);
+}
+
+}  // namespace
+
+Diagnosis Diagnose(const WorkerOptions& options, const fs::path& runtime_library) {
+  Diagnosis diagnosis{options.target->machine().description};
+  for (const Driver* driver : Drivers()) {
+    if (!Concerns(runtime_library, options.target->is_local(), *driver)) continue;
+    RuntimeDiagnosis& runtime = diagnosis.runtimes.emplace_back();
+    runtime.name = driver->info.name;
+    runtime.problem = Examine(options, runtime_library, runtime).message();
+  }
+  return diagnosis;
+}
+
+}  // namespace opmeter

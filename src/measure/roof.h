@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/profile/profile.h"
+#include "measure/schedule.h"
+#include "measure/target.h"
+
+namespace opmeter {
+
+// Gives a measured profile the target's roof for the profile's threads, if an operator on the
+// processor has a count of its work. Nothing here can fail a run.
+void AddRoof(Target& target, Profile& profile, const ProgressReport& progress);
+
+}  // namespace opmeter

@@ -1,0 +1,158 @@
+#include "measure/run_model.h"
+
+#include <fmt/format.h>
+
+#include "base/os_control_group.h"
+#include "measure/first_run.h"
+#include "measure/mix.h"
+#include "measure/operator_profile.h"
+#include "measure/roof.h"
+#include "measure/scaling.h"
+
+namespace opmeter {
+namespace {
+
+using Dimensions = std::map<std::string, std::int64_t>;
+
+Result<std::vector<Dimensions>> Combinations(const RunRequest& request) {
+  std::vector<Dimensions> all(1);
+  for (const auto& [name, sizes] : request.sweep) {
+    if (all.size() * sizes.size() > kMaxSweep) {
+      return TooLarge(fmt::format("--dim gives more than {} combinations", kMaxSweep));
+    }
+    std::vector<Dimensions> longer;
+    for (const Dimensions& chosen : all) {
+      for (const std::int64_t size : sizes) longer.emplace_back(chosen)[name] = size;
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+class Job {
+ public:
+  Job(const RunRequest& request, const Setup& setup, const Workload& workload)
+      : request_(request), setup_(setup), workload_(workload) {}
+
+  // Once the latency is measured, `keep` gets a profile whatever else fails.
+  Status Run(const std::function<void(Profile)>& keep) {
+    OPMETER_ASSIGN(const Measurement measurement, Measure());
+    Status saved = request_.on_outputs ? SaveOutputs() : Status();
+    std::vector<Inputs> cases;
+    for (const std::size_t place : to_profile_) cases.push_back(std::move(inputs_[place]));
+    Result<Profile> profiled = ProfileOperators(setup_, cases, measurement, request_.progress);
+    // Its latency would be the CPU's, under the backend's name.
+    if (!profiled.ok() && profiled.status().code() == Code::kUnsupported)
+      return std::move(profiled).status();
+    const bool has_operators = profiled.ok();
+    Profile profile = has_operators ? std::move(*profiled) : LatencyAlone(measurement);
+    DescribeSource(setup_, loaded_, cases[cases.size() / 2], profile);
+    DescribeWorkload(workload_, profile);
+    profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
+    // These two are of one set of shapes.
+    if (has_operators && !measurement.is_mix()) {
+      AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,
+                        cases[0].tensors, profile);
+      AddRoof(*request_.worker.target, profile, request_.progress);
+    }
+    keep(std::move(profile));
+    if (has_operators) return saved;
+    return std::move(profiled).status().WithContext("its operators could not be timed");
+  }
+
+ private:
+  // A model may keep state, so they are those of a first run.
+  Status SaveOutputs() {
+    OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.load));
+    OPMETER_ASSIGN(const std::vector<Tensor> outputs,
+                   ComputeOutputs(side.worker, inputs_.front().tensors, warnings_));
+    return request_.on_outputs(outputs);
+  }
+
+  static Profile LatencyAlone(Measurement measurement) {
+    measurement.cases.clear();
+    return {.aggregates = Aggregates(), .measurement = std::move(measurement)};
+  }
+
+  // Makes each case's inputs and runs it once. Gives the very first run.
+  Result<agent::Timings> RunEachOnce(LoadedWorker& side) {
+    const std::uint64_t room = os::AvailableMemory() / 4;
+    std::uint64_t bytes = 0;
+    agent::Timings first;
+    for (const Case& one : workload_.cases) {
+      request_.progress("first run", static_cast<double>(inputs_.size()) /
+                                         static_cast<double>(workload_.cases.size()));
+      OPMETER_ASSIGN(FirstRun run, RunFirst(setup_, side, one.inputs));
+      for (const Tensor& tensor : run.inputs.tensors) bytes += tensor.bytes.size();
+      if (!inputs_.empty() && bytes > room)
+        return TooLarge("the samples are too large for memory; give fewer");
+      if (inputs_.empty()) first = std::move(run.timings);
+      inputs_.push_back(std::move(run.inputs));
+    }
+    return first;
+  }
+
+  Result<Measurement> Measure() {
+    request_.progress("loading", 0);
+    OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.load));
+    loaded_ = side.loaded;
+    OPMETER_ASSIGN(const agent::Timings first, RunEachOnce(side));
+
+    const bool is_mix = inputs_.size() > 1;
+    MixRunner mix(side.worker, workload_, inputs_);
+    const auto run = [&](agent::RunMany batch) {
+      return is_mix ? mix.Run(batch) : side.worker.Ask(batch);
+    };
+    OPMETER_ASSIGN(const agent::Counters before, side.worker.ReadCounters());
+    OPMETER_ASSIGN(Measurement measurement,
+                   MeasureLatency(first, request_.budget, run, request_.progress));
+    OPMETER_ASSIGN(const agent::Counters after, side.worker.ReadCounters());
+    measurement.conditions = after.conditions.Since(before.conditions, loaded_.threads_started + 1);
+    measurement.load = loaded_.load_time;
+    measurement.peak_memory_bytes = after.peak_memory_bytes;
+    for (const ChosenCase& choice : mix.ChooseCases()) {
+      to_profile_.push_back(choice.place);
+      measurement.cases.push_back(choice.shares);
+    }
+    if (to_profile_.empty()) to_profile_ = {0};
+    constexpr std::size_t kManyCycles = 20;
+    const std::size_t runs = measurement.latencies.size();
+    if (const std::size_t cycle = mix.cycle_length();
+        runs % cycle != 0 && runs < kManyCycles * cycle) {
+      warnings_.push_back(
+          {"rough_mix",
+           fmt::format("{} runs do not hold the inputs in proportion; give --runs a multiple of {}",
+                       runs, cycle)});
+    }
+    return measurement;
+  }
+
+  const RunRequest& request_;
+  const Setup& setup_;
+  const Workload& workload_;
+  agent::Loaded loaded_;
+  std::vector<Inputs> inputs_;  // Of each case.
+  std::vector<std::size_t> to_profile_;
+  std::vector<Warning> warnings_;
+};
+
+}  // namespace
+
+Status RunModel(const RunRequest& request, const std::function<void(Profile)>& keep) {
+  OPMETER_ASSIGN(const std::vector<Dimensions> sweep, Combinations(request));
+  std::optional<Setup> setup;
+  for (const Dimensions& sizes : sweep) {
+    WorkloadRequest wanted = request.workload;
+    wanted.inputs.dimensions = sizes;
+    OPMETER_ASSIGN(const Workload workload, MakeWorkload(wanted, request.session.model));
+    if (!setup) {
+      OPMETER_ASSIGN(setup, Prepare(LikeWorkload(request.session, workload), request.worker));
+    }
+    std::string context = request.session.model;
+    for (const auto& [name, size] : sizes) context += fmt::format(" --dim {}={}", name, size);
+    OPMETER_TRY(Job(request, *setup, workload).Run(keep).WithContext(context));
+  }
+  return {};
+}
+
+}  // namespace opmeter

@@ -1,0 +1,124 @@
+#include "measure/sampling.h"
+
+#include <algorithm>
+
+#include "analysis/statistics.h"
+#include "core/profile/merge.h"
+#include "core/profile/timeline.h"
+#include "formats/formats.h"
+
+namespace opmeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+void Append(std::vector<Nanos>& times, const agent::Timings& more) {
+  times.insert(times.end(), more.latencies.begin(), more.latencies.end());
+}
+
+// Repeats `batch`, which is given how many runs it may make and gives how many it made.
+Status Repeat(const Effort& effort, const std::function<void(double)>& progress, auto batch) {
+  const Nanos start = Now();
+  std::uint64_t runs = 0;
+  while (runs < effort.fewest_runs || (runs < effort.most_runs && Now() - start < effort.time)) {
+    progress(MeanNanos(Now() - start) / effort.time);
+    OPMETER_ASSIGN(const std::size_t made, batch(effort.most_runs - runs));
+    runs += made;
+  }
+  return {};
+}
+
+Result<Profile> ReadOne(std::string bytes) {
+  OPMETER_ASSIGN(Input input, Input::FromBytes(std::move(bytes)));
+  OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfiles(input));
+  if (std::ranges::count(profiles[0].warnings, "truncated", &Warning::code) > 0)
+    return BadInput("it is cut short");
+  return std::move(profiles[0]);
+}
+
+// The files come one at a time, since together they can be far larger than their profile.
+Result<Profile> ReadFiles(Worker& worker) {
+  const auto unreadable = [](std::string_view why) {
+    return Status(Code::kFailed, Origin::kRuntime, why)
+        .WithContext("the runtime's profile cannot be read (is TMPDIR full?)");
+  };
+  Profile all;
+  while (true) {
+    OPMETER_ASSIGN(agent::Profiles taken, worker.Ask(agent::TakeProfiles{}));
+    if (!taken.file) break;
+    Result<Profile> profile = ReadOne(*std::move(taken.file));
+    if (!profile.ok()) return unreadable(profile.status().message());
+    if (all.runs.empty()) {
+      all = *std::move(profile);
+    } else {
+      AppendRuns(all, *profile);
+    }
+  }
+  if (all.runs.empty()) return unreadable("it wrote none");
+  return all;
+}
+
+void DropFirstRun(Profile& profile) {
+  if (profile.runs.size() < 2) return;
+  std::erase_if(profile.spans, [](const Span& span) { return span.run == RunId{0}; });
+  profile.runs.erase(profile.runs.begin());
+  ArrangeTimeline(profile);
+}
+
+}  // namespace
+
+Result<Sample> TakeSample(const Driver& driver, LoadedWorker& side,
+                          std::span<const std::vector<Tensor>> cases, const Effort& effort,
+                          const std::function<void(double)>& progress) {
+  constexpr Nanos kBatch = 200ms;
+  Worker& worker = side.worker;
+  // A session that cannot profile single runs has all of its profiled runs first.
+  const bool is_mixed = side.loaded.profiles_single_runs;
+  const std::size_t steps = cases.size() * (is_mixed ? 1 : 2);
+  const Effort each = {std::max(effort.time / static_cast<int>(steps), Nanos(1)),
+                       effort.fewest_runs,
+                       std::max(effort.most_runs / cases.size(), effort.fewest_runs)};
+  Sample sample{.cases = std::vector<ProfiledCase>(cases.size())};
+  std::uint32_t profiled = 0;
+  for (std::size_t step = 0; step < steps; ++step) {
+    if (step == cases.size()) OPMETER_TRY(worker.Ask(agent::EndProfiling{}).status());
+    OPMETER_TRY(worker.Ask(agent::SetInputs{cases[step % cases.size()]}).status());
+    OPMETER_TRY(worker.Ask(agent::RunMany{1}).status());
+    ProfiledCase& one = sample.cases[step % cases.size()];
+    one.reference_latencies.clear();
+    const auto report = [&](double done) {
+      progress((static_cast<double>(step) + done) / static_cast<double>(steps));
+    };
+    OPMETER_TRY(Repeat(each, report, [&](std::uint64_t most) -> Result<std::size_t> {
+      OPMETER_ASSIGN(const agent::Timings timings,
+                     is_mixed ? worker.Ask(agent::ProfileMany{most, kBatch})
+                              : worker.Ask(agent::RunMany{most, kBatch}));
+      Append(one.reference_latencies, timings);
+      return timings.latencies.size();
+    }));
+    if (step >= cases.size()) continue;
+    // A session that profiles every run has each case's first run too, and only the very first is
+    // dropped.
+    one.first_run = profiled + (is_mixed || step == 0 ? 0 : 1);
+    one.runs = static_cast<std::uint32_t>(one.reference_latencies.size());
+    profiled = one.first_run + one.runs;
+  }
+  OPMETER_ASSIGN(sample.profile, CollectProfile(driver, side));
+  return sample;
+}
+
+Result<Profile> CollectProfile(const Driver& driver, LoadedWorker& side) {
+  auto& [worker, loaded] = side;
+  if (driver.profile_of_events != nullptr) {
+    OPMETER_ASSIGN(const agent::Profiles taken, worker.Ask(agent::TakeProfiles{}));
+    return driver.profile_of_events(taken.runs);
+  }
+  OPMETER_ASSIGN(Profile profile, ReadFiles(worker));
+  if (!loaded.profiles_single_runs) DropFirstRun(profile);
+  // The worker saw every run succeed.
+  for (Run& run : profile.runs) run.failed = false;
+  profile.part = Part::kWhole;
+  return profile;
+}
+
+}  // namespace opmeter

@@ -1,0 +1,105 @@
+#include "measure/schedule.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/statistics.h"
+
+namespace opmeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The worker runs a batch without a pause.
+constexpr Nanos kBatch = 200ms;
+
+// A worker that has just been woken takes tens of microseconds more for a run, which would move a
+// short model's mean.
+constexpr Nanos kLeadIn = 300us;
+constexpr Nanos kLongestWithLeadIn = 20ms;
+
+// Warm-up ends when a batch is no longer this much faster than the one before.
+constexpr double kStillWarming = 0.98;
+constexpr Nanos kLongestWarmup = 1s;
+
+// Measuring ends when the median is known this well and p99 has a run beyond it, or at the limit.
+constexpr double kWantedUncertainty = 0.01;
+constexpr std::uint64_t kWantedRuns = 100;
+constexpr std::uint64_t kFewestRuns = 5;
+constexpr Nanos kShortestTiming = 1500ms;
+constexpr Nanos kLongestTiming = 3500ms;
+
+Nanos Sum(const std::vector<Nanos>& times) {
+  return std::accumulate(times.begin(), times.end(), Nanos(0));
+}
+
+double Fraction(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+// Gives the number of runs, with the first.
+Result<std::uint64_t> WarmUp(std::optional<std::uint64_t> wanted, const RunBatch& run,
+                             const ProgressReport& progress) {
+  std::uint64_t runs = 1;
+  Nanos spent{};
+  Nanos previous = Nanos::max();
+  while (wanted ? runs < *wanted : spent < kLongestWarmup) {
+    progress("warming up", wanted ? Fraction(runs, *wanted) : MeanNanos(spent) / kLongestWarmup);
+    OPMETER_ASSIGN(const agent::Timings batch, run({wanted ? *wanted - runs : kMaxRuns, kBatch}));
+    runs += batch.latencies.size();
+    spent += Sum(batch.latencies);
+    const Nanos median = Median(batch.latencies);
+    if (!wanted && MeanNanos(median) > kStillWarming * MeanNanos(previous)) break;
+    previous = median;
+  }
+  return runs;
+}
+
+// From 0 to 1, where it is time to stop.
+double Done(const std::vector<Nanos>& latencies, Nanos spent, const Budget& budget) {
+  const double by_runs = Fraction(latencies.size(), budget.runs.value_or(kMaxRuns));
+  if (budget.time) return std::max(by_runs, MeanNanos(spent) / *budget.time);
+  if (budget.runs) return by_runs;
+  if (spent >= kShortestTiming && latencies.size() >= kWantedRuns &&
+      MedianUncertainty(latencies).value_or(1) <= kWantedUncertainty) {
+    return 1;
+  }
+  return std::max(by_runs, std::min(MeanNanos(spent) / kLongestTiming,
+                                    Fraction(latencies.size(), kFewestRuns)));
+}
+
+}  // namespace
+
+Result<Measurement> MeasureLatency(const agent::Timings& first_run, const Budget& budget,
+                                   const RunBatch& run, const ProgressReport& progress) {
+  OPMETER_CHECK(first_run.latencies.size() == 1);
+  Measurement measurement{.first_run = first_run.latencies[0]};
+  Nanos spent{};
+  Nanos cpu_time{};
+  std::vector<Nanos>& latencies = measurement.latencies;
+  const auto keep = [&](const agent::Timings& batch) {
+    latencies.insert(latencies.end(), batch.latencies.begin(), batch.latencies.end());
+    spent += Sum(batch.latencies);
+    cpu_time += batch.cpu_time;
+  };
+  if (budget.warmup == 0U) {
+    keep(first_run);
+  } else {
+    OPMETER_ASSIGN(measurement.warmup_runs, WarmUp(budget.warmup, run, progress));
+  }
+
+  const bool needs_lead_in = budget.warmup != 0U && measurement.first_run < kLongestWithLeadIn;
+  for (double done = 0; (done = Done(latencies, spent, budget)) < 1;) {
+    progress("timing", done);
+    const Nanos time = budget.time ? std::min(kBatch, *budget.time - spent) : kBatch;
+    OPMETER_ASSIGN(const agent::Timings batch,
+                   run({.runs = budget.runs.value_or(kMaxRuns) - latencies.size(),
+                        .time = time,
+                        .lead_in = needs_lead_in ? kLeadIn : Nanos(0)}));
+    keep(batch);
+  }
+  measurement.cpu_per_run = cpu_time / std::ssize(latencies);
+  return measurement;
+}
+
+}  // namespace opmeter

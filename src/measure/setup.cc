@@ -1,0 +1,139 @@
+#include "measure/setup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/privacy.h"
+#include "formats/formats.h"
+#include "runtimes/model_file.h"
+#include "runtimes/option_table.h"
+
+namespace opmeter {
+namespace {
+
+// A runtime would look for a relative path in its own folder, or in the system's.
+void MakePathsAbsolute(const RuntimeInfo& runtime, Options& options) {
+  const auto absolute = [](const std::string& path) {
+    return std::filesystem::absolute(path).string();
+  };
+  for (const Option* option : runtime.options) {
+    if (!options.Has(*option)) continue;
+    if (option->kind == Option::kFile) options.Set(*option, absolute(options.Text(*option)));
+    if (option->kind != Option::kFiles) continue;
+    std::vector<std::string> paths = options.Texts(*option);
+    std::ranges::transform(paths, paths.begin(), absolute);
+    options.Set(*option, paths);
+  }
+}
+
+Status Complete(Setup& setup) {
+  Target& target = *setup.worker.target;
+  SessionConfig& config = setup.load.config;
+  Options& options = config.options;
+  config.runtime = setup.model.runtime;
+  OPMETER_ASSIGN(setup.location,
+                 target.Ask(agent::Locate{config.runtime, options.Text(kRuntimeLib)}));
+  OPMETER_TRY(CheckOptions(setup.driver->info, options).WithContext(config.model));
+  options.Set(kRuntimeLib, setup.location.library);
+  options.Set(kBackendName, BackendKey(options.Text(kBackendName)));
+  if (target.is_local()) MakePathsAbsolute(setup.driver->info, options);
+  if (options.Text(kBackendName) != "cpu") {
+    setup.worker.library_folders = setup.location.library_folders;
+    setup.load.cache = target.NewCache();
+  }
+  OPMETER_TRY(setup.driver->prepare(config, setup.model, setup.location, setup.warnings)
+                  .WithContext(config.model));
+  if (target.is_local()) return {};
+  std::vector<std::string> parts = setup.model.external_files;
+  if (const ModelReader& models = setup.driver->models;
+      std::filesystem::is_directory(config.model)) {
+    parts.emplace_back(models.graph_in_folder);
+    for (const std::string_view part : models.rest_of_folder) parts.emplace_back(part);
+  }
+  OPMETER_ASSIGN(setup.load.stored,
+                 target.SendModel(config.model, parts).WithContext(config.model));
+  return {};
+}
+
+}  // namespace
+
+Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options) {
+  OPMETER_ASSIGN(Model model, ReadModelFile(config.model));
+  OPMETER_TRY(CheckExternalFiles(model, config.model));
+  const Driver& driver = DriverOf(model.runtime);
+  for (const Option* option : driver.info.options) {
+    for (const auto& [key, value] : config.options.Pairs(*option)) {
+      if (IsSecret(key, value)) options.secrets.push_back(value);
+    }
+  }
+  Setup setup{.model = std::move(model),
+              .driver = &driver,
+              .load = {config},
+              .worker = std::move(options),
+              .flags = FlagsFor(driver.info, config.options)};
+  OPMETER_TRY(Complete(setup));
+  return setup;
+}
+
+Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load) {
+  OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
+  Result<agent::Loaded> loaded = worker.Ask(load);
+  if (loaded.ok()) return LoadedWorker{std::move(worker), *std::move(loaded)};
+  if (std::optional<Status> known = setup.Explain(loaded.status())) return *std::move(known);
+  return std::move(loaded).status();
+}
+
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
+                                           std::vector<Warning>& warnings) {
+  OPMETER_TRY(worker.Ask(agent::SetInputs{std::move(inputs)}).status());
+  OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
+  std::erase_if(outputs.tensors, [&](const Tensor& tensor) {
+    if (tensor.type != ElementType::kUnknown) return false;
+    warnings.push_back(
+        {"output_skipped",
+         fmt::format("output {} is no tensor of numbers, bools or strings, and was left out",
+                     tensor.name)});
+    return true;
+  });
+  return std::move(outputs.tensors);
+}
+
+void DescribeSource(const Setup& setup, const agent::Loaded& loaded, const Inputs& inputs,
+                    Profile& profile) {
+  profile.source = {.format = std::string(setup.driver->format),
+                    .runtime_version = loaded.runtime_version.empty() ? setup.location.version
+                                                                      : loaded.runtime_version,
+                    .model = setup.config().model,
+                    .model_hash = setup.model.hash,
+                    .machine = setup.machine().description,
+                    .settings = SettingsFor(setup.driver->info, setup.options(), loaded.threads),
+                    .inputs = inputs.facts,
+                    .dimensions = inputs.dimensions,
+                    .flags = setup.flags,
+                    .overridable_weights = setup.model.overridable_weights,
+                    .threads = loaded.threads,
+                    .traits = &TraitsOf(setup.driver->format)};
+  for (const InputFlag& flag : inputs.guessed) profile.source.guessed.push_back(flag.Text());
+  if (!loaded.backend.device.empty())
+    profile.source.settings.push_back({"device", loaded.backend.device});
+  MaskSecrets(profile.source);
+  for (const auto* more : {&setup.warnings, &inputs.warnings})
+    profile.warnings.insert(profile.warnings.end(), more->begin(), more->end());
+}
+
+void DescribeWorkload(const Workload& workload, Profile& profile) {
+  profile.source.workload = workload.description;
+  profile.source.flags.insert(profile.source.flags.begin(), workload.flags.begin(),
+                              workload.flags.end());
+  profile.warnings.insert(profile.warnings.end(), workload.warnings.begin(),
+                          workload.warnings.end());
+}
+
+SessionConfig LikeWorkload(SessionConfig config, const Workload& workload) {
+  if (workload.threads && !config.options.Has(kThreads))
+    config.options.Set(kThreads, *workload.threads);
+  return config;
+}
+
+}  // namespace opmeter

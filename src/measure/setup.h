@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "measure/inputs/inputs.h"
+#include "measure/worker.h"
+#include "measure/workload/workload.h"
+#include "runtimes/driver.h"
+
+namespace opmeter {
+
+// A model, and all that a worker needs to load it.
+struct Setup {
+  Model model;
+  const Driver* driver;
+  agent::Load load;  // Its options are complete, and it asks for no profiling.
+  RuntimeLocation location;
+  std::vector<Warning> warnings;
+  WorkerOptions worker;
+  std::vector<Setting>
+      flags;  // The flags that give the user's options, without their leading "--".
+
+  const SessionConfig& config() const { return load.config; }
+  const Options& options() const { return load.config.options; }
+  const agent::MachineFacts& machine() const { return worker.target->machine(); }
+  // See Driver::explain.
+  std::optional<Status> Explain(const Status& error) const {
+    return driver->explain == nullptr ? std::nullopt : driver->explain(error, options());
+  }
+};
+
+// Reads the model, finds its runtime on the target, and sends the model there if it must. Errors
+// name the model.
+Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options);
+
+struct LoadedWorker {
+  Worker worker;
+  agent::Loaded loaded;
+};
+
+// A fresh worker with the model loaded by `load`, which is the set-up's or a variant of it.
+Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load);
+
+// The outputs of one more run. Outputs that are not tensors are left out, with a warning.
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
+                                           std::vector<Warning>& warnings);
+
+// Sets the profile's source, and adds the warnings of the set-up and the inputs.
+void DescribeSource(const Setup& setup, const agent::Loaded& loaded, const Inputs& inputs,
+                    Profile& profile);
+// After DescribeSource.
+void DescribeWorkload(const Workload& workload, Profile& profile);
+
+// With the threads that the workload was recorded with, unless the config sets them.
+SessionConfig LikeWorkload(SessionConfig config, const Workload& workload);
+
+}  // namespace opmeter

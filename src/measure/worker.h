@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "measure/target.h"
+
+namespace opmeter {
+
+struct WorkerOptions {
+  std::shared_ptr<Target> target;
+  Nanos timeout = std::chrono::minutes(5);  // For one load, or one run.
+  std::function<void()> on_wait;            // Called several times a second during a request.
+  std::function<void(std::string_view line)> on_log;  // What the runtime prints.
+  std::vector<std::string> secrets;          // They are masked in all that the runtime says.
+  std::vector<std::string> library_folders;  // Where a backend's own dependencies may be.
+};
+
+// A process on the target that runs models. When it crashes, hangs or outgrows the machine's
+// memory, the request fails with the reason, and the worker is of no more use.
+class Worker {
+ public:
+  static Result<Worker> Start(WorkerOptions options);
+  Worker(Worker&&) = default;
+  ~Worker();
+
+  template <typename Request>
+  Result<typename Request::Reply> Ask(Request request) {
+    OPMETER_ASSIGN(agent::Reply reply, Exchange(std::move(request)));
+    return Target::Expect<typename Request::Reply>(std::move(reply));
+  }
+
+  // An idle runtime's threads can spin for tens of milliseconds. A request resumes the worker.
+  void Pause() const;
+  Result<agent::Counters> ReadCounters() const;
+
+  bool alive() const { return alive_; }
+
+ private:
+  Worker(WorkerOptions options, agent::WorkerId id) : options_(std::move(options)), id_(id) {}
+
+  Result<agent::Reply> Exchange(agent::WorkerRequest request);
+  void TakeInLog(std::string_view text);
+  void NoteError(std::string_view line);
+  std::string Masked(std::string text) const;
+
+  WorkerOptions options_;  // Its target is null once this object has been moved from.
+  agent::WorkerId id_;
+  bool alive_ = true;
+  std::string unfinished_line_;
+  std::string last_line_;
+  std::vector<std::string> errors_;  // Printed during this request.
+};
+
+}  // namespace opmeter

@@ -1,1 +1,0 @@
-target_sources(opmeter_report PRIVATE roofline/table.cc)

@@ -1,0 +1,177 @@
+// Classic TFLite calls its telemetry profiler in every run, at little cost, so none is sampled.
+#include <array>
+
+#include "app/recorder/lifetime.h"
+#include "app/telemetry/errors.h"
+#include "app/telemetry/session.h"
+#include "opmeter/tflite.h"
+#include "runtimes/litert/app/names.h"
+
+using namespace opmeter;
+using namespace opmeter::hooks;
+using namespace opmeter::hooks::tflite;
+using recorder::Recording;
+
+namespace {
+
+struct Profiler {
+  void* data;
+  void (*event)(Profiler*, const char* name, std::uint64_t status);
+  void (*operator_event)(Profiler*, const char* name, std::int64_t node, std::int64_t subgraph,
+                         std::uint64_t status);
+  void (*settings)(Profiler*, const char* name, const void* settings);
+  std::uint32_t (*begin)(Profiler*, const char* name, std::int64_t node, std::int64_t subgraph);
+  void (*end)(Profiler*, std::uint32_t handle);
+  void (*duration)(Profiler*, const char* name, std::uint64_t microseconds, std::int64_t node,
+                   std::int64_t subgraph);
+};
+
+// An interpreter serves one thread at a time.
+struct ClassicHook : telemetry::Hook {
+  // One for the run, and one for each operator that is open.
+  struct Level {
+    wire::Word handle;
+    Recording* recording;
+    std::uint32_t
+        partitions;  // How many partitions a delegate has begun in the present call of a subgraph.
+  };
+
+  opmeter_session* session = nullptr;
+  std::array<Level, 32> levels{};
+  std::size_t depth = 0;
+  TextBuffer failed_operator;
+
+  Level& level() { return levels[std::min(depth, levels.size() - 1)]; }
+};
+
+ClassicHook& HookOf(Profiler* profiler) { return *static_cast<ClassicHook*>(profiler->data); }
+
+void Destroy(telemetry::Hook* hook) { Free()(static_cast<ClassicHook*>(hook)); }
+
+opmeter_status ErrorOf(int code, std::string_view message) {
+  constexpr std::array kNames = {"kTfLiteOk",
+                                 "kTfLiteError",
+                                 "kTfLiteDelegateError",
+                                 "kTfLiteApplicationError",
+                                 "kTfLiteDelegateDataNotFound",
+                                 "kTfLiteDelegateDataWriteError",
+                                 "kTfLiteDelegateDataReadError",
+                                 "kTfLiteUnresolvedOps",
+                                 "kTfLiteCancelled"};
+  return telemetry::RuntimeError(
+      code, code > 0 && code < std::ssize(kNames) ? kNames[code] : "kTfLiteError", message);
+}
+
+// A status has its source in the upper half, and its code in the lower.
+int CodeOf(std::uint64_t status) { return static_cast<int>(status & 0x7fffffff); }
+
+void OnEvent(Profiler* profiler, const char* name, std::uint64_t status) {
+  ClassicHook& hook = HookOf(profiler);
+  if (OrEmpty(name) == "Invoke") {
+    // The end of one call of a subgraph. A run's failure is reported with that run.
+    hook.level().partitions = 0;
+  } else if (CodeOf(status) != 0) {
+    opmeter_status_free(opmeter_status_report(
+        hook.session->id(),
+        ErrorOf(CodeOf(status), TextBuffer(OrEmpty(name)).Append(" failed").view())));
+  }
+}
+
+void OnOperatorEvent(Profiler* profiler, const char* name, std::int64_t node, std::int64_t subgraph,
+                     std::uint64_t status) {
+  TextBuffer& failed = HookOf(profiler).failed_operator;
+  if (CodeOf(status) == 0 || !failed.empty()) return;
+  failed.Append(FixedText()
+                    .Append(": ")
+                    .Append(OrEmpty(name))
+                    .Append(" at node ")
+                    .Append(node)
+                    .Append(" of subgraph ")
+                    .Append(subgraph)
+                    .view());
+}
+
+// Null outside a run.
+const recorder::RunContext* RunOf(Recording* recording) {
+  return recording == nullptr ? nullptr : recorder::OpenRun(*recording);
+}
+
+std::uint32_t OnBegin(Profiler* profiler, const char* name, std::int64_t node,
+                      std::int64_t subgraph) {
+  ClassicHook& hook = HookOf(profiler);
+  if (++hook.depth < hook.levels.size()) {
+    Recording* const recording = recorder::Current();
+    const recorder::RunContext* const run = RunOf(recording);
+    hook.level() = {run == nullptr
+                        ? 0
+                        : recorder::Begin(*recording, NodeEvent(*recording, *run, OrEmpty(name),
+                                                                {node, subgraph})),
+                    recording};
+  }
+  return static_cast<std::uint32_t>(hook.depth);
+}
+
+void OnEnd(Profiler* profiler, std::uint32_t handle) {
+  ClassicHook& hook = HookOf(profiler);
+  for (; handle > 0 && hook.depth >= handle; --hook.depth) {
+    const ClassicHook::Level& level = hook.level();
+    if (hook.depth < hook.levels.size() && level.handle != 0 &&
+        level.recording == atomic::Load(recorder::active))
+      recorder::End(*level.recording, level.handle);
+  }
+}
+
+void OnDuration(Profiler* profiler, const char* name, std::uint64_t microseconds, std::int64_t node,
+                std::int64_t subgraph) {
+  Recording* const recording = recorder::Current();
+  const recorder::RunContext* const run = RunOf(recording);
+  if (run == nullptr) return;
+  const std::uint32_t partition = HookOf(profiler).level().partitions += node == 0 ? 1 : 0;
+  const wire::Word ticks = recording->ticker.ToTicks(microseconds * 1000);
+  recorder::AddFinished(
+      *recording, DelegatedEvent(*recording, *run, OrEmpty(name), {node, subgraph}, partition),
+      recording->ticker.Now() - ticks, ticks, recorder::this_thread.covered);
+}
+
+Result<opmeter_session*> Prepare(void* profiler, std::size_t size,
+                                 const opmeter_session_options* options) {
+  if (profiler == nullptr) return BadInput("the profiler is null");
+  if (size != sizeof(Profiler))
+    return Unsupported("this TFLite's telemetry profiler is not the struct that opmeter knows");
+  OPMETER_ASSIGN(Allocated<opmeter_session> session, opmeter_session::Open("tflite", options));
+  ClassicHook* const hook = Allocate<ClassicHook>().release();
+  if (hook == nullptr) return TooLarge("out of memory");
+  session->hook = hook;
+  hook->destroy = Destroy;
+  hook->session = session.get();
+  new (profiler)
+      Profiler{hook,    OnEvent, OnOperatorEvent, [](Profiler*, const char*, const void*) {},
+               OnBegin, OnEnd,   OnDuration};
+  return session.release();
+}
+
+}  // namespace
+
+opmeter_status opmeter_tflite_prepare(TfLiteTelemetryProfilerStruct* profiler,
+                                      std::size_t profiler_size,
+                                      const opmeter_session_options* options,
+                                      opmeter_session** hook) {
+  OPMETER_RETURN_IF_IN(0, hook == nullptr, OPMETER_BAD_INPUT, "the result is null");
+  const Result<opmeter_session*> made = Prepare(profiler, profiler_size, options);
+  *hook = made.ok() ? *made : nullptr;
+  return telemetry::Publish(made.status());
+}
+
+void opmeter_tflite_run_end(opmeter_run* run, int status) {
+  const opmeter_session* const session = run == nullptr ? nullptr : telemetry::RunIn(run).session;
+  if (session == nullptr) return;
+  const bool is_own = session->hook != nullptr && session->hook->destroy == Destroy;
+  const TextBuffer where =
+      is_own ? std::exchange(static_cast<ClassicHook*>(session->hook)->failed_operator, {})
+             : TextBuffer();
+  const opmeter_status error =
+      status == 0 ? nullptr
+                  : ErrorOf(status, TextBuffer("Invoke failed").Append(where.view()).view());
+  opmeter_run_end(run, error);
+  opmeter_status_free(error);
+}

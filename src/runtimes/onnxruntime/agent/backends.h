@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtimes/onnxruntime/agent/library.h"
+#include "runtimes/session.h"
+
+// Execution providers, under the names that --backend takes: "cuda" for CUDAExecutionProvider.
+namespace opmeter::onnxruntime {
+
+Result<std::vector<std::string>> BuiltInBackends(const Library& library);
+
+// Puts the configured backend, built in or a plugin, ahead of the CPU.
+Result<BackendFacts> AppendBackend(const Library& library, const Options& given, const Site& site,
+                                   abi::Options* options);
+
+}  // namespace opmeter::onnxruntime

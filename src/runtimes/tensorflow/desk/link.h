@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/profile/profile.h"
+
+namespace opmeter::tensorflow {
+
+// Replaces any links that the profile had.
+void LinkOperators(Profile& profile, const Model& model);
+
+}  // namespace opmeter::tensorflow
