@@ -76,6 +76,7 @@ def fuzz(name: str, seconds: int) -> bool:
 
 if __name__ == "__main__":
     folders = {folder.name for folder in FIXTURES.iterdir() if folder.is_dir()}
-    every = ["numpy", *sorted(folders - {"tflite_callbacks"})]
+    no_formats = {"fleet", "parquet", "tflite_callbacks"}
+    every = ["numpy", *sorted(folders - no_formats)]
     results = [fuzz(name, int(sys.argv[1])) for name in sys.argv[2:] or every]
     sys.exit(0 if all(results) else 1)
