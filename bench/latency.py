@@ -54,8 +54,10 @@ def cases() -> dict[str, Arrays]:
 
 
 def with_children(pid: int) -> list[int]:
+    """At any depth: the model runs in a child of opmeter's agent."""
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [pid, *(int(child) for path in lists for child in path.read_text().split())]
+    children = [int(child) for path in lists for child in path.read_text().split()]
+    return [pid, *(one for child in children for one in with_children(child))]
 
 
 def send(process: subprocess.Popen[bytes], number: int) -> None:
