@@ -45,7 +45,8 @@ def library_of(runtime: str) -> str:
 
 
 def describe_machine() -> str:
-    versions = ", ".join(f"{one['name']} {one['version']}" for one in doctor()["runtimes"])
+    found = (one for one in doctor()["runtimes"] if one["library"])
+    versions = ", ".join(f"{one['name']} {one['version']}" for one in found)
     return f"{doctor()['machine']}; {versions}"
 
 

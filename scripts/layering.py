@@ -25,12 +25,18 @@ ALLOWED = {
     "app/hooks": {"app/recorder", "app/telemetry"},
     "agent": {"core/profile/machine.h", "runtimes/function.h", TABLE, *SESSION},
     "runtimes": {"formats", TABLE, *CORE},
-    "runtimes/*": {"core/tensor", "runtimes/function.h", "runtimes/options.h"},
+    "runtimes/*": {
+        "core/profile/traits.h",
+        "core/tensor",
+        "runtimes/function.h",
+        "runtimes/options.h",
+    },
     "runtimes/*/app": {"app", "runtimes/in_app.h"},
     "runtimes/*/shims": {"runtimes/*/app"},
     "runtimes/*/agent": {
-        *("agent/folders.h", "agent/shared_library.h"),
-        *("core/tensor/tensor.h", "runtimes/output_names.h", *SESSION),
+        *("agent/folders.h", "agent/os/os.h", "agent/shared_library.h"),
+        *("core/profile/trace_event.h", "core/tensor/elements.h", "core/tensor/tensor.h"),
+        *("runtimes/output_names.h", "runtimes/steps.h", *SESSION),
     },
     "runtimes/*/desk": {"formats", "report/python.h", "report/text.h", "runtimes/driver.h", *CORE},
     "runtimes/*/library": {"formats", "libopmeter_analysis/guard.h", "runtimes/*/desk"},
@@ -47,7 +53,7 @@ ALLOWED = {
     },
     "measure": {
         *("agent/protocol.h", "analysis", "app/wire", "formats"),
-        *("runtimes/option_table.h", *CORE, *DRIVERS),
+        *("runtimes/option_table.h", "runtimes/steps.h", *CORE, *DRIVERS),
     },
     "monitor/metrics": {"analysis/traffic.h", "app/wire", "core/io", "core/profile", "formats"},
     "monitor/record": {"app/wire", "core/io", "core/profile", "formats", "runtimes/driver.h"},
@@ -65,7 +71,7 @@ SYSTEM_LAYER = re.compile(r"(.*/os_|agent/os/)\w+\.cc")
 PORTABLE_HEADER = re.compile(r"\w+|unwind\.h")
 HEADER_ONLY = ("cereal/", "fmt/")
 # Besides the names in the table, by which runtimes and their models also go.
-OTHER_NAMES = r"onnx|tflite|tensor ?flow|(?<![a-z])ort(?![a-z])|(?-i:Ort(?![a-z]))"
+OTHER_NAMES = r"onnx|llama|ggml|gguf|tflite|tensor ?flow|(?<![a-z])ort(?![a-z])|(?-i:Ort(?![a-z]))"
 
 INCLUDE = re.compile(r'^#\s*include\s*(["<])([^">]+)', re.MULTILINE)
 # A comment, or an example of a command in the help.

@@ -75,6 +75,28 @@ need_hosts() {
     .venv/bin/pip install --quiet --no-deps --target "$OPMETER_CACHE/old-onnxruntime" onnxruntime==1.21.0
 }
 
+# need_llama NAME...: builds of llama.cpp, in the cache.
+need_llama() {
+  need_python package
+  .venv/bin/python scripts/build_llama.py "$OPMETER_CACHE" "$@"
+}
+
+# need_decoders: real decoders, in the cache. Exporting them takes PyTorch.
+need_decoders() {
+  local environment=$OPMETER_CACHE/export-environment
+  need_llama fast
+  if ! cat requirements/export*.txt | cmp -s - "$environment/installed.txt"; then
+    echo "dev: installing Python packages for export" >&2
+    python3 -m venv "$environment"
+    "$environment/bin/pip" install --quiet --no-compile -r requirements/export.txt
+    "$environment/bin/pip" install --quiet --no-compile --no-warn-conflicts --upgrade \
+      --target "$environment/genai" -r requirements/export-genai.txt
+    cat requirements/export*.txt >"$environment/installed.txt"
+  fi
+  "$environment/bin/python" scripts/export_decoders.py "$OPMETER_CACHE/models" \
+    "$OPMETER_CACHE/llama/fast/llama_cpp/lib/llama-quantize"
+}
+
 # need_prometheus: Debian's package, unpacked in the cache. Installing it would start a server.
 need_prometheus() {
   local folder=$OPMETER_CACHE/prometheus

@@ -3,6 +3,15 @@
 opmeter_library(core FOLDERS core
   USES opmeter_base Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
        ZLIB::ZLIB zstd::libzstd_shared)
+# A runtime that writes no file of its own has no format, and keeps its traits in its folder.
+foreach(runtime ${OPMETER_RUNTIMES})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/runtimes/${runtime}/traits.h)
+    string(APPEND includes "#include \"runtimes/${runtime}/traits.h\"\n")
+    string(APPEND rows " ROW(${runtime})")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT ${OPMETER_GENERATED_DIR}/formats/runtimes_traits.h
+  CONTENT "#pragma once\n@includes@#define OPMETER_RUNTIMES_WITH_TRAITS(ROW)@rows@\n" @ONLY)
 opmeter_library(formats FOLDERS formats
   USES opmeter_core PkgConfig::zip PkgConfig::flatbuffers protobuf::libprotobuf simdjson::simdjson TBB::tbb)
 opmeter_library(analysis FOLDERS analysis USES opmeter_core)

@@ -15,6 +15,7 @@ include(GoogleTest)
 
 add_executable(unit_tests
   unit/advice_test.cc
+  unit/blocks_test.cc
   unit/correction_test.cc
   unit/family_test.cc
   unit/findings_test.cc

@@ -1,6 +1,6 @@
 # The hooks that `opmeter record` and opmeter.instrument() load.
 foreach(file sitecustomize.py _opmeter_hooks/__init__.py _opmeter_hooks/litert.py
-             _opmeter_hooks/onnxruntime.py _opmeter_hooks/session.py)
+             _opmeter_hooks/llamacpp.py _opmeter_hooks/onnxruntime.py _opmeter_hooks/session.py)
   configure_file(hooks/${file} ${PROJECT_BINARY_DIR}/share/opmeter/python/${file} COPYONLY)
   install(FILES hooks/${file} DESTINATION share/opmeter/python RENAME ${file} COMPONENT runtime)
 endforeach()

@@ -3,6 +3,8 @@
 #ifndef OPMETER_FRONT_ENDS_H_
 #define OPMETER_FRONT_ENDS_H_
 
+#include <stdbool.h>
+
 #include "opmeter/opmeter.h"
 
 #ifdef __cplusplus
@@ -12,6 +14,9 @@ extern "C" {
 /* Before the session is created. The keys are "runtime_version", "provider" and "limitation". */
 OPMETER_API void opmeter_front_describe(opmeter_session* session, const char* key,
                                         const char* value);
+/* Before the first run, and in the order of its shape. By these names a decoder is known. */
+OPMETER_API void opmeter_front_name_inputs(opmeter_session* session, const char* const* names,
+                                           size_t count);
 /* An error of the runtime's, with the binding's function that it came out of. */
 OPMETER_API opmeter_status opmeter_front_error(const char* type, int runtime_code,
                                                const char* message, const char* function);
@@ -89,6 +94,20 @@ typedef struct opmeter_front_call {
 /* Goes through a profile as the runtime wrote it. */
 OPMETER_API void opmeter_front_ort_read(
     const char* path, void (*visit)(void* context, const opmeter_front_call* call), void* context);
+
+/* llama.cpp behind a binding. These are the library's own functions, less "ggml_" or
+ * "ggml_backend_". */
+typedef struct opmeter_front_ggml {
+  size_t (*tensor_overhead)(void);
+  const char* (*op_desc)(const void* node);
+  bool (*buffer_is_host)(void* buffer);
+  const char* (*buffer_name)(void* buffer);
+} opmeter_front_ggml;
+OPMETER_API opmeter_status opmeter_front_llama_open(const opmeter_front_ggml* ggml,
+                                                    const opmeter_session_options* options,
+                                                    opmeter_session** hook);
+/* For the context's cb_eval, with the session as its data. */
+OPMETER_API bool opmeter_front_llama_node(const void* node, bool ask, opmeter_session* session);
 
 /* In libopmeter_analysis: the metrics of `opmeter serve`, for a folder or one recording. Each read
    gives them as JSON, for free(), having gone on to `path` unless that is empty. */

@@ -10,7 +10,7 @@ target_sources(opmeter_protocol PRIVATE protocol.cc)
 opmeter_sources(sources agent runtimes/*/agent)
 list(FILTER sources EXCLUDE REGEX "/agent/(main|protocol)\\.cc$")
 opmeter_library(agent USES opmeter_protocol Threads::Threads)
-target_sources(opmeter_agent PRIVATE ${sources} ../core/tensor/tensor.cc)
+target_sources(opmeter_agent PRIVATE ${sources} ../core/tensor/elements.cc ../core/tensor/tensor.cc)
 target_compile_definitions(opmeter_agent PUBLIC FMT_HEADER_ONLY)
 # Every build shares one cache of roofs, so every build's kernels must run at full speed.
 set_source_files_properties(roof/kernels.cc PROPERTIES

@@ -79,7 +79,8 @@ Status Agent::ArrangeSite(WorkerId worker, Load& load) {
   Site& site = load.site;
   site = {.model = load.config.model,
           .cores = os::CountCores(),
-          .confined_cores = os::CountConfinedCores()};
+          .physical_cores = os::CountPhysicalCores(),
+          .is_confined = os::IsConfined()};
   scratch_.Remove(FolderOf(worker));
   if (load.stored) {
     OPMETER_ASSIGN(site.model, scratch_.PathOf(*load.stored));
@@ -90,6 +91,9 @@ Status Agent::ArrangeSite(WorkerId worker, Load& load) {
   if (load.saves_graph) {
     OPMETER_ASSIGN(const auto folder, scratch_.Folder(FolderOf(worker) / "graph"));
     site.graph_file = folder / "executed";
+  }
+  if (load.config.decoder) {
+    OPMETER_ASSIGN(site.state_folder, scratch_.Folder(FolderOf(worker) / "state"));
   }
   if (load.cache != 0) {
     OPMETER_ASSIGN(site.cache_folder, scratch_.Folder(fmt::format("cache-{}", load.cache)));

@@ -102,6 +102,22 @@ class Search {
   fs::path old_wheel_;
 };
 
+// The library is beside the runtime's program, or in the lib folder of the program's prefix.
+std::optional<RuntimeLocation> FindByProgram(const RuntimeInfo& package) {
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr || package.program.empty() ? "" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::error_code absent;
+    const fs::path own = fs::canonical(fs::path(folder) / package.program, absent).parent_path();
+    if (absent || !fs::path(folder).is_absolute()) continue;
+    for (const fs::path& place : {own, own.parent_path() / "lib", own.parent_path() / "lib64"}) {
+      if (const auto library = LibraryIn(place, package))
+        return LocationOf(*library, fmt::format("{} on the PATH", package.program));
+    }
+  }
+  return std::nullopt;
+}
+
 Result<RuntimeLocation> FindGiven(const Loader& loader, const fs::path& given) {
   const RuntimeInfo& package = loader.info;
   const std::string flag = "--runtime-lib";
@@ -111,7 +127,8 @@ Result<RuntimeLocation> FindGiven(const Loader& loader, const fs::path& given) {
   if (!fs::is_directory(status)) return LocationOf(fs::absolute(given), flag);
   Search search(loader);
   if (auto found = search.In(PackageFolders(given), flag)) return *found;
-  for (const fs::path& folder : {given, given / "lib"}) {
+  if (auto found = search.In({given}, flag)) return *found;
+  for (const fs::path& folder : {given, given / "lib", given / "bin"}) {
     if (const auto library = LibraryIn(folder, package)) return LocationOf(*library, flag);
   }
   return search.Failure(
@@ -147,6 +164,7 @@ Result<RuntimeLocation> FindRuntime(const Loader& loader, const fs::path& given)
     if (auto found = search.In(PackageFolders(active), "VIRTUAL_ENV")) return *found;
   }
   if (auto found = search.In(PackageFoldersOfPython(), "python3 on the PATH")) return *found;
+  if (auto found = FindByProgram(package)) return *found;
   return search.Failure(
       fmt::format("{} was not found; run `pip install {}`, or give a {} with --runtime-lib",
                   package.title, package.wheel, package.library));

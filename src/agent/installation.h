@@ -12,7 +12,8 @@ namespace opmeter::agent {
 Result<const Loader*> LoaderOf(std::string_view runtime);
 
 // Takes the first of: `given`, which is a library or a Python environment or a folder that holds
-// either; the Python environment that opmeter is installed in; VIRTUAL_ENV; python3 on the PATH.
+// either; the Python environment that opmeter is installed in; VIRTUAL_ENV; python3 on the PATH;
+// the runtime's own program on the PATH.
 Result<RuntimeLocation> FindRuntime(const Loader& loader, const std::filesystem::path& given);
 
 }  // namespace opmeter::agent

@@ -17,7 +17,7 @@
 namespace opmeter::agent {
 
 // Raise it with any change to a message.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 struct Done {};
 
@@ -94,8 +94,8 @@ struct RunMany {
   Nanos lead_in{};  // One caller first makes untimed runs for this long.
 };
 
-// Like RunMany, in rounds of an untimed run, a timed run and a profiled run. The reply has the
-// timed runs. Only for a session that profiles single runs.
+// Like RunMany, in rounds of an untimed run, a timed run and a profiled run; a long run needs no
+// untimed one. The reply has the timed runs. Only for a session that profiles single runs.
 struct ProfileMany {
   using Reply = Timings;
   std::uint64_t rounds = 1;
@@ -134,8 +134,21 @@ struct Pin {
   std::uint32_t first_core = 0;
 };
 
+struct DescribeCache {
+  using Reply = CacheFacts;
+};
+
+struct Tokens {
+  std::vector<std::int32_t> ids;
+};
+
+struct Tokenise {
+  using Reply = Tokens;
+  std::string text;
+};
+
 using WorkerRequest = std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling,
-                                   TakeProfiles, GiveOutputs, Pin>;
+                                   TakeProfiles, GiveOutputs, Pin, DescribeCache, Tokenise>;
 
 // Requests that the agent carries out itself.
 
@@ -229,9 +242,9 @@ struct Printed {
   std::string text;
 };
 
-using Reply =
-    std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Profiles, Outputs, MachineFacts,
-                 RuntimeLocation, WorkerId, Counters, KnownRoof, StillRunning, Printed>;
+using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Profiles, Outputs,
+                           MachineFacts, RuntimeLocation, WorkerId, Counters, KnownRoof,
+                           StillRunning, Printed, CacheFacts, Tokens>;
 
 template <typename T>
 Reply ToReply(Result<T> result) {

@@ -25,15 +25,11 @@ void Add(Group& group, const Group& more) {
   group.device += more.device;
 }
 
-// The time on the summary's clock, and then on both.
 using Weight = std::pair<Nanos, Nanos>;
-Weight WeightOf(const Group& group, Clock clock) {
-  return {clock == Clock::kDevice ? group.device : group.time, group.time + group.device};
-}
 
 Breakdown Largest(Grouping by, std::vector<Group> rows, std::size_t top, Clock clock) {
   std::ranges::stable_sort(rows, std::greater(),
-                           [&](const Group& row) { return WeightOf(row, clock); });
+                           [&](const Group& row) { return row.WeightOn(clock); });
   Breakdown table{by};
   for (Group& row : rows) {
     if (table.rows.size() < top) {
@@ -95,7 +91,7 @@ class ScopeTree {
     std::multimap<Weight, std::size_t, std::greater<>> open;
     const auto offer_children = [&](std::size_t branch) {
       for (const std::size_t child : Children(branch))
-        open.emplace(WeightOf(branches_[child].group, clock_), child);
+        open.emplace(branches_[child].group.WeightOn(clock_), child);
     };
     offer_children(0);
     for (std::size_t count = 0; count < top && !open.empty(); ++count) {
@@ -127,7 +123,7 @@ class ScopeTree {
       children.push_back(child);
     }
     std::ranges::stable_sort(children, std::greater(), [&](std::size_t child) {
-      return WeightOf(branches_[child].group, clock_);
+      return branches_[child].group.WeightOn(clock_);
     });
     return children;
   }
@@ -165,6 +161,10 @@ std::vector<std::string> ScopesOf(const OperatorSummary& op, const Summary& summ
 Breakdown GroupOperators(const Summary& summary, const TableRequest& request) {
   if (request.by == Grouping::kScope) return ScopeTree(summary).Largest(request.top);
   std::vector<Group> rows;
+  if (request.by == Grouping::kLayer) {
+    std::ranges::transform(summary.layers, std::back_inserter(rows), &FoldedLayer::sum);
+    return Largest(request.by, std::move(rows), request.top, summary.clock);
+  }
   Groups groups;
   for (const OperatorSummary& op : summary.operators) {
     if (request.by == Grouping::kOperator || request.by == Grouping::kRoofline) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/blocks.h"
 #include "analysis/correction.h"
 #include "analysis/family.h"
 #include "analysis/findings/findings.h"
+#include "analysis/generation.h"
 #include "analysis/groups.h"
 #include "analysis/latency.h"
 #include "analysis/names.h"
@@ -339,6 +341,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   summary.used_runs = runs;
   // Work is counted for one set of shapes.
   if (!profile.measurement || !profile.measurement->is_mix()) AddRoofline(profile, summary);
+  AddLayers(profile, summary);
+  AddGeneration(profile, summary);
   AddFindings(profile, summary);
 
   for (const TableRequest& request : options.tables) {

@@ -72,6 +72,8 @@ struct Roofline {
   double flops = 0;
   double bytes = 0;
   std::optional<Roof> roof;
+  // The bytes a second that a run moves, over what the memory gives for that many bytes.
+  std::optional<double> bandwidth_share;
 };
 
 // Something that costs time, and what to try.
@@ -135,6 +137,34 @@ struct Group {
   std::size_t operators = 0;
   Nanos device{};
   int depth = 0;  // In a tree of scopes. Only rows of depth 0 add up.
+
+  // What rows are sorted by: the time on the summary's clock, and then on both.
+  std::pair<Nanos, Nanos> WeightOn(Clock clock) const {
+    return {clock == Clock::kDevice ? device : time, time + device};
+  }
+};
+
+// An operator that takes far more time, or far less, than its like in the other blocks.
+struct OddBlock {
+  std::size_t row = 0;  // In Summary::operators.
+  Nanos usual{};        // The median of them all.
+};
+
+// One operator of a model's repeated block, over all of the blocks; or an operator in no such
+// block.
+struct FoldedLayer {
+  Group sum;  // Its label has * for the block's number.
+  std::string short_label;
+  std::vector<std::size_t> members;  // Positions in Summary::operators.
+  std::optional<OddBlock> odd;
+};
+
+// Of one phase of a decoder.
+struct Generation {
+  std::optional<double> tokens_per_second;  // By the mean latency.
+  std::optional<double> attention_share;    // Without the products with attention's weights.
+  std::vector<std::size_t> attention;       // These two are positions in Summary::operators.
+  std::optional<std::size_t> output_projection;
 };
 
 enum class Grouping : std::uint8_t {
@@ -144,13 +174,15 @@ enum class Grouping : std::uint8_t {
   kBackend,
   kScope,
   kShape,
-  kRoofline
+  kRoofline,
+  kLayer
 };
 
 // The largest rows, and one for all the others.
 struct Breakdown {
   Grouping by{};
-  std::vector<Group> rows;  // By operator, row i is Summary::operators[i].
+  // By operator, row i is Summary::operators[i]. By layer, it is Summary::layers[i].
+  std::vector<Group> rows;
   Group others;
 };
 
@@ -183,6 +215,7 @@ struct Summary {
   std::optional<ProfilerCost> profiler;
 
   std::vector<OperatorSummary> operators;  // By falling time on the clock.
+  std::vector<FoldedLayer> layers;         // Likewise.
   std::optional<Nanos> unattributed;       // The part of a run in which no operator ran.
   double unattributed_share = 0;           // Of `whole`.
   Nanos whole{};                           // Operators and unattributed together.
@@ -194,6 +227,7 @@ struct Summary {
   std::vector<Partition> partitions;  // In order of time. Empty if all is on the CPU.
   std::optional<Fallback> fallback;
   std::optional<Roofline> roofline;
+  std::optional<Generation> generation;
   std::vector<Finding> findings;  // By falling time at stake.
 
   std::shared_ptr<const Recorded> recorded;
@@ -217,10 +251,10 @@ struct TableRequest {
   std::size_t top = 0;
 };
 
-// The largest operators, then every type and backend. The default leaves a report within 24 lines.
+// The largest layers, then every type and backend. The default leaves a report within 24 lines.
 inline constexpr std::size_t kOverviewRows = 8;
 inline std::vector<TableRequest> Overview(std::size_t top = kOverviewRows) {
-  return {{Grouping::kOperator, top}, {Grouping::kType, SIZE_MAX}, {Grouping::kBackend, SIZE_MAX}};
+  return {{Grouping::kLayer, top}, {Grouping::kType, SIZE_MAX}, {Grouping::kBackend, SIZE_MAX}};
 }
 
 struct SummaryOptions {

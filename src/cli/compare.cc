@@ -53,15 +53,16 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& k
   }
   ProgressBar bar(ProgressTerminal());
   OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
-  OPMETER_ASSIGN(Comparison comparison, CompareLive(configs, request, kept.to_save));
-  if (flags.html.is_wanted()) kept.to_report = {{{kept.to_save.front()}, {kept.to_save.back()}}};
-  return std::vector{std::move(comparison)};
+  Result<std::vector<Comparison>> comparisons = CompareLive(configs, request, kept.to_report);
+  for (const std::vector<Profile>& side : kept.to_report)
+    kept.to_save.insert(kept.to_save.end(), side.begin(), side.end());
+  return comparisons;
 }
 
 Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& kept) {
   const auto for_files = {
       "A",     "B",      "--metric",   "--threshold", "--warmup", "--fail-if-slower",
-      "--top", "--json", "--markdown", "--html",      "--output"};
+      "--top", "--json", "--markdown", "--html",      "--output", "--by"};
   for (const CLI::Option* option : flags.command->parse_order()) {
     const std::string name =
         option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
@@ -72,10 +73,13 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
   for (const std::size_t side : {0, 1}) {
     const fs::path path = flags.paths[side];
     if (path.empty()) {
-      if (sides[0].size() != 2)
+      const auto second =
+          std::ranges::find_if(sides[0] | std::views::drop(1),
+                               [](const Profile& one) { return !IsLaterPhase(one.source); });
+      if (2 * (second - sides[0].begin()) != std::ssize(sides[0]))
         return BadInput("give two profiles, a model, or a file that `compare -o` saved");
-      sides[1].push_back(std::move(sides[0].back()));
-      sides[0].pop_back();
+      sides[1].assign(std::move_iterator(second), std::move_iterator(sides[0].end()));
+      sides[0].erase(second, sides[0].end());
       break;
     }
     OPMETER_ASSIGN(sides[side], ReadProfileFiles({&path, 1}, flags.saved.is_wanted()));
@@ -86,6 +90,10 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
   for (std::size_t side = 0; side < 2 && flags.html.is_wanted(); ++side) {
     const Profile& first = sides[side].front();
     kept.to_report[side] = first.is_recording() ? MergeRecordings(sides[side]) : std::vector{first};
+    for (const Profile& later : sides[side] | std::views::drop(1)) {
+      if (!IsLaterPhase(later.source)) break;
+      kept.to_report[side].push_back(later);
+    }
   }
   return CompareSaved(
       std::move(sides), flags.warmup,
@@ -137,16 +145,16 @@ Result<Exit> CompareSides(CompareFlags& flags) {
   }
   OPMETER_TRY(Print(text));
   std::set<Gate> gates;
+  std::vector<WarnedOf> warned;
   for (const Comparison& comparison : comparisons) {
-    for (const Warning& warning : comparison.warnings)
-      PrintNotice("warning",
-                  (comparisons.size() > 1 ? comparison.sides[0].source.model + ": " : "") +
-                      warning.message);
+    const Source& source = comparison.sides[0].source;
+    warned.push_back({source, source.model, comparison.warnings});
     if (flags.view.gate &&
         std::ranges::count(comparison.warnings, "unpaired_model", &Warning::code) > 0)
       gates.insert(Gate::kUnsure);
     if (flags.view.gate) gates.insert(CheckGate(comparison.ratio, *flags.view.gate));
   }
+  PrintWarnings(warned);
   OPMETER_TRY(std::move(saved));
   OPMETER_TRY(std::move(reported));
   return gates.contains(Gate::kFailed)   ? Exit::kGateFailed
@@ -178,6 +186,13 @@ Action DeclareCompare(CLI::App& command) {
   AddPercentage(
       group, "--fail-if-slower", [flags = flags.get()](double share) { flags->view.gate = share; },
       "Exit 1 if B is, 0 if it is not, 3 if unsure");
+  group
+      .add_option_function<std::string>(
+          "--by",
+          [flags = flags.get()](const std::string& by) { flags->view.folds = by == "layer"; },
+          "layer, which folds repeated blocks, or op")
+      ->check(CLI::IsMember({"layer", "op"}).description(""))
+      ->type_name("WHAT");
   group.add_option("--top", flags->view.top, "Rows in the table")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");

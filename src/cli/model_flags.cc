@@ -1,5 +1,8 @@
 #include "cli/model_flags.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 #include <set>
@@ -11,6 +14,19 @@
 
 namespace opmeter::cli {
 namespace {
+
+constexpr std::int64_t kMostTokens = 16'000'000;
+
+Result<std::vector<std::int64_t>> ParseContexts(const std::string& text) {
+  constexpr std::size_t kMost = 64;
+  if (text.empty()) return std::vector<std::int64_t>();
+  OPMETER_ASSIGN(std::vector<std::int64_t> contexts, ParseSizes(text));
+  std::ranges::sort(contexts);
+  contexts.erase(std::ranges::unique(contexts).begin(), contexts.end());
+  if (contexts.front() < 1 || contexts.back() > kMostTokens || contexts.size() > kMost)
+    return BadInput(fmt::format("give at most {} lengths, each from 1 to {}", kMost, kMostTokens));
+  return contexts;
+}
 
 // A flag that may be repeated, and takes one word each time.
 void AddList(CLI::App& group, const std::string& name, std::vector<std::string>& values,
@@ -107,6 +123,15 @@ void InputFlags::Declare(CLI::App& command, bool can_sweep) {
       ->check(NotEmpty())
       ->excludes("--dim", "--shape", "--inputs")
       ->type_name("RECORDINGS");
+  group.add_option("--context", contexts_, "A decoder's prompt, in tokens (128)")
+      ->check(NotEmpty())
+      ->type_name("N[,N...]");
+  group.add_option("--new-tokens", new_tokens_, "A decoder's reply, in tokens (16)")
+      ->transform(WholeNumber(1, kMostTokens))
+      ->type_name("N");
+  group.add_option("--text", text_, "Real text for a decoder")
+      ->check(NotEmpty())
+      ->type_name("FILE");
   group.add_option("--seed", seed_, "For generated values (0)")
       ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
       ->type_name("N");
@@ -122,6 +147,11 @@ Status InputFlags::Parse(WorkloadRequest& workload, Sweep& sweep) const {
   }
   workload.samples = samples_;
   workload.like = like_;
+  workload.generation = {.new_tokens = new_tokens_, .text = text_};
+  OPMETER_ASSIGN(workload.generation.contexts, ParseContexts(contexts_).WithContext("--context"));
+  if (dimensions_.empty() && shapes_.empty() && values_.empty() && files_.empty() &&
+      samples_.empty() && like_.empty())
+    workload.stepping = Stepping::kIfPossible;
   InputRequest& request = workload.inputs;
   request.seed = seed_;
   OPMETER_ASSIGN(const KeyValues shapes,

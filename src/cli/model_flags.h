@@ -44,6 +44,9 @@ class InputFlags {
   std::vector<std::string> files_;
   std::string samples_;
   std::string like_;
+  std::string contexts_;
+  std::optional<std::int64_t> new_tokens_;
+  std::string text_;
   std::vector<CLI::Option*> flags_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <map>
+#include <set>
 
 #include "cli/console.h"
 #include "cli/flag_values.h"
@@ -19,8 +20,8 @@ namespace {
 const std::map<std::string, Grouping>& Groupings() {
   using enum Grouping;
   static const std::map<std::string, Grouping> kNames = {
-      {"op", kOperator}, {"type", kType},   {"family", kFamily},    {"backend", kBackend},
-      {"scope", kScope}, {"shape", kShape}, {"roofline", kRoofline}};
+      {"op", kOperator}, {"type", kType},   {"family", kFamily},     {"backend", kBackend},
+      {"scope", kScope}, {"shape", kShape}, {"roofline", kRoofline}, {"layer", kLayer}};
   return kNames;
 }
 
@@ -67,7 +68,7 @@ std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
 
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
-  group.add_option("--by", by_, "op, type, family, backend, scope, shape, roofline")
+  group.add_option("--by", by_, "layer, op, type, family, backend, scope, shape, roofline")
       ->check(CLI::IsMember(Groupings()).description(""))
       ->type_name("WHAT");
   group.add_option("--top", top_, "Rows in the table")
@@ -147,6 +148,7 @@ std::vector<TableRequest> Output::Tables() const {
   // This leaves the whole report within 24 lines.
   constexpr std::size_t kTableRows = 11;
   if (json_) return {};
+  if (by_ == "layer") return {{Grouping::kLayer, top_ > 0 ? top_ : SIZE_MAX}};
   if (!by_.empty()) return {{Groupings().at(by_), top_ > 0 ? top_ : kTableRows}};
   return Overview(top_ > 0 ? top_ : kOverviewRows);
 }
@@ -177,6 +179,7 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
   if (saved_.is_wanted()) LinkRecordedModels(profiles);
   std::vector<Profile> merged = has_recordings ? MergeRecordings(profiles) : std::vector<Profile>();
   LinkRecordedModels(merged);
+  merged = WithPhases(std::move(merged));
   OPMETER_ASSIGN(const std::vector<Summary> summaries,
                  SummariseEach(has_recordings ? merged : profiles, {warmup, Tables()}));
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
@@ -189,13 +192,41 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
   return reported;
 }
 
-void PrintWarnings(std::span<const Summary> summaries) {
-  for (const Summary& summary : summaries) {
-    const std::string& file = summary.is_recording() ? summary.source.model : summary.source.file;
-    for (const Warning& warning : summary.warnings)
-      PrintNotice("warning",
-                  (summaries.size() > 1 && !file.empty() ? file + ": " : "") + warning.message);
+void PrintWarnings(std::span<const WarnedOf> results) {
+  for (auto first = results.begin(); first != results.end();) {
+    const std::span phases(first, std::find_if(first + 1, results.end(), [](const WarnedOf& one) {
+                             return !IsLaterPhase(one.source);
+                           }));
+    const std::string file =
+        phases.size() == results.size() || first->file.empty() ? "" : first->file + ": ";
+    const auto count_phases_with = [&](const Warning& warning, std::span<const WarnedOf> some) {
+      return std::ranges::count_if(some, [&](const WarnedOf& one) {
+        return std::ranges::count(one.warnings, warning.message, &Warning::message) > 0;
+      });
+    };
+    for (const WarnedOf& one : phases) {
+      for (const Warning& warning : one.warnings) {
+        // A recording's first result is of all its phases together.
+        const bool is_of_all =
+            count_phases_with(warning, phases) == std::ssize(phases) ||
+            (!first->source.step && count_phases_with(warning, phases.first(1)) > 0);
+        if (is_of_all && &one != &phases.front()) continue;
+        const std::optional<Step>& step = one.source.step;
+        PrintNotice("warning",
+                    file + (is_of_all || !step ? "" : step->Label() + ": ") + warning.message);
+      }
+    }
+    first += std::ssize(phases);
   }
+}
+
+void PrintWarnings(std::span<const Summary> summaries) {
+  std::vector<WarnedOf> results;
+  for (const Summary& one : summaries) {
+    results.push_back(
+        {one.source, one.is_recording() ? one.source.model : one.source.file, one.warnings});
+  }
+  PrintWarnings(results);
 }
 
 }  // namespace opmeter::cli

@@ -17,7 +17,14 @@ struct PageContent;
 
 namespace opmeter::cli {
 
-// Each on a line of stderr.
+struct WarnedOf {
+  const Source& source;
+  const std::string& file;
+  std::span<const Warning> warnings;
+};
+
+// Each on a line of stderr, after the file and the phase where it is not about them all.
+void PrintWarnings(std::span<const WarnedOf> results);
 void PrintWarnings(std::span<const Summary> summaries);
 
 // -o, which saves profiles.

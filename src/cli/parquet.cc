@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 
@@ -25,22 +24,6 @@ namespace fs = std::filesystem;
 constexpr std::array kFiles = {"operators.parquet", "runs.parquet", "sessions.parquet"};
 
 fs::path Script() { return Prefix() / "share/opmeter/write_parquet.py"; }
-
-// In the order in which runtimes are looked for. The wheel's entry point names its own.
-std::vector<std::string> Pythons() {
-  const auto variable = [](const char* name) {
-    const char* const value = std::getenv(name);
-    return std::string(value == nullptr ? "" : value);
-  };
-  if (std::string named = variable("OPMETER_PYTHON"); !named.empty()) return {std::move(named)};
-  std::vector<std::string> pythons;
-  for (const fs::path& environment :
-       {Prefix(), Prefix() / "python-env", fs::path(variable("VIRTUAL_ENV"))}) {
-    if (!environment.empty()) pythons.push_back(environment / "bin/python3");
-  }
-  pythons.emplace_back("python3");
-  return pythons;
-}
 
 // The script answers "ok", or "error: " and why. Anything else means that it did not get to run.
 std::optional<Status> Ask(std::vector<std::string> command) {

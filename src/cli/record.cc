@@ -80,7 +80,7 @@ Status Report(const RecordingFolder& folder, Nanos wall, const RecordFlags& flag
   std::ranges::stable_sort(profiles, std::greater(),
                            [](const Profile& one) { return one.recorded->runs.time; });
   OPMETER_ASSIGN(const std::vector<Summary> summaries,
-                 SummariseEach(profiles, {.tables = Overview(flags.top)}));
+                 SummariseEach(WithPhases(profiles), {.tables = Overview(flags.top)}));
   std::fputs(("\n" + RenderText(summaries, StderrStyle())).c_str(), stderr);
   PrintWarnings(summaries);
   if (flags.hooks.keep_inputs > 0) SayWhereInputsAre(folder, profiles);

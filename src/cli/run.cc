@@ -67,6 +67,9 @@ Status ArrangeToSaveOutputs(RunFlags& flags) {
   if (IsSweep(flags.request)) return BadInput("it holds the outputs of one size; give --dim one");
   if (!flags.request.workload.samples.empty() || !flags.request.workload.like.empty())
     return BadInput("it holds the outputs of one sample; give that with --input");
+  // The file holds the model's own outputs, unless a decoder's phases are asked for.
+  if (WorkloadRequest& workload = flags.request.workload; !workload.generation.is_given())
+    workload.stepping = std::min(workload.stepping, Stepping::kIfNeeded);
   for (const InputFile& input : flags.request.workload.inputs.files) {
     if (std::error_code absent; std::filesystem::equivalent(input.path, path, absent))
       return BadInput("that would overwrite an input; choose another name");
@@ -125,7 +128,8 @@ Action DeclareRun(CLI::App& command) {
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
   opmeter run model.onnx --input sample.npz --json
-  opmeter run model.onnx --like recordings)");
+  opmeter run model.onnx --like recordings
+  opmeter run model.gguf --context 128,2048)");
   return [flags] { return ExitFor(RunAndShow(*flags)); };
 }
 

@@ -14,6 +14,7 @@
 #include "formats/openvino/reader.h"
 #include "formats/opm/opm.h"
 #include "formats/opr/reader.h"
+#include "formats/runtimes_traits.h"
 #include "formats/tensorflow/reader.h"
 #include "formats/tensorrt/reader.h"
 #include "formats/text.h"
@@ -148,6 +149,10 @@ int ThreadsIn(const std::vector<Setting>& settings) {
 std::span<const Format> Formats() { return kFormats; }
 
 const Traits& TraitsOf(std::string_view format) {
+#define OPMETER_ROW(id) \
+  if (format == #id) return id::kTraits;
+  OPMETER_RUNTIMES_WITH_TRAITS(OPMETER_ROW)
+#undef OPMETER_ROW
   const auto* const found = std::ranges::find(kFormats, format, &Format::name);
   return found == kFormats.end() ? kNoTraits : found->traits;
 }

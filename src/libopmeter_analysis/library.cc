@@ -65,7 +65,7 @@ opmeter_status opmeter_analysis_show(const char* const* paths, std::size_t count
     OPMETER_ASSIGN(SummaryOptions options, OptionsOf(given));
     if (given->form == OPMETER_TEXT) options.tables = Overview();
     OPMETER_ASSIGN(const std::vector<Summary> summaries,
-                   SummariseEach(MergeRecordings(std::move(profiles)), options));
+                   SummariseEach(WithPhases(MergeRecordings(std::move(profiles))), options));
     return given->form == OPMETER_TEXT ? RenderText(summaries, {}) + WarningLines(summaries)
                                        : RenderJson(summaries);
   });

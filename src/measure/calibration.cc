@@ -46,7 +46,8 @@ Result<IdleTimes> TimeIdleModel(const Setup& setup, LoadedWorker& side, int oper
 Result<Calibration> Calibrate(const Setup& setup, LoadedWorker& side) {
   constexpr int kFew = 2;
   constexpr int kMany = 202;
-  if (setup.driver->idle_model == nullptr) return Calibration();
+  if (setup.driver->idle_model == nullptr)
+    return Calibration{.idle_op_as_profiled = side.loaded.backend.idle_call};
   OPMETER_ASSIGN(const IdleTimes few, TimeIdleModel(setup, side, kFew));
   OPMETER_ASSIGN(const IdleTimes many, TimeIdleModel(setup, side, kMany));
   const auto whole = [](MeanNanos time) {

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "measure/inputs/export_config.h"
-
 namespace opmeter {
 namespace {
 
@@ -88,10 +86,35 @@ Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status err
                               DescribeShapes(inputs), fmt::join(remedies, ", or ")));
 }
 
+Result<FirstRun> RunFirstStep(const Setup& setup, Worker& worker, const InputRequest& request,
+                              Step step) {
+  Inputs inputs;
+  for (const InputFile& file : request.files) {
+    const Tensor& tensor = inputs.tensors.emplace_back(file.tensor.value_or(Tensor()));
+    inputs.facts.push_back(
+        {tensor.name, std::string(NameOf(tensor.type)), tensor.shape, file.path});
+    inputs.generated.push_back(tensor.name);
+  }
+  Result<agent::Timings> first = RunOnce(worker, inputs);
+  if (!first.ok()) {
+    const Status& error = first.status();
+    const char* const remedy = error.code() == Code::kTooLarge ? "; give a shorter --context"
+                               : setup.driver->only_generates || !worker.alive()
+                                   ? ""
+                                   : "; to measure one step, give its sizes with --dim";
+    return Status(error.code(), error.origin(), std::string(error.message()) + remedy);
+  }
+  OPMETER_ASSIGN(const CacheFacts cache, worker.Ask(agent::DescribeCache{}));
+  if (cache.bytes > 0) step.cache = cache;
+  inputs.step = step;
+  return FirstRun{std::move(inputs), *std::move(first)};
+}
+
 }  // namespace
 
 Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, InputRequest request) {
-  request.encoder_length = EncoderLengthBeside(setup.config().model);
+  if (request.step) return RunFirstStep(setup, side.worker, request, *request.step);
+  request.encoder_length = setup.model.encoder_length;
   OPMETER_ASSIGN(Inputs inputs, MakeInputs(side.loaded.inputs, setup.model, request));
   Result<agent::Timings> first = RunOnce(side.worker, inputs);
   if (first.ok()) return FirstRun{std::move(inputs), *std::move(first)};

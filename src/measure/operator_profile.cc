@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/disturbance.h"
+#include "analysis/statistics.h"
 #include "measure/calibration.h"
 #include "measure/sampling.h"
 
@@ -30,10 +31,11 @@ struct Attempt {
 
 Result<Attempt> ProfileOnce(const Setup& setup, std::span<const std::vector<Tensor>> cases,
                             Measurement measurement, const std::function<void(double)>& progress) {
-  constexpr Effort kEffort = {2s, 3, 200};
+  const bool is_long = setup.config().decoder && Median(measurement.latencies) > kLongStep;
+  const Effort effort = {2s, is_long ? 1U : 3U, 200};
   progress(0);
   OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(setup));
-  OPMETER_ASSIGN(Sample sample, TakeSample(*setup.driver, profiled.side, cases, kEffort, progress));
+  OPMETER_ASSIGN(Sample sample, TakeSample(*setup.driver, profiled.side, cases, effort, progress));
   profiled.side.worker.Pause();
   if (!measurement.is_mix()) measurement.reference_latencies = sample.cases[0].reference_latencies;
   for (std::size_t i = 0; i < measurement.cases.size(); ++i) {
@@ -64,6 +66,7 @@ Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, const Input
                    Profile& profile) {
   // LiteRT's events have no shapes, so linking works them out from these.
   profile.source.inputs = inputs.facts;
+  profile.source.step = inputs.step;
   setup.driver->link(profile, setup.model, worker.executed ? &worker.executed->graph : nullptr);
   const std::string backend = setup.options().Text(kBackendName);
   const auto is_on_it = [&](const Operator& op) {

@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <utility>
+
 #include "base/os_control_group.h"
 #include "measure/first_run.h"
+#include "measure/generation/phases.h"
+#include "measure/generation/text.h"
 #include "measure/mix.h"
 #include "measure/operator_profile.h"
 #include "measure/roof.h"
@@ -32,12 +37,13 @@ Result<std::vector<Dimensions>> Combinations(const RunRequest& request) {
 class Job {
  public:
   Job(const RunRequest& request, const Setup& setup, const Workload& workload)
-      : request_(request), setup_(setup), workload_(workload) {}
+      : request_(request), whole_(setup), setup_(setup.For(workload)), workload_(workload) {}
 
   // Once the latency is measured, `keep` gets a profile whatever else fails.
   Status Run(const std::function<void(Profile)>& keep) {
     OPMETER_ASSIGN(const Measurement measurement, Measure());
-    Status saved = request_.on_outputs ? SaveOutputs() : Status();
+    const bool is_first = workload_.step().value_or(Step()).place == 0;
+    Status saved = request_.on_outputs && is_first ? SaveOutputs() : Status();
     std::vector<Inputs> cases;
     for (const std::size_t place : to_profile_) cases.push_back(std::move(inputs_[place]));
     Result<Profile> profiled = ProfileOperators(setup_, cases, measurement, request_.progress);
@@ -51,8 +57,10 @@ class Job {
     profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
     // These two are of one set of shapes.
     if (has_operators && !measurement.is_mix()) {
-      AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,
-                        cases[0].tensors, profile);
+      if (!workload_.step()) {
+        AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,
+                          cases[0].tensors, profile);
+      }
       AddRoof(*request_.worker.target, profile, request_.progress);
     }
     keep(std::move(profile));
@@ -63,6 +71,10 @@ class Job {
  private:
   // A model may keep state, so they are those of a first run.
   Status SaveOutputs() {
+    if (!workload_.text.empty()) {
+      OPMETER_ASSIGN(Tensor logits, LogitsOfText(whole_, workload_.text));
+      return request_.on_outputs({std::move(logits)});
+    }
     OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.load));
     OPMETER_ASSIGN(const std::vector<Tensor> outputs,
                    ComputeOutputs(side.worker, inputs_.front().tensors, warnings_));
@@ -92,6 +104,17 @@ class Job {
     return first;
   }
 
+  // A first run may be long only for being the first, so a second run decides.
+  Result<Budget> BudgetAfter(Nanos first_run, Worker& worker) const {
+    Budget budget = request_.budget;
+    if (!workload_.step() || first_run <= kLongStep || budget.warmup) return budget;
+    OPMETER_ASSIGN(const agent::Timings second, worker.Ask(agent::RunMany{1}));
+    if (second.latencies[0] <= kLongStep) return budget;
+    budget.warmup = 1;
+    if (!budget.time) budget.runs = budget.runs.value_or(3);
+    return budget;
+  }
+
   Result<Measurement> Measure() {
     request_.progress("loading", 0);
     OPMETER_ASSIGN(LoadedWorker side, Load(setup_, setup_.load));
@@ -103,9 +126,9 @@ class Job {
     const auto run = [&](agent::RunMany batch) {
       return is_mix ? mix.Run(batch) : side.worker.Ask(batch);
     };
+    OPMETER_ASSIGN(const Budget budget, BudgetAfter(first.latencies[0], side.worker));
     OPMETER_ASSIGN(const agent::Counters before, side.worker.ReadCounters());
-    OPMETER_ASSIGN(Measurement measurement,
-                   MeasureLatency(first, request_.budget, run, request_.progress));
+    OPMETER_ASSIGN(Measurement measurement, MeasureLatency(first, budget, run, request_.progress));
     OPMETER_ASSIGN(const agent::Counters after, side.worker.ReadCounters());
     measurement.conditions = after.conditions.Since(before.conditions, loaded_.threads_started + 1);
     measurement.load = loaded_.load_time;
@@ -128,6 +151,7 @@ class Job {
   }
 
   const RunRequest& request_;
+  const Setup& whole_;  // With a decoder's partner.
   const Setup& setup_;
   const Workload& workload_;
   agent::Loaded loaded_;
@@ -144,13 +168,29 @@ Status RunModel(const RunRequest& request, const std::function<void(Profile)>& k
   for (const Dimensions& sizes : sweep) {
     WorkloadRequest wanted = request.workload;
     wanted.inputs.dimensions = sizes;
-    OPMETER_ASSIGN(const Workload workload, MakeWorkload(wanted, request.session.model));
+    OPMETER_ASSIGN(Workload common, MakeWorkload(wanted, request.session.model));
     if (!setup) {
-      OPMETER_ASSIGN(setup, Prepare(LikeWorkload(request.session, workload), request.worker));
+      OPMETER_ASSIGN(
+          setup, Prepare(LikeWorkload(request.session, common), request.worker, wanted.stepping));
     }
+    OPMETER_ASSIGN(const std::vector<Workload> workloads,
+                   SplitIntoPhases(std::move(common), wanted, std::array{&std::as_const(*setup)}));
     std::string context = request.session.model;
     for (const auto& [name, size] : sizes) context += fmt::format(" --dim {}={}", name, size);
-    OPMETER_TRY(Job(request, *setup, workload).Run(keep).WithContext(context));
+    // A prefill may be too large for memory where decode is not.
+    Status first_error;
+    std::uint32_t kept = 0;
+    for (const Workload& workload : workloads) {
+      const std::optional<Step>& step = workload.step();
+      Status status = Job(request, *setup, workload).Run([&](Profile profile) {
+        if (profile.source.step) profile.source.step->place = kept++;
+        keep(std::move(profile));
+      });
+      if (first_error.ok())
+        first_error =
+            std::move(status).WithContext(step ? context + ": " + step->Label() : context);
+    }
+    OPMETER_TRY(std::move(first_error));
   }
   return {};
 }

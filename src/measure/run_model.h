@@ -26,9 +26,9 @@ struct RunRequest {
   ProgressReport progress = [](std::string_view, double) {};
 };
 
-// Gives `keep` one profile for each combination of the sweep's sizes, as each is finished. Latency
-// comes from one worker that never profiles, and operator times from another, started after the
-// first has ended.
+// Gives `keep` one profile for each combination of the sweep's sizes, or for each of a decoder's
+// phases, as each is finished. Latency comes from one worker that never profiles, and operator
+// times from another, started after the first has ended.
 Status RunModel(const RunRequest& request, const std::function<void(Profile)>& keep);
 
 }  // namespace opmeter

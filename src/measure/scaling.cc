@@ -26,7 +26,7 @@ bool IsWorthIt(const Options& given, int threads, const Measurement& measured) {
 Result<Sample> SampleOnOneThread(SessionConfig config, const WorkerOptions& worker,
                                  const std::vector<Tensor>& inputs) {
   config.options.Set(kThreads, 1);
-  OPMETER_ASSIGN(Setup setup, Prepare(config, worker));
+  OPMETER_ASSIGN(Setup setup, Prepare(config, worker, Stepping::kNever));
   setup.load.can_profile = true;
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));
   return TakeSample(*setup.driver, side, {&inputs, 1}, kEffort, [](double) {});

@@ -13,6 +13,8 @@
 namespace opmeter {
 
 inline constexpr std::uint64_t kMaxRuns = 10'000'000;
+// A decoder's step of this length varies little, and is run only a few times.
+inline constexpr Nanos kLongStep = std::chrono::seconds(1);
 
 // What is left empty is decided from the timings. With both limits, the first one reached holds.
 struct Budget {

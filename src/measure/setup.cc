@@ -56,12 +56,19 @@ Status Complete(Setup& setup) {
   return {};
 }
 
-}  // namespace
-
-Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options) {
+Result<Setup> PrepareFile(SessionConfig config, WorkerOptions options, Stepping stepping) {
   OPMETER_ASSIGN(Model model, ReadModelFile(config.model));
   OPMETER_TRY(CheckExternalFiles(model, config.model));
   const Driver& driver = DriverOf(model.runtime);
+  if (driver.only_generates ? stepping != Stepping::kNever
+                            : stepping == Stepping::kIfPossible && !config.options.Has(kOutputName))
+    config.decoder = model.decoder;
+  if (driver.only_generates && !config.decoder) {
+    return BadInput(fmt::format("{} takes only tokens; describe them with --context, --new-tokens "
+                                "and --text, and with no other flag for inputs",
+                                driver.info.title))
+        .WithContext(config.model);
+  }
   for (const Option* option : driver.info.options) {
     for (const auto& [key, value] : config.options.Pairs(*option)) {
       if (IsSecret(key, value)) options.secrets.push_back(value);
@@ -73,6 +80,28 @@ Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options) {
               .worker = std::move(options),
               .flags = FlagsFor(driver.info, config.options)};
   OPMETER_TRY(Complete(setup));
+  return setup;
+}
+
+}  // namespace
+
+const Setup* Setup::Of(Phase phase) const {
+  for (const Setup* one : {this, partner.get()}) {
+    if (one == nullptr) continue;
+    const std::optional<Decoder>& decoder = one->config().decoder;
+    if (decoder && (phase == Phase::kPrefill ? decoder->prefills : decoder->decodes)) return one;
+  }
+  return nullptr;
+}
+
+Result<Setup> Prepare(SessionConfig config, WorkerOptions options, Stepping stepping) {
+  config.model = ModelFileOf(config.model);
+  OPMETER_ASSIGN(Setup setup, PrepareFile(config, options, stepping));
+  const std::optional<Decoder>& decoder = setup.config().decoder;
+  if (!decoder || decoder->partner.empty()) return setup;
+  config.model = std::filesystem::path(config.model).replace_filename(decoder->partner);
+  OPMETER_ASSIGN(Setup partner, PrepareFile(std::move(config), std::move(options), stepping));
+  setup.partner = std::make_shared<Setup>(std::move(partner));
   return setup;
 }
 
@@ -113,10 +142,14 @@ void DescribeSource(const Setup& setup, const agent::Loaded& loaded, const Input
                     .flags = setup.flags,
                     .overridable_weights = setup.model.overridable_weights,
                     .threads = loaded.threads,
-                    .traits = &TraitsOf(setup.driver->format)};
+                    .traits = &TraitsOf(setup.driver->format),
+                    .step = inputs.step,
+                    .unused_instructions = loaded.backend.unused_instructions};
   for (const InputFlag& flag : inputs.guessed) profile.source.guessed.push_back(flag.Text());
   if (!loaded.backend.device.empty())
     profile.source.settings.push_back({"device", loaded.backend.device});
+  for (const auto& [name, value] : loaded.backend.defaults)
+    profile.source.settings.push_back({name, value});
   MaskSecrets(profile.source);
   for (const auto* more : {&setup.warnings, &inputs.warnings})
     profile.warnings.insert(profile.warnings.end(), more->begin(), more->end());

@@ -20,7 +20,14 @@ struct Setup {
   WorkerOptions worker;
   std::vector<Setting>
       flags;  // The flags that give the user's options, without their leading "--".
+  std::shared_ptr<const Setup> partner;  // Where a decoder's other phase is in another file.
 
+  // Of a decoder. Null if neither this file nor its partner has that phase.
+  const Setup* Of(Phase phase) const;
+  const Setup& For(const Workload& workload) const {
+    const std::optional<Step>& step = workload.step();
+    return step ? *Of(step->phase) : *this;
+  }
   const SessionConfig& config() const { return load.config; }
   const Options& options() const { return load.config.options; }
   const agent::MachineFacts& machine() const { return worker.target->machine(); }
@@ -31,8 +38,8 @@ struct Setup {
 };
 
 // Reads the model, finds its runtime on the target, and sends the model there if it must. Errors
-// name the model.
-Result<Setup> Prepare(const SessionConfig& config, WorkerOptions options);
+// name the model. The session of a decoder that steps takes the inputs in runtimes/steps.h.
+Result<Setup> Prepare(SessionConfig config, WorkerOptions options, Stepping stepping);
 
 struct LoadedWorker {
   Worker worker;

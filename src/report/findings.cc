@@ -38,9 +38,16 @@ std::string Command(const std::vector<std::string>& words, const Style& style) {
 
 }  // namespace
 
-std::string RenderFindings(const Summary& summary, const Style& style) {
+std::string RenderFindings(const Summary& summary, std::span<const Summary> earlier,
+                           const Style& style) {
   constexpr std::size_t kMost = 3;
-  const std::span<const Finding> all = summary.findings;
+  std::vector<Finding> fresh = summary.findings;
+  for (const Summary& phase : earlier) {
+    std::erase_if(fresh, [&](const Finding& one) {
+      return std::ranges::count(phase.findings, one.message, &Finding::message) > 0;
+    });
+  }
+  const std::span<const Finding> all = fresh;
   if (all.empty()) return "";
   std::string text = "\n" + style.Dim("  up to share finding") + "\n";
   for (const Finding& finding : all.first(std::min(all.size(), kMost))) {

@@ -7,7 +7,9 @@
 
 namespace opmeter {
 
-// The first few in full, after an empty line. Empty if there are none.
-std::string RenderFindings(const Summary& summary, const Style& style);
+// The first few in full, after an empty line. Empty if there are none. It leaves out what was
+// said of the same model's earlier phases.
+std::string RenderFindings(const Summary& summary, std::span<const Summary> earlier,
+                           const Style& style);
 
 }  // namespace opmeter

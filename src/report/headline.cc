@@ -10,6 +10,7 @@
 
 #include "core/profile/recorded.h"
 #include "core/tensor/tensor.h"
+#include "report/generation.h"
 #include "report/text.h"
 #include "report/units.h"
 
@@ -110,15 +111,21 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
 }
 
 std::string Title(const std::string& file, const Source& source, const Style& style) {
-  std::vector<std::string> parts = {RuntimeTitle(source)};
+  std::vector<std::string> parts = {Printable(RuntimeTitle(source))};
   for (const auto& [name, value] : source.settings) {
-    parts.push_back(name == "backend" ? value : name + " " + value);
+    parts.push_back(Printable(name == "backend" ? value : name + " " + value));
   }
-  const std::string rest = Printable(fmt::format("{}{}", kDot, fmt::join(parts, kDot)));
+  const std::string rest = fmt::format("{}{}", kDot, fmt::join(parts, kDot));
   constexpr std::size_t kShortestName = 20;
   const std::string name =
       KeepEnd(Printable(file), style.width - std::min(Width(rest), style.width - kShortestName));
-  return style.Bold(name) + KeepStart(rest, style.width - Width(name)) + "\n";
+  std::string line;
+  auto part = parts.begin();
+  for (; part != parts.end() && Width(name + line + std::string(kDot) + *part) <= style.width;
+       ++part)
+    line += std::string(kDot) + *part;
+  return style.Bold(name) + line + "\n" +
+         (part == parts.end() ? "" : Row("", {part, parts.end()}, style));
 }
 
 std::string InputRows(const Source& source, const Style& style) {
@@ -134,9 +141,10 @@ std::string InputRows(const Source& source, const Style& style) {
 }
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
-  std::string text = Title(FileTitle(summary.source), summary.source, style) +
-                     InputRows(summary.source, style) + LatencyRow(summary, style) +
-                     RunsRow(summary, style);
+  const Source& source = summary.source;
+  std::string text = (IsLaterPhase(source) ? "" : Title(FileTitle(source), source, style)) +
+                     (source.step ? PhaseRow(summary, style) : InputRows(source, style)) +
+                     LatencyRow(summary, style) + RunsRow(summary, style);
   if (const std::optional<Resources>& cost = summary.resources) {
     text += Row("cost",
                 {FormatNumber(cost->runs_per_second) + " runs/s",

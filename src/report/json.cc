@@ -47,6 +47,7 @@ Json ToJson(const Roofline& roofline) {
   return {{"modelled_share", roofline.modelled_share},
           {"flops", roofline.flops},
           {"bytes", roofline.bytes},
+          {"bandwidth_share", OrNull(roofline.bandwidth_share)},
           {"roof", roofline.roof ? ToJson(*roofline.roof) : Json()}};
 }
 
@@ -85,37 +86,55 @@ Json ToJson(const OperatorSummary& op) {
       {"roofline", op.cost ? ToJson(*op.cost) : Json()}};
 }
 
+Json ToJson(const FoldedLayer& layer) {
+  return {
+      {"pattern", layer.sum.label},        {"count", layer.members.size()},
+      {"self_ns", layer.sum.time.count()}, {"share", layer.sum.share},
+      {"operators", layer.members},        {"differs", layer.odd ? Json(layer.odd->row) : Json()}};
+}
+
+Json FiguresOfPhase(const Summary& summary) {
+  const Generation figures = summary.generation.value_or(Generation());
+  const std::optional<CacheFacts> cache = summary.source.step.value_or(Step()).cache;
+  return {{"tokens_per_second", OrNull(figures.tokens_per_second)},
+          {"attention_share", OrNull(figures.attention_share)},
+          {"cache_bytes", cache ? Json(cache->bytes) : Json()},
+          {"cache_in_place", cache ? Json(cache->is_in_place) : Json()}};
+}
+
 }  // namespace
 
 Json ToJson(const Summary& summary) {
   const std::optional<Spread>& spread = summary.spread;
   const std::optional<Resources>& cost = summary.resources;
-  Json json = {{"schema", kSchema},
-               {"source", ToJson(summary.source)},
-               {"runs",
-                {{"total", OrNull(summary.runs.total)},
-                 {"used", OrNull(summary.runs.used)},
-                 {"failed", OrNull(summary.runs.failed)}}},
-               {"latency_ns", ToJson(summary.latency)},
-               {"median_uncertainty", spread ? OrNull(spread->uncertainty) : Json()},
-               {"histogram", nullptr},
-               {"load_ns", cost ? Json(cost->load.count()) : Json()},
-               {"runs_per_second", cost ? Json(cost->runs_per_second) : Json()},
-               {"cpu_ns", cost ? Json(cost->cpu_per_run.count()) : Json()},
-               {"peak_memory_bytes", cost               ? Json(cost->peak_memory_bytes)
-                                     : summary.recorded ? OrNull(summary.recorded->peak_bytes())
-                                                        : Json()},
-               {"profiler", nullptr},
-               {"linked_share", OrNull(summary.linked_share)},
-               {"clock", summary.clock == Clock::kDevice ? "device" : "host"},
-               {"operators", Json::array()},
-               {"unattributed_ns", OrNull(summary.unattributed)},
-               {"partitions", Json::array()},
-               {"fallback", nullptr},
-               {"recording", summary.recorded ? ToJson(*summary.recorded) : Json()},
-               {"roofline", summary.roofline ? ToJson(*summary.roofline) : Json()},
-               {"findings", Json::array()},
-               {"warnings", ToJson(summary.warnings)}};
+  Json json = {
+      {"schema", kSchema},
+      {"source", ToJson(summary.source)},
+      {"runs",
+       {{"total", OrNull(summary.runs.total)},
+        {"used", OrNull(summary.runs.used)},
+        {"failed", OrNull(summary.runs.failed)}}},
+      {"latency_ns", ToJson(summary.latency)},
+      {"median_uncertainty", spread ? OrNull(spread->uncertainty) : Json()},
+      {"histogram", nullptr},
+      {"load_ns", cost ? Json(cost->load.count()) : Json()},
+      {"runs_per_second", cost ? Json(cost->runs_per_second) : Json()},
+      {"cpu_ns", cost ? Json(cost->cpu_per_run.count()) : Json()},
+      {"peak_memory_bytes", cost               ? Json(cost->peak_memory_bytes)
+                            : summary.recorded ? OrNull(summary.recorded->peak_bytes())
+                                               : Json()},
+      {"profiler", nullptr},
+      {"linked_share", OrNull(summary.linked_share)},
+      {"clock", summary.clock == Clock::kDevice ? "device" : "host"},
+      {"operators", Json::array()},
+      {"layers", ListOf(summary.layers, [](const FoldedLayer& one) { return ToJson(one); })},
+      {"unattributed_ns", OrNull(summary.unattributed)},
+      {"partitions", Json::array()},
+      {"fallback", nullptr},
+      {"recording", summary.recorded && !summary.generation ? ToJson(*summary.recorded) : Json()},
+      {"roofline", summary.roofline ? ToJson(*summary.roofline) : Json()},
+      {"findings", Json::array()},
+      {"warnings", ToJson(summary.warnings)}};
   if (spread) {
     json["histogram"] = {{"low_ns", spread->histogram.low.count()},
                          {"high_ns", spread->histogram.high.count()},
@@ -151,7 +170,8 @@ Json ToJson(const Summary& summary) {
 
 std::string RenderJson(std::span<const Summary> summaries, bool always_array) {
   Json all = Json::array();
-  for (const Summary& summary : summaries) all.push_back(ToJson(summary));
+  for (const Summary& summary : summaries)
+    AddResult(all, ToJson(summary), summary.source, FiguresOfPhase(summary));
   return Dump(all.size() == 1 && !always_array ? all[0] : all);
 }
 

@@ -8,6 +8,21 @@ std::string Dump(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 
+void AddResult(Json& all, Json result, const Source& source, const Json& figures) {
+  if (all.empty() || !IsLaterPhase(source)) {
+    all.push_back(result);
+    all.back()["generation"] = nullptr;
+  }
+  if (!source.step) return;
+  Json phase = {{"name", NameOf(source.step->phase)},
+                {"context", OrNull(source.step->context)},
+                {"tokens", source.step->tokens}};
+  phase.update(figures);
+  result.erase("schema");
+  phase.update(result);
+  all.back()["generation"]["phases"].push_back(std::move(phase));
+}
+
 const char* LinkName(Link link) {
   // Indexed by Link.
   constexpr std::array kLinks = {"unknown", "linked", "ambiguous", "inserted"};

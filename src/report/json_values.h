@@ -29,6 +29,10 @@ Json ListOf(auto&& rows, auto convert) {
   return list;
 }
 
+// Adds a result to a list. A decoder's phases make one object: the first phase's, which lists them
+// all under "generation". `figures` are a phase's own keys.
+void AddResult(Json& all, Json result, const Source& source, const Json& figures);
+
 const char* LinkName(Link link);
 
 struct Summary;

@@ -20,7 +20,7 @@ constexpr std::size_t kBarWidth = 6;
 
 // Indexed by Grouping.
 constexpr std::array kHeadings = {
-    "operator", "type", "family", "backend", "scope", "type and input shapes", "operator"};
+    "operator", "type", "family", "backend", "scope", "type and input shapes", "operator", "layer"};
 
 std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
 
@@ -72,6 +72,29 @@ std::vector<std::string> GroupLabels(const Breakdown& table, std::size_t width) 
   return labels;
 }
 
+// A layer is labelled as one operator would be that made all of its calls.
+std::vector<OperatorSummary> LayersAsOperators(const Summary& summary, std::size_t rows) {
+  std::vector<OperatorSummary> all;
+  for (const FoldedLayer& layer : std::span(summary.layers).first(rows)) {
+    OperatorSummary& op = all.emplace_back(summary.operators[layer.members[0]]);
+    op.label = layer.sum.label;
+    op.short_label = layer.short_label;
+    for (const std::size_t row : std::span(layer.members).subspan(1))
+      op.calls += summary.operators[row].calls;
+  }
+  return all;
+}
+
+std::vector<std::string> LabelsOf(const Summary& summary, const Breakdown& table,
+                                  std::size_t width) {
+  const std::size_t rows = table.rows.size();
+  if (table.by == Grouping::kLayer)
+    return OperatorLabels(summary, LayersAsOperators(summary, rows), width);
+  return table.by == Grouping::kOperator
+             ? OperatorLabels(summary, std::span(summary.operators).first(rows), width)
+             : GroupLabels(table, width);
+}
+
 // The shapes that are not the same in every summary.
 std::string DistinctShapes(std::span<const Summary> summaries, const Summary& summary) {
   std::vector<std::string> parts;
@@ -99,12 +122,11 @@ std::string ShortType(const std::string& type) {
                                               : type.substr(0, open) + type.substr(close + 1));
 }
 
-std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
-                                        std::size_t width) {
+std::vector<std::string> OperatorLabels(const Summary& summary,
+                                        std::span<const OperatorSummary> shown, std::size_t width) {
   constexpr std::size_t kRoomForName = 24;
   const std::size_t widest_type =
       std::clamp<std::size_t>(width - std::min(width, kRoomForName), 8, 21);
-  const auto shown = std::span(summary.operators).first(rows);
   // PyTorch's operators have no names but their types.
   std::size_t type_width = 0;
   if (!std::ranges::all_of(shown, [](const OperatorSummary& op) { return op.type == op.name; })) {
@@ -136,9 +158,7 @@ std::string RenderTable(const Summary& summary, const Breakdown& table, const St
   };
   const std::string heading = figures(summary.device ? "host" : "time", "device", "share");
   const std::size_t width = style.width - heading.size() - kBarWidth - 1;
-  const std::vector<std::string> labels = table.by == Grouping::kOperator
-                                              ? OperatorLabels(summary, table.rows.size(), width)
-                                              : GroupLabels(table, width);
+  const std::vector<std::string> labels = LabelsOf(summary, table, width);
   std::string text = style.Dim(heading + Bar(0) + " " + labels[0]) + "\n";
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Group& row = table.rows[i];
@@ -155,6 +175,22 @@ std::string RenderTable(const Summary& summary, const Breakdown& table, const St
     text += style.Dim(figures(FormatTime(*summary.unattributed), "", share) + Bar(0) +
                       " unattributed") +
             "\n";
+  }
+  return text;
+}
+
+std::string RenderOddBlocks(const Summary& summary, const Style& style) {
+  constexpr std::size_t kMost = 2;
+  std::string text;
+  std::size_t count = 0;
+  for (const FoldedLayer& layer : summary.layers) {
+    if (!layer.odd || count++ >= kMost) continue;
+    const OperatorSummary& op = summary.operators[layer.odd->row];
+    text += Row(count == 1 ? "differs" : "",
+                {Printable(op.short_label),
+                 fmt::format("takes {}, and {} in most blocks",
+                             FormatTime(op.TimeOn(summary.clock)), FormatTime(layer.odd->usual))},
+                style, 2, " ");
   }
   return text;
 }

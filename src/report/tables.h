@@ -12,12 +12,15 @@ namespace opmeter {
 // XNNPACK's "Convolution (NHWC, F32) DWConv" is told apart by its end, and not by its layout.
 std::string ShortType(const std::string& type);
 
-// The type and name of the first operators, after a heading for them.
-std::vector<std::string> OperatorLabels(const Summary& summary, std::size_t rows,
-                                        std::size_t width);
+// The type and name of these operators, after a heading for them.
+std::vector<std::string> OperatorLabels(const Summary& summary,
+                                        std::span<const OperatorSummary> shown, std::size_t width);
 
 // One row a line, with bars, ending in the rest and the unattributed time.
 std::string RenderTable(const Summary& summary, const Breakdown& table, const Style& style);
+
+// The largest operators that are unlike their siblings in the other blocks.
+std::string RenderOddBlocks(const Summary& summary, const Style& style);
 
 // The same shares as a line or two of running text.
 std::string RenderBrief(const Breakdown& table, const Style& style);

@@ -25,6 +25,13 @@ struct ModelReader {
   Status (*refuse_by_path)(const std::filesystem::path& path) = nullptr;
   // Of the quantised inputs and outputs.
   Scales (*scales)(std::string_view bytes, const Options& options) = nullptr;
+  // The model's file, in a folder that an exporter wrote. Empty for any other folder.
+  std::filesystem::path (*file_in_folder)(const std::filesystem::path& folder) = nullptr;
+  // Adds what the files beside the model say.
+  void (*look_beside)(Model& model, const std::filesystem::path& path) = nullptr;
+  // For a runtime whose sessions cannot tokenise.
+  Result<std::vector<std::int32_t>> (*tokenise)(const std::filesystem::path& model,
+                                                const std::string& text) = nullptr;
 };
 
 // A chain of operators that do next to nothing, with one input: a float of shape [1].
@@ -76,6 +83,7 @@ struct Driver {
   Result<Profile> (*profile_of_events)(const std::vector<TracedRun>& runs) = nullptr;
   std::string_view recorded;  // Which programs `record` sees it in, as a message says that.
   std::span<const OwnTable> tables;
+  bool only_generates = false;  // Its sessions take only the inputs in runtimes/steps.h.
 };
 
 // In the order of table.def.

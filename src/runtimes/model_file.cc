@@ -50,18 +50,21 @@ Result<Model> ReadModelAt(std::filesystem::path path) {
   for (const Driver* driver : Drivers()) {
     if (driver->models.refuse_by_path != nullptr) OPMETER_TRY(driver->models.refuse_by_path(path));
   }
+  path = ModelFileOf(path);
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
     path = GraphIn(path);
     const auto graph = [](const Driver& one) { return one.models.graph_in_folder; };
     if (path.empty()) {
-      return BadInput(fmt::format("it is a folder with no {}; name a model's file",
-                                  JoinOverDrivers(" or ", graph)));
+      return BadInput(fmt::format(
+          "it is a folder with no {}, and no exported model beside a config; name a model's file",
+          JoinOverDrivers(" or ", graph)));
     }
   }
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
   const std::string_view bytes = file.bytes();
   OPMETER_ASSIGN(Model model, ParseModel(bytes));
   model.hash = fmt::format("xxh64:{:016x}", XXH64(bytes.data(), bytes.size(), 0));
+  if (const auto look = DriverOf(model.runtime).models.look_beside) look(model, path);
   return model;
 }
 
@@ -72,13 +75,23 @@ Status CheckExternalFile(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::filesystem::path ModelFileOf(const std::filesystem::path& path) {
+  if (!GraphIn(path).empty()) return path;
+  for (const Driver* driver : Drivers()) {
+    if (driver->models.file_in_folder == nullptr) continue;
+    if (std::filesystem::path file = driver->models.file_in_folder(path); !file.empty())
+      return file;
+  }
+  return path;
+}
+
 Result<Model> ReadModelFile(const std::filesystem::path& path) {
   return ReadModelAt(path).WithContext(path.native());
 }
 
 bool IsNamedAsModel(const std::filesystem::path& path) {
   return !GraphIn(path).empty() || std::ranges::any_of(Drivers(), [&](const Driver* one) {
-    return IsIn(one->models.extensions, path.extension().native());
+    return IsIn(one->models.extensions, ModelFileOf(path).extension().native());
   });
 }
 

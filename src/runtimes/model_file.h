@@ -7,6 +7,9 @@
 
 namespace opmeter {
 
+// For a folder that an exporter wrote, the model's file in it. Any other path stays as it is.
+std::filesystem::path ModelFileOf(const std::filesystem::path& path);
+
 // A model of any runtime, recognised by its content. A folder stands for the graph that it holds.
 // Errors name the file.
 Result<Model> ReadModelFile(const std::filesystem::path& path);

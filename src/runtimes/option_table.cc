@@ -75,6 +75,8 @@ std::vector<Setting> SettingsFor(const RuntimeInfo& runtime, const Options& opti
     for (const auto& [key, value] : options.Pairs(*option)) settings.push_back({name + key, value});
     if (const std::string text = options.Text(*option); !text.empty())
       settings.push_back({name, text});
+    if (option->kind == Option::kCount && options.Has(*option))
+      settings.push_back({name, std::to_string(options.Count(*option).value_or(0))});
   }
   return settings;
 }

@@ -64,7 +64,7 @@ struct Options {
 
 inline constexpr auto kOnOrOff = std::to_array<std::string_view>({"on", "off"});
 
-// Every runtime has these four options in its list.
+// Every runtime has these options in its list, the first unless it runs only decoders.
 inline constexpr Option kOutputName{"output-name", Option::kTexts, "NAME", "An output to compute"};
 inline constexpr Option kThreads{"threads", Option::kCount, "N", "Threads within an operator"};
 inline constexpr Option kBackendName{
@@ -111,6 +111,7 @@ struct RuntimeInfo {
   // An environment variable that is set to 1 wherever opmeter starts the runtime, so that the
   // runtime uploads nothing. It may be null.
   const char* telemetry_switch = nullptr;
+  std::string_view program;  // If it is on the PATH, the library may be installed with it.
 };
 
 }  // namespace opmeter

@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "core/profile/step.h"
 #include "core/profile/trace_event.h"
+#include "core/tensor/decoder.h"
 #include "core/tensor/tensor.h"
 #include "runtimes/options.h"
 
@@ -21,6 +24,8 @@ struct SessionConfig {
   // The inputs and outputs as the model's file declares them, for a runtime that cannot tell them.
   std::vector<TensorSpec> feeds;
   std::vector<TensorSpec> fetches;
+  // With this, the session keeps the KV cache itself, and takes the inputs in runtimes/steps.h.
+  std::optional<Decoder> decoder;
 };
 
 // What the agent gives a session on its own machine. A path that is not wanted is empty.
@@ -30,7 +35,9 @@ struct Site {
   std::string graph_file;      // Where to save the graph that will run.
   std::string cache_folder;    // For what a backend builds, so that each load runs the same build.
   std::int32_t cores = 0;
-  std::int32_t confined_cores = 0;  // The physical cores that may be used, or 0 if all may.
+  std::int32_t physical_cores = 0;  // Of those.
+  bool is_confined = false;         // The machine has other cores too.
+  std::string state_folder;         // For a decoder's own files.
 };
 
 // Where a runtime is installed, on the agent's machine.
@@ -57,8 +64,11 @@ inline Status AsBadFlag(Status status, std::string_view flag) {
 }
 
 struct BackendFacts {
-  std::string name;    // The runtime's own, where --backend's differs.
-  std::string device;  // The one in use, where the backend offers several.
+  std::string name;                 // The runtime's own, where --backend's differs.
+  std::string device;               // The one in use, where the backend offers several.
+  std::string unused_instructions;  // See Source.
+  Nanos idle_call{};   // What its profiler reports for no work, if the session can measure that.
+  KeyValues defaults;  // Settings that were not given, and whose default depends on the version.
 };
 
 // One model, loaded in one runtime.
@@ -72,6 +82,8 @@ class Session {
   virtual int CountThreads(int started) const = 0;
   virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
 
+  // Does the work between two runs that is no part of either. A run that finds it undone does it.
+  virtual Status Ready() { return {}; }
   // Returns when the outputs are in the host's memory, and drops them.
   virtual Status Run() = 0;
   // Whether several threads may be in Run at once. If not, each caller needs a session.
@@ -86,6 +98,13 @@ class Session {
   // The profiled runs since the last call. A runtime that writes its runs as files gives none, and
   // leaves the files in the profile folder, with names that sort in order of time.
   virtual std::vector<TracedRun> TakeTracedRuns() { return {}; }
+
+  // For a decoder that has made a run.
+  virtual Result<CacheFacts> DescribeCache() { return Unsupported("it has no KV cache"); }
+  // For a runtime whose models hold their tokenizers.
+  virtual Result<std::vector<std::int32_t>> Tokenise(const std::string& /*text*/) {
+    return Unsupported("it holds no tokenizer");
+  }
 };
 
 // A loaded library. It stays loaded, and outlives its sessions.

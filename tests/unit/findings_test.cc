@@ -23,7 +23,7 @@ using testing::IsEmpty;
 using testing::Not;
 using Micros = std::chrono::microseconds;
 
-struct Step {
+struct TimedCall {
   std::string type;
   int time = 0;
   std::string backend = "CPU";
@@ -31,14 +31,14 @@ struct Step {
 };
 
 // One run for each pace, which stretches its operators; `gap` is in no operator.
-Profile Traced(const std::vector<Step>& steps, const std::vector<double>& paces = {1, 1},
+Profile Traced(const std::vector<TimedCall>& steps, const std::vector<double>& paces = {1, 1},
                const std::vector<int>& shapes = {}, int gap = 0) {
   Profile profile{test::SourceOf("onnxruntime")};
   profile.source.model = "m.onnx";
   const TrackId track = profile.tracks.Add({});
   for (int i = 0; i < 9; ++i) profile.shapes.Add(std::to_string(i));
   std::vector<int> times;
-  for (const Step& step : steps) {
+  for (const TimedCall& step : steps) {
     for (int i = 0; i < step.copies; ++i) {
       const bool is_added = step.type.starts_with("Memcpy") || step.type.starts_with("Reorder");
       profile.operators.Add({.name = step.type + std::to_string(i),
@@ -70,7 +70,8 @@ Profile Traced(const std::vector<Step>& steps, const std::vector<double>& paces 
 }
 
 // With a profiler that costs nothing.
-Profile Measured(const std::vector<Step>& steps, int threads = 1, Conditions conditions = {4}) {
+Profile Measured(const std::vector<TimedCall>& steps, int threads = 1,
+                 Conditions conditions = {4}) {
   Profile profile = Traced(steps);
   const Nanos run = *profile.runs.front().duration;
   conditions.wall = 1s;

@@ -18,8 +18,8 @@ Totals OneRun(const std::string& model, wire::Word nanos = 5000) {
   Totals totals{};
   ModelTotals& own = totals.models[kPlace];
   own.facts = fmt::format(R"({{"path":"/models/{}","hash":"h"}})", model);
-  own.runs[wire::BucketOf(nanos) / wire::kBucketsInWide] = 1;
-  own.time = Nanos(nanos);
+  own.all.runs[wire::BucketOf(nanos) / wire::kBucketsInWide] = 1;
+  own.all.time = Nanos(nanos);
   return totals;
 }
 
@@ -72,10 +72,10 @@ TEST(Ledger, ARevisedEstimateIsNoBurstOfOperatorTime) {
   Ledger ledger(0);
   Marks marks;
   const auto step = [&](wire::Word runs, MeanNanos add) {
-    own.runs = {runs};
-    own.time = 1s * runs;
-    ++own.stored.detail[0].runs;
-    own.operators = [=] {
+    own.all.runs = {runs};
+    own.all.time = 1s * runs;
+    ++own.all.samples;
+    own.all.operators = [=] {
       return std::vector<OperatorTotals>{{"a", "Add", "CPU", add}, {"m", "Mul", "CPU", 1s - add}};
     };
     ledger.Add(totals, marks, {});
@@ -98,8 +98,8 @@ TEST(ModelName, OneThatSaysNothingGetsAFolderThatDoes) {
 TEST(Ledger, LabelsAreBoundedAndNothingIsLostPastTheBound) {
   Totals totals = OneRun("m");
   std::vector<OperatorTotals> operators;
-  totals.models[kPlace].stored.detail[0].runs = 1;
-  totals.models[kPlace].operators = [&] { return operators; };
+  totals.models[kPlace].all.samples = 1;
+  totals.models[kPlace].all.operators = [&] { return operators; };
   for (int i = 0; i < 1000; ++i) {
     const std::string name = fmt::format("{}\xff", i);
     totals.models[kPlace].errors[name] = {1, 1, 1ms};

@@ -97,11 +97,11 @@ Nanos Stolen(const fs::path& root) {
 
 int CountCores() { return static_cast<int>(UsableCores().size()); }
 
-int CountConfinedCores() {
-  const std::vector<int> usable = UsableCores();
-  if (std::ssize(usable) >= sysconf(_SC_NPROCESSORS_ONLN)) return 0;
+bool IsConfined() { return std::ssize(UsableCores()) < sysconf(_SC_NPROCESSORS_ONLN); }
+
+int CountPhysicalCores() {
   std::set<int> physical;
-  for (const int core : usable) physical.insert(FirstSiblingOf(core));
+  for (const int core : UsableCores()) physical.insert(FirstSiblingOf(core));
   return static_cast<int>(physical.size());
 }
 

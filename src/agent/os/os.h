@@ -22,8 +22,9 @@ std::string DescribeMachine();
 std::string ProcessorModel();
 // The cores that this process may use.
 int CountCores();
-// The physical cores that this process may use, or 0 if it may use all of the machine's.
-int CountConfinedCores();
+int CountPhysicalCores();
+// Whether the machine has other cores too.
+bool IsConfined();
 // Whether the processor has this feature, by the name that Linux gives it, or a part of the name.
 bool HasFeature(std::string_view name);
 

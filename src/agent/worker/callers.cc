@@ -15,8 +15,9 @@ Result<Timings> RunCallers(const std::vector<Session*>& callers, std::uint64_t r
   const auto call = [&](std::size_t caller) {
     ready.arrive_and_wait();
     for (std::uint64_t run = 0; statuses[caller].ok() && (run = next++) < runs;) {
+      statuses[caller] = callers[caller]->Ready();
       const Nanos start = Now();
-      statuses[caller] = callers[caller]->Run();
+      if (statuses[caller].ok()) statuses[caller] = callers[caller]->Run();
       timings.latencies[run] = Now() - start;
       if (caller == 0) heartbeat.AfterRun();
     }

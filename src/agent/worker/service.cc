@@ -10,14 +10,6 @@
 namespace opmeter::agent {
 namespace {
 
-Status TimeRun(Session& session, Timings& timings) {
-  const Nanos start = Now();
-  OPMETER_TRY(session.Run());
-  const Nanos latency = Now() - start;
-  timings.latencies.push_back(latency);
-  return {};
-}
-
 Result<Timings> Repeat(Channel& agent, std::uint64_t count, Nanos time, auto step) {
   Timings timings;
   Heartbeat heartbeat(agent);
@@ -43,6 +35,15 @@ Status Service::LoadRuntime(std::string_view name, const std::string& path) {
   OPMETER_ASSIGN(const Loader* const loader, LoaderOf(name));
   if (const char* variable = loader->info.telemetry_switch) os::SetVariable(variable, "1");
   OPMETER_ASSIGN(runtime_, loader->load(path));
+  return {};
+}
+
+Status Service::TimeRun(Timings& timings) {
+  OPMETER_TRY(session_->Ready());
+  const Nanos start = Now();
+  OPMETER_TRY(session_->Run());
+  last_latency_ = Now() - start;
+  timings.latencies.push_back(last_latency_);
   return {};
 }
 
@@ -85,9 +86,8 @@ Result<Timings> Service::Handle(const RunMany& request) {
   if (request.callers == 1) {
     for (const Nanos start = Now(); request.lead_in > Nanos(0) && Now() - start < request.lead_in;)
       OPMETER_TRY(session_->Run());
-    return Repeat(
-        agent_, request.runs, request.time,
-        [&](Timings& timings, Heartbeat& /*heartbeat*/) { return TimeRun(*session_, timings); });
+    return Repeat(agent_, request.runs, request.time,
+                  [&](Timings& timings, Heartbeat& /*heartbeat*/) { return TimeRun(timings); });
   }
   std::vector<Session*> callers(request.callers, session_.get());
   for (std::size_t i = 1; i < callers.size() && !session_->serves_many_callers(); ++i) {
@@ -113,13 +113,14 @@ Result<Done> Service::Handle(const Pin& request) {
 }
 
 Result<Timings> Service::Handle(const ProfileMany& request) {
+  constexpr Nanos kLongRun = std::chrono::milliseconds(200);
   OPMETER_CHECK(session_ != nullptr && session_->profiles_single_runs());
   return Repeat(agent_, request.rounds, request.time,
                 [&](Timings& timings, Heartbeat& heartbeat) -> Status {
                   // Writing the last profile's file left the caches cold.
-                  OPMETER_TRY(session_->Run());
+                  if (last_latency_ < kLongRun) OPMETER_TRY(session_->Run());
                   heartbeat.AfterRun();
-                  OPMETER_TRY(TimeRun(*session_, timings));
+                  OPMETER_TRY(TimeRun(timings));
                   heartbeat.AfterRun();
                   return session_->RunProfiled();
                 });
@@ -134,6 +135,17 @@ Result<Done> Service::Handle(const EndProfiling& /*request*/) {
 Result<Profiles> Service::Handle(const TakeProfiles& /*request*/) {
   OPMETER_CHECK(session_ != nullptr);
   return Profiles{session_->TakeTracedRuns()};
+}
+
+Result<CacheFacts> Service::Handle(const DescribeCache& /*request*/) {
+  OPMETER_CHECK(session_ != nullptr);
+  return session_->DescribeCache();
+}
+
+Result<Tokens> Service::Handle(const Tokenise& request) {
+  OPMETER_CHECK(session_ != nullptr);
+  OPMETER_ASSIGN(std::vector<std::int32_t> ids, session_->Tokenise(request.text));
+  return Tokens{std::move(ids)};
 }
 
 Result<Outputs> Service::Handle(const GiveOutputs& /*request*/) {

@@ -17,6 +17,7 @@ class Service {
 
  private:
   Status LoadRuntime(std::string_view name, const std::string& path);
+  Status TimeRun(Timings& timings);
 
   Result<RuntimeFacts> Handle(const Describe& request);
   Result<Loaded> Handle(const Load& request);
@@ -27,10 +28,13 @@ class Service {
   Result<Profiles> Handle(const TakeProfiles& request);
   Result<Done> Handle(const Pin& request);
   Result<Outputs> Handle(const GiveOutputs& request);
+  Result<CacheFacts> Handle(const DescribeCache& request);
+  Result<Tokens> Handle(const Tokenise& request);
 
   Channel& agent_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<Session> session_;
+  Nanos last_latency_{};
   std::vector<int> old_threads_;  // From before the model was loaded.
 
   // For further callers, where a session serves only one.

@@ -49,6 +49,7 @@ struct OperatorGroup {
   std::optional<Interval> interval;       // Of its change: 95%, taken alone.
   Both<std::vector<std::string>> shapes;  // Of the inputs of `names`. Empty where unknown.
   Both<std::vector<Nanos>> by_process;    // Its time in each, which `times` is made from.
+  std::size_t blocks = 1;                 // More for a layer that is folded over repeated blocks.
 
   Nanos delta() const { return times[1] - times[0]; }
 };
@@ -109,6 +110,7 @@ struct Comparison {
   Both<Nanos> whole{};
   Both<Nanos> unattributed{};
   std::vector<OperatorGroup> groups;  // By their change, in the direction of the whole's.
+  std::vector<OperatorGroup> layers;  // The groups again, with repeated blocks folded.
   std::optional<double> matched_share;
 
   std::optional<QuantisationAdvice> advice;

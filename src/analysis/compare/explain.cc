@@ -1,10 +1,16 @@
 #include "analysis/compare/explain.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
+
+#include "analysis/blocks.h"
+#include "analysis/statistics.h"
 
 namespace opmeter {
 namespace {
@@ -138,45 +144,116 @@ std::optional<double> BaseMargin(const Series& series) {
   return Centre(logs).margin;
 }
 
-// The series have their times.
-void Finish(std::vector<Series> all, const std::vector<Estimate>& tests, Comparison& comparison) {
+// Tests a series that has its times, and sets its interval.
+using SeriesTest = std::function<Estimate(Series&)>;
+
+void TestEach(std::vector<Series>& all, const SeriesTest& test) {
+  std::vector<Estimate> tests(all.size());
+  std::ranges::transform(all, tests.begin(), test);
   std::vector<double> p_values(tests.size());
   std::ranges::transform(tests, p_values.begin(),
-                         [](const Estimate& test) { return test.p.value_or(1); });
+                         [](const Estimate& one) { return one.p.value_or(1); });
   const std::vector<bool> significant = Significant(p_values);
-  comparison.unattributed = comparison.whole;
-  double total = 0;
-  double matched = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    OperatorGroup& group = comparison.groups.emplace_back(std::move(all[i].group));
+    OperatorGroup& group = all[i].group;
     // Runtimes report whole microseconds, and what is finer comes from our own model of them.
     const bool is_resolved = abs(group.delta()) >= all[i].calls * MeanNanos(1000);
     if (tests[i].p) group.significant = significant[i] && is_resolved;
     const std::optional<double> margin = tests[i].margin;
     group.looks_real = !margin || std::abs(tests[i].value) > *margin;
+  }
+}
+
+void AddBlock(const Series& block, Series& layer) {
+  ++layer.group.blocks;
+  layer.calls += block.calls;
+  for (const std::size_t side : {0, 1}) {
+    layer.group.times[side] += block.group.times[side];
+    std::ranges::transform(layer.times[side], block.times[side], layer.times[side].begin(),
+                           std::plus());
+  }
+}
+
+// A block whose change is unlike its siblings' keeps a row of its own.
+std::vector<Series> Folded(const std::vector<Series>& all, Nanos whole) {
+  constexpr double kOfALayer = 0.25;
+  constexpr double kOfTheWhole = 0.003;
+  std::vector<Foldable> rows;
+  for (const Series& series : all) {
+    const OperatorGroup& group = series.group;
+    rows.push_back(
+        {group.label,
+         fmt::format("{}>{}", fmt::join(group.types[0], " "), fmt::join(group.types[1], " ")),
+         fmt::format("{}", fmt::join(group.shapes[0], " "))});
+  }
+  std::vector<Series> layers;
+  for (const Fold& fold : FoldBlocks(rows)) {
+    std::vector<Nanos> changes;
+    std::vector<Nanos> times;
+    for (const std::size_t row : fold.members) {
+      changes.push_back(all[row].group.delta());
+      times.push_back(std::ranges::min(all[row].group.times));
+    }
+    const Nanos usual = Median(changes);
+    const MeanNanos far = std::max(kOfALayer * Median(times), kOfTheWhole * whole);
+    std::optional<Series> layer;
+    for (const std::size_t row : fold.members) {
+      const Series& block = all[row];
+      if (block.group.looks_real && abs(block.group.delta() - usual) > far) {
+        layers.push_back(block);
+      } else if (layer) {
+        AddBlock(block, *layer);
+        layer->group.label = fold.pattern;
+      } else {
+        layer = block;
+      }
+    }
+    if (layer) layers.push_back(*std::move(layer));
+  }
+  return layers;
+}
+
+std::vector<OperatorGroup> ByChange(std::vector<Series> all, const Both<Nanos>& whole) {
+  std::vector<OperatorGroup> groups;
+  for (Series& series : all) {
+    OperatorGroup& group = groups.emplace_back(std::move(series.group));
     for (const std::size_t side : {0, 1}) {
-      for (const double time : all[i].times[side]) group.by_process[side].push_back(Whole(time));
+      for (const double time : series.times[side]) group.by_process[side].push_back(Whole(time));
+    }
+  }
+  const int direction = whole[1] >= whole[0] ? 1 : -1;
+  std::ranges::stable_sort(groups, std::greater(),
+                           [&](const OperatorGroup& group) { return direction * group.delta(); });
+  return groups;
+}
+
+void Finish(std::vector<Series> all, const SeriesTest& test, Comparison& comparison) {
+  TestEach(all, test);
+  std::vector<Series> layers = Folded(all, std::ranges::min(comparison.whole));
+  TestEach(layers, test);
+  comparison.groups = ByChange(std::move(all), comparison.whole);
+  comparison.layers = ByChange(std::move(layers), comparison.whole);
+  comparison.unattributed = comparison.whole;
+  double total = 0;
+  double matched = 0;
+  for (const OperatorGroup& group : comparison.groups) {
+    for (const std::size_t side : {0, 1}) {
       comparison.unattributed[side] -= group.times[side];
       total += Count(group.times[side]);
       matched += group.by < MatchedBy::kFamily ? Count(group.times[side]) : 0;
     }
   }
   if (total > 0) comparison.matched_share = matched / total;
-  const int direction = comparison.whole[1] >= comparison.whole[0] ? 1 : -1;
-  std::ranges::stable_sort(comparison.groups, std::greater(),
-                           [&](const OperatorGroup& group) { return direction * group.delta(); });
 }
 
 }  // namespace
 
 void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
   std::vector<Series> all = Gather(processes, false);
-  std::vector<Estimate> tests;
   // The machine's speed differs from pair to pair, so a group's figure is its median share. What is
   // scaled to the whole is all that the operators had, and not the unattributed rest.
   Both<std::vector<double>> shares;
   for (const Series& series : all) {
-    tests.push_back(TestPairs(series));
     for (const std::size_t side : {0, 1}) {
       std::vector<double> own = series.times[side];
       for (std::size_t i = 0; i < own.size(); ++i)
@@ -194,9 +271,12 @@ void ExplainPairs(const Both<std::vector<Observed>>& processes, Comparison& comp
     for (std::size_t i = 0; i < all.size(); ++i)
       all[i].group.times[side] = std::chrono::floor<Nanos>(MeanNanos(shares[side][i] * scale));
   }
-  for (std::size_t i = 0; i < all.size(); ++i)
-    all[i].group.interval = IntervalOf(all[i].group, tests[i], BaseMargin(all[i]));
-  Finish(std::move(all), tests, comparison);
+  const auto test = [](Series& series) {
+    const Estimate change = TestPairs(series);
+    series.group.interval = IntervalOf(series.group, change, BaseMargin(series));
+    return change;
+  };
+  Finish(std::move(all), test, comparison);
 }
 
 void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comparison) {
@@ -211,15 +291,12 @@ void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comp
   comparison.basis = on_device ? "device" : has_runs ? "mean" : "operators";
 
   std::vector<Series> all = Gather(processes, on_device);
-  std::vector<Estimate> tests;
   comparison.whole = {};
   for (Series& series : all) {
-    tests.push_back(Difference(series.times[0], series.times[1]));
     for (const std::size_t side : {0, 1}) {
       series.group.times[side] = Whole(stats::mean(series.times[side]));
       comparison.whole[side] += series.group.times[side];
     }
-    series.group.interval = IntervalOf(series.group, tests.back(), std::nullopt);
   }
   for (std::size_t side = 0; side < 2 && comparison.basis == "mean"; ++side) {
     std::vector<double> means;
@@ -227,7 +304,12 @@ void ExplainApart(const Both<std::vector<Observed>>& processes, Comparison& comp
       means.push_back(Count(process.summary.latency.mean.value_or(Nanos(0))));
     comparison.whole[side] = Whole(stats::mean(means));
   }
-  Finish(std::move(all), tests, comparison);
+  const auto test = [](Series& series) {
+    const Estimate change = Difference(series.times[0], series.times[1]);
+    series.group.interval = IntervalOf(series.group, change, std::nullopt);
+    return change;
+  };
+  Finish(std::move(all), test, comparison);
 }
 
 }  // namespace opmeter

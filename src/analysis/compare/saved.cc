@@ -201,17 +201,47 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
   return {};
 }
 
+// Profiles of no phase make one pair.
+std::vector<Both<std::vector<Profile>>> PairPhases(Both<std::vector<Profile>> profiles,
+                                                   std::vector<Warning>& warnings) {
+  std::map<std::pair<std::int64_t, Phase>, Both<std::vector<Profile>>> by_step;
+  for (const std::size_t side : {0, 1}) {
+    for (Profile& profile : profiles[side]) {
+      const Step step = profile.source.step.value_or(Step());
+      by_step[{step.context.value_or(0), step.phase}][side].push_back(std::move(profile));
+    }
+  }
+  std::vector<Both<std::vector<Profile>>> pairs;
+  for (auto& [step, sides] : by_step) {
+    if (sides[0].empty() || sides[1].empty()) {
+      const std::optional<Step>& lone = sides[sides[0].empty() ? 1 : 0][0].source.step;
+      warnings.push_back(
+          {"unpaired_model",
+           fmt::format("{} is only in {}", lone ? lone->Label() : "a profile of no phase",
+                       sides[0].empty() ? "B" : "A")});
+      continue;
+    }
+    for (Profile& profile : sides | std::views::join) {
+      if (profile.source.step) profile.source.step->place = pairs.size();
+    }
+    pairs.push_back(std::move(sides));
+  }
+  return pairs;
+}
+
 }  // namespace
 
 Result<std::vector<Comparison>> CompareSaved(Both<std::vector<Profile>> profiles,
                                              std::optional<std::uint64_t> warmup,
                                              const Comparison& request) {
   std::vector<Warning> unpaired;
-  std::vector<Both<std::vector<Profile>>> pairs;
-  if (AreRecordings(profiles)) {
-    pairs = PairModels(std::move(profiles), unpaired);
-  } else {
-    pairs.push_back(std::move(profiles));
+  const bool are_recordings = AreRecordings(profiles);
+  std::vector<Both<std::vector<Profile>>> pairs =
+      (are_recordings ? PairModels : PairPhases)(std::move(profiles), unpaired);
+  if (pairs.empty() && !are_recordings) {
+    return BadInput(
+        "the sides have no phase of a decoder in common; measure both with one --context, or both "
+        "on one step with --dim");
   }
   if (pairs.empty())
     return BadInput("no model has timed runs on both sides" +

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/findings/survey.h"
+#include "core/profile/words.h"
 
 namespace opmeter {
 namespace findings {
@@ -106,6 +107,7 @@ void AddFindings(const Profile& profile, Summary& summary) {
       (!summary.profiler || summary.profiler->sampled_share.value_or(1) >= 0.5)) {
     LookAtBackends(survey);
     LookAtOperators(survey);
+    LookAtDecoder(survey);
   }
   // Operators that overlap, or were timed in slower runs, can add up to more than a run.
   for (Finding& finding : survey.found) {
@@ -113,9 +115,10 @@ void AddFindings(const Profile& profile, Summary& summary) {
       finding.at_stake = std::min(*finding.at_stake, *summary.latency.mean);
   }
   std::ranges::stable_sort(survey.found, std::greater(), &Finding::at_stake);
-  // It may be the cause of the others.
-  std::ranges::stable_partition(survey.found,
-                                [](const Finding& one) { return one.code == "optimisation_off"; });
+  // These may be the cause of the others.
+  std::ranges::stable_partition(survey.found, [](const Finding& one) {
+    return IsIn(" optimisation_off no_vector_instructions ", one.code);
+  });
   summary.findings = std::move(survey.found);
 }
 

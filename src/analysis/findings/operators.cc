@@ -209,7 +209,8 @@ void LookAtOperators(Survey& survey) {
   if (!measured || survey.is_disturbed || survey.summary.Warns("speed_changed") ||
       survey.summary.clock == Clock::kDevice)
     return;
-  LookUnderRoof(survey);
+  // Its advice is on batches and channels, which a decoder's user does not choose.
+  if (!survey.summary.generation) LookUnderRoof(survey);
   if (measured->on_one_thread) LookAtScaling(survey, *measured->on_one_thread);
 }
 

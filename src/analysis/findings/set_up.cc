@@ -39,9 +39,21 @@ void LookAtInitializers(Survey& survey) {
        "keep_initializers_as_inputs=False."});
 }
 
+void LookAtInstructions(Survey& survey) {
+  const Source& source = survey.summary.source;
+  if (source.unused_instructions.empty()) return;
+  survey.found.push_back(
+      {"no_vector_instructions",
+       fmt::format("This {} was built without {}, which the processor has, so it may be several "
+                   "times slower than it could be",
+                   source.traits->title, source.unused_instructions),
+       std::string(source.traits->generation.to_use_vector_instructions)});
+}
+
 }  // namespace
 
 void LookAtSetUp(Survey& survey) {
+  LookAtInstructions(survey);
   LookAtOptimisation(survey);
   LookAtInitializers(survey);
 }

@@ -64,5 +64,6 @@ void LookAtTail(Survey& survey);
 void LookAtSetUp(Survey& survey);
 void LookAtBackends(Survey& survey);
 void LookAtOperators(Survey& survey);
+void LookAtDecoder(Survey& survey);
 
 }  // namespace opmeter::findings

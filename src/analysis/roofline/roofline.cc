@@ -211,6 +211,12 @@ void AddRoofline(const Profile& profile, Summary& summary) {
     }
   }
   roofline.modelled_share = whole > MeanNanos(0) ? modelled / whole : 0;
+  constexpr double kNearlyAll = 0.9;
+  const Seconds run = summary.latency.mean.value_or(Nanos(0));
+  if (roofline.roof && roofline.modelled_share >= kNearlyAll && run > Seconds(0) &&
+      std::ranges::all_of(profile.operators, RunsOnProcessor))
+    roofline.bandwidth_share =
+        roofline.bytes / run.count() / Bandwidth(*roofline.roof, roofline.bytes);
   summary.roofline = std::move(roofline);
 }
 

@@ -45,9 +45,10 @@ std::uint32_t RowWithin(Recording& recording, const Name& name, Word& count, Wor
 OPMETER_RARE std::uint32_t PlaceShape(Recording& recording, std::uint16_t model,
                                       std::string_view shape, const wire::ShapeClasses& classes) {
   wire::Model& own = recording.models[model];
-  const Name exact{Kind::kRun, shape, model};
+  const auto phase = static_cast<std::uint16_t>(classes.phase);
+  const Name exact{Kind::kRun, shape, model, phase};
   const auto class_of = [&](Kind kind, Word key) {
-    return Name{kind, kind == Kind::kRun ? shape : "", model, 0, key, Scope::kClass};
+    return Name{kind, kind == Kind::kRun ? shape : "", model, phase, key, Scope::kClass};
   };
   std::uint32_t row = RowWithin(recording, exact, own.shapes, kFirstShapes);
   if (row == 0 && ProvesCommon(own, shape))
@@ -74,7 +75,8 @@ OPMETER_RARE std::uint32_t PlaceShape(Recording& recording, std::uint16_t model,
 
 std::uint32_t RowOfShape(Recording& recording, std::uint16_t model, std::string_view shape,
                          const wire::ShapeClasses& classes) {
-  const std::uint32_t row = FindRow(recording, {Kind::kRun, shape, model});
+  const std::uint32_t row =
+      FindRow(recording, {Kind::kRun, shape, model, static_cast<std::uint16_t>(classes.phase)});
   return row != 0 && atomic::Acquire(recording.series[recording.rows[row].series].group) != 0
              ? row
              : PlaceShape(recording, model, shape, classes);

@@ -14,6 +14,11 @@ void opmeter_front_describe(opmeter_session* session, const char* key, const cha
   if (name == "provider") facts.AddProvider(value);
 }
 
+void opmeter_front_name_inputs(opmeter_session* session, const char* const* names,
+                               std::size_t count) {
+  session->LookForDecoder({names, count});
+}
+
 opmeter_status opmeter_front_error(const char* type, int runtime_code, const char* message,
                                    const char* function) {
   return telemetry::QuotedError(runtime_code, {type, message, "", function}, 0);

@@ -50,6 +50,9 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
 [[gnu::flatten]] Run& opmeter_session::BeginRun(std::string_view shape, Sampling sampling,
                                                 opmeter_run* memory) {
   Run& run = *new (memory) Run{.session = this, .shape = wire::ClassesOf(shape)};
+  if (const std::uint64_t known = atomic::Load(decoder_);
+      known != 0 && std::bit_cast<DecoderPlaces>(known).is_decoder())
+    SetPhase(std::bit_cast<DecoderPlaces>(known), shape, run.shape);
   if (atomic::Load(forks_) != forks && atomic::Swap(forks_, forks) != forks) {
     atomic::Store(unreported_runs_, 0);
     atomic::Store(unreported_ns_, 0);
@@ -92,6 +95,12 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
     const bool is_slowest = recorder::EndRun(
         run.recorded,
         {nanos, run.shape.elements, failure == nullptr ? nullptr : failure->type, is_timed});
+    if (run.shape.phase != wire::RunPhase::kNone && failure == nullptr) {
+      wire::Tokens& tokens =
+          run.recorded.model->tokens[run.shape.phase == wire::RunPhase::kDecode ? 1 : 0];
+      atomic::Add(tokens.all, run.shape.tokens);
+      if (is_timed) atomic::Add(tokens.timed, run.shape.tokens);
+    }
     if (inputs_to_keep_ > 0 && failure == nullptr) {
       run.inputs = Draw({.recording = recording,
                          .content = content_ != 0 ? content_ : key_,

@@ -18,6 +18,8 @@ constexpr std::int64_t kMargin = 6;
 constexpr std::int64_t kRunsToKnowAShape = 8;
 // A group that has had its share of samples leaves credit for this many to the others.
 constexpr std::int64_t kSavedSamples = 3;
+// By RunPhase. A decoder soon outgrows each group of shapes, so a group's first samples borrow.
+constexpr std::array<std::int64_t, 3> kFirstSamples = {0, 1, 2};
 
 // Noise can make a sample look free, and a stall can make it look ruinous.
 std::int64_t Price(std::int64_t sampled, std::int64_t typical, std::int64_t most) {
@@ -49,12 +51,15 @@ Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
     Store(has_sampled_, true);
     return kSample;
   }
-  // A class's first run is not like its others, and has no run to be held against.
+  // A class's first run is not like its others, and has no run to be held against. But prompts
+  // seldom have one length twice, and a prefill is long beside what a sample adds.
   Pace& pace = PaceOf(shape);
-  if (price == 0 || Load(pace.key) != shape.fine) return kSkip;
-  const bool is_wanted = Load(pace.was_slow);
+  const bool is_known = Load(pace.key) == shape.fine;
+  if (price == 0 || (!is_known && shape.phase != wire::RunPhase::kPrefill)) return kSkip;
+  const bool is_wanted = is_known && Load(pace.was_slow);
   const std::int64_t credit = Load(credit_);
-  if (credit < CreditNeeded(account, is_wanted) ||
+  const bool borrows = Load(account.samples) < kFirstSamples[static_cast<std::size_t>(shape.phase)];
+  if ((!borrows && credit < CreditNeeded(account, is_wanted)) ||
       !atomic::Replace(credit_, credit, credit - price))
     return kSkip;
   atomic::Add(account.samples, 1);
@@ -100,7 +105,8 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
 
 OPMETER_RARE bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos) {
   const Pace& pace = PaceOf(shape);
-  nanos = std::min(nanos, Load(pace.key) == shape.fine ? Load(pace.typical) : 0);
+  if (shape.phase != wire::RunPhase::kPrefill)
+    nanos = std::min(nanos, Load(pace.key) == shape.fine ? Load(pace.typical) : 0);
   const std::int64_t cost = Load(price_) / kMargin;
   const std::int64_t runs = Load(runs_);
   return runs >= kRunsToKnowAShape && nanos > 10 * cost && nanos > 2 * (Load(time_) / runs + cost);

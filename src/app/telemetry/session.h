@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -8,6 +9,7 @@
 #include "app/recorder/runs.h"
 #include "app/telemetry/inputs.h"
 #include "app/telemetry/model_facts.h"
+#include "app/telemetry/phases.h"
 #include "app/telemetry/sampler.h"
 #include "base/allocate.h"
 #include "base/lock.h"
@@ -109,6 +111,13 @@ struct opmeter_session {
   // so it is made after a run that worked, where the names are still at hand then.
   void NameInputs(std::span<const char* const> names);
 
+  // Before a run, with the names of its inputs in the order of its shape. The first call counts.
+  void LookForDecoder(std::span<const char* const> names) {
+    if (names.empty() || opmeter::atomic::Load(decoder_) != 0) return;
+    opmeter::atomic::Store(
+        decoder_, std::bit_cast<std::uint64_t>(opmeter::telemetry::FindDecoderPlaces(names)));
+  }
+
   // The run's clock starts last.
   [[gnu::noinline]] Run& BeginRun(std::string_view shape, opmeter::telemetry::Sampling sampling,
                                   opmeter_run* memory);
@@ -150,6 +159,7 @@ struct opmeter_session {
   std::uint64_t content_ = 0;  // The hash of the model's bytes, or 0.
   std::uint32_t inputs_to_keep_ = opmeter::telemetry::InputsToKeep();
 
+  std::uint64_t decoder_ = 0;  // DecoderPlaces, or 0 until the inputs' names are known.
   std::uint64_t runs_begun_ = 0;
   std::uint64_t unreported_runs_ = 0;
   std::uint64_t unreported_ns_ = 0;

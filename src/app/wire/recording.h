@@ -174,6 +174,9 @@ enum class Scope : std::uint8_t {
   kOverflow,  // All names of the row's kind and model that found no room.
 };
 
+// The type of a run's row.
+enum class RunPhase : std::uint8_t { kNone, kPrefill, kDecode };
+
 struct Row {
   Kind kind;
   Scope scope;
@@ -311,6 +314,11 @@ struct ModelSums {
   Word load_ns;
 };
 
+struct Tokens {
+  Word all;  // Of the runs that did not fail.
+  Word timed;
+};
+
 struct alignas(64) Model {
   ModelSums sums;
   Text inputs;                   // Their names, in the order of a shape, each followed by a NUL.
@@ -322,14 +330,16 @@ struct alignas(64) Model {
   Word unused;
   std::array<SlowRun, 6> kept;
 
-  // The rest is the writer's own.
+  // These seven are the writer's own.
   Word overflow_rows;  // The first of one row for each kind.
   Word shapes;
   Word classes;
   Word groups;
   Word offered_inputs;
   Word slowest_input_ns;
-  std::array<Word, 32> candidates;  // Shapes that have no row, and are counted until they earn one.
+  std::array<Word, 28> candidates;  // Shapes that have no row, and are counted until they earn one.
+
+  std::array<Tokens, 2> tokens;  // Of a decoder's prefills, and of its decode.
 };
 
 struct alignas(64) Session {

@@ -16,7 +16,15 @@ struct ShapeClasses {
   Word elements = 0;  // Of all inputs.
   Word fine = 0;      // Shapes agree in this if each input's size is in the same quarter octave.
   Word group = 0;     // They agree in this if each input's size is in the same octave.
-  Word coarse = 0;    // They agree in this if their total size is in the same octave.
+  std::uint16_t coarse = 0;  // They agree in this if their total size is in the same octave.
+  RunPhase phase{};
+  std::uint32_t tokens = 0;  // Of all the sequences in a decoder's run.
+
+  // The other keys already tell a decoder's phases apart, by the number of its tokens.
+  void SetPhase(RunPhase own) {
+    phase = own;
+    coarse |= static_cast<std::uint16_t>(own) << 8;
+  }
 };
 
 // `shape` is as in "1x3x48x192, scalar". An app may give other words, which then tell classes
@@ -51,7 +59,8 @@ inline ShapeClasses ClassesOf(std::string_view shape) {
     }
   }
   // The two hashes are made odd, and the coarse key is even, so that no key is both kinds.
-  return {classes.elements, classes.fine | 1, classes.group | 1, 2 * octave(classes.elements) + 2};
+  return {classes.elements, classes.fine | 1, classes.group | 1,
+          static_cast<std::uint16_t>(2 * octave(classes.elements) + 2)};
 }
 
 }  // namespace opmeter::wire

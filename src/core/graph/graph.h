@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "core/tensor/decoder.h"
 #include "core/tensor/tensor.h"
 
 namespace opmeter {
@@ -50,6 +51,7 @@ struct TensorFacts {
 struct DeclaredInput {
   std::string type;  // Such as "int4", or "a sequence".
   bool is_optional = false;
+  std::vector<Dimension> dimensions;
 };
 
 // A model's structure, without its weights.
@@ -60,6 +62,7 @@ struct Graph {
   std::set<std::string> inputs_without_rank;
   std::unordered_map<std::string, DeclaredInput> declared_inputs;
   std::vector<std::string> outputs;
+  std::unordered_map<std::string, std::vector<Dimension>> declared_outputs;
   std::unordered_map<std::string, Shape> constants;
   // In ONNX the dense constants, and in TFLite every tensor.
   std::unordered_map<std::string, TensorFacts> tensors;
@@ -86,8 +89,11 @@ struct Model {
 
   // A .tflite file's subgraphs, which are called by number. It has no other graph.
   std::vector<Graph> functions;
-  std::vector<Signature> signatures;  // An ONNX model has none.
-  std::vector<std::string> tags;      // Of a SavedModel's graph.
+  std::vector<Signature> signatures;           // An ONNX model has none.
+  std::vector<std::string> tags;               // Of a SavedModel's graph.
+  std::optional<std::int64_t> encoder_length;  // Where the export fixes it.
+  std::optional<Decoder> decoder;
+  std::string why_no_decoder;  // Only for a model that has a KV cache.
 };
 
 // The signature of that name, or with no name serving_default, or else the first. The model has

@@ -2,12 +2,29 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "base/os_children.h"
 #include "core/io/cleanup.h"
 
 namespace opmeter {
 
 std::filesystem::path Prefix() { return os::OwnProgram().parent_path().parent_path(); }
+
+std::vector<std::string> Pythons() {
+  const auto variable = [](const char* name) {
+    const char* const value = std::getenv(name);
+    return std::string(value == nullptr ? "" : value);
+  };
+  if (std::string named = variable("OPMETER_PYTHON"); !named.empty()) return {std::move(named)};
+  std::vector<std::string> pythons;
+  for (const std::filesystem::path& environment :
+       {Prefix(), Prefix() / "python-env", std::filesystem::path(variable("VIRTUAL_ENV"))}) {
+    if (!environment.empty()) pythons.push_back(environment / "bin/python3");
+  }
+  pythons.emplace_back("python3");
+  return pythons;
+}
 
 Result<std::string> CaptureOutput(std::vector<std::string> command) {
   OPMETER_ASSIGN(auto pipe, os::MakePipe());

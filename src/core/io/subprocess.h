@@ -11,6 +11,10 @@ namespace opmeter {
 // The folder that holds bin/opmeter.
 std::filesystem::path Prefix();
 
+// The interpreters to try, in the order in which runtimes are looked for. The wheel's entry point
+// names its own.
+std::vector<std::string> Pythons();
+
 // What the command writes to stdout, whatever its exit status. A signal that ends opmeter ends the
 // command too.
 Result<std::string> CaptureOutput(std::vector<std::string> command);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "core/profile/ids.h"
 #include "core/profile/machine.h"
+#include "core/profile/step.h"
 #include "core/profile/traits.h"
 
 namespace opmeter {
@@ -58,7 +59,13 @@ struct Source {
   int threads =
       0;  // The threads that work on an operator; 0 if unknown. The settings print this number.
   const Traits* traits = &kNoTraits;  // Of its format.
+  std::optional<Step> step;
+  // The processor's vector instructions that the runtime was built without, such as "AVX2".
+  std::string unused_instructions;
 };
+
+// Whether the profile belongs with the one before it, as another phase of the same model.
+inline bool IsLaterPhase(const Source& source) { return source.step && source.step->place > 0; }
 
 // Replaces the values of the runtime's options that look like secrets.
 void MaskSecrets(Source& source);
@@ -78,7 +85,7 @@ struct SourceNode {
   // Its name, after its module path where an exporter only numbered it.
   std::string Label() const {
     constexpr std::string_view kNumbered = "node_";
-    if (scope.empty() || name.find('/') != std::string::npos) return name;
+    if (name.starts_with(scope) || name.find('/') != std::string::npos) return name;
     return scope + "/" + name.substr(name.starts_with(kNumbered) ? kNumbered.size() : 0);
   }
 };

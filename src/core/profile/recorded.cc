@@ -85,6 +85,7 @@ void RecordedShape::Add(const RecordedShape& other) {
   // The group that has its samples.
   if (samples == 0) group = other.group;
   samples += other.samples;
+  if (!phase) phase = other.phase;
   overlapped += other.overlapped;
   overlapped_time += other.overlapped_time;
   memory_bytes = std::max(memory_bytes, other.memory_bytes);

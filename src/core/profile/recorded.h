@@ -64,6 +64,7 @@ struct RecordedShape {
   std::uint64_t overlapped = 0;  // Timed runs during which the process made another run.
   MeanNanos overlapped_time{};
   std::optional<std::uint64_t> memory_bytes;  // The most that resident memory grew in one run.
+  std::optional<Phase> phase;                 // Of a decoder.
 
   // What makes it one row across processes.
   std::pair<std::uint64_t, std::string> identity() const {
@@ -192,6 +193,11 @@ struct RecordedSession {
   std::optional<std::int64_t> load_bytes;  // How much resident memory grew across the load.
 };
 
+struct RecordedTokens {
+  std::uint64_t all = 0;  // Of the runs that did not fail.
+  std::uint64_t timed = 0;
+};
+
 struct Recorded {
   std::shared_ptr<RecordedProcess> process;  // Of several, the last to start.
   std::uint32_t model = 0;  // Its place in the file. 0 stands for a process with no model.
@@ -206,8 +212,9 @@ struct Recorded {
   std::optional<MeanNanos> gauge;
 
   RecordedRuns runs;
-  std::vector<RecordedShape> shapes;     // By falling count.
-  std::vector<std::string> input_names;  // In the order of a shape. Empty for the model's order.
+  std::map<Phase, RecordedTokens> tokens;  // Of a decoder.
+  std::vector<RecordedShape> shapes;       // By falling count.
+  std::vector<std::string> input_names;    // In the order of a shape. Empty for the model's order.
   std::map<std::uint64_t, SampleGroup> groups;  // Empty if no profiler slowed the operators.
   bool profiler_slows_calls = false;  // It adds to each call's time, and not only to the run's.
   std::optional<Nanos> operator_run;  // The mean of the runs that the operators' times are of.
@@ -247,5 +254,10 @@ RecordedProcess SumOf(const std::vector<const RecordedProcess*>& processes);
 
 // One profile for each recorded model, over all of its processes. Other profiles pass through.
 std::vector<Profile> MergeRecordings(std::vector<Profile> profiles);
+
+// The runs of one phase of a recorded decoder, and their operators. Nothing if it had no such run.
+std::optional<Profile> PhaseOf(const Profile& recording, Phase phase);
+// With each recorded decoder followed by its phases.
+std::vector<Profile> WithPhases(std::vector<Profile> profiles);
 
 }  // namespace opmeter

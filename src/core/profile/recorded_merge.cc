@@ -29,6 +29,8 @@ Recorded MergeRuns(const Parts& parts) {
     if (all.processes.empty() || all.processes.back() != one.process)
       all.processes.push_back(one.process);
     all.runs.Add(one.runs);
+    for (const auto& [phase, more] : one.tokens)
+      all.tokens[phase] = {all.tokens[phase].all + more.all, all.tokens[phase].timed + more.timed};
     for (const RecordedShape& shape : one.shapes) {
       if (const auto [row, is_new] = shapes.try_emplace(shape.identity(), shape); !is_new)
         row->second.Add(shape);

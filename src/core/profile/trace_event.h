@@ -28,10 +28,27 @@ struct TraceEvent {
   std::int64_t subgraph = 0;
 };
 
+struct TracedTensor {
+  std::string type;
+  std::vector<std::int64_t> shape;
+  double bytes = 0;
+};
+
+// An operator with one set of shapes, for a runtime whose events can be given their operands.
+struct TracedNode {
+  std::string name;
+  std::string type;
+  std::string backend;
+  std::vector<TracedTensor> inputs;
+  TracedTensor output;
+};
+
 struct TracedRun {
   Nanos duration{};
   std::vector<TraceEvent> events;  // In the order in which they began, or were reported.
   bool overflowed = false;         // The profiler had no room for later events.
+  // The nodes that no earlier run has called. An event's `node` counts through those of all runs.
+  std::vector<TracedNode> new_nodes;
 };
 
 }  // namespace opmeter

@@ -30,6 +30,19 @@ struct OptimisationSetting {
   std::string_view without_layouts;  // The value that leaves out only convolutions' blocked layout.
 };
 
+// What to try on this tool, for the findings about generating models.
+struct GenerationAdvice {
+  std::string_view to_quantise_output;
+  std::string_view to_keep_last_logits;
+  std::string_view to_share_cache;
+  std::string_view to_allow_shared_cache;  // For a model that cannot write its cache in place.
+  std::string_view to_fuse_attention;
+  std::string_view to_use_vector_instructions;
+  // Options that do two of those when they are "on", without their leading "--".
+  std::string_view cache_option;
+  std::string_view attention_option;
+};
+
 // The calls of compiled parts that any tool's profile may hold: XLA's, TensorRT's and ExecuTorch's.
 bool IsCompilersCall(const Operator& op);
 
@@ -56,7 +69,9 @@ struct Traits {
   bool links_by_names = false;   // --model can link a saved profile to its model.
   bool names_nodes_by_output = false;  // A node with no name is given that of its first output.
   bool has_quantiser = false;          // The advice on nodes to exclude is for this tool's.
+  bool profiler_slows_calls = false;   // It adds to each call's time, and not only to the run's.
   OptimisationSetting optimisation;
+  GenerationAdvice generation;
 
   // Parts of messages.
   std::string_view if_links_are_ambiguous = "give their nodes different names";

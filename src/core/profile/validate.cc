@@ -23,6 +23,11 @@ bool IsValid(const Conditions& conditions) {
          std::ranges::all_of(times, IsTimestamp);
 }
 
+bool IsValid(const Step& step) {
+  const auto is_count = [](std::int64_t count) { return count >= 0 && count <= INT64_MAX / 2; };
+  return is_count(step.context.value_or(0)) && is_count(step.tokens) && IsAmount(step.tokens_a_run);
+}
+
 bool IsValid(const Measurement& measured) {
   const Calibration& calibration = measured.calibration;
   const auto single = {measured.load,
@@ -119,6 +124,7 @@ Status Validate(const Profile& profile) {
   if (!std::ranges::all_of(profile.spans.ids(), valid)) return BadInput("a span is invalid");
   if (profile.measurement && !IsValid(*profile.measurement))
     return BadInput("a latency is invalid");
+  if (!IsValid(profile.source.step.value_or(Step()))) return BadInput("its phase is invalid");
   return {};
 }
 

@@ -79,7 +79,31 @@ void Note(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
+std::vector<double> LogProbabilities(const Tensor& logits) {
+  std::vector<double> values(CountOf(logits));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = GetElement(logits, i);
+  const double most = std::ranges::max(values);
+  double sum = 0;
+  for (const double value : values) sum += std::exp(value - most);
+  const double offset = most + std::log(sum);
+  for (double& value : values) value -= offset;
+  return values;
+}
+
 }  // namespace
+
+void NextTokens::Add(const Tensor& a, const Tensor& b) {
+  const std::vector<double> p = LogProbabilities(a);
+  const std::vector<double> q = LogProbabilities(b);
+  double divergence = 0;
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (std::isfinite(p[i])) divergence += std::exp(p[i]) * (p[i] - q[i]);
+  }
+  positions_ += 1;
+  divergences_ += std::max(divergence, 0.0);
+  if (std::ranges::max_element(p) - p.begin() == std::ranges::max_element(q) - q.begin())
+    agreed_ += 1;
+}
 
 std::optional<Tensor> WithChannelsMoved(const Tensor& tensor, const Shape& shape) {
   const Shape& from = tensor.shape;

@@ -36,6 +36,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {" GroupNormalization InstanceNormalization LayerNormalization ", kMap, 7},
     {" SkipLayerNormalization ", kMap, 8},
     {" EmbedLayerNormalization ", kPick, 9},
+    {" GatherBlockQuantized ", kPick, 2},
     {" RotaryEmbedding ", kPick, 3},
     {" ArgMax ArgMin GlobalAveragePool GlobalMaxPool QLinearGlobalAveragePool ReduceMax ReduceMean "
      "ReduceMin ReduceProd ReduceSum ",
@@ -67,6 +68,7 @@ class Counter {
     if (IsIn(" LSTM DynamicQuantizeLSTM ", type_)) return Recurrence(4);
     if (IsIn(" GRU RNN ", type_)) return Recurrence(type_ == "GRU" ? 3 : 1);
     if (IsIn(" Attention QAttention MultiHeadAttention ", type_)) return Attention();
+    if (type_ == "GroupQueryAttention") return GroupQueryAttention();
     if (IsIn(" AveragePool MaxPool NhwcMaxPool QLinearAveragePool ", type_)) {
       if (node_.window.empty()) return std::nullopt;
       const double window = Elements({"int64", node_.window});
@@ -221,6 +223,22 @@ class Counter {
     if (has_own) RestoreWeights();
     return Product(Size(input_, 0) * Size(input_, 1) * each_token,
                    is_packed && !has_own ? matrix : 0);
+  }
+
+  // Each query scores and sums the keys up to its own. The cache is read once, as far as it is
+  // full, and is also written anew unless its input and its output are one buffer.
+  std::optional<Work> GroupQueryAttention() const {
+    const Operand& present = At(operands_.outputs, 1);
+    const Operand* const past = Later([](const Operand& one) { return one.shape.size() == 4; });
+    const double queries = Size(input_, 1);
+    const double room = Size(present, 2);
+    const bool is_in_place = past != nullptr && past->shape == present.shape;
+    const double keys = is_in_place ? node_.keys.value_or(kUnknown) : room;
+    const double each_key = 2 * Bytes(present) / room;
+    const double written = is_in_place ? queries : keys;
+    return Checked({4 * Elements(output_) * (keys - (queries - 1) / 2),
+                    Bytes(input_) + Bytes(output_) + each_key * (keys - queries + written),
+                    ArithmeticOf(input_.type)});
   }
 
   std::string_view type_;

@@ -14,6 +14,8 @@ struct OnnxNode {
   std::vector<Operand> weights;  // Of a product, as the model has them.
   std::vector<std::int64_t> window;
   std::optional<std::int64_t> accuracy_level;
+  // The mean length of a decoder's cache after the call. A shared buffer's shape does not tell it.
+  std::optional<double> keys;
 };
 
 // Sets the work of operands that are as the runtime reported them. It leaves out the weights that

@@ -44,6 +44,17 @@ Id IdOrNone(std::uint32_t stored) {
   return static_cast<Id>(stored - 1);
 }
 
+Step Load(const stored::Step& from) {
+  Step step{.phase = from.is_decode() ? Phase::kDecode : Phase::kPrefill,
+            .tokens = from.tokens(),
+            .tokens_a_run = from.tokens_a_run(),
+            .place = from.place()};
+  if (from.has_context()) step.context = from.context();
+  if (const stored::Step::Cache& cache = from.cache(); from.has_cache())
+    step.cache = {cache.bytes(), cache.is_in_place(), cache.can_be_in_place()};
+  return step;
+}
+
 Source Load(const stored::Source& from) {
   Source source{.format = from.format(),
                 .runtime_version = from.runtime_version(),
@@ -53,7 +64,9 @@ Source Load(const stored::Source& from) {
                 .process = from.process(),
                 .guessed = {from.guessed().begin(), from.guessed().end()},
                 .workload = from.workload(),
-                .overridable_weights = from.overridable_weights()};
+                .overridable_weights = from.overridable_weights(),
+                .unused_instructions = from.unused_instructions()};
+  if (from.has_step()) source.step = Load(from.step());
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});
   }

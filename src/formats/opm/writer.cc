@@ -66,7 +66,21 @@ void StorePair(const std::string& name, const std::string& value, stored::Pair& 
   to.set_value(value);
 }
 
+void Store(const Step& step, stored::Step& to) {
+  to.set_is_decode(step.phase == Phase::kDecode);
+  if (step.context) to.set_context(*step.context);
+  to.set_tokens(step.tokens);
+  to.set_tokens_a_run(step.tokens_a_run);
+  to.set_place(step.place);
+  if (!step.cache) return;
+  to.mutable_cache()->set_bytes(step.cache->bytes);
+  to.mutable_cache()->set_is_in_place(step.cache->is_in_place);
+  to.mutable_cache()->set_can_be_in_place(step.cache->can_be_in_place);
+}
+
 void Store(const Source& source, stored::Source& to) {
+  if (source.step) Store(*source.step, *to.mutable_step());
+  to.set_unused_instructions(source.unused_instructions);
   to.set_format(source.format);
   to.set_process(source.process);
   to.set_runtime_version(source.runtime_version);

@@ -50,6 +50,7 @@ RecordedShape ShapeOf(const View& view, const wire::Row& row) {
   if (View::IsOverflow(row)) return shape;
   shape.example = view.TextOf(row.text);
   const wire::ShapeClasses classes = wire::ClassesOf(shape.example);
+  shape.phase = View::PhaseOf(row);
   shape.is_class = row.scope == wire::Scope::kClass;
   shape.size_class = shape.is_class ? row.key : classes.fine;
   shape.group = series.group != 0 ? view.rows[series.group].key : classes.group;
@@ -78,6 +79,11 @@ void AddRunsAndErrors(const View& view, Recorded& recorded) {
   const wire::Model& model = view.models[recorded.model];
   if (model.gauge_readings >= kFewestReadings && model.gauge_ns >= model.gauge_readings)
     recorded.gauge = MeanNanos(Latency(model.gauge_ns)) / static_cast<double>(model.gauge_readings);
+  for (const RecordedShape& shape : recorded.shapes) {
+    if (!shape.phase) continue;
+    const wire::Tokens& tokens = model.tokens[static_cast<std::size_t>(*shape.phase)];
+    recorded.tokens[*shape.phase] = {tokens.all, tokens.timed};
+  }
   const Word first = model.sums.first_ns;
   recorded.runs.latency.first = first == 0 ? std::nullopt : std::optional(Latency(first));
 }

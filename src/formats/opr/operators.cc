@@ -92,7 +92,7 @@ void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
   if (runs == 0) return;
   recorded.operator_run = View::Bounded(static_cast<double>(detail.nanos) / runs, kMaxDuration);
   recorded.operators_are_cold = which == 1;
-  recorded.profiler_slows_calls = profile.source.format == "onnxruntime";
+  recorded.profiler_slows_calls = profile.source.traits->profiler_slows_calls;
   std::map<std::uint32_t, OpId> ids;
   for (const std::uint32_t index : view.rows_of_model[recorded.model]) {
     const wire::Row& row = view.rows[index];

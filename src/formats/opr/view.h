@@ -36,6 +36,12 @@ struct View : Contents {
   }
 
   static bool IsOverflow(const wire::Row& row) { return row.scope == wire::Scope::kOverflow; }
+  // Of a run's row.
+  static std::optional<Phase> PhaseOf(const wire::Row& row) {
+    if (row.type == static_cast<std::uint16_t>(wire::RunPhase::kPrefill)) return Phase::kPrefill;
+    if (row.type == static_cast<std::uint16_t>(wire::RunPhase::kDecode)) return Phase::kDecode;
+    return std::nullopt;
+  }
   std::string NameOf(const wire::Row& row) const {
     if (IsOverflow(row)) return row.kind == wire::Kind::kRun ? kOtherShapes : "(other names)";
     const std::string_view whole = TextOf(row.text);
@@ -50,7 +56,7 @@ struct View : Contents {
                                                 : "stage",
             NameOf(row),
             model_paths[row.model],
-            row.type,
+            row.kind == wire::Kind::kRun ? std::uint16_t{0} : row.type,
             record.label.thread(),
             record.metadata1,
             record.metadata2,

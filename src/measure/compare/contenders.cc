@@ -118,13 +118,15 @@ std::uint64_t CountElements(const Inputs& inputs) {
 }
 
 Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload& workload) {
-  Contender side{&setup, std::move(name), &workload};
+  if (const std::optional<Step>& step = workload.step()) name += ": " + step->Label();
+  Contender side{&setup.For(workload), std::move(name), &workload};
   OPMETER_TRY(
       Try(side, [&](std::size_t i) { return workload.cases[i].inputs; }).WithContext(side.name));
   return side;
 }
 
 Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name) {
+  if (leader.workload->step()) return Rehearse(setup, std::move(name), *leader.workload);
   Contender side{&setup, std::move(name), leader.workload};
   const auto request_for = [&](std::size_t i) {
     InputRequest request = Follow(leader.samples[i], leader.scales, side);

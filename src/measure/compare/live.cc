@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
@@ -10,6 +11,8 @@
 #include "analysis/compare/quantisation.h"
 #include "analysis/statistics.h"
 #include "measure/compare/profiles.h"
+#include "measure/generation/phases.h"
+#include "measure/generation/text.h"
 #include "runtimes/model_file.h"
 
 namespace opmeter {
@@ -94,7 +97,84 @@ Result<Both<SessionConfig>> WithEqualThreads(Both<SessionConfig> configs) {
   return configs;
 }
 
+Nanos LeastTimeToCompare(const Both<const Contender*>& sides, const LiveRequest& request,
+                         Nanos budget) {
+  const RaceRequest least_race = {request.metric, request.callers, budget / 2};
+  return std::max(LeastTimeToProfile(sides, request.metric, budget / 3), budget / 3) +
+         std::max(LeastTimeToRace(sides, least_race), least_race.budget);
+}
+
+// `spent` is the part of the budget that has gone on trying the sides.
+Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
+                                     const LiveRequest& request, Nanos budget, Nanos spent,
+                                     Both<std::vector<Profile>>& profiles) {
+  const Nanos start = Now() - spent;
+  const Workload& workload = *sides[0]->workload;
+  const auto stage = [&](const std::string& name) {
+    const std::optional<Step>& step = workload.step();
+    return [&request, label = step ? step->Label() + ": " + name : name](double done) {
+      request.progress(label, done);
+    };
+  };
+  // The profiles come first, as they show whether each backend took any node.
+  OPMETER_ASSIGN(auto processes,
+                 ProfileInTurns(sides, request.metric, budget / 3, stage("profiling operators")));
+  OPMETER_ASSIGN(const Race race,
+                 RunRace(sides, {.metric = request.metric,
+                                 .callers = request.callers,
+                                 .budget = std::max(budget - (Now() - start), budget / 2),
+                                 .progress = stage("timing")}));
+
+  Comparison comparison = JudgeRace(sides, race, request);
+  const bool is_of_mean = request.metric == Metric::kMean;
+  comparison.basis = is_of_mean ? "mean" : "median";
+  comparison.whole =
+      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, workload.cases.size() == 1);
+  ExplainPairs(processes, comparison);
+  AdviseOnQuantisation(sides[0]->setup->machine().has_int8_dot_products, comparison);
+  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
+  // These are of one worker's time alone, and the pairs' turns allow for both.
+  std::erase_if(comparison.warnings, [](const Warning& one) {
+    return one.code == "speed_changed" || one.code == "disturbed_profile";
+  });
+  for (const std::size_t side : {0, 1}) {
+    profiles[side].push_back(
+        AsRunWould(std::move(processes[side][0].profile), *sides[side], race.alone[side]));
+  }
+  return comparison;
+}
+
 }  // namespace
+
+Status AddDecodersOutputs(const Both<const Setup*>& setups, const Both<const Contender*>& first,
+                          const LiveRequest& request, Comparison& comparison) {
+  const Workload& workload = *first[0]->workload;
+  const std::optional<Step>& step = workload.step();
+  if (!step) return {};
+  const bool takes_only_text = std::ranges::all_of(setups, [](const Setup* setup) {
+    return setup->config().decoder.value_or(Decoder()).takes_only_text();
+  });
+  if (!workload.text.empty() && takes_only_text) {
+    OPMETER_ASSIGN(comparison.outputs,
+                   CompareOnText(setups, workload.text, request.budget / 2, request.progress));
+    return {};
+  }
+  const OutputComparison outputs = CompareOutputs(*first[0], *first[1]);
+  const OutputDifference& logits = outputs.differences.shared.at(0);
+  // On ids that are no text, a good model's logits can be far from those of its original.
+  constexpr double kAlike = 0.9999;
+  if (!logits.problem.empty() || logits.least_cosine >= kAlike) {
+    comparison.outputs = outputs;
+  } else {
+    comparison.warnings.push_back(
+        {"outputs_need_text",
+         fmt::format("the two sides' logits differ, and generated inputs cannot show whether that "
+                     "matters; give {}",
+                     takes_only_text ? "real text with --text FILE"
+                                     : "a real step's inputs with --input")});
+  }
+  return {};
+}
 
 void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why) {
   using Seconds = std::chrono::duration<double>;
@@ -139,6 +219,8 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
   AddWarnings(warnings, comparison);
   if (std::optional<Warning> load = WarnOfLoad(sides, race, request.callers))
     comparison.warnings.push_back(*std::move(load));
+  // A decoder's outputs are compared once for all of its phases.
+  if (sides[0]->workload->step()) return comparison;
   if (sides[1]->shares_inputs) {
     comparison.outputs = CompareOutputs(*sides[0], *sides[1]);
   } else {
@@ -157,57 +239,45 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
   return comparison;
 }
 
-Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveRequest& request,
-                               std::vector<Profile>& profiles) {
+Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,
+                                            const LiveRequest& request,
+                                            Both<std::vector<Profile>>& profiles) {
   const Nanos start = Now();
   request.progress("loading", 0);
-  OPMETER_ASSIGN(const Workload workload, MakeWorkload(request.workload, configs[0].model));
-  OPMETER_ASSIGN(const auto fair, WithEqualThreads({LikeWorkload(configs[0], workload),
-                                                    LikeWorkload(configs[1], workload)}));
-  OPMETER_ASSIGN(const Setup first, Prepare(fair[0], request.worker).WithContext("A"));
-  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], request.worker).WithContext("B"));
-  OPMETER_ASSIGN(const Contender a, Rehearse(first, "A: " + configs[0].model, workload));
-  OPMETER_ASSIGN(const Contender b, RehearseAfter(a, second, "B: " + configs[1].model));
-
-  const Nanos before_race =
-      Now() - start +
-      std::max(LeastTimeToProfile({&a, &b}, request.metric, request.budget / 3),
-               request.budget / 3);
-  const RaceRequest least_race = {request.metric, request.callers, request.budget / 2};
+  OPMETER_ASSIGN(Workload common, MakeWorkload(request.workload, configs[0].model));
+  OPMETER_ASSIGN(const auto fair, WithEqualThreads({LikeWorkload(configs[0], common),
+                                                    LikeWorkload(configs[1], common)}));
+  const Stepping stepping = request.workload.stepping;
+  OPMETER_ASSIGN(const Setup first, Prepare(fair[0], request.worker, stepping).WithContext("A"));
+  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], request.worker, stepping).WithContext("B"));
+  const Both<const Setup*> setups = {&first, &second};
+  OPMETER_ASSIGN(const std::vector<Workload> workloads,
+                 SplitIntoPhases(std::move(common), request.workload, setups));
+  const Nanos budget = request.budget / std::ssize(workloads);
+  std::vector<Both<Contender>> pairs(workloads.size());
+  Nanos expected{};
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    auto& [a, b] = pairs[i];
+    OPMETER_ASSIGN(a, Rehearse(first, "A: " + configs[0].model, workloads[i]));
+    OPMETER_ASSIGN(b, RehearseAfter(a, second, "B: " + configs[1].model));
+    expected += LeastTimeToCompare({&a, &b}, request, budget);
+  }
+  const Nanos spent = Now() - start;
   AnnounceIfLonger(
-      request, before_race + std::max(LeastTimeToRace({&a, &b}, least_race), least_race.budget),
+      request, spent + expected,
       fmt::format("a verdict needs {} processes a side for timing and {} for profiling, and each "
                   "must load its model and run it several times",
                   kFewestProcesses, kFewestProcesses));
 
-  // The profiles come first, as they show whether each backend took any node.
-  OPMETER_ASSIGN(auto processes,
-                 ProfileInTurns({&a, &b}, request.metric, request.budget / 3, [&](double done) {
-                   request.progress("profiling operators", done);
-                 }));
-  OPMETER_ASSIGN(
-      const Race race,
-      RunRace({&a, &b}, {.metric = request.metric,
-                         .callers = request.callers,
-                         .budget = std::max(request.budget - (Now() - start), request.budget / 2),
-                         .progress = [&](double done) { request.progress("timing", done); }}));
-
-  Comparison comparison = JudgeRace({&a, &b}, race, request);
-  const bool is_of_mean = request.metric == Metric::kMean;
-  comparison.basis = is_of_mean ? "mean" : "median";
-  comparison.whole =
-      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, workload.cases.size() == 1);
-  ExplainPairs(processes, comparison);
-  AdviseOnQuantisation(first.machine().has_int8_dot_products, comparison);
-  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
-  // These are of one worker's time alone, and the pairs' turns allow for both.
-  std::erase_if(comparison.warnings, [](const Warning& one) {
-    return one.code == "speed_changed" || one.code == "disturbed_profile";
-  });
-  for (const std::size_t side : {0, 1})
-    profiles.push_back(
-        AsRunWould(std::move(processes[side][0].profile), side == 0 ? a : b, race.alone[side]));
-  return comparison;
+  std::vector<Comparison> comparisons;
+  for (const auto& [a, b] : pairs) {
+    OPMETER_ASSIGN(
+        comparisons.emplace_back(),
+        CompareOnWorkload({&a, &b}, request, budget, spent / std::ssize(pairs), profiles));
+    if (comparisons.size() == 1)
+      OPMETER_TRY(AddDecodersOutputs(setups, {&a, &b}, request, comparisons[0]));
+  }
+  return comparisons;
 }
 
 }  // namespace opmeter

@@ -26,12 +26,17 @@ void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_vi
 std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
                                   std::uint32_t callers);
 
-// All of a comparison but its operators.
+// All of a comparison but its operators, and a decoder's outputs.
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request);
+// `first` are the sides of the first phase. It does nothing for other models.
+Status AddDecodersOutputs(const Both<const Setup*>& setups, const Both<const Contender*>& first,
+                          const LiveRequest& request, Comparison& comparison);
 
-// It also gives one profile of each side, as `run` would.
-Result<Comparison> CompareLive(const Both<SessionConfig>& configs, const LiveRequest& request,
-                               std::vector<Profile>& profiles);
+// One comparison, or one for each of a decoder's phases. It also gives each side's profiles, as
+// `run` would.
+Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,
+                                            const LiveRequest& request,
+                                            Both<std::vector<Profile>>& profiles);
 
 }  // namespace opmeter

@@ -45,7 +45,8 @@ struct InputRequest {
   std::uint64_t seed = 0;
   std::optional<std::int64_t> free_size;  // Replaces the usual guesses of lengths and image sides.
   std::optional<std::int64_t> encoder_length;  // Replaces the usual guess of that.
-  bool zero_ids = false;  // In place of random integers, which the model may find out of range.
+  bool zero_ids = false;     // In place of random integers, which the model may find out of range.
+  std::optional<Step> step;  // With this, `files` holds the tensors of runtimes/steps.h.
 };
 
 struct Inputs {
@@ -55,6 +56,7 @@ struct Inputs {
   std::vector<InputFlag> guessed;      // The sizes and values that chose the workload.
   std::vector<std::string> generated;  // The inputs whose values were made up.
   std::vector<Warning> warnings;
+  std::optional<Step> step;
 };
 
 // Reads the inputs that were given, and makes the others, valid for their roles. The same request

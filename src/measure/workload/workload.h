@@ -10,7 +10,8 @@
 #include "measure/inputs/inputs.h"
 #include "measure/worker.h"
 
-// What a model is measured on. `run`, `compare` and `tune` each measure one workload.
+// What a model is measured on. `run`, `compare` and `tune` each measure one workload, or for a
+// decoder one for each phase.
 namespace opmeter {
 
 struct Case {
@@ -25,10 +26,24 @@ struct Workload {
   std::optional<int> threads;  // The thread count that the recorded program set.
   std::vector<Warning> warnings;
   std::vector<Setting> flags;  // The flags that ask for this workload, without their leading "--".
+  std::vector<std::int32_t> text;  // The tokens of --text.
 
+  // If the workload is one phase of a decoder.
+  const std::optional<Step>& step() const { return cases.front().inputs.step; }
   // The cases of one cycle, by their places, with each case's runs spread evenly over it.
   std::vector<std::size_t> Cycle() const;
 };
+
+struct GenerationRequest {
+  std::vector<std::int64_t> contexts;
+  std::optional<std::int64_t> new_tokens;
+  std::filesystem::path text;
+
+  bool is_given() const { return !contexts.empty() || new_tokens || !text.empty(); }
+};
+
+// Whether a decoder is measured phase by phase, and not on one step of its own inputs.
+enum class Stepping : std::uint8_t { kNever, kIfNeeded, kIfPossible };
 
 struct WorkloadRequest {
   InputRequest inputs;            // What all cases share.
@@ -36,6 +51,8 @@ struct WorkloadRequest {
   std::filesystem::path like;     // Recordings, or empty.
   // The flags as they were typed, but for --dim, of whose sizes a sweep takes one at a time.
   std::vector<Setting> flags;
+  GenerationRequest generation;
+  Stepping stepping = Stepping::kNever;
 };
 
 // `model` picks among the models of the recordings.

@@ -30,7 +30,7 @@ std::size_t BucketOfWide(std::size_t wide) {
   return std::max(wide, joined) - joined;
 }
 
-void AddRuns(const ModelTotals& totals, Point& mark, Point& sum) {
+void AddRuns(const RunTotals& totals, Point& mark, Point& sum) {
   mark.buckets.resize(totals.runs.size());
   sum.buckets.resize(Bounds().size() + 1);
   for (std::size_t i = 0; i < totals.runs.size(); ++i)
@@ -51,7 +51,7 @@ double AddFailedRuns(const ErrorTotals& totals, Point& mark, Point& sum) {
 }
 
 bool NeverLoaded(const ModelTotals& totals) {
-  return totals.stored.loads == 0 && totals.time == Nanos(0) && !totals.errors.empty() &&
+  return totals.stored.loads == 0 && totals.all.time == Nanos(0) && !totals.errors.empty() &&
          std::ranges::all_of(totals.errors,
                              [](const auto& one) { return one.second.failed_runs == 0; });
 }
@@ -102,9 +102,9 @@ Ledger::Model& Ledger::ModelFor(Labels labels, Nanos now, Nanos age) {
 Point& Ledger::PointFor(Model& model, Metric metric, const Labels& labels) const {
   constexpr std::size_t kMostTypes = 200;
   constexpr std::size_t kMostOfOthers = 10;
-  const std::size_t most = metric == kOperatorTime        ? kMostTypes
-                           : metric == kNamedOperatorTime ? operator_names_
-                                                          : kMostOfOthers;
+  const std::size_t most = metric == kOperatorTime || metric == kPhaseOperatorTime ? kMostTypes
+                           : metric == kNamedOperatorTime                          ? operator_names_
+                                                                                   : kMostOfOthers;
   std::map<Labels, Point>& points = model.points[metric];
   const bool has_room = points.size() < most || points.contains(labels);
   return PointIn(points, has_room ? labels : Labels(labels.size(), kOther));
@@ -113,23 +113,31 @@ Point& Ledger::PointFor(Model& model, Metric metric, const Labels& labels) const
 // An operator's mark is its estimated time in all runs so far. What that gains is of the runs since
 // the last sample, and is counted for as many runs as there are new samples. So the two counters'
 // rates give its time a run, for whatever the traffic is now.
-void Ledger::AddOperators(const ModelTotals& own, std::size_t place, Marks& marks,
-                          Model& model) const {
+void Ledger::AddOperators(const RunTotals& own, const Labels& phase, std::size_t place,
+                          Marks& marks, Model& model) const {
+  const auto in_phase = [&](Labels labels) {
+    labels.insert(labels.begin(), phase.begin(), phase.end());
+    return labels;
+  };
+  const Metric sampled = phase.empty() ? kSampledRuns : kPhaseSampledRuns;
   const double samples =
-      Raise(marks[{place, kSampledRuns, {}}].value, static_cast<double>(own.stored.detail[0].runs));
-  PointFor(model, kSampledRuns, {}).value += samples;
+      Raise(marks[{place, sampled, phase}].value, static_cast<double>(own.samples));
+  PointFor(model, sampled, phase).value += samples;
   if (samples == 0) return;
   const double runs = std::accumulate(own.runs.begin(), own.runs.end(), 0.0);
-  const double new_runs = Raise(marks[{place, kSampledRuns, {"all"}}].value, runs);
-  const double new_time = Raise(marks[{place, kSampledRuns, {"time"}}].value, Seconds(own.time));
+  const double new_runs = Raise(marks[{place, sampled, in_phase({"all"})}].value, runs);
+  const double new_time =
+      Raise(marks[{place, sampled, in_phase({"time"})}].value, Seconds(own.time));
   const std::vector<OperatorTotals> operators = own.operators();
-  for (const Metric metric : {kOperatorTime, kNamedOperatorTime}) {
-    if (metric == kNamedOperatorTime && operator_names_ == 0) continue;
+  for (const Metric metric :
+       {phase.empty() ? kOperatorTime : kPhaseOperatorTime, kNamedOperatorTime}) {
+    if (metric == kNamedOperatorTime && (operator_names_ == 0 || !phase.empty())) continue;
     std::vector<std::pair<Labels, double>> rows =
         SumOperators(operators, metric == kNamedOperatorTime);
     double gains = 0;
     double usual = 0;
     for (auto& [labels, time] : rows) {
+      labels = in_phase(std::move(labels));
       usual += time;
       const double gain = Raise(marks[{place, metric, labels}].value, time * runs);
       if (new_runs > 0) time = gain / new_runs;
@@ -145,8 +153,8 @@ void Ledger::AddOperators(const ModelTotals& own, std::size_t place, Marks& mark
 void Ledger::AddModel(const Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age) {
   const ModelTotals& own = totals.models.at(place);
   // The first are not of a model, and the second may have been read before its facts were there.
-  const bool has_runs =
-      place != wire::kNoModel && (!own.facts.empty() || own.time > Nanos(0)) && !NeverLoaded(own);
+  const bool has_runs = place != wire::kNoModel &&
+                        (!own.facts.empty() || own.all.time > Nanos(0)) && !NeverLoaded(own);
   if (!has_runs && own.errors.empty()) return;
   const ModelFacts facts = FactsOf(totals, place);
   Model& model = ModelFor({facts.name, facts.hash}, now, age);
@@ -155,14 +163,21 @@ void Ledger::AddModel(const Totals& totals, std::size_t place, Marks& marks, Nan
         Raise(marks[{place, metric, labels}].value, static_cast<double>(total));
   };
   if (has_runs) {
-    AddRuns(own, marks[{place, kDuration, {""}}], PointFor(model, kDuration, {""}));
+    AddRuns(own.all, marks[{place, kDuration, {""}}], PointFor(model, kDuration, {""}));
     add(kFailedRuns, {}, 0);
     add(kLoads, {}, own.stored.loads);
     add(kLoadTime, {}, static_cast<double>(own.stored.load_ns) / 1e9);
     PointFor(model, kModelInfo,
              {facts.runtime, facts.runtime_version, facts.providers, facts.threads})
         .value = 1;
-    AddOperators(own, place, marks, model);
+    AddOperators(own.all, {}, place, marks, model);
+    for (const auto& [phase, runs] : own.phases) {
+      const Labels labels = {std::string(NameOf(phase))};
+      AddRuns(runs, marks[{place, kPhaseDuration, labels}],
+              PointFor(model, kPhaseDuration, labels));
+      add(kTokens, labels, runs.tokens);
+      AddOperators(runs, labels, place, marks, model);
+    }
   }
   for (const auto& [type, error] : own.errors) {
     const Labels labels = {type.empty() ? "_OTHER" : Clean(type)};

@@ -43,7 +43,9 @@ class Ledger {
 
   Model& ModelFor(Labels labels, Nanos now, Nanos age);
   Point& PointFor(Model& model, Metric metric, const Labels& labels) const;
-  void AddOperators(const ModelTotals& own, std::size_t place, Marks& marks, Model& model) const;
+  // `phase` holds the label of one, or is empty for all of the model's runs.
+  void AddOperators(const RunTotals& own, const Labels& phase, std::size_t place, Marks& marks,
+                    Model& model) const;
   void AddModel(const Totals& totals, std::size_t place, Marks& marks, Nanos now, Nanos age);
 
   std::size_t operator_names_;

@@ -12,6 +12,7 @@
 // What is told of running apps, in OpenTelemetry's names. All text here is valid UTF-8.
 namespace opmeter::metrics {
 
+// The state file holds these numbers, so a new metric goes last.
 enum class Metric : std::uint8_t {
   kDuration,
   kFailedRuns,
@@ -27,6 +28,10 @@ enum class Metric : std::uint8_t {
   kRecordings,
   kExportLosses,
   kStartTime,
+  kPhaseDuration,
+  kTokens,
+  kPhaseSampledRuns,
+  kPhaseOperatorTime,
 };
 
 enum class Kind : std::uint8_t { kCounter, kGauge, kHistogram };

@@ -23,7 +23,7 @@ Status CheckTotals(std::initializer_list<Word> counts, MeanNanos time) {
 
 MeanNanos NanosOf(Word count) { return MeanNanos(static_cast<double>(count)); }
 
-Status AddSeries(const opr::Series& series, ModelTotals& model) {
+Status AddSeries(const opr::Series& series, RunTotals& model) {
   model.time += NanosOf(series.sums.sum_ns) + NanosOf(series.sums.sampled_ns);
   Word most = 0;
   for (const auto& [bucket, count] : series.buckets) {
@@ -48,8 +48,15 @@ Status AddRows(const opr::View& view, std::size_t place, Totals& totals) {
     const bool is_overflow = opr::View::IsOverflow(row);
     if (is_overflow && row.kind == Kind::kOperator) totals.unnamed += warm.calls + other.calls;
     if (is_overflow && row.kind == Kind::kEvent) totals.unnamed += warm.calls;
-    if (row.kind == Kind::kRun && place != wire::kNoModel && counted.insert(row.series).second)
-      OPMETER_TRY(AddSeries(view.series[row.series], model));
+    if (row.kind == Kind::kRun && place != wire::kNoModel && counted.insert(row.series).second) {
+      const opr::Series& series = view.series[row.series];
+      OPMETER_TRY(AddSeries(series, model.all));
+      if (const std::optional<Phase> phase = opr::View::PhaseOf(row)) {
+        OPMETER_TRY(AddSeries(series, model.phases[*phase]));
+        OPMETER_TRY(CheckTotals({series.samples}, {}));
+        model.phases[*phase].samples += series.samples;
+      }
+    }
     if (row.kind == Kind::kError && warm.calls + other.calls > 0) {
       ErrorTotals& error =
           model.errors[is_overflow ? "(other)" : std::string(view.TextOf(row.text))];
@@ -60,9 +67,11 @@ Status AddRows(const opr::View& view, std::size_t place, Totals& totals) {
   return {};
 }
 
-std::vector<OperatorTotals> OperatorsOf(const opr::View& view, std::size_t place) {
-  const Profile profile = opr::ReadModel(
+std::vector<OperatorTotals> OperatorsOf(const opr::View& view, std::size_t place,
+                                        std::optional<Phase> phase) {
+  Profile profile = opr::ReadModel(
       view, {std::make_shared<RecordedProcess>(), static_cast<std::uint32_t>(place)}, {});
+  if (phase) profile = PhaseOf(profile, *phase).value_or(Profile());
   if (!profile.aggregates) return {};
   const std::optional<TrafficEstimate> traffic = EstimateTraffic(profile);
   const Table<OpId, OperatorTime>& times =
@@ -87,10 +96,15 @@ Result<Totals> TotalsOf(const opr::View& view) {
         {sums.loads, sums.unsampled, sums.detail[0].runs, totals.dropped, totals.overwritten},
         NanosOf(sums.load_ns)));
     if (place > wire::kOtherModels && sums.key == 0) continue;
-    totals.models[place] = {.stored = sums,
-                            .facts = std::string(view.TextOf(sums.facts)),
-                            .operators = [&view, place] { return OperatorsOf(view, place); }};
+    ModelTotals& model = totals.models[place] = {sums, std::string(view.TextOf(sums.facts))};
     OPMETER_TRY(AddRows(view, place, totals));
+    model.all.samples = sums.detail[0].runs;
+    model.all.operators = [&view, place] { return OperatorsOf(view, place, std::nullopt); };
+    for (auto& [phase, own] : model.phases) {
+      own.operators = [&view, place, which = phase] { return OperatorsOf(view, place, which); };
+      own.tokens = view.models[place].tokens[static_cast<std::size_t>(phase)].all;
+      OPMETER_TRY(CheckTotals({own.tokens}, {}));
+    }
   }
   return totals;
 }

@@ -25,17 +25,24 @@ struct OperatorTotals {
   MeanNanos self{};  // A run, without the profiler's cost.
 };
 
-struct ModelTotals {
-  wire::ModelSums stored;
-  std::string facts;  // JSON, or empty.
-  std::array<wire::Word, wire::kWideBuckets>
-      runs{};                                 // All that did not fail, the sampled ones too.
-  MeanNanos time{};                           // The time of those runs.
-  std::map<std::string, ErrorTotals> errors;  // By type.
+// Of a model's runs that did not fail, the sampled ones too; or of those in one phase.
+struct RunTotals {
+  std::array<wire::Word, wire::kWideBuckets> runs{};
+  MeanNanos time{};
+  wire::Word samples = 0;
+  wire::Word tokens = 0;  // Of a phase.
   // They take work to estimate, and are needed only when there is a new sample.
   std::function<std::vector<OperatorTotals>()> operators = [] {
     return std::vector<OperatorTotals>();
   };
+};
+
+struct ModelTotals {
+  wire::ModelSums stored;
+  std::string facts;  // JSON, or empty.
+  RunTotals all;
+  std::map<Phase, RunTotals> phases;          // Of a decoder.
+  std::map<std::string, ErrorTotals> errors;  // By type.
 };
 
 struct Totals {

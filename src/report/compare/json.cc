@@ -29,6 +29,14 @@ Json ToJson(const SideFacts& side) {
           {"peak_memory_bytes", OrNull(side.peak_memory_bytes)}};
 }
 
+Json ChangeOf(const OperatorGroup& group) {
+  Json json = ToJson(group.times);
+  json["low_ns"] = group.interval ? Json(group.interval->low.count()) : Json();
+  json["high_ns"] = group.interval ? Json(group.interval->high.count()) : Json();
+  json["significant"] = OrNull(group.significant);
+  return json;
+}
+
 Json ToJson(const OperatorGroup& group) {
   // Indexed by MatchedBy.
   constexpr std::array kWays = {"name", "tensor", "structure", "family"};
@@ -47,10 +55,7 @@ Json ToJson(const OperatorGroup& group) {
       {"b_nodes", names(group.nodes[1])},
       {"matched_by",
        group.by == MatchedBy::kNothing ? Json() : Json(kWays[static_cast<std::size_t>(group.by)])}};
-  json.update(ToJson(group.times));
-  json["low_ns"] = group.interval ? Json(group.interval->low.count()) : Json();
-  json["high_ns"] = group.interval ? Json(group.interval->high.count()) : Json();
-  json["significant"] = OrNull(group.significant);
+  json.update(ChangeOf(group));
   return json;
 }
 
@@ -74,10 +79,13 @@ Json ToJson(const OutputComparison& outputs) {
   Json shared = Json::array();
   for (const OutputDifference& one : outputs.differences.shared) {
     const bool has_figures = one.problem.empty();
-    shared.push_back({{"name", one.name},
-                      {"largest_error", has_figures ? Json(one.largest_error) : Json()},
-                      {"cosine", has_figures ? Json(one.least_cosine) : Json()},
-                      {"problem", OrNull(one.problem)}});
+    shared.push_back(
+        {{"name", one.name},
+         {"largest_error", has_figures ? Json(one.largest_error) : Json()},
+         {"cosine", has_figures ? Json(one.least_cosine) : Json()},
+         {"top1_agreement", one.next_tokens ? Json(one.next_tokens->agreement()) : Json()},
+         {"kl_divergence", one.next_tokens ? Json(one.next_tokens->divergence()) : Json()},
+         {"problem", OrNull(one.problem)}});
   }
   return {{"samples", outputs.samples},
           {"generated_inputs", outputs.generated},
@@ -128,6 +136,11 @@ Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   json["matched_share"] = OrNull(comparison.matched_share);
   json["groups"] = Json::array();
   for (const OperatorGroup& group : comparison.groups) json["groups"].push_back(ToJson(group));
+  json["layers"] = ListOf(comparison.layers, [](const OperatorGroup& layer) {
+    Json row = {{"pattern", layer.label}, {"count", layer.blocks}};
+    row.update(ChangeOf(layer));
+    return row;
+  });
   json["quantisation"] = comparison.advice ? ToJson(*comparison.advice) : Json();
   json["mix"] = comparison.mix ? ToJson(*comparison.mix) : Json();
   json["warnings"] = ToJson(comparison.warnings);
@@ -136,20 +149,39 @@ Json ToJson(const Comparison& comparison, const ComparisonView& view) {
 
 std::string RenderJson(std::span<const Comparison> comparisons, const ComparisonView& view) {
   Json all = Json::array();
-  for (const Comparison& comparison : comparisons) all.push_back(ToJson(comparison, view));
+  Gate gate{};
+  for (const Comparison& comparison : comparisons) {
+    const Source& source = comparison.sides[0].source;
+    AddResult(all, ToJson(comparison, view), source, Json::object());
+    if (!view.gate) continue;
+    // A model's gate is that of its worst phase.
+    const Gate own = CheckGate(comparison.ratio, *view.gate);
+    if (!IsLaterPhase(source) || gate == Gate::kPassed || own == Gate::kFailed) gate = own;
+    all.back()["gate"] = NameOf(gate);
+  }
   return Dump(all.size() == 1 ? all[0] : all);
 }
 
 std::string RenderJson(const Tuning& tuning) {
   Json trials = Json::array();
   for (const Trial& trial : tuning.trials) {
+    Json phases;
+    for (std::size_t i = 0; i < std::min(tuning.phases.size(), trial.ratios.size()); ++i) {
+      phases.push_back({{"name", NameOf(tuning.phases[i].phase)},
+                        {"context", OrNull(tuning.phases[i].context)},
+                        {"ratio", ToJson(trial.ratios[i])}});
+    }
     trials.push_back({{"name", trial.change.name},
                       {"value", trial.change.value},
-                      {"ratio", trial.ratio ? ToJson(*trial.ratio) : Json()},
+                      {"ratio", trial.ratios.empty() ? Json() : ToJson(trial.ratios[0])},
+                      {"phases", phases},
                       {"kept", trial.kept},
                       {"unsure", trial.unsure},
                       {"problem", OrNull(trial.problem)}});
   }
+  Json confirmation = Json::array();
+  for (const Comparison& one : tuning.confirmations)
+    AddResult(confirmation, Judgement(one), one.sides[0].source, Json::object());
   Json winner;
   if (!tuning.winner.empty()) {
     for (const auto& [name, value] : tuning.winner) winner["settings"][name] = value;
@@ -161,7 +193,7 @@ std::string RenderJson(const Tuning& tuning) {
                {"metric", NameOf(tuning.metric)},
                {"callers", tuning.callers},
                {"trials", trials},
-               {"confirmation", tuning.confirmation ? Judgement(*tuning.confirmation) : Json()},
+               {"confirmation", confirmation.empty() ? Json() : confirmation[0]},
                {"winner", winner},
                {"warnings", ToJson(tuning.warnings)}});
 }

@@ -45,7 +45,7 @@ std::string SideTable(const Comparison& comparison) {
   return text;
 }
 
-std::string MarkdownGroups(const Comparison& comparison, std::size_t top) {
+std::string MarkdownGroups(const Comparison& comparison, const ComparisonView& view) {
   std::string text = "| Change | A | B | Where | Operators |\n|--:|--:|--:|---|---|\n";
   const auto add = [&](const Both<Nanos>& times, bool is_bold, const std::string& where,
                        const std::string& what) {
@@ -53,9 +53,9 @@ std::string MarkdownGroups(const Comparison& comparison, std::size_t top) {
                         FormatDelta(times[1] - times[0]), FormatTime(times[0]),
                         FormatTime(times[1]), where, what);
   };
-  const ShownGroups shown = ChooseGroups(comparison, top);
+  const ShownGroups shown = ChooseGroups(view.RowsOf(comparison), view.top);
   for (const OperatorGroup* group : shown.rows)
-    add(group->times, group->significant == true, MarkdownCell(group->label),
+    add(group->times, group->significant == true, MarkdownCell(LabelOf(*group)),
         DescribeGroup(*group, MarkdownCell));
   if (shown.others > 0) add(shown.rest.times, false, FormatCount(shown.others, "more group"), "");
   add(comparison.unattributed, false, "unattributed", "");
@@ -79,19 +79,22 @@ std::string MarkdownAdvice(const QuantisationAdvice& advice) {
 
 std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& view) {
   constexpr std::size_t kMostOutputs = 12;
-  std::string text = fmt::format("### opmeter: {}\n\nB over A: {}.\n", Conclusion(comparison),
-                                 fmt::join(Evidence(comparison), ", "));
+  const std::optional<Step>& step = comparison.sides[0].source.step;
+  std::string text =
+      fmt::format("### opmeter{}: {}\n\nB over A: {}.\n", step ? ", " + step->Label() : "",
+                  Conclusion(comparison), fmt::join(Evidence(comparison), ", "));
   if (view.gate) text += fmt::format("\n**Gate {}.**\n", GateSentence(comparison, *view.gate));
   text += "\n" + SideTable(comparison);
   if (const std::vector<std::string> mix = DescribeMix(comparison, AsCode); !mix.empty())
     text += fmt::format("\nShapes:\n\n- {}\n", fmt::join(mix, "\n- "));
   if (!comparison.mix || !comparison.groups.empty())
-    text += "\n" + MarkdownGroups(comparison, view.top);
+    text += "\n" + MarkdownGroups(comparison, view);
   if (comparison.matched_share) {
     text += fmt::format(
         "\n{} of the time is matched layer by layer. Changes in bold are significant among all "
         "{}.\n",
-        FormatShare(*comparison.matched_share), FormatCount(comparison.groups.size(), "group"));
+        FormatShare(*comparison.matched_share),
+        FormatCount(view.RowsOf(comparison).size(), "group"));
   }
   if (comparison.outputs) {
     const std::vector<std::string> items = DescribeOutputs(*comparison.outputs, AsCode);

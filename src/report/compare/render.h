@@ -13,13 +13,18 @@ namespace opmeter {
 struct ComparisonView {
   std::size_t top = 8;         // Rows of operators.
   std::optional<double> gate;  // The share by which B may be slower.
+  bool folds = true;           // Repeated blocks.
+
+  const std::vector<OperatorGroup>& RowsOf(const Comparison& comparison) const {
+    return folds ? comparison.layers : comparison.groups;
+  }
 };
 
 std::string RenderText(const Comparison& comparison, const ComparisonView& view,
                        const Style& style);
 // For a pull request. Whatever a model or a file supplies is set as code, so it stays text.
 std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& view);
-// An object for one, and an array for several.
+// An object for one model, and an array for several.
 std::string RenderJson(std::span<const Comparison> comparisons, const ComparisonView& view);
 
 std::string RenderText(const Tuning& tuning, const Style& style);

@@ -19,9 +19,14 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   Style narrower = style;
   narrower.width -= 3;
   const auto files = FileTitles(comparison.sides[0].source, comparison.sides[1].source);
-  text += "A  " + Title(files[0], comparison.sides[0].source, narrower) + "B  " +
-          Title(files[1], comparison.sides[1].source, narrower);
-  text += InputRows(comparison.sides[0].source, style) + "\n";
+  const Source& source = comparison.sides[0].source;
+  if (!IsLaterPhase(source)) {
+    text += "A  " + Title(files[0], source, narrower) + "B  " +
+            Title(files[1], comparison.sides[1].source, narrower);
+  }
+  text += source.step ? (IsLaterPhase(source) ? "" : "\n") +
+                            style.Bold(Row("phase", {source.step->Label()}, style))
+                      : InputRows(source, style) + "\n";
   text += style.Bold(Row("verdict", {Conclusion(comparison)}, style)) +
           Row("B over A", Evidence(comparison), style, 2);
   if (view.gate) text += style.Bold(Row("gate", {GateSentence(comparison, *view.gate)}, style));
@@ -43,7 +48,8 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   return text;
 }
 
-std::string GroupTable(const Comparison& comparison, std::size_t top, const Style& style) {
+std::string GroupTable(const Comparison& comparison, const ComparisonView& view,
+                       const Style& style) {
   const auto figures = [](const Both<Nanos>& times, char mark) {
     return fmt::format("{:>8}{} {:>7} {:>7} ", FormatDelta(times[1] - times[0]), mark,
                        FormatTime(times[0]), FormatTime(times[1]));
@@ -52,9 +58,9 @@ std::string GroupTable(const Comparison& comparison, std::size_t top, const Styl
   const std::size_t width = style.width - indent.size();
   std::string text =
       style.Dim(fmt::format("{:>8}  {:>7} {:>7} operators", "change", "A", "B")) + "\n";
-  const ShownGroups shown = ChooseGroups(comparison, top);
+  const ShownGroups shown = ChooseGroups(view.RowsOf(comparison), view.top);
   for (const OperatorGroup* group : shown.rows) {
-    const std::string label = KeepEnd(Printable(group->label), width);
+    const std::string label = KeepEnd(Printable(LabelOf(*group)), width);
     const std::string what = DescribeGroup(*group, Safe);
     text += figures(group->times, group->significant == true ? '*' : ' ') + label;
     if (Width(label) + 2 + Width(what) <= width) {
@@ -99,17 +105,18 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
                        const Style& style) {
   std::string text = Headline(comparison, view, style);
   if (comparison.mix && comparison.groups.empty()) return text;
-  text += "\n" + GroupTable(comparison, view.top, style) + "\n";
+  text += "\n" + GroupTable(comparison, view, style) + "\n";
   if (comparison.advice) text += Advice(*comparison.advice, style);
   std::vector<std::string> notes;
   if (comparison.matched_share)
     notes.push_back(FormatShare(*comparison.matched_share) +
                     " of the time is matched layer by layer");
-  if (!comparison.groups.empty() && comparison.groups[0].significant) {
-    const bool any = std::ranges::count(comparison.groups, true, &OperatorGroup::significant) > 0;
+  if (const std::vector<OperatorGroup>& rows = view.RowsOf(comparison);
+      !rows.empty() && rows[0].significant) {
+    const bool any = std::ranges::count(rows, true, &OperatorGroup::significant) > 0;
     notes.push_back(fmt::format("{} among all {}",
                                 any ? "* significant" : "no change is significant",
-                                FormatCount(comparison.groups.size(), "group")));
+                                FormatCount(rows.size(), "group")));
   }
   return notes.empty() ? text : text + style.Dim(Row("note", notes, style, 2));
 }

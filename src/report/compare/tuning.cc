@@ -12,16 +12,44 @@
 namespace opmeter {
 namespace {
 
-std::string TrialRow(const Trial& trial, const Style& style) {
+std::string TrialRows(const Trial& trial, const std::vector<Step>& phases, const Style& style) {
   const std::string label = Padded(Printable(trial.change.name + " " + trial.change.value), 20);
-  if (!trial.ratio) {
+  if (trial.ratios.empty()) {
     std::vector<std::string> words;
     boost::split(words, "did not run: " + Printable(trial.problem), boost::is_space());
     return style.Dim(Wrap(label, words, " ", style.width, 4));
   }
-  const std::string line =
-      label + FormatRatio(*trial.ratio) + (trial.ratio->low ? "" : ", roughly");
-  return (trial.kept ? style.Bold(line + "  kept") : line) + "\n";
+  std::string text;
+  for (std::size_t i = 0; i < trial.ratios.size(); ++i) {
+    const Ratio& ratio = trial.ratios[i];
+    const std::string line = (i == 0 ? label : Padded("", Width(label))) + FormatRatio(ratio) +
+                             (ratio.low ? "" : ", roughly") +
+                             (phases.empty() ? "" : " in " + phases[i].Label());
+    text += (trial.kept ? style.Bold(line + (i == 0 ? "  kept" : "")) : line) + "\n";
+  }
+  return text;
+}
+
+std::string Confirmation(const Comparison& result, bool has_won, const Style& style) {
+  const std::optional<Step>& step = result.sides[0].source.step;
+  std::string text =
+      (step ? Row("phase", {step->Label()}, style) : "") + Row("again", Evidence(result), style, 2);
+  if (!has_won) return text;
+  std::vector<std::string> figures;
+  for (const auto& [label, values] : FigureRows(result))
+    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  if (result.metric == Metric::kMean) {
+    const auto rate = [&](const SideFacts& side) {
+      return FormatNumber(static_cast<double>(result.callers) /
+                          std::chrono::duration<double>(side.judged.value_or(Nanos(1))).count());
+    };
+    figures.insert(figures.begin(),
+                   fmt::format("runs/s {} → {}", rate(result.sides[0]), rate(result.sides[1])));
+  }
+  text += Row("gives", figures, style, 3);
+  if (!result.outputs) return text;
+  const auto quote = [](const std::string& name) { return Printable(name); };
+  return text + Row("outputs", DescribeOutputs(*result.outputs, quote), style, 2);
 }
 
 std::string Outcome(const Tuning& tuning, const Style& style) {
@@ -32,40 +60,22 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
                                       {fmt::format("noise may hide a gain in {}; raise --seconds",
                                                    FormatCount(unsure, "trial"))},
                                       style);
-  if (!tuning.confirmation) {
+  if (tuning.confirmations.empty()) {
     return style.Bold(Row("verdict",
                           {unsure == 0 ? "nothing that was tried beats these settings"
                                        : "nothing was shown to beat these settings"},
                           style)) +
            doubt;
   }
-  const Comparison& result = *tuning.confirmation;
-  if (tuning.winner.empty()) {
-    return style.Bold(Row("verdict",
-                          {"nothing was shown to beat these settings: the gain did not repeat"},
-                          style)) +
-           Row("again", Evidence(result), style, 2);
-  }
-  std::vector<std::string> figures;
-  for (const auto& [label, values] : FigureRows(result))
-    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
-  if (tuning.metric == Metric::kMean) {
-    const auto rate = [&](const SideFacts& side) {
-      return FormatNumber(static_cast<double>(tuning.callers) /
-                          std::chrono::duration<double>(side.judged.value_or(Nanos(1))).count());
-    };
-    figures.insert(figures.begin(),
-                   fmt::format("runs/s {} → {}", rate(result.sides[0]), rate(result.sides[1])));
-  }
-  std::string text =
-      style.Bold(Row("verdict", {Printable(tuning.flags) + " is faster"}, style, 2)) +
-      Row("again", Evidence(result), style, 2) + Row("gives", figures, style, 3);
-  if (result.outputs) {
-    text += Row(
-        "outputs",
-        DescribeOutputs(*result.outputs, [](const std::string& name) { return Printable(name); }),
-        style, 2);
-  }
+  const bool has_won = !tuning.winner.empty();
+  std::string text = style.Bold(
+      Row("verdict",
+          {has_won ? Printable(tuning.flags) + " is faster"
+                   : "nothing was shown to beat these settings: the gain did not repeat"},
+          style, 2));
+  for (const Comparison& result : tuning.confirmations)
+    text += Confirmation(result, has_won, style);
+  if (!has_won) return text;
   text += doubt + "\n";
   for (const std::string& line : tuning.code) text += Printable(line) + "\n";
   return text;
@@ -74,15 +84,15 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
 }  // namespace
 
 std::string RenderText(const Tuning& tuning, const Style& style) {
-  std::string text =
-      Title(FileTitle(tuning.source), tuning.source, style) + InputRows(tuning.source, style);
+  std::string text = Title(FileTitle(tuning.source), tuning.source, style) +
+                     (tuning.phases.empty() ? InputRows(tuning.source, style) : "");
   text += Row("aim",
               {tuning.metric == Metric::kMean ? "throughput"
                                               : std::string(NameOf(tuning.metric)) + " latency",
                FormatCount(tuning.callers, "caller")},
               style);
   text += "\n" + style.Dim(Padded("tried", 20) + "time over that of the best before it") + "\n";
-  for (const Trial& trial : tuning.trials) text += TrialRow(trial, style);
+  for (const Trial& trial : tuning.trials) text += TrialRows(trial, tuning.phases, style);
   return text + "\n" + Outcome(tuning, style);
 }
 

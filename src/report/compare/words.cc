@@ -104,17 +104,29 @@ std::string GateSentence(const Comparison& comparison, double most) {
 std::vector<FigureRow> FigureRows(const Comparison& comparison) {
   std::vector<FigureRow> rows;
   const auto add = [&](std::string_view label, auto figure, auto format) {
-    const auto& a = comparison.sides[0].*figure;
-    const auto& b = comparison.sides[1].*figure;
-    if (a && b) rows.push_back({std::string(label), {format(*a), format(*b)}});
+    const auto& from = comparison.sides[0].*figure;
+    const auto& to = comparison.sides[1].*figure;
+    if (from && to) rows.push_back({std::string(label), {format(*from), format(*to)}});
   };
   add(comparison.is_of_runs ? NameOf(comparison.metric) : comparison.basis, &SideFacts::judged,
       FormatTime);
+  const auto& [a, b] = comparison.sides;
+  if (a.source.step && a.source.step->context && a.judged && b.judged) {
+    const auto rate = [tokens = a.source.step->tokens_a_run](std::chrono::duration<double> run) {
+      return FormatNumber(tokens / run.count());
+    };
+    if (comparison.metric == Metric::kMedian || comparison.metric == Metric::kMean)
+      rows.push_back({"tokens/s", {rate(*a.judged), rate(*b.judged)}});
+  }
   add("load", &SideFacts::load, FormatTime);
   add("first run", &SideFacts::first_run, FormatTime);
   add("CPU/run", &SideFacts::cpu_per_run, FormatTime);
   add("peak", &SideFacts::peak_memory_bytes, FormatBytes);
   return rows;
+}
+
+std::string LabelOf(const OperatorGroup& group) {
+  return group.blocks > 1 ? fmt::format("{} ×{}", group.label, group.blocks) : group.label;
 }
 
 std::string DescribeGroup(const OperatorGroup& group, const Quote& quote) {
@@ -136,6 +148,10 @@ std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const 
   for (const OutputDifference& one : shared) {
     std::string figures =
         fmt::format("largest error {:.3g}, cosine {:.5f}", one.largest_error, one.least_cosine);
+    if (const std::optional<NextTokens>& next = one.next_tokens) {
+      figures = fmt::format("same next token {}, KL divergence {:.3g}",
+                            FormatShare(next->agreement()), next->divergence());
+    }
     if (one.largest_error == 0) figures = "equal";
     items.push_back(quote(one.name) + ": " + (one.problem.empty() ? figures : one.problem));
   }
@@ -143,6 +159,11 @@ std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const 
     items.push_back(quote(name) + ": only in A");
   for (const std::string& name : outputs.differences.only_b)
     items.push_back(quote(name) + ": only in B");
+  if (!shared.empty() && shared[0].next_tokens) {
+    items.insert(items.begin(),
+                 fmt::format("on {} of text", FormatCount(outputs.samples, "token")));
+    return items;
+  }
   items.insert(items.begin(), outputs.generated ? "on generated inputs"
                                                 : "on " + FormatCount(outputs.samples, "sample"));
   return items;
@@ -177,9 +198,9 @@ std::string_view Describe(QuantisationCause cause) {
   return kCauses[static_cast<std::size_t>(cause)];
 }
 
-ShownGroups ChooseGroups(const Comparison& comparison, std::size_t top) {
+ShownGroups ChooseGroups(const std::vector<OperatorGroup>& groups, std::size_t top) {
   ShownGroups shown;
-  for (const OperatorGroup& group : comparison.groups) shown.rows.push_back(&group);
+  for (const OperatorGroup& group : groups) shown.rows.push_back(&group);
   std::ranges::stable_sort(shown.rows, std::greater(),
                            [](const OperatorGroup* group) { return abs(group->delta()); });
   for (; shown.rows.size() > top; shown.rows.pop_back(), ++shown.others) {

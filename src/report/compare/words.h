@@ -34,6 +34,8 @@ std::vector<FigureRow> FigureRows(const Comparison& comparison);
 // `quote` makes safe whatever came from a model or a file.
 using Quote = std::function<std::string(const std::string&)>;
 
+// With the number of blocks, for a folded layer.
+std::string LabelOf(const OperatorGroup& group);
 // "Conv became ConvInteger + Cast + Mul", or "Sin, only in B".
 std::string DescribeGroup(const OperatorGroup& group, const Quote& quote);
 std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote);
@@ -46,7 +48,7 @@ struct ShownGroups {
   OperatorGroup rest;
   std::size_t others = 0;
 };
-ShownGroups ChooseGroups(const Comparison& comparison, std::size_t top);
+ShownGroups ChooseGroups(const std::vector<OperatorGroup>& groups, std::size_t top);
 
 std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice);
 

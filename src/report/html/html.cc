@@ -7,6 +7,7 @@
 #include "core/tensor/tensor.h"
 #include "report/compare/json.h"
 #include "report/compare/words.h"
+#include "report/generation.h"
 #include "report/headline.h"
 #include "report/html/page.h"
 #include "report/python.h"
@@ -130,6 +131,7 @@ Json ToJson(const RunTimeline& timeline) {
 Json Abridged(Summary summary, const Detail& detail) {
   const std::size_t listed = detail.operators.size();
   summary.operators.resize(listed);
+  summary.layers.clear();
   summary.partitions.clear();
   summary.fallback.reset();
   summary.recorded.reset();
@@ -156,33 +158,37 @@ Json Abridged(Summary summary, const Detail& detail) {
 }
 
 Json Titles(const std::string& file, const Source& source) {
-  return {{"title", file.empty() ? source.file : file}, {"runtime", RuntimeTitle(source)}};
+  return {{"title",
+           (file.empty() ? source.file : file) + (source.step ? ", " + source.step->Label() : "")},
+          {"runtime", RuntimeTitle(source)}};
 }
 
 Json ToJson(const Summary& summary, const Detail& detail) {
-  Json json = {{"whole", summary.whole.count()},
-               {"device", OrNull(summary.device)},
-               {"unattributed_share", summary.unattributed_share},
-               {"p90_is_sure", !summary.spread || summary.spread->p90_is_sure},
-               {"p99_is_sure", !summary.spread || summary.spread->p99_is_sure},
-               {"latency", ToJson(detail.latency)},
-               {"series", ListOf(detail.series,
-                                 [](const Stretch& one) {
-                                   return Json::array({one.first, one.runs, one.least.count(),
-                                                       one.median.count(), one.most.count()});
-                                 })},
-               {"others", ToJson(detail.others)},
-               {"families", ToJson(detail.families)},
-               {"backends", ToJson(detail.backends)},
-               {"scopes", ToJson(detail.scopes)},
-               {"types", ToJson(detail.types)},
-               {"timeline", detail.timeline ? ToJson(*detail.timeline) : Json()},
-               {"partitions", JsonLines(RenderPartitions(summary, kPlain))},
-               {"recording",
-                summary.recorded ? JsonLines(RenderRecorded(*summary.recorded, kPlain)) : Json()}};
+  Json json = {
+      {"whole", summary.whole.count()},
+      {"device", OrNull(summary.device)},
+      {"unattributed_share", summary.unattributed_share},
+      {"p90_is_sure", !summary.spread || summary.spread->p90_is_sure},
+      {"p99_is_sure", !summary.spread || summary.spread->p99_is_sure},
+      {"latency", ToJson(detail.latency)},
+      {"series", ListOf(detail.series,
+                        [](const Stretch& one) {
+                          return Json::array({one.first, one.runs, one.least.count(),
+                                              one.median.count(), one.most.count()});
+                        })},
+      {"others", ToJson(detail.others)},
+      {"families", ToJson(detail.families)},
+      {"backends", ToJson(detail.backends)},
+      {"scopes", ToJson(detail.scopes)},
+      {"types", ToJson(detail.types)},
+      {"timeline", detail.timeline ? ToJson(*detail.timeline) : Json()},
+      {"partitions", JsonLines(PhaseRow(summary, kPlain) + RenderPartitions(summary, kPlain))},
+      {"recording", summary.recorded && !summary.generation
+                        ? JsonLines(RenderRecorded(*summary.recorded, kPlain))
+                        : Json()}};
   json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
-  const bool needs_way = summary.is_recording() && summary.operators.empty();
+  const bool needs_way = summary.is_recording() && !summary.generation && summary.operators.empty();
   json["way_to_operators"] = JsonLines(needs_way ? RenderWayToOperators(summary) : "");
   json["summary"] = Abridged(summary, detail);
   return json;
@@ -207,11 +213,13 @@ Json Rest(const ShownGroups& shown) {
 
 Json ToJson(const Comparison& all, const PageContent& content) {
   constexpr std::size_t kFewestSteps = 14;
-  const ShownGroups listed = ChooseGroups(all, content.most_groups);
+  const ShownGroups listed = ChooseGroups(all.groups, content.most_groups);
   const ShownGroups steps = ChooseGroups(
-      all, std::min({std::max(content.view.top, kFewestSteps), kMostListed, content.most_groups}));
+      all.groups,
+      std::min({std::max(content.view.top, kFewestSteps), kMostListed, content.most_groups}));
   Comparison abridged = all;
   abridged.groups.clear();
+  abridged.layers.clear();
   abridged.mix.reset();
   abridged.outputs.reset();
   for (const OperatorGroup* group : listed.rows) abridged.groups.push_back(*group);

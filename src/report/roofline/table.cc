@@ -112,8 +112,8 @@ std::string RenderRoofline(const Summary& summary, const Breakdown& table, const
   const bool has_roof = summary.roofline && summary.roofline->roof;
   const std::string heading =
       Line({"time", "GFLOP/s", "GB/s", "roof", "bound", "to win"}, has_roof);
-  const std::vector<std::string> labels =
-      OperatorLabels(summary, table.rows.size(), style.width - heading.size());
+  const std::vector<std::string> labels = OperatorLabels(
+      summary, std::span(summary.operators).first(table.rows.size()), style.width - heading.size());
   std::string text = style.Dim(heading + labels[0]) + "\n";
   for (std::size_t i = 0; i < table.rows.size(); ++i)
     text += Line(CellsOf(summary.operators[i]), has_roof) + labels[i + 1] + "\n";

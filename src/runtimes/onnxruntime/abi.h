@@ -10,6 +10,7 @@ namespace opmeter::onnxruntime::abi {
 
 inline constexpr std::uint32_t kOldestVersion = 16;  // The "16" of 1.16.
 inline constexpr std::uint32_t kPluginVersion = 22;
+inline constexpr std::uint32_t kInputPlacesVersion = 23;
 inline constexpr std::uint32_t kRunProfilingVersion = 25;
 
 struct Allocator;
@@ -88,8 +89,11 @@ inline constexpr Slot<Error*(Session*, Allocator*, char** file)> kSessionEndProf
 inline constexpr Slot<Error*(char*** names, int* count)> kGetAvailableProviders{125};
 inline constexpr Slot<Error*(char** names, int count)> kReleaseAvailableProviders{126};
 inline constexpr Slot<Error*(Options*, Text key, Text value)> kAddSessionConfigEntry{130};
+inline constexpr Slot<Error*(const Session*, const MemoryInfo*, Allocator**)> kCreateAllocator{131};
+inline constexpr Slot<void(Allocator*)> kReleaseAllocator{132};
 inline constexpr Slot<Error*(Options*, Text name, Texts keys, Texts values, Size)>
     kAppendExecutionProvider{216};
+inline constexpr Slot<void(const MemoryInfo*, int* type)> kMemoryInfoGetDeviceType{225};
 inline constexpr Slot<Error*(Options*, Text path)> kRegisterCustomOpsLibrary{228};
 
 // These providers each take their options through four calls of their own.
@@ -116,6 +120,10 @@ inline constexpr Slot<const Pairs*(const Device*)> kEpDeviceMetadata{314};
 inline constexpr Slot<const Hardware*(const Device*)> kEpDeviceHardware{316};
 inline constexpr Slot<Text(const Pairs*, Text key)> kGetKeyValue{297};
 inline constexpr Slot<int(const Hardware*)> kHardwareDeviceType{307};
+
+// From kInputPlacesVersion.
+inline constexpr Slot<Error*(const Session*, const MemoryInfo**, Size)>
+    kSessionGetMemoryInfoForInputs{380};
 
 // From kRunProfilingVersion.
 inline constexpr Slot<Error*(RunOptions*, Text prefix)> kRunOptionsEnableProfiling{415};

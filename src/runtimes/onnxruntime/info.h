@@ -25,12 +25,19 @@ inline constexpr Option kSessionConfig{.name = "session-config",
                                        .help = "A session config entry",
                                        .setting = "session:"};
 
+inline constexpr Option kShareCache{.name = "share-cache",
+                                    .kind = Option::kChoice,
+                                    .form = "on|off",
+                                    .help = "Write a decoder's KV cache in place",
+                                    .choices = kOnOrOff,
+                                    .setting = "share-cache"};
+
 // This is no flag: the driver sets it for a file in the ORT format, for the session to read.
 inline constexpr Option kModelFormat{.name = "model-format", .usual = "ONNX"};
 
-inline constexpr std::array kOptions = {&kOutputName,    &kThreads,       &kOptLevel,
-                                        &kBackendName,   &kBackendOption, &kBackendLib,
-                                        &kSessionConfig, &kCustomOps,     &kRuntimeLib};
+inline constexpr std::array kOptions = {
+    &kOutputName, &kThreads,       &kOptLevel,   &kBackendName, &kBackendOption,
+    &kBackendLib, &kSessionConfig, &kShareCache, &kCustomOps,   &kRuntimeLib};
 
 inline constexpr auto kAlternatives = std::to_array<Alternative>({
     {&kSessionConfig, "0", "session.intra_op.allow_spinning", {"spinning", "off"}, true},

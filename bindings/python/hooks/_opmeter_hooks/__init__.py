@@ -1,4 +1,4 @@
-"""Hooks ONNX Runtime and LiteRT as they are imported.
+"""Hooks the runtimes as they are imported.
 
 `opmeter record` loads this into whatever Python its program uses. So it is plain Python 3.8 over
 ctypes, and imports little until a runtime is imported.
@@ -20,6 +20,7 @@ HOOKS = {
     "onnxruntime": ("onnxruntime", "hook"),
     "ai_edge_litert.interpreter": ("litert", "hook_interpreter"),
     "ai_edge_litert.compiled_model": ("litert", "hook_compiled_model"),
+    "llama_cpp._internals": ("llamacpp", "hook"),
 }
 
 budget = 0.0

@@ -162,6 +162,7 @@ def hook(ort: Any) -> None:
                 providers, settings = [*providers, PROVIDER], [*settings, {}]
             self._hook.loading(lambda: plain.initialize_session(self, providers, settings, *rest))
             self._names = [one.name for one in self.inputs_meta]
+            self._hook.name_inputs(self._names)
             for provider in self.get_providers():
                 self._hook.describe("provider", provider)
             self._hook.created()

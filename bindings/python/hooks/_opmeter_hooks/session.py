@@ -63,6 +63,8 @@ def _declare(name: str, result: Any, *parameters: Any, library: c.CDLL = _librar
 _ANY, _TEXT = c.c_void_p, c.c_char_p
 _open = _declare("session_open", _ANY, _TEXT, _ANY, _ANY)
 _open_ort = _declare("front_ort_open", _ANY, _ANY, _ANY, _TEXT, _ANY, _ANY, _ANY)
+_open_llama = _declare("front_llama_open", _ANY, _ANY, _ANY, _ANY)
+_name_inputs = _declare("front_name_inputs", None, _ANY, _ANY, c.c_size_t)
 _describe = _declare("front_describe", None, _ANY, _TEXT, _TEXT)
 _created = _declare("session_created", None, _ANY, _ANY)
 _close = _declare("session_close", None, _ANY)
@@ -157,6 +159,15 @@ class Session:
         results = c.byref(self._handle), c.byref(text)
         _free(_open_ort(runtime, sampling, _encoded(why_not), c.byref(options), *results))
         return os.fsdecode(text.value or b"")
+
+    def open_llamacpp(self, ggml: Any, options: Options) -> tuple[Any, Any]:
+        """The function and the data for the context's callback."""
+        _free(_open_llama(ggml, c.byref(options), c.byref(self._handle)))
+        return _library.opmeter_front_llama_node, self._handle
+
+    def name_inputs(self, names: list[str]) -> None:
+        if self._handle:
+            _name_inputs(self._handle, (_TEXT * len(names))(*map(_encoded, names)), len(names))
 
     def describe(self, key: str, value: str) -> None:
         if self._handle:

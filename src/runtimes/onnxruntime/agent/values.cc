@@ -53,12 +53,16 @@ Result<TensorSpec> SpecOf(const Library& library, const abi::TensorInfo* info) {
   return spec;
 }
 
+Result<Owned<abi::Value>> NewValue(const Library& library, abi::Allocator* allocator,
+                                   ElementType type, const Shape& shape) {
+  const auto number =
+      static_cast<int>(std::ranges::find(kElementTypes, type) - kElementTypes.begin());
+  return library.Create(abi::kReleaseValue, abi::kCreateTensorAsOrtValue, allocator, shape.data(),
+                        shape.size(), number);
+}
+
 Result<Owned<abi::Value>> ToValue(const Library& library, const Tensor& tensor) {
-  const auto type =
-      static_cast<int>(std::ranges::find(kElementTypes, tensor.type) - kElementTypes.begin());
-  OPMETER_ASSIGN(auto value, library.Create(abi::kReleaseValue, abi::kCreateTensorAsOrtValue,
-                                            library.allocator(), tensor.shape.data(),
-                                            tensor.shape.size(), type));
+  OPMETER_ASSIGN(auto value, NewValue(library, library.allocator(), tensor.type, tensor.shape));
   if (tensor.type == kString) {
     OPMETER_TRY(library.Call(abi::kFillStringTensor, value.get(), Pointers(tensor.strings).data(),
                              tensor.strings.size()));

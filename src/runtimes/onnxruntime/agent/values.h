@@ -9,6 +9,9 @@
 namespace opmeter::onnxruntime {
 
 Result<TensorSpec> SpecOf(const Library& library, const abi::TensorInfo* info);
+// Its elements are not set.
+Result<Owned<abi::Value>> NewValue(const Library& library, abi::Allocator* allocator,
+                                   ElementType type, const Shape& shape);
 Result<Owned<abi::Value>> ToValue(const Library& library, const Tensor& tensor);
 Result<Tensor> FromValue(const Library& library, abi::Value* value);
 

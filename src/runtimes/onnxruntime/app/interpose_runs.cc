@@ -76,6 +76,7 @@ Error* RunHooked(Session* session, const RunOptions* options, const Inputs& inpu
   const bool is_alone = use != nullptr && hook != nullptr && use->Take();
   if (use != nullptr && !is_alone) use->Share();
   if (hook == nullptr) return run_with(options);
+  hook->session->LookForDecoder(inputs.names);
   opmeter_run run;
   options =
       BeginRun(*hook, session, options, inputs.shape,

@@ -99,6 +99,7 @@ OrtStatus* opmeter_ort_run(opmeter_session* hook, OrtSession* session,
                            OrtValue** outputs) {
   const OrtHook* const own = HookOf(hook);
   OPMETER_INVARIANT(own != nullptr);
+  if (input_names != nullptr) hook->LookForDecoder({input_names, input_count});
   opmeter_run run;
   run_options = opmeter_ort_run_begin(hook, session, run_options, inputs, input_count, &run);
   auto* const failure = As<OrtStatus>(

@@ -7,10 +7,13 @@
 
 #include "core/profile/words.h"
 #include "report/python.h"
+#include "runtimes/onnxruntime/desk/decoder.h"
+#include "runtimes/onnxruntime/desk/export_folder.h"
 #include "runtimes/onnxruntime/desk/idle_model.h"
 #include "runtimes/onnxruntime/desk/link/link.h"
 #include "runtimes/onnxruntime/desk/onnx_reader.h"
 #include "runtimes/onnxruntime/desk/ort_reader.h"
+#include "runtimes/onnxruntime/desk/tokenizer.h"
 #include "runtimes/onnxruntime/info.h"
 
 namespace opmeter::onnxruntime {
@@ -60,6 +63,11 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
   if (const auto plugin = location.plugins.find(options.Text(kBackendName));
       !options.Has(kBackendLib) && plugin != location.plugins.end())
     options.Set(kBackendLib, plugin->second);
+  if (!options.Has(kShareCache)) return {};
+  if (!config.decoder) return BadInput("--share-cache is for a decoder's steps; leave it out");
+  config.decoder->shares_cache = options.Text(kShareCache) == "on";
+  if (config.decoder->shares_cache && !config.decoder->can_share_cache)
+    return BadInput("--share-cache on: only GroupQueryAttention can write the cache in place");
   return {};
 }
 
@@ -119,18 +127,22 @@ std::vector<std::string> Python(const Winner& winner) {
 
 }  // namespace
 
-extern const Driver kDriver = {.info = kInfo,
-                               .format = "onnxruntime",
-                               .models = {.help = ".onnx, .ort",
-                                          .extensions = " .onnx .ort ",
-                                          .recognises = ort::Recognises,
-                                          .read = ReadEitherFormat},
-                               .prepare = Prepare,
-                               .link = LinkToNodes,
-                               .code = Python,
-                               .idle_model = Idle,
-                               .prepare_profiling = PrepareProfiling,
-                               .is_fallback = IsFallback,
-                               .recorded = "ONNX Runtime 1.16 and later"};
+extern const Driver kDriver = {
+    .info = kInfo,
+    .format = "onnxruntime",
+    .models = {.help = ".onnx, .ort, an export's folder",
+               .extensions = " .onnx .ort ",
+               .recognises = ort::Recognises,
+               .read = ReadEitherFormat,
+               .file_in_folder = DecoderIn,
+               .look_beside = FindDecoder,
+               .tokenise = Tokenise},
+    .prepare = Prepare,
+    .link = LinkToNodes,
+    .code = Python,
+    .idle_model = Idle,
+    .prepare_profiling = PrepareProfiling,
+    .is_fallback = IsFallback,
+    .recorded = "ONNX Runtime 1.16 and later, also under onnxruntime-genai"};
 
 }  // namespace opmeter::onnxruntime

@@ -26,11 +26,22 @@ std::optional<std::int64_t> LargestOf(const stored::Tensor& stored, const Shape&
   return static_cast<std::int64_t>(std::min<double>(largest, INT_MAX));
 }
 
+std::vector<Dimension> DimensionsOf(const stored::Type& type) {
+  std::vector<Dimension> dimensions;
+  for (const stored::TensorShape::Axis& axis : type.tensor().shape().axes()) {
+    dimensions.push_back(
+        {axis.has_size() && axis.size() >= 0 ? std::optional(axis.size()) : std::nullopt,
+         axis.name()});
+  }
+  return dimensions;
+}
+
 DeclaredInput DeclarationOf(const stored::Type& type) {
   if (type.has_optional_of()) return {DeclarationOf(type.optional_of().type()).type, true};
   if (type.has_sequence()) return {"a sequence"};
   if (type.has_map()) return {"a map"};
-  return {type.has_sparse_tensor() ? "a sparse tensor" : TypeName(type.tensor().element_type())};
+  if (type.has_sparse_tensor()) return {"a sparse tensor"};
+  return {TypeName(type.tensor().element_type()), false, DimensionsOf(type)};
 }
 
 void ReadConstant(const std::string& name, const stored::Tensor& tensor, Graph& graph,
@@ -94,7 +105,10 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
     graph.declared_inputs[input.name()] = DeclarationOf(input.type());
     if (!input.type().tensor().has_shape()) graph.inputs_without_rank.insert(input.name());
   }
-  for (const stored::Value& output : from.outputs()) graph.outputs.push_back(output.name());
+  for (const stored::Value& output : from.outputs()) {
+    graph.outputs.push_back(output.name());
+    graph.declared_outputs[output.name()] = DimensionsOf(output.type());
+  }
   for (const stored::Tensor& tensor : from.initializers()) {
     ReadConstant(tensor.name(), tensor, graph, files);
   }

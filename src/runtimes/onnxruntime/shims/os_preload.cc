@@ -1,10 +1,16 @@
 // libopmeter_preload.so: it stands in front of ONNX Runtime's one export, and holds no state.
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 #include "opmeter/front_ends.h"
 #include "runtimes/onnxruntime/hook_abi.h"
@@ -65,7 +71,43 @@ std::size_t WordsToEndOfSegment(const void* address) {
   return search.words;
 }
 
+char* ValueInEnvironment(std::string_view name) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (std::strncmp(*entry, name.data(), name.size()) == 0 && (*entry)[name.size()] == '=')
+      return *entry + name.size() + 1;
+  }
+  return nullptr;
+}
+
+// Loads the runtime from where onnxruntime-genai, whose path this is, would look.
+void LoadRuntimeFor(const char* genai, const char* chosen) {
+  if (chosen != nullptr && *chosen != '\0' && dlopen(chosen, RTLD_NOW) != nullptr) return;
+  for (const char* name : {"libonnxruntime.so.1", "libonnxruntime.so"}) {
+    std::array<char, PATH_MAX> beside{};
+    const std::string_view path = genai;
+    std::snprintf(beside.data(), beside.size(), "%.*s%s", static_cast<int>(path.rfind('/') + 1),
+                  genai, name);
+    if (dlopen(name, RTLD_NOW | RTLD_NOLOAD) != nullptr ||
+        dlopen(beside.data(), RTLD_NOW) != nullptr || dlopen(name, RTLD_NOW) != nullptr)
+      return;
+  }
+}
+
 }  // namespace
+
+// onnxruntime-genai opens the library that ORT_LIB_PATH names, and looks the export up in that one
+// alone. So genai, and no other caller, is told of this library there.
+extern "C" [[gnu::visibility("default")]] char* getenv(const char* name) noexcept {
+  char* const value = ValueInEnvironment(name);
+  const void* const caller = __builtin_return_address(0);
+  Dl_info asker{};
+  Dl_info own{};
+  if (std::strcmp(name, "ORT_LIB_PATH") != 0 || dladdr(caller, &asker) == 0 ||
+      std::strstr(asker.dli_fname, "libonnxruntime-genai") == nullptr || dladdr(kName, &own) == 0)
+    return value;
+  LoadRuntimeFor(asker.dli_fname, value);
+  return FindRuntime(caller) == nullptr ? value : const_cast<char*>(own.dli_fname);
+}
 
 extern "C" [[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() {
   GetBase* const get = FindRuntime(__builtin_return_address(0));

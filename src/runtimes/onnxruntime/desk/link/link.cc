@@ -181,7 +181,8 @@ class ProfileLinker {
       const std::vector<Position>& nodes = reading.links[i].nodes;
       const Node* const core = nodes.empty() || ambiguous ? nullptr : &source[nodes[0]];
       const Node* const ran = ambiguous ? nullptr : reading.executed_nodes[i];
-      work::OnnxNode facts;
+      work::OnnxNode facts{.keys = profile_.source.step ? profile_.source.step->MeanKeys()
+                                                        : std::nullopt};
       // The runtime pads a convolution's weights, and may pack or join those of other products.
       if (core != nullptr && op.type == "Conv") link::AddFacts(source, *core, facts);
       if (ran != nullptr && executed) link::AddFacts(*executed, *ran, facts);
