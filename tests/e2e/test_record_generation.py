@@ -1,10 +1,21 @@
 """A decoder's recording is split into prefill and decode."""
 
+import json
 import sys
 
 import pytest
 from command import assert_times_add_up, call, report
-from decoders import LAYERS, LLAMAS, as_genai, as_gguf, as_optimum, phases
+from decoders import (
+    LAYERS,
+    LLAMAS,
+    WIDE,
+    as_genai,
+    as_gguf,
+    as_optimum,
+    findings,
+    make_weights,
+    phases,
+)
 
 PROMPTS, REPLY = [40, 30, 50, 40], 20
 GENAI = f"""
@@ -70,6 +81,28 @@ def test_each_phase_has_its_own_runs_and_operators(kind, tmp_path):
     pattern = "blk.*.ffn_up.weight" if "llama" in kind else "/model/layers.*/mlp/up_proj/MatMul"
     assert {layer["pattern"]: layer["count"] for layer in decode["layers"]}[pattern] == LAYERS
     assert prefill["operators"]
+    assert "tail_large_inputs" not in findings(result)
+
+
+def test_recordings_are_compared_in_each_phase(tmp_path):
+    weights = {"a": make_weights(), "b": make_weights(wide=(WIDE, 256 * WIDE, WIDE))}
+    models = {side: as_optimum(tmp_path / side, own) for side, own in weights.items()}
+    program = sys.executable, "-c", BY_HAND.replace(str(PROMPTS), str([40] * 12))
+    for _ in range(5):
+        for model in models.values():
+            assert call("record", "-o", model / "r", "--", *program, model).returncode == 0
+    page = tmp_path / "page.html"
+    sides = (model / "r" for model in models.values())
+    done = call("compare", *sides, "--fail-if-slower", "10%", "--json", "--html", page)
+    assert done.returncode == 1, done.stderr
+    result = json.loads(done.stdout)
+    assert [(one["name"], one["gate"]) for one in result["generation"]["phases"]] == [
+        ("prefill", "failed"),
+        ("decode", "failed"),
+    ]
+    prefill, decode = result["generation"]["phases"]
+    assert {one["shape"].split(",")[0] for one in prefill["mix"]["shapes"]} == {"1x40"}
+    assert decode["layers"][0]["pattern"].startswith("/model/layers.1/mlp/")
 
 
 def test_serve_exports_each_phase(tmp_path, site):

@@ -129,7 +129,7 @@ def to_opentelemetry(meter: "Meter | None" = None, *, operator_names: int = 0) -
     everything = source.read()
     for metric in everything["metrics"]:
         name, words = metric["name"], (metric["unit"], metric["help"])
-        if name.startswith("opmeter.generation."):
+        if name == "opmeter.generation.duration":
             continue  # A meter's histogram is fed by telemetry, which knows no phases.
         if metric["kind"] == "histogram":
             durations = meter.create_histogram(

@@ -203,7 +203,8 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
 
 // Profiles of no phase make one pair.
 std::vector<Both<std::vector<Profile>>> PairPhases(Both<std::vector<Profile>> profiles,
-                                                   std::vector<Warning>& warnings) {
+                                                   std::vector<Warning>& warnings,
+                                                   std::size_t first_place) {
   std::map<std::pair<std::int64_t, Phase>, Both<std::vector<Profile>>> by_step;
   for (const std::size_t side : {0, 1}) {
     for (Profile& profile : profiles[side]) {
@@ -222,9 +223,29 @@ std::vector<Both<std::vector<Profile>>> PairPhases(Both<std::vector<Profile>> pr
       continue;
     }
     for (Profile& profile : sides | std::views::join) {
-      if (profile.source.step) profile.source.step->place = pairs.size();
+      if (profile.source.step) profile.source.step->place = first_place + pairs.size();
     }
     pairs.push_back(std::move(sides));
+  }
+  return pairs;
+}
+
+// Each pair of recorded decoders is followed by its phases.
+std::vector<Both<std::vector<Profile>>> PairModelsAndPhases(Both<std::vector<Profile>> profiles,
+                                                            std::vector<Warning>& warnings) {
+  std::vector<Both<std::vector<Profile>>> pairs;
+  for (Both<std::vector<Profile>>& model : PairModels(std::move(profiles), warnings)) {
+    Both<std::vector<Profile>> phases;
+    for (const std::size_t side : {0, 1}) {
+      for (Profile& one : WithPhases(model[side])) {
+        if (one.source.step && one.recorded->runs.timed.count > 0)
+          phases[side].push_back(std::move(one));
+      }
+    }
+    pairs.push_back(std::move(model));
+    // A recording of the first format knows no phases.
+    if (phases[0].empty() || phases[1].empty()) continue;
+    std::ranges::move(PairPhases(std::move(phases), warnings, 1), std::back_inserter(pairs));
   }
   return pairs;
 }
@@ -237,7 +258,8 @@ Result<std::vector<Comparison>> CompareSaved(Both<std::vector<Profile>> profiles
   std::vector<Warning> unpaired;
   const bool are_recordings = AreRecordings(profiles);
   std::vector<Both<std::vector<Profile>>> pairs =
-      (are_recordings ? PairModels : PairPhases)(std::move(profiles), unpaired);
+      are_recordings ? PairModelsAndPhases(std::move(profiles), unpaired)
+                     : PairPhases(std::move(profiles), unpaired, 0);
   if (pairs.empty() && !are_recordings) {
     return BadInput(
         "the sides have no phase of a decoder in common; measure both with one --context, or both "

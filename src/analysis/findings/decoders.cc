@@ -54,10 +54,7 @@ void LookAtOutputProjection(Survey& survey, const OperatorSummary& op) {
 void LookAtCache(Survey& survey, const CacheFacts& cache) {
   const GenerationAdvice& advice = survey.summary.source.traits->generation;
   Finding finding = {
-      "cache_copied",
-      fmt::format(
-          "Each step copies the KV cache, which is {:.3g} MB here and grows with the context",
-          static_cast<double>(cache.bytes) / 1e6),
+      "cache_copied", "Each step copies the KV cache, which grows with the context",
       std::string(cache.can_be_in_place ? advice.to_share_cache : advice.to_allow_shared_cache)};
   if (cache.can_be_in_place) finding.command = AgainstSwitchedOn(survey, advice.cache_option);
   // A fused attention makes the copy itself, so the copy's time is not known apart.

@@ -174,6 +174,8 @@ void LookAtTail(Survey& survey) {
   constexpr double kMuchOfIt = 0.4;
   if (!survey.summary.recorded) return;
   const Recorded& recorded = *survey.summary.recorded;
+  // A decoder's prefills are no tail of its steps, so each phase is looked at alone.
+  if (recorded.tokens.size() > 1) return;
   const LatencyCounts& timed = recorded.runs.timed;
   const MeanNanos median = recorded.runs.latency.median.value_or(Nanos(0));
   const Tail tail = TailOf(timed, median);

@@ -6,8 +6,8 @@ std::optional<Profile> PhaseOf(const Profile& recording, Phase phase) {
   const Recorded& all = *recording.recorded;
   const auto tokens = all.tokens.find(phase);
   if (tokens == all.tokens.end()) return std::nullopt;
-  Recorded own{all.process, all.model,   all.key,       all.facts,
-               all.hash,    all.threads, all.processes, all.wall};
+  Recorded own{all.process, all.model,     all.key,  all.facts, all.hash,
+               all.threads, all.processes, all.wall, all.gauge};
   own.profiler_slows_calls = all.profiler_slows_calls;
   std::uint64_t samples = 0;
   for (const RecordedShape& shape : all.shapes) {

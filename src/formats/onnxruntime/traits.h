@@ -20,19 +20,19 @@ inline constexpr Traits kTraits = {
     .has_quantiser = true,
     .profiler_slows_calls = true,
     .optimisation = {"opt-level", "all", "extended"},
-    .generation = {.to_quantise_output =
-                       "Quantise its weights to 4 bits, as onnxruntime-genai's builder does with "
-                       "-p int4",
-                   .to_keep_last_logits =
-                       "Keep only the last position before it: give onnxruntime-genai's builder "
-                       "--extra_options prune_lm_head=true, or add a Slice.",
-                   .to_share_cache = "Bind each cache's input and its output to one buffer, as "
-                                     "onnxruntime-genai does with past_present_share_buffer.",
-                   .to_allow_shared_cache = "Export with onnxruntime-genai's builder, whose "
-                                            "GroupQueryAttention writes the cache in place.",
-                   .to_fuse_attention = "Export with onnxruntime-genai's builder, or fuse it with "
-                                        "onnxruntime.transformers' optimiser.",
-                   .cache_option = "share-cache"},
+    .generation =
+        {.to_quantise_output =
+             "Quantise its weights to 4 bits with onnxruntime.quantization's MatMulNBitsQuantizer",
+         .to_keep_last_logits =
+             "Keep only the last position before it: give onnxruntime-genai's builder "
+             "--extra_options prune_lm_head=true, or add a Slice.",
+         .to_share_cache = "Bind each cache's input and its output to one buffer, as "
+                           "onnxruntime-genai does with past_present_share_buffer.",
+         .to_allow_shared_cache = "If onnxruntime-genai's builder knows the architecture, export "
+                                  "with it: its attention writes the cache in place.",
+         .to_fuse_attention = "If onnxruntime-genai's builder knows the architecture, export with "
+                              "it: it fuses attention.",
+         .cache_option = "share-cache"},
     .if_nothing_is_linked = "give --model with its model"};
 
 }  // namespace opmeter::onnxruntime

@@ -55,7 +55,8 @@ Result<ExportConfig> ConfigBeside(const fs::path& model) {
   const auto size = [&](std::initializer_list<const char*> places) -> std::optional<std::int64_t> {
     for (const char* place : places) {
       const Json value = At(both, place);
-      if (value.is_number_unsigned() && value > 0 && value <= INT32_MAX) return value;
+      if (value.is_number_unsigned() && value > 0 && value <= INT32_MAX)
+        return value.get<std::int64_t>();
     }
     return std::nullopt;
   };
