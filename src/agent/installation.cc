@@ -54,8 +54,13 @@ std::vector<fs::path> PackageFoldersOfPython() {
 }
 
 std::optional<fs::path> LibraryIn(const fs::path& folder, const RuntimeInfo& package) {
-  const std::vector<fs::path> libraries = EntriesStartingWith(folder, package.library);
-  return libraries.empty() ? std::nullopt : std::optional(fs::absolute(libraries.front()));
+  // A version may stand before the extension or after it.
+  const std::size_t dot = package.library.find('.');
+  for (const fs::path& file : EntriesStartingWith(folder, package.library.substr(0, dot + 1))) {
+    if (file.filename().native().find(package.library.substr(dot)) != std::string::npos)
+      return fs::absolute(file);
+  }
+  return std::nullopt;
 }
 
 // A wheel's folder NAME stands beside NAME-VERSION.dist-info.

@@ -68,7 +68,7 @@ std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
 
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
-  group.add_option("--by", by_, "layer, op, type, family, backend, scope, shape, roofline")
+  group.add_option("--by", by_, "layer, op, type, family, backend, scope,\nshape or roofline")
       ->check(CLI::IsMember(Groupings()).description(""))
       ->type_name("WHAT");
   group.add_option("--top", top_, "Rows in the table")

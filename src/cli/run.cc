@@ -109,7 +109,7 @@ Action DeclareRun(CLI::App& command) {
   command.description("Measure a model, and show where its time goes");
   command
       .add_option("MODEL", flags->request.session.model,
-                  JoinOverDrivers(", ", [](const Driver& one) { return one.models.help; }))
+                  JoinOverDrivers("\n", [](const Driver& one) { return one.models.help; }))
       ->required()
       ->type_name("");
   flags->inputs.Declare(command, true);

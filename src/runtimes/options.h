@@ -103,7 +103,7 @@ struct RuntimeInfo {
   std::string_view wheel;
   std::string_view
       folder;  // The folder that holds the library, among a Python environment's packages.
-  std::string_view library;       // The start of the library's file name.
+  std::string_view library;       // The library's file name, without a version.
   std::string_view oldest_wheel;  // The first version whose library opmeter can use.
   std::span<const Option* const> options;
   std::span<const Alternative> alternatives;  // `tune` adds thread counts and backends to these.

@@ -128,11 +128,11 @@ def test_sizes_ask_for_one_step(tmp_path):
 
 
 def test_findings_name_what_an_export_wastes(tmp_path):
-    found = phases(run(as_optimum(tmp_path / "optimum"), "--threads", 1, "--context", 256))
-    prefill, decode = found["prefill", 256], found["decode", 256]
+    found = phases(run(as_optimum(tmp_path / "optimum"), "--threads", 1, "--context", 64))
+    prefill, decode = found["prefill", 64], found["decode", 64]
     if "disturbed_profile" in codes(prefill) | codes(decode):
         pytest.skip("the machine is too busy for findings")
-    assert "all 256 positions" in findings(prefill)["prompt_logits"]["message"]
+    assert "all 64 positions" in findings(prefill)["prompt_logits"]["message"]
     assert "unfused_attention" in findings(prefill)
     copies = [decode["operators"][row] for row in findings(decode)["cache_copied"]["operators"]]
     assert [op["type"] for op in copies] == ["Concat"] * 2 * LAYERS

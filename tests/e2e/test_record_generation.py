@@ -102,7 +102,7 @@ def test_recordings_are_compared_in_each_phase(tmp_path):
     ]
     prefill, decode = result["generation"]["phases"]
     assert {one["shape"].split(",")[0] for one in prefill["mix"]["shapes"]} == {"1x40"}
-    assert decode["layers"][0]["pattern"].startswith("/model/layers.1/mlp/")
+    assert "/model/layers.1/mlp/" in decode["groups"][0]["a_nodes"][0]
 
 
 def test_serve_exports_each_phase(tmp_path, site):

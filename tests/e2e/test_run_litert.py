@@ -236,11 +236,8 @@ def test_a_newer_version_is_a_warning(tmp_path):
 
 def test_doctor_lists_every_runtime():
     runtimes = report("doctor")["runtimes"]
-    assert [(runtime["name"], runtime["problem"]) for runtime in runtimes] == [
-        ("onnxruntime", None),
-        ("litert", None),
-        ("tensorflow", None),
-    ]
+    assert [one["name"] for one in runtimes] == ["onnxruntime", "litert", "tensorflow", "llamacpp"]
+    assert [one["problem"] for one in runtimes[:3]] == [None] * 3
     assert ("webgpu" in runtimes[1]["backends"], "cpu" in runtimes[2]["backends"]) == (True, True)
     (old,) = report("doctor", "--runtime-lib", TOO_OLD / "libLiteRt.so")["runtimes"]
     assert "older than LiteRT 2.2" in old["problem"]

@@ -63,6 +63,7 @@ def test_a_model_in_parts_runs_through_another_agent(tmp_path, apart):
 def test_the_library_is_found_beside_llama_cli(tmp_path):
     prefix = tmp_path / "prefix"
     shutil.copytree(LLAMAS["old"] / "llama_cpp" / "lib", prefix / "lib")
+    (prefix / "lib" / "libllama.so").rename(prefix / "lib" / "libllama.v0.1.so")
     (prefix / "bin").mkdir()
     (prefix / "bin" / "llama-cli").touch()
     found = report("doctor", env=os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"})

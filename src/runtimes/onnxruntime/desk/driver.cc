@@ -130,7 +130,7 @@ std::vector<std::string> Python(const Winner& winner) {
 extern const Driver kDriver = {
     .info = kInfo,
     .format = "onnxruntime",
-    .models = {.help = ".onnx, .ort, an export's folder",
+    .models = {.help = ".onnx, .ort, or an export's folder",
                .extensions = " .onnx .ort ",
                .recognises = ort::Recognises,
                .read = ReadEitherFormat,

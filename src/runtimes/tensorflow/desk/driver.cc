@@ -139,7 +139,7 @@ constexpr auto kTables = std::to_array<OwnTable>(
 
 extern const Driver kDriver = {.info = kInfo,
                                .format = "tensorflow",
-                               .models = {.help = "a SavedModel or frozen graph",
+                               .models = {.help = "A SavedModel or a frozen graph",
                                           .extensions = " .keras .h5 ",
                                           .recognises = IsModelOrCheckpoint,
                                           .read = ReadUnlessCheckpoint,
