@@ -10,6 +10,7 @@ import sys
 import pytest
 from command import CACHE, FIXTURES, ROOT, codes, command_line, execute, onnxruntime_headers, report
 from in_app import installed
+from serving import until
 
 PROGRAMS = ROOT / "tests" / "programs"
 
@@ -146,7 +147,10 @@ def test_gunicorns_workers_are_one_row_while_they_live_and_after(flags, model, t
                     connection.request("GET", "/")
                     assert len(connection.getresponse().read()) == 256
                     connection.close()
-                live = report("show", tmp_path / "r")
+                # A new worker is a result of its own until it has loaded the model.
+                live = until(
+                    lambda: isinstance(now := report("show", tmp_path / "r"), dict) and now
+                )
             finally:
                 record.send_signal(signal.SIGTERM)
             printed = record.communicate()[1]

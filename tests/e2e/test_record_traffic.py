@@ -173,7 +173,9 @@ for rows in (20_000, 100_000):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (folder / "inputs").rglob("*")}
     assert modes == {0o600, 0o700}
     like = report("run", model, "--like", folder, "--runs", 152)
-    assert "4 kept inputs" in like["source"]["workload"]
+    # The slowest run may have been drawn too, and is then replayed once.
+    is_drawn = any(array.shape == arrays[-1].shape for array in arrays[:-1])
+    assert f"{3 if is_drawn else 4} kept inputs" in like["source"]["workload"]
     samples = report("run", model, "--inputs", files[0].parent, "--runs", 8)
     assert samples["source"]["workload"].startswith("the 4 samples")
 
