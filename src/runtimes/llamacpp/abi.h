@@ -58,6 +58,7 @@ inline constexpr Function<Text()> kVersion{"llama_version"};
 inline constexpr Function<void()> kBackendInit{"llama_backend_init"};
 inline constexpr Function<Text()> kSystemInfo{"llama_print_system_info"};
 inline constexpr Function<void(void (*)(int level, Text, void*), void*)> kLogSet{"llama_log_set"};
+inline constexpr Function<void(void*, void*)> kLogGet{"llama_log_get"};
 inline constexpr Function<Text(int)> kFlashAttentionName{"llama_flash_attn_type_name"};
 
 inline constexpr Function<Parameters()> kModelDefaults{"llama_model_default_params"};

@@ -134,6 +134,13 @@ std::string Library::UnusedInstructions() const {
   return "";
 }
 
+// The parts of a split graph differ in their number of threads. Until December 2025, ggml's own
+// pool could then run a part twice, and crash. llama_log_get came in the week after the repair.
+bool Library::CanTraceOnPool() const {
+  const std::string_view used = (*this)[abi::kSystemInfo]();
+  return Has(abi::kLogGet.name) || used.find("OPENMP = 1") != used.npos;
+}
+
 Result<Owned<abi::Model>> Library::LoadModel(const std::string& path, abi::Device** devices,
                                              int gpu_layers) const {
   abi::Parameters parameters = (*this)[abi::kModelDefaults]();

@@ -41,6 +41,8 @@ class Library : public SharedLibrary {
   std::vector<Gpu> Gpus() const;
   // The processor's vector instructions that this build does not use. It may be empty.
   std::string UnusedInstructions() const;
+  // Whether a lasting pool of threads is safe where the callback splits a graph.
+  bool CanTraceOnPool() const;
 
   // `devices` ends with null.
   Result<Owned<abi::Model>> LoadModel(const std::string& path, abi::Device** devices,

@@ -29,7 +29,9 @@ class LlamaSession final : public Session {
     OPMETER_TRY(ChooseDevices());
     const int layers = devices_[0] == nullptr ? 0 : options_.Count(kGpuLayers).value_or(kAllLayers);
     OPMETER_ASSIGN(model_, library_.LoadModel(path, devices_.data(), layers));
-    OPMETER_ASSIGN(pool_, library_.NewPool(threads_));
+    if (tracer_ == nullptr || library_.CanTraceOnPool()) {
+      OPMETER_ASSIGN(pool_, library_.NewPool(threads_));
+    }
     vocabulary_ = library_[abi::kVocabulary](model_.get());
     if (!options_.Has(kFlashAttention))
       backend_.defaults.emplace_back(kFlashAttention.setting, library_.usual_attention());
@@ -193,7 +195,7 @@ class LlamaSession final : public Session {
   std::unique_ptr<Tracer> tracer_;  // Null unless the session can be profiled.
   Owned<abi::Model> model_;
   const abi::Vocabulary* vocabulary_ = nullptr;
-  Owned<abi::Pool> pool_;
+  Owned<abi::Pool> pool_;  // Without it, each graph starts threads of its own.
   Owned<abi::Context> context_;
   std::int64_t room_ = 0;  // In the context, in tokens.
   std::size_t batch_size_ = 1;
