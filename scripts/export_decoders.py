@@ -89,14 +89,7 @@ def as_gguf(result: Path) -> None:
     writer.close()
 
 
-def main(folder: Path, quantize: Path) -> None:
-    exports: dict[str, Callable[[Path], None]] = {
-        "smollm_genai": with_genai,
-        "smollm_optimum": lambda to: with_optimum(smollm(), "text-generation-with-past", to),
-        "whisper": lambda to: with_optimum(WHISPER, "automatic-speech-recognition-with-past", to),
-        "smollm_f16.gguf": as_gguf,
-        "smollm_q4_0.gguf": lambda to: run(quantize, folder / "smollm_f16.gguf", to, "Q4_0"),
-    }
+def export_missing(folder: Path, exports: dict[str, Callable[[Path], None]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, export in exports.items():
         if (folder / name).exists():
@@ -105,6 +98,17 @@ def main(folder: Path, quantize: Path) -> None:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             export(Path(scratch, name))
             Path(scratch, name).replace(folder / name)
+
+
+def main(folder: Path, quantize: Path) -> None:
+    exports: dict[str, Callable[[Path], None]] = {
+        "smollm_genai": with_genai,
+        "smollm_optimum": lambda to: with_optimum(smollm(), "text-generation-with-past", to),
+        "whisper": lambda to: with_optimum(WHISPER, "automatic-speech-recognition-with-past", to),
+        "smollm_f16.gguf": as_gguf,
+        "smollm_q4_0.gguf": lambda to: run(quantize, folder / "smollm_f16.gguf", to, "Q4_0"),
+    }
+    export_missing(folder, exports)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from pathlib import Path
 
 CORE = {"core/graph", "core/io", "core/profile", "core/tensor"}
 SESSION = {"runtimes/options.h", "runtimes/session.h"}
-DRIVERS = {"runtimes/driver.h", "runtimes/model_file.h", "runtimes/saved_links.h", *SESSION}
+DRIVER = {"runtimes/driver.h", "runtimes/taps.h", "runtimes/workshop.h"}
+DRIVERS = {"runtimes/model_file.h", "runtimes/saved_links.h", *DRIVER, *SESSION}
 TABLE = "runtimes/table.def"
 
 # What each layer may include, besides itself and base: folders, or single headers. A file's layer
@@ -38,7 +39,7 @@ ALLOWED = {
         *("core/profile/trace_event.h", "core/tensor/elements.h", "core/tensor/tensor.h"),
         *("runtimes/output_names.h", "runtimes/steps.h", *SESSION),
     },
-    "runtimes/*/desk": {"formats", "report/python.h", "report/text.h", "runtimes/driver.h", *CORE},
+    "runtimes/*/desk": {"formats", "report/python.h", "report/text.h", *DRIVER, *CORE},
     "runtimes/*/library": {"formats", "libopmeter_analysis/guard.h", "runtimes/*/desk"},
     "core/io": set(),
     "core/tensor": set(),
@@ -49,7 +50,8 @@ ALLOWED = {
     "report": {
         *("analysis/compare/comparison.h", "analysis/compare/tuning.h", "analysis/detail/detail.h"),
         *("analysis/export/excerpt.h", "analysis/export/slices.h", "analysis/roofline/doubts.h"),
-        *("analysis/summary.h", "core/io/utf8.h", "core/profile", "core/tensor"),
+        *("analysis/compare/optimisation.h", "analysis/summary.h"),
+        *("core/io/utf8.h", "core/profile", "core/tensor"),
     },
     "measure": {
         *("agent/protocol.h", "analysis", "app/wire", "formats"),

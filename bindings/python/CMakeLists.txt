@@ -9,6 +9,10 @@ endforeach()
 configure_file(opmeter/fleet/_tables.py ${PROJECT_BINARY_DIR}/share/opmeter/write_parquet.py COPYONLY)
 install(FILES opmeter/fleet/_tables.py DESTINATION share/opmeter RENAME write_parquet.py COMPONENT runtime)
 
+# What `opmeter optimize` runs.
+configure_file(opmeter/_onnx_tools.py ${PROJECT_BINARY_DIR}/share/opmeter/onnx_tools.py COPYONLY)
+install(FILES opmeter/_onnx_tools.py DESTINATION share/opmeter RENAME onnx_tools.py COMPONENT runtime)
+
 if(NOT OPMETER_PYTHON)
   return()
 endif()

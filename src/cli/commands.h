@@ -20,6 +20,7 @@ using Action = std::function<Result<Exit>()>;
 Action DeclareCompare(CLI::App& command);
 Action DeclareExport(CLI::App& command);
 Action DeclareTune(CLI::App& command);
+Action DeclareOptimize(CLI::App& command);
 Action DeclareRecord(CLI::App& command);
 Action DeclareRun(CLI::App& command);
 Action DeclareServe(CLI::App& command);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <memory>
-#include <set>
 
 #include "analysis/compare/saved.h"
 #include "cli/commands.h"
@@ -27,6 +26,7 @@ struct CompareFlags {
   Both<SessionFlags> own;
   std::optional<std::uint64_t> warmup;
   ComparisonView view;
+  bool layers = false;
   bool json = false;
   bool markdown = false;
   SavedOutput saved;
@@ -52,10 +52,14 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& k
     OPMETER_TRY(flags.own[side].ApplyTo(configs[side].options));
   }
   ProgressBar bar(ProgressTerminal());
-  OPMETER_ASSIGN(const LiveRequest request, flags.live.Parse(bar));
+  OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar));
+  request.compares_layers = flags.layers;
+  // A session that steps through a decoder's cache gives only the logits.
+  if (flags.layers) request.workload.stepping = Stepping::kNever;
   Result<std::vector<Comparison>> comparisons = CompareLive(configs, request, kept.to_report);
-  for (const std::vector<Profile>& side : kept.to_report)
-    kept.to_save.insert(kept.to_save.end(), side.begin(), side.end());
+  for (const std::vector<Profile>& side : kept.to_report) {
+    if (flags.saved.is_wanted()) kept.to_save.insert(kept.to_save.end(), side.begin(), side.end());
+  }
   return comparisons;
 }
 
@@ -144,22 +148,19 @@ Result<Exit> CompareSides(CompareFlags& flags) {
                                               : RenderText(comparison, flags.view, StdoutStyle()));
   }
   OPMETER_TRY(Print(text));
-  std::set<Gate> gates;
+  Gate gate = Gate::kPassed;
   std::vector<WarnedOf> warned;
   for (const Comparison& comparison : comparisons) {
     const Source& source = comparison.sides[0].source;
     warned.push_back({source, source.model, comparison.warnings});
-    if (flags.view.gate &&
-        std::ranges::count(comparison.warnings, "unpaired_model", &Warning::code) > 0)
-      gates.insert(Gate::kUnsure);
-    if (flags.view.gate) gates.insert(CheckGate(comparison.ratio, *flags.view.gate));
+    if (flags.view.gate) gate = Worse(gate, CheckGate(comparison, *flags.view.gate));
   }
   PrintWarnings(warned);
   OPMETER_TRY(std::move(saved));
   OPMETER_TRY(std::move(reported));
-  return gates.contains(Gate::kFailed)   ? Exit::kGateFailed
-         : gates.contains(Gate::kUnsure) ? Exit::kGateUnsure
-                                         : Exit::kDone;
+  return gate == Gate::kFailed   ? Exit::kGateFailed
+         : gate == Gate::kUnsure ? Exit::kGateUnsure
+                                 : Exit::kDone;
 }
 
 }  // namespace
@@ -193,6 +194,7 @@ Action DeclareCompare(CLI::App& command) {
           "layer, which folds repeated blocks, or op")
       ->check(CLI::IsMember({"layer", "op"}).description(""))
       ->type_name("WHAT");
+  group.add_flag("--layers", flags->layers, "List the error of each layer's output");
   group.add_option("--top", flags->view.top, "Rows in the table")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
@@ -205,7 +207,7 @@ Action DeclareCompare(CLI::App& command) {
 --a-python and --b-python take the runtime from a virtual environment.
 
 Examples:
-  opmeter compare model.onnx model_int8.onnx --inputs samples/
+  opmeter compare model.onnx model_int8.onnx --inputs samples/ --layers
   opmeter compare model.onnx --a-threads 1 --b-threads 4 --metric p99
   opmeter compare model.onnx --a-python old/.venv --b-python new/.venv
   opmeter compare old.onnx new.onnx --fail-if-slower 3% --markdown

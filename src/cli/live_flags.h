@@ -5,7 +5,7 @@
 
 namespace opmeter::cli {
 
-// The flags that `compare` and `tune` share.
+// The flags that `compare`, `tune` and `optimize` share.
 class LiveFlags {
  public:
   void Declare(CLI::App& command, double default_seconds);

@@ -36,6 +36,7 @@ Result<Exit> Main(int argc, char** argv) {
   opmeter run model.onnx
   opmeter show onnxruntime_profile.json --model model.onnx
   opmeter compare model.onnx model_int8.onnx
+  opmeter optimize model.onnx -o fast.onnx
   opmeter record -o recordings -- python app.py
   opmeter run --help)");
   const std::map<std::string, Action> actions = {
@@ -44,6 +45,7 @@ Result<Exit> Main(int argc, char** argv) {
       {"compare", DeclareCompare(*app.add_subcommand("compare"))},
       {"export", DeclareExport(*app.add_subcommand("export"))},
       {"tune", DeclareTune(*app.add_subcommand("tune"))},
+      {"optimize", DeclareOptimize(*app.add_subcommand("optimize"))},
       {"record", DeclareRecord(*app.add_subcommand("record"))},
       {"serve", DeclareServe(*app.add_subcommand("serve"))},
       {"doctor", DeclareDoctor(*app.add_subcommand("doctor"))}};
@@ -57,7 +59,8 @@ Result<Exit> Main(int argc, char** argv) {
   }
   if (app.get_subcommands().empty())
     return BadInput(
-        "give a command: run, show, compare, export, tune, record, serve or doctor (see --help)");
+        "give a command: run, show, compare, export, tune, optimize, record, serve or doctor "
+        "(see --help)");
   const std::string name = app.get_subcommands().front()->get_name();
   // These two take signals themselves.
   if (name != "record" && name != "serve") CleanUpOnSignals();

@@ -2,7 +2,6 @@
 
 #include <fstream>
 #include <map>
-#include <set>
 
 #include "cli/console.h"
 #include "cli/flag_values.h"

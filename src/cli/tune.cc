@@ -30,7 +30,8 @@ Result<Tuning> TuneWithProgress(const TuneFlags& flags) {
     request.metric = Metric::kMean;
     request.callers = flags.live.callers.value_or(request.worker.target->machine().cores);
   }
-  return Tune(config, request);
+  OPMETER_ASSIGN(Workload workload, MakeWorkload(request.workload, config.model));
+  return Tune(config, std::move(workload), request);
 }
 
 Status TuneModel(const TuneFlags& flags) {

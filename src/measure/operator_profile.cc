@@ -24,13 +24,14 @@ Result<ProfiledWorker> Open(const Setup& setup, const agent::Load& load) {
   return worker;
 }
 
-struct Attempt {
+struct ProfiledOnce {
   ProfiledWorker worker;
   Profile profile;
 };
 
-Result<Attempt> ProfileOnce(const Setup& setup, std::span<const std::vector<Tensor>> cases,
-                            Measurement measurement, const std::function<void(double)>& progress) {
+Result<ProfiledOnce> ProfileOnce(const Setup& setup, std::span<const std::vector<Tensor>> cases,
+                                 Measurement measurement,
+                                 const std::function<void(double)>& progress) {
   const bool is_long = setup.config().decoder && Median(measurement.latencies) > kLongStep;
   const Effort effort = {2s, is_long ? 1U : 3U, 200};
   progress(0);
@@ -44,7 +45,7 @@ Result<Attempt> ProfileOnce(const Setup& setup, std::span<const std::vector<Tens
            std::move(sample.cases[i].reference_latencies)};
   }
   sample.profile.measurement = std::move(measurement);
-  return Attempt{std::move(profiled), std::move(sample.profile)};
+  return ProfiledOnce{std::move(profiled), std::move(sample.profile)};
 }
 
 }  // namespace
@@ -87,12 +88,12 @@ Result<Profile> ProfileOperators(const Setup& setup, std::span<const Inputs> cas
   const auto attempt = [&](const char* stage) {
     return ProfileOnce(setup, tensors, measurement, [&](double done) { progress(stage, done); });
   };
-  OPMETER_ASSIGN(Attempt first, attempt("profiling operators"));
-  std::optional<Attempt> last(std::move(first));
+  OPMETER_ASSIGN(ProfiledOnce first, attempt("profiling operators"));
+  std::optional<ProfiledOnce> last(std::move(first));
   Profile profile = std::move(last->profile);
   if (const double disturbance = DisturbanceOf(profile); disturbance > kMostDisturbance) {
     last.reset();
-    OPMETER_ASSIGN(Attempt second, attempt("profiling again"));
+    OPMETER_ASSIGN(ProfiledOnce second, attempt("profiling again"));
     last.emplace(std::move(second));
     if (DisturbanceOf(last->profile) < disturbance) profile = std::move(last->profile);
   }

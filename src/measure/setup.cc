@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "base/privacy.h"
+#include "core/graph/source_graph.h"
+#include "core/io/file.h"
+#include "core/io/temp_dir.h"
 #include "formats/formats.h"
 #include "runtimes/model_file.h"
 #include "runtimes/option_table.h"
@@ -27,6 +30,20 @@ void MakePathsAbsolute(const RuntimeInfo& runtime, Options& options) {
   }
 }
 
+// For each --output-name that is an inner tensor.
+Status TapWantedOutputs(Setup& setup) {
+  const std::vector<std::string> wanted = setup.options().Texts(kOutputName);
+  if (wanted.empty() || setup.driver->tapper == nullptr) return {};
+  const Result<const Graph*> graph = setup.driver->tapper->graph(setup.model, setup.options());
+  if (!graph.ok()) return {};
+  const link::SourceGraph source(**graph, nullptr);
+  std::vector<Tap> taps;
+  for (const std::string& name : wanted) {
+    if (source.Producer(name) && !source.IsOutput(name)) taps.push_back({name});
+  }
+  return taps.empty() ? Status() : AddTaps(taps, setup).status();
+}
+
 Status Complete(Setup& setup) {
   Target& target = *setup.worker.target;
   SessionConfig& config = setup.load.config;
@@ -44,7 +61,12 @@ Status Complete(Setup& setup) {
   }
   OPMETER_TRY(setup.driver->prepare(config, setup.model, setup.location, setup.warnings)
                   .WithContext(config.model));
-  if (target.is_local()) return {};
+  if (const auto scales = setup.driver->models.scales; scales != nullptr) {
+    OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(config.model));
+    setup.scales = scales(file.bytes(), options);
+  }
+  OPMETER_TRY(TapWantedOutputs(setup).WithContext(config.model));
+  if (target.is_local() || setup.load.stored) return {};
   std::vector<std::string> parts = setup.model.external_files;
   if (const ModelReader& models = setup.driver->models;
       std::filesystem::is_directory(config.model)) {
@@ -103,6 +125,17 @@ Result<Setup> Prepare(SessionConfig config, WorkerOptions options, Stepping step
   OPMETER_ASSIGN(Setup partner, PrepareFile(std::move(config), std::move(options), stepping));
   setup.partner = std::make_shared<Setup>(std::move(partner));
   return setup;
+}
+
+Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup) {
+  OPMETER_ASSIGN(const TempDir folder, TempDir::Create());
+  const std::filesystem::path copy = folder.path() / "tapped";
+  OPMETER_ASSIGN(TappedModel tapped,
+                 setup.driver->tapper->write(setup.config().model, setup.options(), taps, copy));
+  OPMETER_ASSIGN(setup.load.stored, setup.worker.target->SendModel(copy, tapped.parts));
+  setup.scales = tapped.scales;
+  if (setup.load.cache != 0) setup.load.cache = setup.worker.target->NewCache();
+  return tapped;
 }
 
 Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load) {

@@ -21,6 +21,7 @@ struct Setup {
   std::vector<Setting>
       flags;  // The flags that give the user's options, without their leading "--".
   std::shared_ptr<const Setup> partner;  // Where a decoder's other phase is in another file.
+  Scales scales;
 
   // Of a decoder. Null if neither this file nor its partner has that phase.
   const Setup* Of(Phase phase) const;
@@ -40,6 +41,9 @@ struct Setup {
 // Reads the model, finds its runtime on the target, and sends the model there if it must. Errors
 // name the model. The session of a decoder that steps takes the inputs in runtimes/steps.h.
 Result<Setup> Prepare(SessionConfig config, WorkerOptions options, Stepping stepping);
+
+// Makes the set-up load a copy of its model that has these taps.
+Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup);
 
 struct LoadedWorker {
   Worker worker;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/split.hpp>
 
 #include "report/headline.h"
 #include "report/text.h"
@@ -14,10 +13,8 @@ namespace {
 
 constexpr std::size_t kFindingIndent = 14;
 
-std::string Paragraph(std::string_view label, const std::string& text, const Style& style) {
-  std::vector<std::string> words;
-  boost::split(words, Printable(text), [](char one) { return one == ' '; });
-  return Wrap(fmt::format("{:>{}} ", label, kFindingIndent - 1), words, " ", style.width, SIZE_MAX);
+std::string Indented(std::string_view label, const std::string& text, const Style& style) {
+  return Paragraph(fmt::format("{:>{}} ", label, kFindingIndent - 1), text, style.width, SIZE_MAX);
 }
 
 // It can be pasted, so no word is cut, and a flag stays beside its value.
@@ -26,7 +23,7 @@ std::string Command(const std::vector<std::string>& words, const Style& style) {
   std::string line(kFindingIndent - 1, ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string item = ShellWord(words[i]);
-    if (item.starts_with("--") && i + 1 < words.size()) item += " " + ShellWord(words[++i]);
+    if (item.starts_with('-') && i + 1 < words.size()) item += " " + ShellWord(words[++i]);
     item = " " + Printable(item);
     if (i > 0 && Width(line + item + " \\") > style.width)
       text +=
@@ -55,14 +52,14 @@ std::string RenderFindings(const Summary& summary, std::span<const Summary> earl
         finding.at_stake
             ? fmt::format("{:>7} {:>5}", FormatTime(*finding.at_stake), FormatShare(finding.share))
             : "-     -";
-    text += Paragraph(stake, finding.message + ".", style) +
-            style.Dim(Paragraph("→", finding.next_step, style));
+    text += Indented(stake, finding.message + ".", style) +
+            style.Dim(Indented("→", finding.next_step, style));
     if (!finding.command.empty()) text += Command(finding.command, style);
   }
   if (all.size() <= kMost) return text;
   std::vector<std::string> codes;
   for (const Finding& finding : all.subspan(kMost)) codes.push_back(finding.code);
-  return text + style.Dim(Paragraph(
+  return text + style.Dim(Indented(
                     "also", fmt::format("{}; --html and --json have them", fmt::join(codes, ", ")),
                     style));
 }

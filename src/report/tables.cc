@@ -24,7 +24,7 @@ constexpr std::array kHeadings = {
 
 std::string_view Heading(Grouping by) { return kHeadings[static_cast<std::size_t>(by)]; }
 
-std::string Bar(double fraction) {
+std::string ShareBar(double fraction) {
   constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   const auto eighths =
       static_cast<std::size_t>(std::lround(std::clamp(fraction, 0.0, 1.0) * kBarWidth * 8));
@@ -159,20 +159,20 @@ std::string RenderTable(const Summary& summary, const Breakdown& table, const St
   const std::string heading = figures(summary.device ? "host" : "time", "device", "share");
   const std::size_t width = style.width - heading.size() - kBarWidth - 1;
   const std::vector<std::string> labels = LabelsOf(summary, table, width);
-  std::string text = style.Dim(heading + Bar(0) + " " + labels[0]) + "\n";
+  std::string text = style.Dim(heading + ShareBar(0) + " " + labels[0]) + "\n";
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Group& row = table.rows[i];
     const double length = row.share > 0 ? row.share / table.rows.front().share : 0;
-    text += figures_of(row) + style.Accent(Bar(length)) + " " + labels[i + 1] + "\n";
+    text += figures_of(row) + style.Accent(ShareBar(length)) + " " + labels[i + 1] + "\n";
   }
   if (const Group& others = table.others; others.operators > 0) {
-    text += style.Dim(figures_of(others) + Bar(0) + " " +
+    text += style.Dim(figures_of(others) + ShareBar(0) + " " +
                       FormatCount(others.operators, "more operator")) +
             "\n";
   }
   if (summary.unattributed) {
     const std::string share = device_leads ? "" : FormatShare(summary.unattributed_share);
-    text += style.Dim(figures(FormatTime(*summary.unattributed), "", share) + Bar(0) +
+    text += style.Dim(figures(FormatTime(*summary.unattributed), "", share) + ShareBar(0) +
                       " unattributed") +
             "\n";
   }

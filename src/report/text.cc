@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <ranges>
 
 namespace opmeter {
@@ -134,6 +135,13 @@ std::string Wrap(std::string_view label, const std::vector<std::string>& items,
     lines.back() = KeepStart(items[i], space_on(lines.size()));
   }
   return fmt::format("{}{}\n", label, fmt::join(lines, "\n" + std::string(Width(label), ' ')));
+}
+
+std::string Paragraph(std::string_view label, std::string_view text, std::size_t width,
+                      std::size_t most_lines) {
+  std::vector<std::string> words;
+  boost::split(words, Printable(text), [](char one) { return one == ' '; });
+  return Wrap(label, words, " ", width, most_lines);
 }
 
 }  // namespace opmeter

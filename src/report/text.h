@@ -28,4 +28,8 @@ std::string Padded(std::string_view text, std::size_t width);
 std::string Wrap(std::string_view label, const std::vector<std::string>& items,
                  std::string_view separator, std::size_t width, std::size_t most_lines);
 
+// The same for the words of a text, which it makes printable.
+std::string Paragraph(std::string_view label, std::string_view text, std::size_t width,
+                      std::size_t most_lines);
+
 }  // namespace opmeter

@@ -11,6 +11,8 @@
 #include "core/profile/profile.h"
 #include "core/tensor/scale.h"
 #include "runtimes/session.h"
+#include "runtimes/taps.h"
+#include "runtimes/workshop.h"
 
 namespace opmeter {
 
@@ -84,6 +86,9 @@ struct Driver {
   std::string_view recorded;  // Which programs `record` sees it in, as a message says that.
   std::span<const OwnTable> tables;
   bool only_generates = false;  // Its sessions take only the inputs in runtimes/steps.h.
+  const Tapper* tapper = nullptr;
+  Result<std::unique_ptr<Workshop>> (*open_workshop)(const std::filesystem::path& path,
+                                                     const Model& model) = nullptr;
 };
 
 // In the order of table.def.

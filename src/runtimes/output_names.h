@@ -14,8 +14,10 @@ inline Status CheckOutputNames(const std::vector<std::string>& wanted,
                                const std::vector<std::string>& outputs) {
   for (const std::string& name : wanted) {
     if (std::ranges::find(outputs, name) != outputs.end()) continue;
-    return BadInput(fmt::format("--output-name {}: the model's outputs are {}", name,
-                                fmt::join(outputs, ", ")));
+    return BadInput(
+        fmt::format("--output-name {}: no node of the main graph makes that tensor, and the "
+                    "model's outputs are {}",
+                    name, fmt::join(outputs, ", ")));
   }
   return {};
 }

@@ -225,6 +225,7 @@ export interface Compared {
   gate: string | null;
   figures: [label: string, a: string, b: string][];
   outputs: string[];
+  layers: [lost: string, ratio: string, time: string, node: string][];
   mix: string[];
   exclude: string | null;
   steps: number[];
@@ -232,7 +233,17 @@ export interface Compared {
   unlisted: { groups: number; delta: number };
 }
 
+export interface Optimisation {
+  title: string;
+  conclusion: string;
+  steps: { name: string; ratios: string[]; kept: boolean; notes: string[] }[];
+  outcome: [label: string, items: string[]][];
+  code: string[];
+  warnings: Warning[];
+}
+
 export interface Report {
+  optimisation: Optimisation | null;
   comparisons: Compared[];
   profiles: Profile[];
   more_profiles: number;

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { Steps } from "./compare/steps";
 import { ComparisonView } from "./compare/view";
 import type { Profile, Report } from "./data";
 import { count, known, number, time } from "./format";
@@ -114,10 +115,10 @@ function Tabs({ report: { comparisons, profiles, more_profiles }, shown, show }:
 
 export function Page({ report }: { report: Report }) {
   const [shown, show] = useState(0);
-  const { comparisons, profiles, processes } = report;
+  const { comparisons, profiles, processes, optimisation } = report;
   const compared = comparisons[shown];
   const profile = profiles[shown - comparisons.length];
-  const title = compared ? compared.sides.map((side) => side.title).join(" → ") : profile?.title;
+  const title = compared ? compared.sides.map((side) => side.title).join(" → ") : (profile ?? optimisation)?.title;
   useLayoutEffect(() => {
     document.title = title ? `${title} · opmeter` : "opmeter";
   }, [title]);
@@ -127,6 +128,7 @@ export function Page({ report }: { report: Report }) {
       <Printed lines={processes} />
     </Section>
   );
+  const steps = optimisation && <Steps optimisation={optimisation} />;
   const choice = { report, shown, show };
   return (
     <>
@@ -141,12 +143,12 @@ export function Page({ report }: { report: Report }) {
         profiles.length + report.more_profiles > 1 && <Profiles {...choice} />
       )}
       {compared ? (
-        <ComparisonView key={shown} compared={compared} />
+        <ComparisonView key={shown} compared={compared}>{steps}</ComparisonView>
       ) : profile ? (
         <ProfileView key={shown} profile={profile} processes={profile.side ? null : recorded} />
       ) : (
         <main>
-          <h1>No model was recorded</h1>
+          {steps ?? <h1>No model was recorded</h1>}
           {recorded}
         </main>
       )}

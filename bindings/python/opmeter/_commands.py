@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._results import Comparison, Profile, Tuning
+from ._results import Comparison, Optimisation, Profile, Tuning
 
 COMMAND = str(Path(__file__).with_name("bin") / "opmeter")
 AnyPath = str | os.PathLike[str]
@@ -55,13 +56,17 @@ def _execute(command: str, paths: list[AnyPath], flags: Mapping[str, Any]) -> An
             "--",
             *paths,
         ]
-        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        # Its tools are in this interpreter's environment, wherever the package is.
+        environment = {"OPMETER_PYTHON": sys.executable} | os.environ
+        with subprocess.Popen(
+            words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment
+        ) as process:
             try:
                 output, errors = process.communicate()
             except BaseException:
                 # A notebook interrupts this process alone. The command removes its files first.
                 process.send_signal(signal.SIGTERM)
-                process.wait()
+                process.communicate()
                 raise
     # A gate that fails, or is unsure, still gives its result.
     if process.returncode not in (0, 1, 3):
@@ -86,6 +91,11 @@ def tune(model: AnyPath, **flags: Any) -> Tuning:
     """Finds the fastest settings. `--for` is `aim`."""
     flags["for"] = flags.pop("aim", None)
     return Tuning(_execute("tune", [model], flags))
+
+
+def optimize(model: AnyPath, output: AnyPath, **flags: Any) -> Optimisation:
+    """Writes a faster model, as in `optimize("m.onnx", "out.onnx", min_agreement="99%", ...)`."""
+    return Optimisation(_execute("optimize", [model], {"output": output, **flags}))
 
 
 def load(path: AnyPath, *more: AnyPath, warmup: int | None = None) -> Profile:

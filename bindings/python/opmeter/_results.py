@@ -157,3 +157,12 @@ class Tuning(Result):
     def _headline(self) -> str:
         flags = self["winner"]["flags"] if self["winner"] else "no change was shown to be faster"
         return f"{_name(self['source'])}: {flags}"
+
+
+class Optimisation(Result):
+    _ROWS, _SHOWN = "steps", ("name", "value", "ratio", "kept")
+
+    def _headline(self) -> str:
+        if self["written"] is None:
+            return f"{_name(self['source'])}: nothing was written"
+        return f"{self['written']} over {_name(self['source'])} is {self['ratio']['estimate']:.3f}"

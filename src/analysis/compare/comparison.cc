@@ -48,6 +48,14 @@ void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comp
                    FewestRuns(comparison.metric), fewest, remedy)});
 }
 
+Gate CheckGate(const Comparison& comparison, double most) {
+  const bool is_partial =
+      std::ranges::count(comparison.warnings, "unpaired_model", &Warning::code) > 0;
+  return Worse(CheckGate(comparison.ratio, most), is_partial ? Gate::kUnsure : Gate::kPassed);
+}
+
+Gate Worse(Gate a, Gate b) { return a == Gate::kPassed || b == Gate::kFailed ? b : a; }
+
 std::vector<Change> FindChanges(const Source& a, const Source& b) {
   std::vector<Change> changes;
   for (const std::size_t side : {0, 1}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -79,6 +80,20 @@ struct OutputComparison {
   bool generated = false;  // At least one input was made up.
 };
 
+// The nodes between one tensor that both models keep and those before it.
+struct LayerError {
+  std::string node;  // The one with the most weights, or else the last.
+  std::string tensor;
+  std::vector<std::string> nodes;  // All of them, in A.
+  double noise = 0;                // The power of B's error in the tensor, over that of A's values.
+  double own_noise = 0;            // The same, where B's layer is given A's inputs.
+  Both<Nanos> times{};
+
+  // By how much the layer lowers the signal-to-noise ratio of an input that has 40 dB, which is
+  // about what eight bits keep.
+  double lost_db() const { return 10 * std::log10(1 + own_noise * 1e4); }
+};
+
 struct ShapeChange {
   std::string shape;
   Both<double> shares{};  // Of each side's timed runs.
@@ -115,6 +130,7 @@ struct Comparison {
 
   std::optional<QuantisationAdvice> advice;
   std::optional<OutputComparison> outputs;
+  std::optional<std::vector<LayerError>> layer_errors;  // By falling own noise.
   std::optional<ShapeMix> mix;
   std::vector<Warning> warnings;
 };
@@ -133,6 +149,11 @@ void JudgePairs(const std::vector<PairedRuns>& pairs, Comparison& comparison);
 
 // Makes it inconclusive if a process had too few runs for its metric.
 void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comparison);
+
+// As CheckGate of its ratio, but never passed if a model or a phase is on one side only.
+Gate CheckGate(const Comparison& comparison, double most);
+// Failed is worse than unsure.
+Gate Worse(Gate a, Gate b);
 
 // The versions and settings that differ.
 std::vector<Change> FindChanges(const Source& a, const Source& b);

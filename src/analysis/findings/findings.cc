@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "analysis/findings/survey.h"
@@ -77,6 +78,24 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
   return words;
 }
 
+std::vector<std::string> Survey::Optimize(const std::vector<std::string>& flags,
+                                          bool has_other_inputs) const {
+  const std::filesystem::path model = summary.source.model;
+  if (!profile.is_measurement()) return {};
+  const auto safe = [](const std::string& path) {
+    return path.starts_with('-') ? "./" + path : path;
+  };
+  std::vector<std::string> words = {
+      "opmeter", "optimize", safe(model), "-o",
+      safe(model.stem().native() + "_fast" + model.extension().native())};
+  for (const auto& [name, value] : summary.source.flags) {
+    if (name != "output-name" && !(has_other_inputs && IsIn(" dim shape input ", name)))
+      words.insert(words.end(), {"--" + name, value});
+  }
+  words.insert(words.end(), flags.begin(), flags.end());
+  return words;
+}
+
 void Survey::Add(Finding finding, const Selection& selection) {
   finding.at_stake = selection.time;
   finding.share = selection.share;
@@ -107,6 +126,7 @@ void AddFindings(const Profile& profile, Summary& summary) {
       (!summary.profiler || summary.profiler->sampled_share.value_or(1) >= 0.5)) {
     LookAtBackends(survey);
     LookAtOperators(survey);
+    LookAtRewrites(survey);
     LookAtDecoder(survey);
   }
   // Operators that overlap, or were timed in slower runs, can add up to more than a run.

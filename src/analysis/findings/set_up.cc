@@ -36,7 +36,8 @@ void LookAtInitializers(Survey& survey) {
                    "fold or fuse them",
                    count),
        "Unless you feed those weights, remove them from `graph.input`, or export with "
-       "keep_initializers_as_inputs=False."});
+       "keep_initializers_as_inputs=False.",
+       survey.Optimize({})});
 }
 
 void LookAtInstructions(Survey& survey) {

@@ -49,6 +49,11 @@ class Survey {
   std::vector<std::string> Compare(const std::vector<std::string>& change,
                                    std::string_view a_only = "") const;
 
+  // The command that optimises the model in that set-up. With `has_other_inputs`, these flags take
+  // the place of those that chose the workload.
+  std::vector<std::string> Optimize(const std::vector<std::string>& flags,
+                                    bool has_other_inputs = false) const;
+
   // The selection's time is at stake.
   void Add(Finding finding, const Selection& selection);
   // So much of the mean latency is.
@@ -64,6 +69,7 @@ void LookAtTail(Survey& survey);
 void LookAtSetUp(Survey& survey);
 void LookAtBackends(Survey& survey);
 void LookAtOperators(Survey& survey);
+void LookAtRewrites(Survey& survey);
 void LookAtDecoder(Survey& survey);
 
 }  // namespace opmeter::findings

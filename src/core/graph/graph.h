@@ -38,6 +38,7 @@ struct Node {
   Window window;
   std::int64_t accuracy_level = 0;  // Of a MatMulNBits.
   std::uint32_t flow = 0;           // See NumberByFlow.
+  std::string pattern;              // See SourceNode.
 };
 
 struct TensorFacts {
@@ -45,6 +46,7 @@ struct TensorFacts {
   Shape shape;                          // A free size is -1.
   std::string alias;                    // Of an input, the name by which it is fed.
   std::optional<std::int64_t> largest;  // Of a small constant of 32-bit integers' range.
+  int number = 0;                       // Its place in a TFLite subgraph.
 };
 
 // What an ONNX file says of an input, beyond what the runtime tells.
@@ -73,6 +75,7 @@ struct Signature {
   std::string name;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
+  std::uint32_t function = 0;  // Its place in Model::functions, where the model has those.
 };
 
 struct Model {

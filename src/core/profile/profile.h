@@ -81,6 +81,7 @@ struct SourceNode {
   // Of a convolution or matrix product, in ONNX's layout. Empty if it has none, or that is unknown.
   std::vector<std::int64_t> weights;
   bool has_quantised_weights = false;
+  std::string pattern;  // The name of a rewrite of `optimize` that would replace it, or empty.
 
   // Its name, after its module path where an exporter only numbered it.
   std::string Label() const {
@@ -296,5 +297,12 @@ struct Profile {
   bool is_recording() const { return kind() == ProfileKind::kRecording; }
   bool is_measurement() const { return kind() == ProfileKind::kMeasurement; }
 };
+
+// The rewrite that would replace the operator. Empty if there is none, or the runtime has fused it.
+inline std::string_view PatternOf(const Profile& profile, const Operator& op) {
+  if (op.source_nodes.empty()) return {};
+  const SourceNode& main = profile.source_nodes[op.source_nodes[0]];
+  return main.type == op.type ? main.pattern : std::string_view();
+}
 
 }  // namespace opmeter

@@ -70,6 +70,7 @@ struct Traits {
   bool names_nodes_by_output = false;  // A node with no name is given that of its first output.
   bool has_quantiser = false;          // The advice on nodes to exclude is for this tool's.
   bool profiler_slows_calls = false;   // It adds to each call's time, and not only to the run's.
+  std::string_view optimized_files;    // The extension of the models that `opmeter optimize` takes.
   OptimisationSetting optimisation;
   GenerationAdvice generation;
 

@@ -17,12 +17,42 @@ Shape Squeezed(Shape shape) {
   return shape;
 }
 
+// A sum's rounding error follows the size of its terms, and not that of its result. So a small
+// element may be off by as much as a usual one. A few huge elements, such as a mask's, excuse none.
+bool DifferByRounding(const Tensor& a, const Tensor& b) {
+  if (a.type == b.type && a.bytes == b.bytes) return true;
+  const auto tolerance_of = [](ElementType type) {
+    using enum ElementType;
+    return type == kBfloat16 ? 5e-2 : type == kFloat16 ? 1e-2 : IsFloat(type) ? 1e-4 : 0;
+  };
+  const double tolerance = std::min(tolerance_of(a.type), tolerance_of(b.type));
+  std::vector<double> sizes;
+  for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
+    if (const double x = std::abs(GetElement(a, i)); std::isfinite(x) && x > 0) sizes.push_back(x);
+  }
+  double usual = 0;
+  if (!sizes.empty()) {
+    const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+    std::ranges::nth_element(sizes, middle);
+    constexpr double kOfMask = 1e4;
+    usual = std::max(*middle < kOfMask ? *middle : 0, std::min(std::ranges::max(sizes), 1.0));
+  }
+  for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
+    const double x = GetElement(a, i);
+    if (std::abs(x - GetElement(b, i)) > tolerance * (std::abs(x) + usual)) return false;
+  }
+  return true;
+}
+
 void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
+  difference.is_rounding = difference.is_rounding && DifferByRounding(a, b);
+  difference.noise.Add(a, b);
+  AddAgreement(a, b, difference.agreement);
   double product = 0;
   double a_squared = 0;
   double b_squared = 0;
   bool has_numbers = CountOf(a) == 0;
-  for (std::size_t i = 0; i < CountOf(a); ++i) {
+  for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
     const double x = GetElement(a, i);
     const double y = GetElement(b, i);
     if (!std::isfinite(x) || !std::isfinite(y)) {
@@ -92,17 +122,24 @@ std::vector<double> LogProbabilities(const Tensor& logits) {
 
 }  // namespace
 
-void NextTokens::Add(const Tensor& a, const Tensor& b) {
+double Divergence(const Tensor& a, const Tensor& b) {
   const std::vector<double> p = LogProbabilities(a);
   const std::vector<double> q = LogProbabilities(b);
   double divergence = 0;
   for (std::size_t i = 0; i < p.size(); ++i) {
     if (std::isfinite(p[i])) divergence += std::exp(p[i]) * (p[i] - q[i]);
   }
-  positions_ += 1;
-  divergences_ += std::max(divergence, 0.0);
-  if (std::ranges::max_element(p) - p.begin() == std::ranges::max_element(q) - q.begin())
-    agreed_ += 1;
+  return std::max(divergence, 0.0);
+}
+
+void Noise::Add(const Tensor& a, const Tensor& b) {
+  for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
+    const double x = GetElement(a, i);
+    const double y = GetElement(b, i);
+    if (!std::isfinite(x) || !std::isfinite(y)) continue;
+    signal += x * x;
+    error += (x - y) * (x - y);
+  }
 }
 
 std::optional<Tensor> WithChannelsMoved(const Tensor& tensor, const Shape& shape) {
@@ -138,6 +175,13 @@ void OutputDifferences::Add(const std::vector<Tensor>& a, const std::vector<Tens
   for (const Tensor& tensor : b) {
     if (Counterpart(tensor, b, a) == nullptr) Note(only_b, tensor.name);
   }
+}
+
+bool OutputDifferences::AreEqual() const {
+  return !shared.empty() && only_a.empty() && only_b.empty() &&
+         std::ranges::all_of(shared, [](const OutputDifference& one) {
+           return one.problem.empty() && one.is_rounding;
+         });
 }
 
 }  // namespace opmeter

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/tensor/agreement.h"
 #include "core/tensor/tensor.h"
 
 namespace opmeter {
@@ -12,20 +14,17 @@ namespace opmeter {
 // it this shape.
 std::optional<Tensor> WithChannelsMoved(const Tensor& tensor, const Shape& shape);
 
-// How alike two decoders' choices of the next token are, over some positions.
-class NextTokens {
- public:
-  // The logits at one position, of one shape.
+// The Kullback-Leibler divergence of B's probabilities from A's, in nats, for logits of one shape.
+double Divergence(const Tensor& a, const Tensor& b);
+
+// Sums of squares, over the elements that are finite on both sides.
+struct Noise {
+  double signal = 0;  // Of A's values.
+  double error = 0;   // Of the differences.
+
+  // The two have one number of elements.
   void Add(const Tensor& a, const Tensor& b);
-
-  double agreement() const { return agreed_ / positions_; }
-  // The mean Kullback-Leibler divergence of B's probabilities from A's, in nats.
-  double divergence() const { return divergences_ / positions_; }
-
- private:
-  double positions_ = 0;
-  double agreed_ = 0;
-  double divergences_ = 0;
+  double share() const { return error == 0 ? 0 : error / std::max(signal, error * 1e-30); }
 };
 
 // Over every sample.
@@ -34,7 +33,10 @@ struct OutputDifference {
   std::string problem;  // Why there are no figures, such as "shapes 1x10 and 1x12".
   double largest_error = 0;
   double least_cosine = 1;
-  std::optional<NextTokens> next_tokens;
+  Noise noise;
+  bool is_rounding = true;  // No difference is larger than floating-point rounding explains.
+  std::optional<Agreement> agreement;  // For class scores, and for labels.
+  std::optional<double> divergence;    // Of a decoder's next token: the mean over a text.
 };
 
 struct OutputDifferences {
@@ -45,6 +47,9 @@ struct OutputDifferences {
   // One sample's. Outputs are paired by name. Those that are left are paired where only one on each
   // side has their number of elements, as converters rename them.
   void Add(const std::vector<Tensor>& a, const std::vector<Tensor>& b);
+
+  // Whether both sides have the same outputs, which differ by no more than rounding.
+  bool AreEqual() const;
 };
 
 }  // namespace opmeter

@@ -30,4 +30,14 @@ Tensor Quantised(const Tensor& tensor, Scale scale, ElementType type) {
   });
 }
 
+Tensor Converted(const Tensor& tensor, ElementType type) {
+  return tensor.type == type ? tensor : Mapped(tensor, type, [](double value) { return value; });
+}
+
+Tensor AsNumbers(const Tensor& tensor, const std::map<std::string, Scale>& scales) {
+  const auto scale = scales.find(tensor.name);
+  return scale == scales.end() || !IsInteger(tensor.type) ? tensor
+                                                          : Dequantised(tensor, scale->second);
+}
+
 }  // namespace opmeter

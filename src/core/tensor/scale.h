@@ -23,4 +23,10 @@ struct Scales {
 Tensor Dequantised(const Tensor& tensor, Scale scale);
 Tensor Quantised(const Tensor& tensor, Scale scale, ElementType type);
 
+// To another type of float.
+Tensor Converted(const Tensor& tensor, ElementType type);
+
+// Dequantised if it is of integers and has a scale, and otherwise as it is.
+Tensor AsNumbers(const Tensor& tensor, const std::map<std::string, Scale>& scales);
+
 }  // namespace opmeter

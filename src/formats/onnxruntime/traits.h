@@ -19,6 +19,7 @@ inline constexpr Traits kTraits = {
     .names_nodes_by_output = true,
     .has_quantiser = true,
     .profiler_slows_calls = true,
+    .optimized_files = ".onnx",
     .optimisation = {"opt-level", "all", "extended"},
     .generation =
         {.to_quantise_output =

@@ -216,7 +216,8 @@ Status AddRows(const stored::Rows& from, Profile& profile) {
                               {row.outputs().begin(), row.outputs().end()},
                               row.flow(),
                               {row.weights().begin(), row.weights().end()},
-                              row.has_quantised_weights()});
+                              row.has_quantised_weights(),
+                              row.pattern()});
   }
   for (const stored::Operator& row : from.operators()) profile.operators.Add(Load(row));
   for (const std::string& row : from.shapes()) profile.shapes.Add(row);

@@ -171,6 +171,7 @@ void Store(std::span<const SourceNode> nodes, stored::Rows& to) {
     row.set_flow(node.flow);
     row.mutable_weights()->Add(node.weights.begin(), node.weights.end());
     row.set_has_quantised_weights(node.has_quantised_weights);
+    row.set_pattern(node.pattern);
   }
 }
 

@@ -7,19 +7,12 @@
 
 #include "analysis/statistics.h"
 #include "base/os_control_group.h"
-#include "core/io/file.h"
 #include "measure/first_run.h"
 
 namespace opmeter {
 namespace {
 
 using namespace std::chrono_literals;
-
-Tensor AsNumbers(const Tensor& tensor, const std::map<std::string, Scale>& scales) {
-  const auto scale = scales.find(tensor.name);
-  return scale == scales.end() || !IsInteger(tensor.type) ? tensor
-                                                          : Dequantised(tensor, scale->second);
-}
 
 std::optional<Tensor> Fitted(Tensor tensor, const TensorSpec& spec,
                              const std::map<std::string, Scale>& scales) {
@@ -55,7 +48,7 @@ InputRequest Follow(const Inputs& leader, const Scales& its_scales, const Conten
       const bool is_free = std::ranges::count(specs, tensor.name, &TensorSpec::name) == 0;
       if (has_namesake ? tensor.name != spec.name : !is_free) continue;
       if (std::optional<Tensor> fitted =
-              Fitted(AsNumbers(tensor, its_scales.inputs), spec, side.scales.inputs))
+              Fitted(AsNumbers(tensor, its_scales.inputs), spec, side.setup->scales.inputs))
         found.push_back({spec.name, leader.facts[i].values, std::move(fitted)});
     }
     if (found.size() == 1) request.files.push_back(std::move(found[0]));
@@ -71,10 +64,6 @@ Status Try(Contender& side, auto request_for) {
   const Nanos start = Now();
   OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.load));
   side.loaded = worker.loaded;
-  if (const auto scales = setup.driver->models.scales; scales != nullptr) {
-    OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(setup.config().model));
-    side.scales = scales(file.bytes(), setup.options());
-  }
   const std::uint64_t room = os::AvailableMemory() / 8;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < samples; ++i) {
@@ -83,7 +72,7 @@ Status Try(Contender& side, auto request_for) {
     if (i == 0) side.start_up = Now() - start;
     OPMETER_ASSIGN(side.outputs.emplace_back(),
                    ComputeOutputs(worker.worker, inputs.tensors, inputs.warnings));
-    for (Tensor& output : side.outputs.back()) output = AsNumbers(output, side.scales.outputs);
+    for (Tensor& output : side.outputs.back()) output = AsNumbers(output, setup.scales.outputs);
     for (const auto* tensors : {&inputs.tensors, &side.outputs.back()}) {
       for (const Tensor& tensor : *tensors) bytes += tensor.bytes.size();
     }
@@ -129,7 +118,7 @@ Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std
   if (leader.workload->step()) return Rehearse(setup, std::move(name), *leader.workload);
   Contender side{&setup, std::move(name), leader.workload};
   const auto request_for = [&](std::size_t i) {
-    InputRequest request = Follow(leader.samples[i], leader.scales, side);
+    InputRequest request = Follow(leader.samples[i], leader.setup->scales, side);
     side.shares_inputs &= request.files.size() ==
                           std::min(side.loaded.inputs.size(), leader.samples[i].tensors.size());
     return request;

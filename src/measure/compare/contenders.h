@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "analysis/compare/comparison.h"
-#include "core/tensor/scale.h"
 #include "measure/setup.h"
 #include "measure/workload/workload.h"
 
@@ -17,7 +16,6 @@ struct Contender {
   agent::Loaded loaded;
   std::vector<Inputs> samples;  // One for each case.
   std::size_t typical = 0;      // Half of the time goes to larger samples, and half to smaller.
-  Scales scales;
   std::vector<std::vector<Tensor>> outputs;  // Of each sample, as floats where they are quantised.
   std::vector<Nanos> latencies;              // Roughly, of each sample.
   Nanos latency{};                           // The typical sample's, for planning.

@@ -10,6 +10,7 @@
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
 #include "analysis/statistics.h"
+#include "measure/compare/layer_errors.h"
 #include "measure/compare/profiles.h"
 #include "measure/generation/phases.h"
 #include "measure/generation/text.h"
@@ -104,6 +105,28 @@ Nanos LeastTimeToCompare(const Both<const Contender*>& sides, const LiveRequest&
          std::max(LeastTimeToRace(sides, least_race), least_race.budget);
 }
 
+void AddLayerErrors(const Both<const Contender*>& sides,
+                    const Both<std::vector<Observed>>& processes, Comparison& comparison) {
+  constexpr std::size_t kMostSamples = 32;
+  const std::size_t count = sides[0]->samples.size();
+  const std::size_t used = std::min(count, kMostSamples);
+  std::vector<Both<std::vector<Tensor>>> samples;
+  for (std::size_t i = 0; i < used; ++i) {
+    const std::size_t place = i * count / used;
+    samples.push_back({sides[0]->samples[place].tensors, sides[1]->samples[place].tensors});
+  }
+  Result<std::vector<LayerError>> errors =
+      sides[1]->shares_inputs
+          ? MeasureLayers({sides[0]->setup, sides[1]->setup}, samples, {processes[0], processes[1]})
+          : BadInput("the two models take different inputs");
+  if (errors.ok()) {
+    comparison.layer_errors = *std::move(errors);
+  } else {
+    comparison.warnings.push_back(
+        {"no_layer_errors", fmt::format("--layers: {}", errors.status().message())});
+  }
+}
+
 // `spent` is the part of the budget that has gone on trying the sides.
 Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
                                      const LiveRequest& request, Nanos budget, Nanos spent,
@@ -126,17 +149,11 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
                                  .progress = stage("timing")}));
 
   Comparison comparison = JudgeRace(sides, race, request);
-  const bool is_of_mean = request.metric == Metric::kMean;
-  comparison.basis = is_of_mean ? "mean" : "median";
-  comparison.whole =
-      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, workload.cases.size() == 1);
-  ExplainPairs(processes, comparison);
-  AdviseOnQuantisation(sides[0]->setup->machine().has_int8_dot_products, comparison);
-  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
-  // These are of one worker's time alone, and the pairs' turns allow for both.
-  std::erase_if(comparison.warnings, [](const Warning& one) {
-    return one.code == "speed_changed" || one.code == "disturbed_profile";
-  });
+  AddOperators(sides, processes, comparison);
+  if (request.compares_layers) {
+    request.progress("comparing layers", 0);
+    AddLayerErrors(sides, processes, comparison);
+  }
   for (const std::size_t side : {0, 1}) {
     profiles[side].push_back(
         AsRunWould(std::move(processes[side][0].profile), *sides[side], race.alone[side]));
@@ -215,6 +232,10 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
     comparison.sides[side] = FactsOf(*sides[side], race.alone[side], warnings[side]);
     comparison.sides[side].judged = judged[side];
   }
+  const bool is_of_mean = request.metric == Metric::kMean;
+  comparison.basis = is_of_mean ? "mean" : "median";
+  comparison.whole =
+      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, sides[0]->samples.size() == 1);
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
   AddWarnings(warnings, comparison);
   if (std::optional<Warning> load = WarnOfLoad(sides, race, request.callers))
@@ -237,6 +258,17 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
     }
   }
   return comparison;
+}
+
+void AddOperators(const Both<const Contender*>& sides, const Both<std::vector<Observed>>& processes,
+                  Comparison& comparison) {
+  ExplainPairs(processes, comparison);
+  AdviseOnQuantisation(sides[0]->setup->machine().has_int8_dot_products, comparison);
+  AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
+  // These are of one worker's time alone, and the pairs' turns allow for both.
+  std::erase_if(comparison.warnings, [](const Warning& one) {
+    return one.code == "speed_changed" || one.code == "disturbed_profile";
+  });
 }
 
 Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,

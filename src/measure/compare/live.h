@@ -7,13 +7,14 @@
 
 namespace opmeter {
 
-// What `compare` and `tune` are both asked.
+// What `compare`, `tune` and `optimize` are asked.
 struct LiveRequest {
   WorkloadRequest workload;
   Metric metric{};
   std::uint32_t callers = 1;
   double threshold = kDefaultThreshold;
   Nanos budget{};
+  bool compares_layers = false;
   WorkerOptions worker;
   ProgressReport progress = [](std::string_view, double) {};
   std::function<void(std::string_view)> announce = [](std::string_view) {};
@@ -29,6 +30,9 @@ std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Rac
 // All of a comparison but its operators, and a decoder's outputs.
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request);
+// Adds the operators, from processes that were profiled in turns.
+void AddOperators(const Both<const Contender*>& sides, const Both<std::vector<Observed>>& processes,
+                  Comparison& comparison);
 // `first` are the sides of the first phase. It does nothing for other models.
 Status AddDecodersOutputs(const Both<const Setup*>& setups, const Both<const Contender*>& first,
                           const LiveRequest& request, Comparison& comparison);

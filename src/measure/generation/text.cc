@@ -133,7 +133,7 @@ Result<OutputComparison> CompareOnText(const Both<const Setup*>& sides,
   OPMETER_ASSIGN(LoadedWorker a, StartOnText(*sides[0], text).WithContext("A"));
   OPMETER_ASSIGN(LoadedWorker b, StartOnText(*sides[1], text).WithContext("B"));
   OutputComparison outputs;
-  NextTokens next;
+  double divergences = 0;
   for (const Nanos start = Now();
        outputs.samples < text.size() && (outputs.samples < kEnough || Now() - start < time);
        ++outputs.samples) {
@@ -142,10 +142,10 @@ Result<OutputComparison> CompareOnText(const Both<const Setup*>& sides,
     OPMETER_ASSIGN(const Tensor first, NextLogits(a.worker).WithContext("A"));
     OPMETER_ASSIGN(const Tensor second, NextLogits(b.worker).WithContext("B"));
     outputs.differences.Add({first}, {second});
-    if (outputs.differences.shared[0].problem.empty()) next.Add(first, second);
+    if (outputs.differences.shared[0].problem.empty()) divergences += Divergence(first, second);
   }
   if (OutputDifference& logits = outputs.differences.shared[0]; logits.problem.empty())
-    logits.next_tokens = next;
+    logits.divergence = divergences / static_cast<double>(outputs.samples);
   return outputs;
 }
 

@@ -19,18 +19,18 @@ constexpr double kSampleRate = 16000;
 // Without a table to go by, ids stay within a small vocabulary, and fit in any integer type.
 constexpr std::int64_t kSmallVocabulary = 100;
 
-struct Recipe {
+struct ValueRule {
   std::string description;
   // From an element's position, and a random number in [0, 1).
   std::function<double(std::size_t position, double random)> value;
   bool is_random = false;
 };
 
-Recipe Constant(double value) {
+ValueRule Constant(double value) {
   return {fmt::format("all {}", value), [value](std::size_t, double) { return value; }};
 }
 
-Recipe IntegersBelow(std::int64_t limit) {
+ValueRule IntegersBelow(std::int64_t limit) {
   return {fmt::format("random integers below {}", limit),
           [limit](std::size_t, double random) {
             return std::floor(random * static_cast<double>(limit));
@@ -50,8 +50,8 @@ Shape SizesOfImage(const TensorSpec& spec, const Shape& shape, const ValueFacts&
   return shape.back() == 2 ? Shape(height, height + 2) : Shape();
 }
 
-Recipe RecipeForData(const TensorSpec& spec, const Shape& shape, InputRole role,
-                     const ValueFacts& facts) {
+ValueRule RuleForData(const TensorSpec& spec, const Shape& shape, InputRole role,
+                      const ValueFacts& facts) {
   if (spec.type == ElementType::kBool) return Constant(0);
   if (const Shape sizes = SizesOfImage(spec, shape, facts); !sizes.empty()) {
     return {"the image's size", [sizes](std::size_t position, double) {
@@ -75,7 +75,7 @@ Recipe RecipeForData(const TensorSpec& spec, const Shape& shape, InputRole role,
   return role == InputRole::kTokens ? IntegersBelow(kSmallVocabulary) : Constant(1);
 }
 
-Recipe RecipeFor(const TensorSpec& spec, const Shape& shape, const ValueFacts& facts) {
+ValueRule RuleFor(const TensorSpec& spec, const Shape& shape, const ValueFacts& facts) {
   const InputRole role = RoleOf(spec);
   switch (role) {
     case InputRole::kMask:
@@ -103,7 +103,7 @@ Recipe RecipeFor(const TensorSpec& spec, const Shape& shape, const ValueFacts& f
     case InputRole::kTokens:
       break;
   }
-  return RecipeForData(spec, shape, role, facts);
+  return RuleForData(spec, shape, role, facts);
 }
 
 std::optional<double> ParseValue(std::string_view text) {
@@ -124,14 +124,14 @@ SourcedTensor GenerateInput(const TensorSpec& spec, const Shape& shape, const Va
     tensor.strings.assign(count, "some words");
     return {std::move(tensor), "fixed text"};
   }
-  Recipe recipe = RecipeFor(spec, shape, facts);
+  ValueRule rule = RuleFor(spec, shape, facts);
   // The standard fixes this engine's numbers, and not those of its distributions.
   std::mt19937_64 engine(facts.seed);
   tensor.bytes.resize(count * SizeOf(spec.type));
   for (std::size_t i = 0; i < count; ++i) {
-    SetElement(tensor, i, recipe.value(i, static_cast<double>(engine() >> 40) * 0x1p-24));
+    SetElement(tensor, i, rule.value(i, static_cast<double>(engine() >> 40) * 0x1p-24));
   }
-  return {std::move(tensor), std::move(recipe.description), recipe.is_random};
+  return {std::move(tensor), std::move(rule.description), rule.is_random};
 }
 
 std::int64_t CountValues(const TensorSpec& spec, std::string_view text) {

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxSamples = 1000;
+constexpr std::size_t kMaxSamples = 100'000;
 
 // One case for each file or folder in the folder, unless it is itself one set of ONNX's test data.
 Result<Workload> WorkloadOfSamples(const fs::path& folder, const InputRequest& common) {
@@ -61,6 +61,20 @@ Result<Workload> MakeWorkload(const WorkloadRequest& request, const fs::path& mo
   for (const auto& [name, size] : request.inputs.dimensions)
     workload.flags.push_back({"dim", fmt::format("{}={}", name, size)});
   workload.flags.insert(workload.flags.end(), request.flags.begin(), request.flags.end());
+  return workload;
+}
+
+Workload Thinned(Workload workload, std::size_t most) {
+  const std::size_t count = workload.cases.size();
+  // Recorded traffic has few cases, and each has its own weight or latency.
+  if (count <= most || std::ranges::any_of(workload.cases, [](const Case& one) {
+        return one.weight != 1 || one.expected != Case().expected;
+      }))
+    return workload;
+  std::vector<Case> cases;
+  for (std::size_t i = 0; i < most; ++i) cases.push_back(workload.cases[i * count / most]);
+  workload.cases = std::move(cases);
+  workload.description = fmt::format("{} of {}", most, workload.description);
   return workload;
 }
 

@@ -58,6 +58,9 @@ struct WorkloadRequest {
 // `model` picks among the models of the recordings.
 Result<Workload> MakeWorkload(const WorkloadRequest& request, const std::filesystem::path& model);
 
+// At most so many of a folder's samples, at even steps through it.
+Workload Thinned(Workload workload, std::size_t most);
+
 // Makes `count` runs of the cycle from this place on, which may lie past its end. `inputs` has each
 // case's.
 Result<agent::Timings> RunCycle(Worker& worker, std::span<const Inputs> inputs,

@@ -79,16 +79,19 @@ Json ToJson(const OutputComparison& outputs) {
   Json shared = Json::array();
   for (const OutputDifference& one : outputs.differences.shared) {
     const bool has_figures = one.problem.empty();
-    shared.push_back(
-        {{"name", one.name},
-         {"largest_error", has_figures ? Json(one.largest_error) : Json()},
-         {"cosine", has_figures ? Json(one.least_cosine) : Json()},
-         {"top1_agreement", one.next_tokens ? Json(one.next_tokens->agreement()) : Json()},
-         {"kl_divergence", one.next_tokens ? Json(one.next_tokens->divergence()) : Json()},
-         {"problem", OrNull(one.problem)}});
+    const bool has_classes = has_figures && one.agreement;
+    shared.push_back({{"name", one.name},
+                      {"largest_error", has_figures ? Json(one.largest_error) : Json()},
+                      {"cosine", has_figures ? Json(one.least_cosine) : Json()},
+                      {"top1_agreement", has_classes ? Json(one.agreement->top1()) : Json()},
+                      {"top5_agreement", has_classes ? OrNull(one.agreement->top5()) : Json()},
+                      {"kl_divergence", OrNull(one.divergence)},
+                      {"problem", OrNull(one.problem)}});
   }
   return {{"samples", outputs.samples},
           {"generated_inputs", outputs.generated},
+          {"equal", outputs.differences.AreEqual()},
+          {"summary", Sentence(outputs)},
           {"shared", shared},
           {"only_a", outputs.differences.only_a},
           {"only_b", outputs.differences.only_b}};
@@ -121,12 +124,64 @@ Json ToJson(const ShapeMix& mix) {
           {"shapes", shapes}};
 }
 
+Json ToJson(const LayerError& layer) {
+  Json json = {{"node", layer.node},
+               {"tensor", layer.tensor},
+               {"sqnr_db", OrNull(Decibels(layer.noise))},
+               {"own_sqnr_db", OrNull(Decibels(layer.own_noise))},
+               {"lost_db", layer.lost_db()}};
+  json.update(ToJson(layer.times));
+  return json;
+}
+
+Json ToJson(const Trial& trial, const std::vector<Step>& steps) {
+  Json phases;
+  for (std::size_t i = 0; i < std::min(steps.size(), trial.ratios.size()); ++i) {
+    phases.push_back({{"name", NameOf(steps[i].phase)},
+                      {"context", OrNull(steps[i].context)},
+                      {"ratio", ToJson(trial.ratios[i])}});
+  }
+  return {{"name", trial.change.name},
+          {"value", OrNull(trial.change.value)},
+          {"ratio", trial.ratios.empty() ? Json() : ToJson(trial.ratios[0])},
+          {"phases", phases},
+          {"kept", trial.kept},
+          {"unsure", trial.unsure},
+          {"problem", OrNull(trial.problem)}};
+}
+
+Json ToJson(const std::optional<Accuracy>& accuracy) {
+  if (!accuracy) return {};
+  return {{"samples", accuracy->samples},
+          {"error", accuracy->error},
+          {"top1_agreement", OrNull(accuracy->agreement)}};
+}
+
+Json ToJson(const Attempt& attempt, const std::vector<Step>& phases) {
+  Json json = ToJson(attempt.trial, phases);
+  json.update({{"lossy", attempt.is_lossy},
+               {"needs", attempt.needs.empty() ? Json() : Json("--" + attempt.needs)},
+               {"at_stake", OrNull(attempt.at_stake)},
+               {"left_in_float", attempt.left_in_float},
+               {"on_trial_samples", ToJson(attempt.on_choosing)},
+               {"on_unseen_samples", ToJson(attempt.on_judging)}});
+  return json;
+}
+
+// A decoder's has each phase.
+Json ConfirmationOf(const std::vector<Comparison>& results) {
+  Json all = Json::array();
+  for (const Comparison& one : results)
+    AddResult(all, Judgement(one), one.sides[0].source, Json::object());
+  return all.empty() ? Json() : all[0];
+}
+
 }  // namespace
 
 Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   Json json = {{"schema", kSchema}};
   json.update(Judgement(comparison));
-  json["gate"] = view.gate ? Json(NameOf(CheckGate(comparison.ratio, *view.gate))) : Json();
+  json["gate"] = view.gate ? Json(NameOf(CheckGate(comparison, *view.gate))) : Json();
   json["changes"] = Json::array();
   for (const auto& [what, values] : comparison.changes)
     json["changes"].push_back({{"name", what}, {"a", OrNull(values[0])}, {"b", OrNull(values[1])}});
@@ -142,6 +197,9 @@ Json ToJson(const Comparison& comparison, const ComparisonView& view) {
     return row;
   });
   json["quantisation"] = comparison.advice ? ToJson(*comparison.advice) : Json();
+  json["layer_errors"] = nullptr;
+  if (const auto& layers = comparison.layer_errors)
+    json["layer_errors"] = ListOf(*layers, [](const LayerError& one) { return ToJson(one); });
   json["mix"] = comparison.mix ? ToJson(*comparison.mix) : Json();
   json["warnings"] = ToJson(comparison.warnings);
   return json;
@@ -155,33 +213,41 @@ std::string RenderJson(std::span<const Comparison> comparisons, const Comparison
     AddResult(all, ToJson(comparison, view), source, Json::object());
     if (!view.gate) continue;
     // A model's gate is that of its worst phase.
-    const Gate own = CheckGate(comparison.ratio, *view.gate);
-    if (!IsLaterPhase(source) || gate == Gate::kPassed || own == Gate::kFailed) gate = own;
+    gate = Worse(IsLaterPhase(source) ? gate : Gate::kPassed, CheckGate(comparison, *view.gate));
     all.back()["gate"] = NameOf(gate);
   }
   return Dump(all.size() == 1 ? all[0] : all);
 }
 
+std::string RenderJson(const Optimisation& result) {
+  const Tuning tuning = result.tuning.value_or(Tuning());
+  Json steps =
+      ListOf(result.attempts, [&](const Attempt& one) { return ToJson(one, result.start.phases); });
+  for (const Trial& trial : tuning.trials) steps.push_back(ToJson(Attempt{trial}, tuning.phases));
+  Json settings = Json::object();
+  for (const auto& [name, value] : tuning.winner) settings[name] = value;
+  const bool is_tuned = !tuning.winner.empty();
+  const Json confirmation = ConfirmationOf(result.confirmations);
+  return Dump({{"schema", kSchema},
+               {"source", ToJson(result.start.source)},
+               {"written", OrNull(result.written)},
+               {"verdict", NameOf(VerdictOf(result))},
+               {"ratio", confirmation.is_null() ? Json() : confirmation["ratio"]},
+               {"lossy", result.is_lossy},
+               {"steps", steps},
+               {"outputs", result.outputs ? ToJson(*result.outputs) : Json()},
+               {"least_agreement", OrNull(result.least_agreement)},
+               {"confirmation", confirmation},
+               {"settings", settings},
+               {"settings_ratio", is_tuned ? ToJson(tuning.confirmations[0].ratio) : Json()},
+               {"flags", is_tuned ? Json(tuning.flags) : Json()},
+               {"code", is_tuned ? Json(tuning.code) : Json()},
+               {"warnings", ToJson(result.start.warnings)}});
+}
+
 std::string RenderJson(const Tuning& tuning) {
-  Json trials = Json::array();
-  for (const Trial& trial : tuning.trials) {
-    Json phases;
-    for (std::size_t i = 0; i < std::min(tuning.phases.size(), trial.ratios.size()); ++i) {
-      phases.push_back({{"name", NameOf(tuning.phases[i].phase)},
-                        {"context", OrNull(tuning.phases[i].context)},
-                        {"ratio", ToJson(trial.ratios[i])}});
-    }
-    trials.push_back({{"name", trial.change.name},
-                      {"value", trial.change.value},
-                      {"ratio", trial.ratios.empty() ? Json() : ToJson(trial.ratios[0])},
-                      {"phases", phases},
-                      {"kept", trial.kept},
-                      {"unsure", trial.unsure},
-                      {"problem", OrNull(trial.problem)}});
-  }
-  Json confirmation = Json::array();
-  for (const Comparison& one : tuning.confirmations)
-    AddResult(confirmation, Judgement(one), one.sides[0].source, Json::object());
+  const Json trials =
+      ListOf(tuning.trials, [&](const Trial& one) { return ToJson(one, tuning.phases); });
   Json winner;
   if (!tuning.winner.empty()) {
     for (const auto& [name, value] : tuning.winner) winner["settings"][name] = value;
@@ -193,7 +259,7 @@ std::string RenderJson(const Tuning& tuning) {
                {"metric", NameOf(tuning.metric)},
                {"callers", tuning.callers},
                {"trials", trials},
-               {"confirmation", confirmation.empty() ? Json() : confirmation[0]},
+               {"confirmation", ConfirmationOf(tuning.confirmations)},
                {"winner", winner},
                {"warnings", ToJson(tuning.warnings)}});
 }

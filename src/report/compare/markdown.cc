@@ -98,9 +98,16 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
   }
   if (comparison.outputs) {
     const std::vector<std::string> items = DescribeOutputs(*comparison.outputs, AsCode);
-    text += fmt::format("\nOutputs, {}:\n\n", items[0]);
+    text += fmt::format("\nOutputs: {}.\n\n", items[0]);
     for (const std::string& item : items | std::views::drop(1) | std::views::take(kMostOutputs))
       text += "- " + item + "\n";
+  }
+  if (comparison.layer_errors) {
+    text += "\n| Loses | SQNR | Time | Layer |\n|--:|--:|--:|---|\n";
+    for (const LayerError& layer : *comparison.layer_errors | std::views::take(view.top)) {
+      const auto [lost, ratio, time, node] = DescribeLayer(layer);
+      text += fmt::format("| {} | {} | {} | {} |\n", lost, ratio, time, MarkdownCell(node));
+    }
   }
   if (comparison.advice) text += MarkdownAdvice(*comparison.advice);
   if (!comparison.warnings.empty()) text += "\nWarnings:\n\n";

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/compare/comparison.h"
-#include "analysis/compare/tuning.h"
+#include "analysis/compare/optimisation.h"
 #include "report/style.h"
 
 namespace opmeter {
@@ -29,5 +29,8 @@ std::string RenderJson(std::span<const Comparison> comparisons, const Comparison
 
 std::string RenderText(const Tuning& tuning, const Style& style);
 std::string RenderJson(const Tuning& tuning);
+
+std::string RenderText(const Optimisation& result, const Style& style);
+std::string RenderJson(const Optimisation& result);
 
 }  // namespace opmeter

@@ -36,15 +36,13 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
     changes.push_back(
         Printable(fmt::format("{} {} → {}", what, shown(values[0]), shown(values[1]))));
   if (!changes.empty()) text += Row("changed", changes, style, 4);
-  std::vector<std::string> figures;
-  for (const auto& [label, values] : FigureRows(comparison))
-    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  const std::vector<std::string> figures = DescribeFigures(comparison);
   if (!figures.empty()) text += Row("A → B", figures, style, 3);
   std::string_view label = "shapes";
   for (const std::string& line : DescribeMix(comparison, Safe))
     text += Row(std::exchange(label, ""), {line}, style);
   if (comparison.outputs)
-    text += Row("outputs", DescribeOutputs(*comparison.outputs, Safe), style, 3);
+    text += Row("outputs", DescribeOutputs(*comparison.outputs, Safe), style, 4);
   return text;
 }
 
@@ -79,6 +77,18 @@ std::string GroupTable(const Comparison& comparison, const ComparisonView& view,
   return text + figures(comparison.whole, ' ') + fmt::format("in all ({})\n", comparison.basis);
 }
 
+std::string LayerTable(const std::vector<LayerError>& layers, std::size_t top, const Style& style) {
+  const auto line = [&](const std::array<std::string, 4>& cells) {
+    const std::string figures = fmt::format("{:>8} {:>8} {:>8} ", cells[0], cells[1], cells[2]);
+    return figures + KeepEnd(Printable(cells[3]), style.width - Width(figures)) + "\n";
+  };
+  std::string text = style.Dim(line({"loses", "SQNR", "time", "layer"}));
+  for (const LayerError& layer : layers | std::views::take(top)) text += line(DescribeLayer(layer));
+  if (layers.size() > top)
+    text += style.Dim(line({"", "", "", FormatCount(layers.size() - top, "more layer")}));
+  return text + "\n";
+}
+
 std::string Advice(const QuantisationAdvice& advice, const Style& style) {
   if (advice.exclusions.empty())
     return Row("quantise", {"no node is slower for being quantised"}, style);
@@ -106,6 +116,7 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
   std::string text = Headline(comparison, view, style);
   if (comparison.mix && comparison.groups.empty()) return text;
   text += "\n" + GroupTable(comparison, view, style) + "\n";
+  if (comparison.layer_errors) text += LayerTable(*comparison.layer_errors, view.top, style);
   if (comparison.advice) text += Advice(*comparison.advice, style);
   std::vector<std::string> notes;
   if (comparison.matched_share)

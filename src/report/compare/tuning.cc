@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
 
 #include "report/compare/words.h"
 #include "report/headline.h"
@@ -14,11 +12,8 @@ namespace {
 
 std::string TrialRows(const Trial& trial, const std::vector<Step>& phases, const Style& style) {
   const std::string label = Padded(Printable(trial.change.name + " " + trial.change.value), 20);
-  if (trial.ratios.empty()) {
-    std::vector<std::string> words;
-    boost::split(words, "did not run: " + Printable(trial.problem), boost::is_space());
-    return style.Dim(Wrap(label, words, " ", style.width, 4));
-  }
+  if (trial.ratios.empty())
+    return style.Dim(Paragraph(label, "did not run: " + trial.problem, style.width, 4));
   std::string text;
   for (std::size_t i = 0; i < trial.ratios.size(); ++i) {
     const Ratio& ratio = trial.ratios[i];
@@ -35,9 +30,7 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
   std::string text =
       (step ? Row("phase", {step->Label()}, style) : "") + Row("again", Evidence(result), style, 2);
   if (!has_won) return text;
-  std::vector<std::string> figures;
-  for (const auto& [label, values] : FigureRows(result))
-    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  std::vector<std::string> figures = DescribeFigures(result);
   if (result.metric == Metric::kMean) {
     const auto rate = [&](const SideFacts& side) {
       return FormatNumber(static_cast<double>(result.callers) /
@@ -49,7 +42,7 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
   text += Row("gives", figures, style, 3);
   if (!result.outputs) return text;
   const auto quote = [](const std::string& name) { return Printable(name); };
-  return text + Row("outputs", DescribeOutputs(*result.outputs, quote), style, 2);
+  return text + Row("outputs", DescribeOutputs(*result.outputs, quote), style, 3);
 }
 
 std::string Outcome(const Tuning& tuning, const Style& style) {

@@ -28,6 +28,33 @@ std::string Types(const std::vector<std::string>& types, const Quote& quote) {
 
 }  // namespace
 
+std::string Sentence(const OutputComparison& outputs) {
+  const auto& [shared, only_a, only_b] = outputs.differences;
+  const std::string on = !shared.empty() && shared[0].divergence
+                             ? fmt::format("on {} of text", FormatCount(outputs.samples, "token"))
+                         : outputs.generated ? "on generated inputs"
+                                             : "on " + FormatCount(outputs.samples, "sample");
+  const auto all = [&](auto holds) {
+    return std::ranges::all_of(outputs.differences.shared, holds);
+  };
+  if (outputs.differences.AreEqual()) {
+    const bool is_same = all([](const OutputDifference& one) { return one.largest_error == 0; });
+    return (is_same ? "they are identical " : "they are equal to rounding ") + on;
+  }
+  if (shared.empty() || all([](const OutputDifference& one) { return one.is_rounding; }))
+    return "not all of them can be compared " + on;
+  if (outputs.generated)
+    return "they differ on generated inputs; only real ones show if it matters";
+  std::optional<double> least;
+  for (const OutputDifference& one : shared) {
+    if (one.agreement) least = std::min(least.value_or(1), one.agreement->top1());
+  }
+  if (!least) return "they differ " + on;
+  return *least == 1 ? fmt::format("they differ, but no top choice changes {}", on)
+                     : fmt::format("they differ: {} of the top choices change {}",
+                                   FormatShare(1 - *least), on);
+}
+
 std::string_view NameOf(Verdict verdict) {
   constexpr std::array kNames = {"slower", "faster", "same", "inconclusive", "descriptive"};
   return kNames[static_cast<std::size_t>(verdict)];
@@ -97,8 +124,7 @@ std::string GateSentence(const Comparison& comparison, double most) {
                                      "failed: B is more than {:g}% slower",
                                      "inconclusive: B may or may not be more than {:g}% slower"};
   return fmt::format(
-      fmt::runtime(kSentences[static_cast<std::size_t>(CheckGate(comparison.ratio, most))]),
-      100 * most);
+      fmt::runtime(kSentences[static_cast<std::size_t>(CheckGate(comparison, most))]), 100 * most);
 }
 
 std::vector<FigureRow> FigureRows(const Comparison& comparison) {
@@ -125,6 +151,24 @@ std::vector<FigureRow> FigureRows(const Comparison& comparison) {
   return rows;
 }
 
+std::vector<std::string> DescribeFigures(const Comparison& comparison) {
+  std::vector<std::string> figures;
+  for (const auto& [label, values] : FigureRows(comparison))
+    figures.push_back(fmt::format("{} {} → {}", label, values[0], values[1]));
+  return figures;
+}
+
+std::optional<double> Decibels(double noise) {
+  return noise > 0 ? std::optional(-10 * std::log10(noise)) : std::nullopt;
+}
+
+std::array<std::string, 4> DescribeLayer(const LayerError& layer) {
+  const std::optional<double> ratio = Decibels(layer.noise);
+  return {fmt::format("{:.1f} dB", layer.lost_db()),
+          ratio ? fmt::format("{:.1f} dB", *ratio) : "equal",
+          FormatDelta(layer.times[1] - layer.times[0]), layer.node};
+}
+
 std::string LabelOf(const OperatorGroup& group) {
   return group.blocks > 1 ? fmt::format("{} ×{}", group.label, group.blocks) : group.label;
 }
@@ -146,11 +190,15 @@ std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const 
   });
   std::vector<std::string> items;
   for (const OutputDifference& one : shared) {
-    std::string figures =
-        fmt::format("largest error {:.3g}, cosine {:.5f}", one.largest_error, one.least_cosine);
-    if (const std::optional<NextTokens>& next = one.next_tokens) {
-      figures = fmt::format("same next token {}, KL divergence {:.3g}",
-                            FormatShare(next->agreement()), next->divergence());
+    std::string figures = one.divergence ? fmt::format("KL divergence {:.3g}", *one.divergence)
+                                         : fmt::format("largest error {:.3g}, cosine {:.5f}",
+                                                       one.largest_error, one.least_cosine);
+    if (one.agreement && !one.is_rounding) {
+      const std::optional<double> near = one.agreement->top5();
+      figures =
+          fmt::format("{} {}{}, {}", one.divergence ? "same next token" : "top-1",
+                      FormatShare(one.agreement->top1()),
+                      near && !one.divergence ? ", top-5 " + FormatShare(*near) : "", figures);
     }
     if (one.largest_error == 0) figures = "equal";
     items.push_back(quote(one.name) + ": " + (one.problem.empty() ? figures : one.problem));
@@ -159,13 +207,7 @@ std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const 
     items.push_back(quote(name) + ": only in A");
   for (const std::string& name : outputs.differences.only_b)
     items.push_back(quote(name) + ": only in B");
-  if (!shared.empty() && shared[0].next_tokens) {
-    items.insert(items.begin(),
-                 fmt::format("on {} of text", FormatCount(outputs.samples, "token")));
-    return items;
-  }
-  items.insert(items.begin(), outputs.generated ? "on generated inputs"
-                                                : "on " + FormatCount(outputs.samples, "sample"));
+  items.insert(items.begin(), Sentence(outputs));
   return items;
 }
 

@@ -30,6 +30,8 @@ struct FigureRow {
 };
 // The figures that both sides have.
 std::vector<FigureRow> FigureRows(const Comparison& comparison);
+// The same, as in "median 3 ms → 2 ms".
+std::vector<std::string> DescribeFigures(const Comparison& comparison);
 
 // `quote` makes safe whatever came from a model or a file.
 using Quote = std::function<std::string(const std::string&)>;
@@ -38,6 +40,9 @@ using Quote = std::function<std::string(const std::string&)>;
 std::string LabelOf(const OperatorGroup& group);
 // "Conv became ConvInteger + Cast + Mul", or "Sin, only in B".
 std::string DescribeGroup(const OperatorGroup& group, const Quote& quote);
+// Whether the outputs differ, and on which inputs.
+std::string Sentence(const OutputComparison& outputs);
+// That sentence, and then each output's figures.
 std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote);
 // The whole mix, and then its commonest shapes. Empty where there is only one.
 std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& quote);
@@ -51,5 +56,27 @@ struct ShownGroups {
 ShownGroups ChooseGroups(const std::vector<OperatorGroup>& groups, std::size_t top);
 
 std::vector<std::string> NodesToExclude(const QuantisationAdvice& advice);
+
+// A signal-to-noise ratio, for the noise's share of the power. Nothing where there is no noise.
+std::optional<double> Decibels(double noise);
+// The cells of a layer: what it loses, its output's ratio, the change in its time, and its node.
+std::array<std::string, 4> DescribeLayer(const LayerError& layer);
+
+struct StepRow {
+  std::string name;
+  std::vector<std::string> ratios;  // One for each phase.
+  bool is_kept = false;
+  std::vector<std::string> notes;
+};
+struct OutcomeRow {
+  std::string label;
+  std::vector<std::string> items;
+};
+// None of their text has been made safe.
+std::vector<StepRow> StepRows(const Optimisation& result);
+std::vector<OutcomeRow> OutcomeRows(const Optimisation& result);
+std::string Conclusion(const Optimisation& result);
+// Of the model's file, whatever the settings gain.
+Verdict VerdictOf(const Optimisation& result);
 
 }  // namespace opmeter

@@ -222,6 +222,8 @@ Json ToJson(const Comparison& all, const PageContent& content) {
   abridged.layers.clear();
   abridged.mix.reset();
   abridged.outputs.reset();
+  abridged.layer_errors.reset();
+  const std::vector<LayerError> layers = all.layer_errors.value_or(std::vector<LayerError>());
   for (const OperatorGroup* group : listed.rows) abridged.groups.push_back(*group);
 
   Json comparison = ToJson(abridged, content.view);
@@ -249,6 +251,7 @@ Json ToJson(const Comparison& all, const PageContent& content) {
                                return Json::array({row.label, row.values[0], row.values[1]});
                              })},
           {"outputs", all.outputs ? Json(DescribeOutputs(*all.outputs, AsItIs)) : Json::array()},
+          {"layers", ListOf(layers | std::views::take(kMostListed), DescribeLayer)},
           {"mix", DescribeMix(all, AsItIs)},
           {"steps", ListOf(steps.rows,
                            [&](const OperatorGroup* step) {
@@ -258,6 +261,24 @@ Json ToJson(const Comparison& all, const PageContent& content) {
           {"unlisted", Rest(listed)}};
 }
 
+Json ToJson(const Optimisation& result) {
+  const bool is_tuned = result.tuning && !result.tuning->winner.empty();
+  return {{"title", FileTitle(result.start.source)},
+          {"conclusion", Conclusion(result)},
+          {"steps", ListOf(StepRows(result),
+                           [](const StepRow& row) -> Json {
+                             return {{"name", row.name},
+                                     {"ratios", row.ratios},
+                                     {"kept", row.is_kept},
+                                     {"notes", row.notes}};
+                           })},
+          {"outcome",
+           ListOf(OutcomeRows(result),
+                  [](const OutcomeRow& row) { return Json::array({row.label, row.items}); })},
+          {"code", is_tuned ? Json(result.tuning->code) : Json::array()},
+          {"warnings", ToJson(result.start.warnings)}};
+}
+
 }  // namespace
 
 std::string RenderHtml(const PageContent& content) {
@@ -265,6 +286,7 @@ std::string RenderHtml(const PageContent& content) {
   Json data = {
       {"comparisons",
        ListOf(content.comparisons, [&](const Comparison& one) { return ToJson(one, content); })},
+      {"optimisation", content.optimisation == nullptr ? Json() : ToJson(*content.optimisation)},
       {"profiles", Json::array()},
       {"more_profiles", content.summaries.size() - content.details.size()},
       {"processes", JsonLines(has_recordings ? RenderProcesses(content.summaries, kPlain) : "")}};

@@ -16,6 +16,7 @@ struct PageContent {
   ComparisonView view;
   std::size_t first_of_b = 0;   // With comparisons, the summaries before this one are A's.
   std::size_t most_groups = 0;  // Of each comparison.
+  const Optimisation* optimisation = nullptr;  // The comparisons are then its confirmations.
 };
 
 // One file that needs no other. web/src/data.ts describes the data in it.

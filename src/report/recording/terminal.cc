@@ -57,10 +57,10 @@ std::string StateOf(const RecordedProcess& process) {
 }
 
 std::vector<std::string> RunningLines(const RecordedProcess& process, bool is_one_of_several) {
-  constexpr std::size_t kLongestName = 40;
+  constexpr std::size_t kWidestName = 40;
   std::vector<std::string> lines;
   for (const auto& [event, after] : process.running) {
-    const std::string name = KeepEnd(Printable(event.name), kLongestName);
+    const std::string name = KeepEnd(Printable(event.name), kWidestName);
     const std::string what =
         event.kind == "run"
             ? fmt::format("run {} of {} {}", event.metadata2 + 1, BaseName(event.model), name)
@@ -72,7 +72,7 @@ std::vector<std::string> RunningLines(const RecordedProcess& process, bool is_on
             : fmt::format("thread {}: {}", event.thread, what));
     if (!after.empty())
       lines.push_back("  its last finished operator was " +
-                      KeepEnd(Printable(after), kLongestName - 2));
+                      KeepEnd(Printable(after), kWidestName - 2));
   }
   return lines;
 }

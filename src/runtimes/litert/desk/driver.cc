@@ -10,6 +10,7 @@
 #include "runtimes/litert/desk/link.h"
 #include "runtimes/litert/desk/reader.h"
 #include "runtimes/litert/desk/scales.h"
+#include "runtimes/litert/desk/taps.h"
 #include "runtimes/litert/info.h"
 
 namespace opmeter::litert {
@@ -128,6 +129,7 @@ extern const Driver kDriver = {.info = kInfo,
                                .explain = Explain,
                                .is_fallback = IsFallback,
                                .profile_of_events = tflite::ProfileOfEvents,
-                               .recorded = "LiteRT from Python"};
+                               .recorded = "LiteRT from Python",
+                               .tapper = &kTapper};
 
 }  // namespace opmeter::litert

@@ -96,7 +96,8 @@ class SubgraphReader {
         graph_.constants[name] = {shape.begin(), shape.end()};
       }
       graph_.tensors[name] = {TypeName(tensor->element_type()), ShapeOf(*tensor),
-                              flatbuffers::GetString(tensor->name())};
+                              flatbuffers::GetString(tensor->name()), std::nullopt,
+                              static_cast<int>(names_.size())};
       names_.push_back(std::move(name));
     }
   }
@@ -117,7 +118,6 @@ class SubgraphReader {
 };
 
 Result<TensorSpec> InputOf(const stored::Model& model, std::size_t subgraph, std::size_t number) {
-  if (subgraph >= model.subgraphs()->size()) return Damaged();
   const auto* tensors = model.subgraphs()->Get(subgraph)->tensors();
   if (number >= flatbuffers::VectorLength(tensors)) return Damaged();
   const stored::Tensor& tensor = *tensors->Get(number);
@@ -130,7 +130,8 @@ Result<TensorSpec> InputOf(const stored::Model& model, std::size_t subgraph, std
 Result<std::vector<Signature>> ReadSignatures(const stored::Model& model) {
   std::vector<Signature> signatures;
   for (const stored::Signature* row : Rows(model.signatures())) {
-    signatures.push_back({flatbuffers::GetString(row->key())});
+    if (row->subgraph() >= model.subgraphs()->size()) return Damaged();
+    signatures.push_back({.name = flatbuffers::GetString(row->key()), .function = row->subgraph()});
     std::vector<TensorSpec>& inputs = signatures.back().inputs;
     for (const stored::Alias* alias : Rows(row->inputs())) {
       OPMETER_ASSIGN(inputs.emplace_back(), InputOf(model, row->subgraph(), alias->tensor()));

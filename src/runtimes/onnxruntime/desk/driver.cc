@@ -12,7 +12,9 @@
 #include "runtimes/onnxruntime/desk/idle_model.h"
 #include "runtimes/onnxruntime/desk/link/link.h"
 #include "runtimes/onnxruntime/desk/onnx_reader.h"
+#include "runtimes/onnxruntime/desk/optimize/workshop.h"
 #include "runtimes/onnxruntime/desk/ort_reader.h"
+#include "runtimes/onnxruntime/desk/taps.h"
 #include "runtimes/onnxruntime/desk/tokenizer.h"
 #include "runtimes/onnxruntime/info.h"
 
@@ -143,6 +145,8 @@ extern const Driver kDriver = {
     .idle_model = Idle,
     .prepare_profiling = PrepareProfiling,
     .is_fallback = IsFallback,
-    .recorded = "ONNX Runtime 1.16 and later, also under onnxruntime-genai"};
+    .recorded = "ONNX Runtime 1.16 and later, also under onnxruntime-genai",
+    .tapper = &kTapper,
+    .open_workshop = OpenWorkshop};
 
 }  // namespace opmeter::onnxruntime

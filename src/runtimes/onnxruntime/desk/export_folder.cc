@@ -79,6 +79,15 @@ Result<ExportConfig> ConfigBeside(const fs::path& model) {
   return config;
 }
 
+Status CopyConfigs(const fs::path& model, const fs::path& folder) {
+  for (const std::string_view name : {kGenaiConfig, kConfig, kTokenizer}) {
+    const fs::path file = FileBeside(model, name);
+    if (std::error_code error; !file.empty() && !fs::copy_file(file, folder / name, error))
+      return SystemError(error.value(), file.native());
+  }
+  return {};
+}
+
 fs::path DecoderIn(const fs::path& folder) {
   if (IsFile(folder / kGenaiConfig)) {
     const Result<Json> config = ReadConfig(folder / kGenaiConfig);

@@ -27,4 +27,9 @@ std::filesystem::path FileBeside(const std::filesystem::path& model, std::string
 // The decoder in an export's folder. Empty if the folder is no export.
 std::filesystem::path DecoderIn(const std::filesystem::path& folder);
 
+inline constexpr std::string_view kTokenizer = "tokenizer.json";
+
+// Copies the files that say how to run the model, for changed copies of it in that folder.
+Status CopyConfigs(const std::filesystem::path& model, const std::filesystem::path& folder);
+
 }  // namespace opmeter::onnxruntime

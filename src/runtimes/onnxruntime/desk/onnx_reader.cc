@@ -8,6 +8,8 @@
 #include "formats/onnx/onnx.pb.h"
 #include "formats/onnx/tensor.h"
 #include "formats/onnx/types.h"
+#include "runtimes/onnxruntime/desk/onnx_file.h"
+#include "runtimes/onnxruntime/desk/patterns/patterns.h"
 
 namespace opmeter::onnx {
 namespace {
@@ -119,17 +121,18 @@ Graph ReadGraph(const stored::Graph& from, ExternalFiles& files) {
   return graph;
 }
 
+void MarkPatterns(const std::map<std::string, std::string>& patterns, Graph& graph) {
+  for (Node& node : graph.nodes) {
+    const auto found = node.outputs.empty() ? patterns.end() : patterns.find(node.outputs[0]);
+    if (found != patterns.end()) node.pattern = found->second;
+    for (Graph& subgraph : node.subgraphs) MarkPatterns(patterns, subgraph);
+  }
+}
+
 }  // namespace
 
 Result<Model> Read(std::string_view bytes) {
-  if (bytes.size() > INT_MAX) {
-    return TooLarge("an ONNX file cannot be over 2 GiB; save the model with external data");
-  }
-  stored::Model stored;
-  if (!stored.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !stored.has_graph()) {
-    return BadInput(
-        "it is not an ONNX, ORT, TFLite or TensorFlow model, or it is damaged or cut short");
-  }
+  OPMETER_ASSIGN(const stored::Model stored, Parse(bytes));
   ExternalFiles files;
   Graph graph = ReadGraph(stored.graph(), files);
   OPMETER_TRY(Normalise(graph));
@@ -141,8 +144,7 @@ Result<Model> Read(std::string_view bytes) {
     OPMETER_TRY(Normalise(body));
     model.local_functions[function.name()] = std::move(body);
   }
-  // Older versions of the format list every initializer as an input, and it stays constant.
-  constexpr int kFirstToOverride = 4;
+  MarkPatterns(patterns::Find(stored), model.graph);
   for (const std::string& input : model.graph.inputs) {
     if (stored.ir_version() >= kFirstToOverride && model.graph.constants.contains(input))
       ++model.overridable_weights;

@@ -27,7 +27,7 @@ try:
 except Exception as error:
     print("error", error, end="")
 )";
-  const std::filesystem::path tokenizer = FileBeside(model, "tokenizer.json");
+  const std::filesystem::path tokenizer = FileBeside(model, kTokenizer);
   if (tokenizer.empty()) return NotFound("there is no tokenizer.json beside the model");
   OPMETER_ASSIGN(const TempDir folder, TempDir::Create());
   const std::filesystem::path file = folder.path() / "text";

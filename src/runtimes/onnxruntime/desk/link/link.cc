@@ -201,6 +201,7 @@ class ProfileLinker {
       place->second =
           profile_.source_nodes.Add({name, node.type, node.scope.empty() ? path : node.scope,
                                      node.inputs, node.outputs, node.flow});
+      profile_.source_nodes.back().pattern = node.pattern;
       link::DescribeWeights(source, node, profile_.source_nodes.back());
     }
     return place->second;

@@ -1,0 +1,80 @@
+// Findings about what `opmeter optimize` would try.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/findings/survey.h"
+#include "core/profile/words.h"
+
+namespace opmeter::findings {
+namespace {
+
+void LookForPatterns(Survey& survey) {
+  std::map<std::string_view, Nanos> times;
+  const Selection all = survey.Select([&](const OperatorSummary& op) {
+    const std::string_view pattern = PatternOf(survey.profile, survey.profile.operators[op.id]);
+    if (pattern.empty() || !survey.IsTimed(op)) return false;
+    times[pattern] += op.TimeOn(survey.summary.clock);
+    return true;
+  });
+  if (all.share < kWorthwhile) return;
+  std::vector<std::string_view> names(std::views::keys(times).begin(),
+                                      std::views::keys(times).end());
+  std::ranges::stable_sort(names, std::greater(), [&](std::string_view one) { return times[one]; });
+  survey.Add({"rewritable",
+              fmt::format("Operators that an exact rewrite would replace take {}: {}",
+                          survey.Describe(all.share), fmt::join(names, ", ")),
+              "optimize races each rewrite, checks the outputs, and keeps what wins.",
+              survey.Optimize({})},
+             all);
+}
+
+void LookForFloatProducts(Survey& survey) {
+  constexpr double kLarge = 0.5;
+  // int8 has not been seen to take less than this share of float's time.
+  constexpr double kLeastLeft = 0.25;
+  // In a shorter call, converting costs as much as int8 saves.
+  constexpr MeanNanos kLongEnough = std::chrono::microseconds(50);
+  Selection all = survey.Select([&](const OperatorSummary& op) {
+    const Operator& row = survey.profile.operators[op.id];
+    if (row.source_nodes.empty() || op.backend != "CPU" || op.self < op.calls * kLongEnough)
+      return false;
+    const SourceNode& main = survey.profile.source_nodes[row.source_nodes[0]];
+    return !main.weights.empty() && !main.has_quantised_weights;
+  });
+  if (all.share < kLarge) return;
+  const std::string message = fmt::format("Products with float weights take {}, in {}",
+                                          survey.Describe(all.share), survey.TypesOf(all.rows));
+  all.time = std::chrono::round<Nanos>(all.time * (1 - kLeastLeft));
+  all.share *= 1 - kLeastLeft;
+  const bool is_decoder = survey.summary.source.step.has_value();
+  const bool has_samples = std::ranges::any_of(
+      survey.summary.source.flags,
+      [](const Setting& flag) { return IsIn(" inputs like text ", flag.name); });
+  std::vector<std::string> flags = {"--max-error", "0.01"};
+  if (is_decoder) flags = {"--min-agreement", "90%", "--allow-runtime-ops"};
+  if (!has_samples)
+    flags.insert(flags.begin(),
+                 {is_decoder ? "--text" : "--inputs", is_decoder ? "FILE" : "SAMPLES"});
+  survey.Add({"float_weights", message,
+              is_decoder ? "Fewer bits may be faster. Give real text and your own budget."
+                         : "int8 may be faster. Give real samples and your own budget; for a "
+                           "classifier, --min-agreement.",
+              survey.Optimize(flags, !has_samples)},
+             all);
+}
+
+}  // namespace
+
+void LookAtRewrites(Survey& survey) {
+  const Source& source = survey.summary.source;
+  if (source.traits->optimized_files.empty() ||
+      !source.model.ends_with(source.traits->optimized_files))
+    return;
+  LookForPatterns(survey);
+  LookForFloatProducts(survey);
+}
+
+}  // namespace opmeter::findings

@@ -1,0 +1,143 @@
+#include "measure/optimize/optimize.h"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/flag_values.h"
+#include "cli/live_flags.h"
+#include "cli/output.h"
+#include "core/io/cleanup.h"
+#include "report/compare/render.h"
+#include "report/html/html.h"
+
+namespace opmeter::cli {
+namespace {
+
+constexpr int kSecondsIfExact = 60;
+constexpr int kSecondsIfLossy = 300;
+
+struct OptimizeFlags {
+  std::string model;
+  std::string output;
+  LiveFlags live;
+  SessionFlags session;
+  AccuracyBudget accuracy;
+  std::set<std::string_view> allowed;
+  bool json = false;
+  HtmlOutput html;
+  const CLI::App* command = nullptr;
+};
+
+Status PrintOptimisation(const Optimisation& result, const OptimizeFlags& flags) {
+  OPMETER_TRY(Print(flags.json ? RenderJson(result) : RenderText(result, StdoutStyle())));
+  for (const Warning& warning : result.start.warnings) PrintNotice("warning", warning.message);
+  return {};
+}
+
+Result<Optimisation> OptimizeWithProgress(const OptimizeFlags& flags) {
+  SessionConfig config{.model = flags.model};
+  OPMETER_TRY(flags.session.ApplyTo(config.options));
+  ProgressBar bar(ProgressTerminal());
+  OptimizeRequest request{.output = flags.output,
+                          .accuracy = flags.accuracy,
+                          .allowed = flags.allowed,
+                          .explains = flags.html.is_wanted()};
+  OPMETER_ASSIGN(request.live, flags.live.Parse(bar));
+  if (flags.accuracy.is_given() && flags.command->count("--seconds") == 0)
+    request.live.budget = ToNanos(kSecondsIfLossy);
+  const InputRequest& inputs = request.live.workload.inputs;
+  if (flags.allowed.contains(kFixSizes) && inputs.dimensions.empty() && inputs.shapes.empty())
+    return BadInput("--fix-sizes fixes the sizes that --dim and --shape give; add one of those");
+  if (config.options.Has(kOutputName))
+    return BadInput("optimize checks every output, so it takes no --output-name");
+
+  // A signal, or an error, still reports the model that has been written.
+  std::optional<Optimisation> so_far;
+  request.on_update = [&](const Optimisation& result) {
+    const auto lock = DeferSignals();
+    so_far = result;
+  };
+  Cleanup report([&] {
+    if (!so_far) return;
+    so_far->start.warnings.push_back(
+        {"interrupted", "the search was stopped, so some steps were not tried"});
+    if (ProgressTerminal() != nullptr) std::fputc('\n', ProgressTerminal());
+    std::ignore = PrintOptimisation(*so_far, flags);
+  });
+  Result<Optimisation> result = Optimize(config, request);
+  if (result.ok() || !so_far || so_far->written.empty()) report.Cancel();
+  return result;
+}
+
+Status OptimizeModel(OptimizeFlags& flags) {
+  const std::vector<std::filesystem::path> sources = {flags.model, flags.output};
+  OPMETER_TRY(flags.html.Open(sources));
+  OPMETER_ASSIGN(const Optimisation result, OptimizeWithProgress(flags));
+  Status reported =
+      flags.html.Save({}, {.comparisons = result.confirmations, .optimisation = &result});
+  OPMETER_TRY(PrintOptimisation(result, flags));
+  return reported;
+}
+
+void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
+  const auto check = [](const char* flag, double share, const char* example) {
+    if (!(share > 0 && share < 1))
+      throw CLI::ValidationError(flag, fmt::format("give a budget such as {}", example));
+    return share;
+  };
+  group
+      .add_option_function<double>(
+          "--max-error",
+          [&budget, check](double error) {
+            budget.max_error = check("--max-error", error, "0.01");
+          },
+          "Lossy steps, to one less the least cosine")
+      ->type_name("E");
+  AddPercentage(
+      group, "--min-agreement",
+      [&budget, check](double share) {
+        budget.min_agreement = check("--min-agreement", share, "99%, and under 100%");
+      },
+      "Lossy steps, to this top-1 agreement");
+}
+
+}  // namespace
+
+Action DeclareOptimize(CLI::App& command) {
+  const auto flags = std::make_shared<OptimizeFlags>();
+  flags->command = &command;
+  command.alias("optimise")->description("Write a faster model, and check that it is still right");
+  command.add_option("MODEL", flags->model, "It is only read")->required()->type_name("");
+  command.add_option("-o,--output", flags->output, "Where to write the faster model")
+      ->required()
+      ->check(NotEmpty())
+      ->type_name("OUT");
+  CLI::App& steps = StartSection(command, "Steps");
+  DeclareBudget(steps, flags->accuracy);
+  for (const auto& [name, help] :
+       {std::pair(kAllowNewerOpset, "Keep steps that need a newer opset"),
+        {kAllowRuntimeOps, "Keep steps with the runtime's own operators"},
+        {kFixSizes, "Let it fix the sizes of --dim and --shape"}}) {
+    steps.add_flag_callback(
+        fmt::format("--{}", name),
+        [flags = flags.get(), flag = name] { flags->allowed.insert(flag); }, help);
+  }
+  flags->live.Declare(command, kSecondsIfExact);
+  flags->session.Declare(command);
+  CLI::App& output = StartSection(command, "Output");
+  output.add_flag("--json", flags->json, "Print JSON");
+  flags->html.Declare(output);
+  command.footer(fmt::format(R"(Lossy steps need real inputs, and by default take {} seconds.
+
+Examples:
+  opmeter optimize model.onnx -o fast.onnx
+  opmeter optimize model.onnx -o fast.onnx --like recordings/
+  opmeter optimize model.onnx -o int8.onnx --inputs samples/ --min-agreement 99%)",
+                             kSecondsIfLossy));
+  return [flags] { return ExitFor(OptimizeModel(*flags)); };
+}
+
+}  // namespace opmeter::cli

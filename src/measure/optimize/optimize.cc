@@ -1,0 +1,135 @@
+#include "measure/optimize/optimize.h"
+
+#include <fmt/format.h>
+
+#include "core/io/atomic_file.h"
+#include "measure/compare/profiles.h"
+#include "measure/compare/tune.h"
+#include "measure/optimize/samples.h"
+#include "measure/optimize/search.h"
+#include "runtimes/model_file.h"
+
+namespace opmeter {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Each step runs all of these several times, and only lossy steps need more.
+constexpr std::size_t kSamplesToTime = 12;
+
+Result<std::unique_ptr<Workshop>> OpenWorkshopFor(const Setup& setup) {
+  if (setup.driver->open_workshop != nullptr)
+    return setup.driver->open_workshop(setup.config().model, setup.model);
+  const auto models = [](const Driver& one) { return one.open_workshop ? one.info.title : ""; };
+  return Unsupported(fmt::format(
+      "optimize rewrites only the models of {}; `opmeter tune` finds this one's best settings",
+      JoinOverDrivers(" and ", models)));
+}
+
+Status CheckOutput(const Setup& setup, const Workshop& workshop, const fs::path& output) {
+  const fs::path model = setup.config().model;
+  std::vector<fs::path> originals = {model};
+  for (const std::string& name : setup.model.external_files)
+    originals.push_back(model.parent_path() / name);
+  for (const fs::path& file : workshop.FilesOf(output)) {
+    for (const fs::path& original : originals) {
+      if (std::error_code absent; fs::equivalent(file, original, absent))
+        return BadInput(
+            fmt::format("that would overwrite {}; choose another name", original.native()));
+    }
+  }
+  if (output.extension() != model.extension() && !IsNamedAsModel(output))
+    return BadInput(fmt::format("a model's name ends in {}", model.extension().native()));
+  return AtomicFile::Create(output).status();
+}
+
+void AnnounceLength(const Search& search, std::size_t samples) {
+  // Most models have about this many steps and settings that are worth a race.
+  const int races = search.request.accuracy.is_given() ? 20 : 8;
+  const int passes = search.request.accuracy.is_given() ? 4 : 0;
+  const Nanos expected =
+      races * search.arena.TimeToTry(Nanos(1)) +
+      passes * search.best->sides[0].latency * std::min<std::size_t>(samples, 5000);
+  AnnounceIfLonger(search.request.live, expected,
+                   fmt::format("each step is raced on {} processes a side that must load the model "
+                               "and run it several times; Ctrl-C keeps the best model so far",
+                               kFewestProcesses));
+}
+
+// The backend stays, and so do the outputs, of which the report speaks.
+Status TrySettings(Search& search, SessionConfig config, const Workload& workload) {
+  config.model = search.best->setup.config().model;
+  config.options.Set(kBackendName, search.best->setup.options().Text(kBackendName));
+  LiveRequest request = search.request.live;
+  request.budget = std::clamp(search.TimeAt(1) - Now(), Nanos(1),
+                              std::min<Nanos>(request.budget / 3, std::chrono::seconds(20)));
+  request.announce = LiveRequest().announce;
+  OPMETER_ASSIGN(Tuning tuning, Tune(config, workload, request));
+  if (const auto& results = tuning.confirmations;
+      !results.empty() && !(results[0].outputs && results[0].outputs->differences.AreEqual())) {
+    tuning.winner.clear();
+    for (Trial& trial : tuning.trials) {
+      if (trial.kept) trial.problem = "the settings together change the outputs";
+    }
+  }
+  for (Trial& trial : tuning.trials) trial.kept &= !tuning.winner.empty();
+  if (!search.result.written.empty()) {
+    for (Comparison& one : tuning.confirmations) {
+      for (SideFacts& side : one.sides) side.source.model = search.result.written;
+    }
+  }
+  search.result.tuning = std::move(tuning);
+  return {};
+}
+
+Status Explain(Search& search) {
+  const LiveRequest& request = search.request.live;
+  for (std::size_t i = 0; i < search.result.confirmations.size(); ++i) {
+    const Both<const Contender*> sides = {&search.arena.origin()->sides[i], &search.best->sides[i]};
+    OPMETER_ASSIGN(const auto processes,
+                   ProfileInTurns(sides, request.metric, request.budget / 20,
+                                  [&](double done) { request.progress("profiling", done); }));
+    AddOperators(sides, processes, search.result.confirmations[i]);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Optimisation> Optimize(const SessionConfig& config, const OptimizeRequest& request) {
+  const LiveRequest& live = request.live;
+  const Nanos start = Now();
+  live.progress("loading", 0);
+  OPMETER_ASSIGN(const Workload all, MakeWorkload(live.workload, config.model));
+  const Workload timed = Thinned(all, kSamplesToTime);
+  const SessionConfig like = LikeWorkload(config, all);
+  OPMETER_ASSIGN(Setup setup, Prepare(like, live.worker, live.workload.stepping));
+  // Only this file is rewritten, so only its own phases are raced.
+  setup.partner.reset();
+  OPMETER_ASSIGN(const auto workshop, OpenWorkshopFor(setup).WithContext(config.model));
+  OPMETER_TRY(
+      CheckOutput(setup, *workshop, request.output).WithContext("-o " + request.output.native()));
+  const bool is_lossy = request.accuracy.is_given();
+  Status tools = workshop->CheckTools();
+  if (is_lossy && !tools.ok()) return tools;
+  OPMETER_ASSIGN(const Arena arena, Arena::Open(std::move(setup), timed, live));
+  if (is_lossy) OPMETER_TRY(Samples::CheckBudget(*arena.origin(), request.accuracy));
+
+  Search search(request, arena, *workshop, like, start);
+  if (!tools.ok())
+    search.Warn("tools_missing",
+                fmt::format("only opmeter's own rewrites were tried: {}", tools.message()));
+  AnnounceLength(search, all.cases.size());
+  live.progress("trying other sizes", 0);
+  OPMETER_ASSIGN(
+      search.test,
+      EqualityTest::Create(arena.origin(), search.result.start.warnings).WithContext(config.model));
+  OPMETER_ASSIGN(const std::vector<Observed> profiles, search.Observe(*arena.origin()));
+  OPMETER_TRY(TryExactSteps(search, profiles, search.TimeAt(is_lossy ? 0.2 : 0.7)));
+  if (is_lossy) OPMETER_TRY(TryLossySteps(search, all, search.TimeAt(0.9)));
+  OPMETER_TRY(TrySettings(search, config, timed));
+  if (request.explains) OPMETER_TRY(Explain(search));
+  return std::move(search.result);
+}
+
+}  // namespace opmeter

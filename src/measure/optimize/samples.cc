@@ -1,0 +1,176 @@
+#include "measure/optimize/samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "base/hash.h"
+#include "base/os_control_group.h"
+#include "measure/generation/text.h"
+#include "measure/inputs/roles.h"
+#include "measure/optimize/equality.h"
+
+namespace opmeter {
+namespace {
+
+constexpr std::size_t kFewestToChoose = 8;
+constexpr std::size_t kMostToChoose = 300;
+
+std::size_t FewestToJudge(const AccuracyBudget& budget) {
+  return SamplesToShow({.agreement = 1.0}, budget).value_or(SIZE_MAX / 8);
+}
+
+std::uint64_t HashOf(const std::vector<Tensor>& tensors) {
+  std::uint64_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    hash = Hash(tensor.bytes, Hash(FormatShape(tensor.shape), hash));
+    for (const std::string& text : tensor.strings) hash = Hash(text, hash);
+  }
+  return hash;
+}
+
+Status CheckInputsAreReal(const Entrant& origin) {
+  const Contender& first = origin.sides[0];
+  if (first.workload->step()) {
+    const Decoder decoder = origin.setup.config().decoder.value_or(Decoder());
+    if (!decoder.takes_only_text() || !decoder.decodes)
+      return BadInput("text alone does not drive this decoder; give real steps with --inputs DIR");
+    return first.workload->text.empty() ? BadInput("give real text with --text FILE") : Status();
+  }
+  const auto real =
+      std::ranges::find_if(first.samples, [](const Inputs& one) { return one.generated.empty(); });
+  if (real != first.samples.end()) return {};
+  return BadInput(
+      fmt::format("give real samples with --inputs DIR; the values of {} would be "
+                  "made up",
+                  first.samples[0].generated[0]));
+}
+
+}  // namespace
+
+Status Samples::CheckBudget(const Entrant& origin, const AccuracyBudget& budget) {
+  OPMETER_TRY(CheckInputsAreReal(origin).WithContext("a lossy step is judged only on real inputs"));
+  if (!budget.min_agreement) return {};
+  OutputDifferences itself;
+  itself.Add(origin.sides[0].outputs[0], origin.sides[0].outputs[0]);
+  const auto has_classes = [](const OutputDifference& one) { return one.agreement.has_value(); };
+  if (std::ranges::none_of(itself.shared, has_classes))
+    return BadInput(
+        "--min-agreement is of class scores, and no output holds those; use --max-error");
+  const auto other = std::ranges::find_if_not(itself.shared, has_classes);
+  if (budget.max_error || other == itself.shared.end()) return {};
+  return BadInput(
+      fmt::format("output {} holds no class scores, so --min-agreement does not limit "
+                  "its error; add --max-error",
+                  other->name));
+}
+
+std::string Samples::WhyTooFew(const AccuracyBudget& budget) const {
+  const std::size_t to_choose = text().empty() ? kFewestToChoose : passage();
+  return fmt::format(
+      "no lossy step was tried: this budget takes at least {} different {}, and there are {}. That "
+      "is for a model that never errs; give several times as many",
+      to_choose + FewestToJudge(budget), text().empty() ? "samples" : "tokens", count());
+}
+
+std::size_t Samples::passage() const {
+  constexpr std::int64_t kLongest = 128;
+  const std::int64_t limit = origin().setup.config().decoder.value_or(Decoder()).longest_context;
+  return limit > 0 ? std::min(limit, kLongest) : kLongest;
+}
+
+Result<Inputs> Samples::InputsOf(std::size_t place) const {
+  return MakeInputs(origin().sides[0].loaded.inputs, origin().setup.model,
+                    all_->cases[place].inputs);
+}
+
+Result<std::vector<Tensor>> Samples::Run(Worker& worker, std::size_t place) const {
+  if (text().empty()) {
+    OPMETER_ASSIGN(Inputs inputs, InputsOf(place));
+    return ComputeOutputs(worker, std::move(inputs.tensors), inputs.warnings);
+  }
+  if (place % passage() == 0) {
+    const auto ids = std::span(text()).subspan(place, std::min(passage(), text().size() - place));
+    OPMETER_TRY(worker.Ask(agent::SetInputs{TensorsOfSteps(ids, std::ssize(ids), 0)}).status());
+  }
+  OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
+  return std::move(outputs.tensors);
+}
+
+Result<Samples> Samples::Take(const Arena& arena, const Workload& all,
+                              const AccuracyBudget& budget) {
+  Samples samples(arena, all);
+  const bool is_text = !samples.text().empty();
+  std::vector<std::size_t> order(is_text ? samples.text().size() : all.cases.size());
+  std::iota(order.begin(), order.end(), 0);
+  // A folder is often in the order of its classes.
+  std::mt19937_64 random(all.cases[0].inputs.seed);
+  if (!is_text) std::ranges::shuffle(order, random);
+  const std::size_t needed = FewestToJudge(budget);
+  const std::size_t most =
+      std::min(order.size(), std::max<std::size_t>(is_text ? 1024 : 5000, 4 * needed));
+  std::uint64_t room = os::AvailableMemory() / 4;
+  std::set<std::uint64_t> seen;
+  const Setup& setup = samples.origin().setup;
+  OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));
+  for (auto place = order.begin(); place != order.end() && samples.count() < most && room > 0;
+       ++place) {
+    arena.request().progress("running the original on the samples",
+                             static_cast<double>(samples.count()) / static_cast<double>(most));
+    if (!is_text) {
+      OPMETER_ASSIGN(const Inputs inputs, samples.InputsOf(*place));
+      if (!inputs.generated.empty() || !seen.insert(HashOf(inputs.tensors)).second) continue;
+    }
+    OPMETER_ASSIGN(samples.truth_.emplace_back(), samples.Run(side.worker, *place));
+    samples.places_.push_back(*place);
+    for (const Tensor& output : samples.truth_.back())
+      room -= std::min<std::uint64_t>(room, output.bytes.size());
+  }
+  const std::size_t count = samples.count();
+  const std::size_t fewest = is_text ? samples.passage() : kFewestToChoose;
+  if (count < fewest + needed) return samples;
+  samples.split_ = std::min({std::max(count / 4, fewest), kMostToChoose, count - needed});
+  if (is_text) samples.split_ -= samples.split_ % fewest;
+  return samples;
+}
+
+Result<OutputComparison> Samples::Compare(const Entrant& rival, Part part) const {
+  const std::size_t first = part == Part::kChoosing ? 0 : split_;
+  OutputComparison outputs{.samples = count(part)};
+  OPMETER_ASSIGN(LoadedWorker side, Load(rival.setup, rival.setup.load));
+  double divergences = 0;
+  for (std::size_t i = 0; i < outputs.samples; ++i) {
+    arena_->request().progress(part == Part::kChoosing ? rival.sides[0].name : "judging accuracy",
+                               static_cast<double>(i) / static_cast<double>(outputs.samples));
+    OPMETER_ASSIGN(const std::vector<Tensor> own, Run(side.worker, places_[first + i]));
+    outputs.differences.Add(truth_[first + i], own);
+    if (text().empty() || !outputs.differences.shared[0].problem.empty()) continue;
+    divergences += Divergence(truth_[first + i][0], own[0]);
+    outputs.differences.shared[0].divergence = divergences / static_cast<double>(i + 1);
+  }
+  return outputs;
+}
+
+Result<std::vector<std::vector<Tensor>>> Samples::SomeInputs(std::size_t most) const {
+  std::vector<std::vector<Tensor>> all;
+  for (std::size_t i = 0; text().empty() && i < std::min(most, split_); ++i) {
+    OPMETER_ASSIGN(Inputs inputs, InputsOf(places_[i]));
+    all.push_back(std::move(inputs.tensors));
+  }
+  if (text().empty()) return all;
+  // The first passage, as a prompt.
+  const Setup setup = WithoutStepping(origin().setup);
+  OPMETER_ASSIGN(const LoadedWorker side, Load(setup, setup.load));
+  const std::vector<TensorSpec>& specs = side.loaded.inputs;
+  const auto ids = std::ranges::find(specs, InputRole::kTokens,
+                                     [](const TensorSpec& one) { return RoleOf(one); });
+  if (ids == specs.end()) return NotFound("it has no input of tokens");
+  const Tensor prompt = TensorsOfSteps(std::span(text()).first(passage()), 1, 0)[0];
+  OPMETER_ASSIGN(Inputs inputs, MakeInputs(specs, setup.model, {{{ids->name, "--text", prompt}}}));
+  return std::vector<std::vector<Tensor>>{std::move(inputs.tensors)};
+}
+
+}  // namespace opmeter
