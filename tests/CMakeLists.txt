@@ -14,6 +14,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_executable(unit_tests
+  unit/accuracy_test.cc
   unit/advice_test.cc
   unit/blocks_test.cc
   unit/correction_test.cc
@@ -57,6 +58,10 @@ target_link_libraries(abi_test PRIVATE opmeter_agent GTest::gmock GTest::gtest_m
 
 add_library(custom_ops MODULE runtime/custom_ops.cc)
 target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+add_executable(rewrite runtime/rewrite.cc)
+target_compile_options(rewrite PRIVATE -O0)
+target_link_libraries(rewrite PRIVATE opmeter_runtimes)
 
 add_executable(writer runtime/writer.cc)
 target_link_libraries(writer PRIVATE opmeter::opmeter Threads::Threads)

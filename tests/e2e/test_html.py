@@ -7,8 +7,10 @@ import sys
 
 import pytest
 from command import FIXTURES, QUICK, error, report, text
-from models import node, save, weights
+from models import node, save, small, weights
+from onnxruntime.quantization import quantize_dynamic
 from playwright.sync_api import expect, sync_playwright
+from quantising import BAD, lookup, stack
 from test_compare_files import FLOAT, INT8, folder, session
 
 ORT = FIXTURES / "onnxruntime"
@@ -235,6 +237,24 @@ def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
     page.get_by_role("button", name=re.compile("^B: ")).click()
     expect(listed(page)).to_have_text(["conv", "relu"])
     expect(page.locator("#operators tbody tr").first).to_contain_text("1.50 ms")
+
+
+def test_an_optimisation_lists_its_steps_above_its_comparison(opened, tmp_path):
+    flags = "-o", tmp_path / "<i>fast.onnx", "--seconds", 1, "--threads", 1, "--opt-level", "all"
+    page = opened("optimize", lookup(tmp_path / "m.onnx"), *flags)
+    expect(page.locator("#steps h2")).to_contain_text("<i>fast.onnx, which is")
+    expect(page.locator("#steps .kept")).to_contain_text("one-hot products")
+    expect(page.locator("#verdict h1")).to_contain_text("faster")
+    assert sections(page)[0] == "steps"
+    page = opened("optimize", small(tmp_path / "small.onnx"), *flags)
+    expect(page.locator("#steps h2")).to_contain_text("wrote nothing")
+
+
+def test_layers_are_listed_by_what_they_lose(opened, tmp_path):
+    a, b = stack(tmp_path / "a.onnx"), tmp_path / "b.onnx"
+    quantize_dynamic(a, b, reduce_range=True)
+    page = opened("compare", a, b, "--layers", "--seconds", 0.1, "--dim", "rows=2")
+    expect(listed(page, "#layers").first).to_have_text(BAD)
 
 
 def test_two_lone_files_get_no_interval_and_their_steps_reach_the_whole(opened):

@@ -54,6 +54,14 @@ def test_compare_and_tune():
     assert str(MODEL) in repr(tuning)
 
 
+def test_optimize(tmp_path):
+    """This environment lacks the extra, so only opmeter's own rewrites can run."""
+    result = opmeter.optimize(MODEL, tmp_path / "o.onnx", seconds=1, allow_runtime_ops=True)
+    assert (result["written"], "nothing was written" in repr(result)) == (None, True)
+    assert "opmeter[optimize]" in result["warnings"][0]["message"]
+    assert "opt-level" in set(result.to_pandas()["name"])
+
+
 def test_errors_name_the_cause(tmp_path):
     for call in (opmeter.run, opmeter.load, opmeter.compare, opmeter.tune):
         with pytest.raises(opmeter.Error, match="-absent"):

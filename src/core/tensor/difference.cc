@@ -27,15 +27,21 @@ bool DifferByRounding(const Tensor& a, const Tensor& b) {
   };
   const double tolerance = std::min(tolerance_of(a.type), tolerance_of(b.type));
   std::vector<double> sizes;
+  bool has_negative = false;
   for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
-    if (const double x = std::abs(GetElement(a, i)); std::isfinite(x) && x > 0) sizes.push_back(x);
+    const double x = GetElement(a, i);
+    has_negative |= x < 0;
+    if (std::isfinite(x) && x != 0) sizes.push_back(std::abs(x));
   }
   double usual = 0;
   if (!sizes.empty()) {
     const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
     std::ranges::nth_element(sizes, middle);
     constexpr double kOfMask = 1e4;
-    usual = std::max(*middle < kOfMask ? *middle : 0, std::min(std::ranges::max(sizes), 1.0));
+    // Kernels compute a sigmoid to about 1e-7, however near 0 its result is.
+    constexpr double kOfProbability = 0.02;
+    usual = std::max(*middle < kOfMask ? *middle : 0,
+                     std::clamp(std::ranges::max(sizes), has_negative ? 0 : kOfProbability, 1.0));
   }
   for (std::size_t i = 0, count = CountOf(a); i < count; ++i) {
     const double x = GetElement(a, i);

@@ -57,7 +57,9 @@ class ExampleMaker {
       Inputs padded = usual_;
       bool has_mask = false;
       for (Tensor& tensor : padded.tensors) has_mask |= Pad(tensor, at_start);
-      if (has_mask) Add(std::move(padded));
+      if (has_mask && Add(std::move(padded)))
+        examples.back().padding =
+            at_start ? "with padding at the start" : "with padding at the end";
     }
   }
 
@@ -233,7 +235,7 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
   }
   const Setup setup = WithoutStepping(rival.setup);
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));
-  for (const auto& [inputs, expected] : examples_) {
+  for (const auto& [inputs, expected, padding] : examples_) {
     if (!std::ranges::all_of(inputs.tensors,
                              [&](const Tensor& one) { return Fits(side.loaded.inputs, one); }))
       continue;
@@ -243,7 +245,9 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
                        .WithContext("it fails on " + DescribeShapes(inputs)));
     // A sequence or a map could differ unseen.
     if (!skipped.empty()) return Unsupported(skipped[0].message + "; choose with --output-name");
-    OPMETER_TRY(AddExactly(expected, outputs, inputs, all));
+    Status status = AddExactly(expected, outputs, inputs, all);
+    if (!status.ok())
+      return padding.empty() ? std::move(status) : std::move(status).WithContext(padding);
   }
   return all;
 }

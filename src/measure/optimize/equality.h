@@ -21,6 +21,7 @@ class EqualityTest {
   struct Example {
     Inputs inputs;
     std::vector<Tensor> outputs;
+    std::string_view padding;  // As a message says it, if its masks hide some positions.
   };
 
  private:

@@ -75,46 +75,51 @@ class ExactSteps {
       rival = search_.Make(*origin, {&recipe, 1}, ingredients_, recipe.name);
     left_ -= 1;
     if (rival.ok() && *rival == nullptr) return {};
-    const Status outcome = rival.ok() ? Try(*rival, attempt) : std::move(rival).status();
-    const bool is_slower = std::ranges::any_of(attempt.trial.ratios, [&](const Ratio& ratio) {
-      return ratio.low.value_or(ratio.estimate) > 1 + search_.request.live.threshold;
-    });
-    if (outcome.ok() && !attempt.trial.kept && !is_slower && attempt.needs.empty())
+    const Status outcome = rival.ok() ? Try(*rival, 1, attempt) : std::move(rival).status();
+    const double threshold = search_.request.live.threshold;
+    const std::vector<Ratio>& ratios = attempt.trial.ratios;
+    const bool is_slower = std::ranges::any_of(
+        ratios, [&](const Ratio& one) { return one.low.value_or(one.estimate) > 1 + threshold; });
+    if (!ratios.empty() && !(outcome.ok() && attempt.trial.kept) && !is_slower &&
+        attempt.needs.empty()) {
       undecided_.push_back(recipe);
+      looks_faster_ |= std::ranges::min(ratios, {}, &Ratio::estimate).estimate < 1 - threshold;
+    }
     return search_.Record(std::move(attempt), outcome);
   }
 
-  // Gains that are each too small to show may add up, and one step may uncover another's pattern.
+  // Gains that are each too small to show may add up, or show in a longer race. One step may also
+  // uncover another's pattern.
   Status TryTogether(const std::vector<Recipe>& unseen) {
     std::vector<Recipe> recipes = undecided_;
-    if (recipes.empty() && search_.best == search_.arena.origin()) return {};
-    std::string name = "the undecided steps together";
-    Result<SharedEntrant> rival = search_.Make(*search_.best, recipes, ingredients_, name);
     left_ -= 1;
+    Result<SharedEntrant> rival = search_.Make(*search_.best, recipes, ingredients_, "combining");
     if (!rival.ok()) return {};
     const SharedEntrant base = *rival == nullptr ? search_.best : *rival;
-    std::set<std::string> patterns;
-    for (const Node& node : base->setup.model.graph.nodes) patterns.insert(node.pattern);
     std::vector<Recipe> uncovered;
     for (const Recipe& recipe : unseen) {
-      if (patterns.contains(recipe.name)) uncovered.push_back(recipe);
+      if (std::ranges::count(base->setup.model.graph.nodes, recipe.name, &Node::pattern) > 0)
+        uncovered.push_back(recipe);
     }
-    if (uncovered.empty() && (recipes.size() < 2 || *rival == nullptr)) return {};
+    if (uncovered.empty() && recipes.size() < 2 && !looks_faster_) return {};
     recipes.insert(recipes.end(), uncovered.begin(), uncovered.end());
-    name = fmt::format("{}", fmt::join(recipes | std::views::transform(&Recipe::name), " + "));
+    const std::string name =
+        fmt::format("{}{}", fmt::join(recipes | std::views::transform(&Recipe::name), " + "),
+                    recipes.size() == 1 && uncovered.empty() ? ", for longer" : "");
     if (!uncovered.empty()) rival = search_.Make(*base, uncovered, ingredients_, name);
     if (rival.ok() && *rival == nullptr) return {};
     Attempt attempt{{{name}}};
-    const Status outcome = rival.ok() ? Try(*rival, attempt) : std::move(rival).status();
+    const Status outcome = rival.ok() ? Try(*rival, 3, attempt) : std::move(rival).status();
     return search_.Record(std::move(attempt), outcome);
   }
 
-  Status Try(const SharedEntrant& rival, Attempt& attempt) {
-    constexpr int kMostOfBudget = 8;
+  // The race gets `shares` times a usual one's time.
+  Status Try(const SharedEntrant& rival, int shares, Attempt& attempt) {
+    constexpr int kUsualInBudget = 10;
     OPMETER_ASSIGN(const OutputComparison outputs, search_.test.Check(*rival));
-    // Some of what is left is for the confirmations.
-    const Nanos budget =
-        std::min((end_ - Now()) / (left_ + 2), search_.request.live.budget / kMostOfBudget);
+    // One share of what is left is for a confirmation.
+    const Nanos budget = shares * std::min((end_ - Now()) / (left_ + shares + 1),
+                                           search_.request.live.budget / kUsualInBudget);
     OPMETER_TRY(search_.Race(*rival, budget, attempt));
     return attempt.trial.kept && attempt.needs.empty() ? search_.Adopt(rival, outputs, attempt)
                                                        : Status();
@@ -125,6 +130,7 @@ class ExactSteps {
   Ingredients ingredients_;
   std::ptrdiff_t left_ = 0;  // Races.
   std::vector<Recipe> undecided_;
+  bool looks_faster_ = false;  // One of those does.
 };
 
 }  // namespace

@@ -207,10 +207,12 @@ class LossySteps {
 
   Status JudgeOne(Candidate& candidate, bool& has_failed) {
     Attempt& attempt = candidate.attempt;
-    attempt.trial.kept = true;
+    // Its listed ratio stays the one against the float model, as that of every lossy step is.
+    Attempt again{{.change = attempt.trial.change, .kept = true}};
     if (search_.result.is_lossy)
-      OPMETER_TRY(search_.Race(*candidate.entrant, 3 * RaceBudget(), attempt));
-    if (!attempt.trial.kept) return {};
+      OPMETER_TRY(search_.Race(*candidate.entrant, 3 * RaceBudget(), again));
+    attempt.trial.kept = again.trial.kept;
+    if (!attempt.trial.kept) return BadInput("not shown to beat a more accurate step");
     OPMETER_ASSIGN(const OutputComparison outputs,
                    samples_.Compare(*candidate.entrant, Samples::Part::kJudging));
     const Accuracy accuracy = AccuracyOf(outputs.differences, outputs.samples);

@@ -125,8 +125,8 @@ Build MatchScaledConvolution(Match& match) {
   // A shape that the file does not fill must not decide how much memory is taken.
   constexpr std::int64_t kMostChannels = 1 << 20;
   const std::int64_t outputs = weights->shape[0];
+  if (outputs > kMostChannels || weights->shape[1] > kMostChannels / groups) return {};
   const std::int64_t channels = is_before ? weights->shape[1] * groups : outputs;
-  if (std::max(outputs, channels) > kMostChannels) return {};
   const Name own_bias = InputOf(convolution, 2);
   const Numbers bias = own_bias.empty() ? Numbers(outputs) : PerChannel(view, own_bias, 2, outputs);
   const Affine affine = AffineOf(view, is_before ? *other : root, weights->shape.size(), channels);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 
 #include "runtimes/onnxruntime/desk/onnx_file.h"
 

@@ -1,0 +1,204 @@
+"""`opmeter optimize`. Each gain that a test relies on is several times larger than any noise."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from command import CACHE, call, codes, command_line, error, report, run
+from decoders import TEXT, as_optimum
+from models import node, save, weights
+from quantising import BAD, lookup, samples, stack
+
+# With these fixed, there is no setting to race.
+BRIEF = "--seconds", 1, "--threads", 1, "--opt-level", "all"
+
+
+def steps(result):
+    return {step["name"]: step for step in result["steps"]}
+
+
+def outputs(path, inputs):
+    return ort.InferenceSession(path).run(None, inputs)[0]
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out" / "fast.onnx"
+
+
+@pytest.mark.sanitized
+def test_it_writes_a_faster_model_with_the_same_interface(tmp_path, out):
+    path = lookup(tmp_path / "m.onnx")
+    model = onnx.load(path)
+    model.doc_string, model.model_version = "about", 7
+    onnx.helper.set_model_props(model, {"labels": "a,b"})
+    onnx.save(model, path, save_as_external_data=True, location="m.weights")
+    before = {file: file.read_bytes() for file in tmp_path.glob("m.*")}
+
+    result = report("optimise", path, "-o", out, *BRIEF)
+    assert (result["written"], result["verdict"], result["lossy"]) == (str(out), "faster", False)
+    assert result["ratio"]["low"] <= result["ratio"]["estimate"] <= result["ratio"]["high"] < 1
+    assert steps(result)["one-hot products"]["kept"]
+    assert (result["outputs"]["equal"], codes(result)) == (True, set())
+    assert {file: file.read_bytes() for file in tmp_path.glob("m.*")} == before
+    assert sorted(file.name for file in out.parent.iterdir()) == ["fast.onnx", "fast.onnx.data"]
+
+    made, model = onnx.load(out), onnx.load(path)
+    ids = {"ids": np.array([[0, 1999, -1], [2000, -2001, 5]])}
+    np.testing.assert_array_equal(outputs(out, ids), outputs(path, ids))
+    for one in made, model:
+        for field in "node", "initializer", "value_info":
+            one.graph.ClearField(field)
+    assert made == model
+
+
+def test_the_finding_s_command_works(tmp_path):
+    result = run(lookup(tmp_path / "m.onnx"), "--dim", "length=64", "--threads", 1)
+    (finding,) = (one for one in result["findings"] if one["code"] == "rewritable")
+    assert "one-hot products" in finding["message"]
+    done = call(*shlex.split(finding["command"])[1:], "--seconds", 1, cwd=tmp_path)
+    assert "wrote m_fast.onnx" in done.stdout, done.stderr
+    assert "opt-level basic" in done.stdout
+    after = run(tmp_path / "m_fast.onnx", "--dim", "length=64")
+    assert "rewritable" not in {one["code"] for one in after["findings"]}
+
+
+def test_where_nothing_wins_it_writes_nothing(model, out):
+    result = report("optimize", model, "-o", out, *BRIEF)
+    assert (result["written"], result["ratio"], result["verdict"]) == (None, None, "same")
+    assert list(out.parent.iterdir()) == []
+
+
+def test_sizes_are_fixed_only_when_asked(tmp_path, out):
+    """With a fixed size, the whole product is a constant."""
+    nodes = [
+        node("Shape", "x", "size"),
+        node("ConstantOfShape", "size", "zeros"),
+        node("Cos", "zeros", "ones"),
+        node("MatMul", "ones w", "product"),
+        node("Add", "x product", "y"),
+    ]
+    path = save(
+        tmp_path / "m.onnx", nodes, {"x": ["rows", 1024]}, "y", {"w": weights(1024, 1024) / 32}
+    )
+    flags = "-o", out, "--dim", "rows=32", *BRIEF
+    assert "fixed sizes" not in steps(report("optimize", path, *flags))
+    assert steps(report("optimize", path, *flags, "--fix-sizes"))["fixed sizes"]["kept"]
+    assert onnx.load(out).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 32
+
+
+def test_a_tool_that_is_right_at_only_one_size_is_refused(tmp_path, out):
+    """This simplifier is a double. It drops a mean, which does nothing to a single row."""
+    (tmp_path / "onnxslim.py").write_text(
+        "def slim(model):\n"
+        "    model.graph.node[0].op_type = 'Identity'\n"
+        "    del model.graph.node[0].attribute[:]\n"
+        "    return model\n"
+    )
+    nodes = [node("ReduceMean", "x", "mean", axes=[0]), node("Add", "x mean", "y")]
+    path = save(tmp_path / "m.onnx", nodes, {"x": ["batch", 8]}, "y")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    result = report("optimize", path, "-o", out, *BRIEF, env=environment)
+    assert "x=2x8" in steps(result)["simplify"]["problem"]
+    assert result["written"] is None
+
+
+def test_without_the_tools_it_says_what_to_install(tmp_path, out):
+    environment = os.environ | {"OPMETER_PYTHON": "/bin/false"}
+    path = lookup(tmp_path / "m.onnx")
+    done = call("optimize", path, "-o", out, *BRIEF, env=environment)
+    assert (out.exists(), "pip install 'opmeter[optimize]'" in done.stderr) == (True, True)
+    lossy = "optimize", path, "-o", out, "--max-error", 0.1
+    assert "opmeter[optimize]" in error(*lossy, env=environment)
+
+
+def test_ctrl_c_keeps_the_model_that_is_confirmed(tmp_path, out):
+    words = command_line(
+        "optimize", lookup(tmp_path / "m.onnx"), "-o", out, "--json", "--seconds", 15
+    )
+    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(words, stdout=subprocess.PIPE, preexec_fn=restore) as process:
+        while not out.exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, result["written"]) == (-signal.SIGINT, str(out))
+    assert "interrupted" in codes(result)
+    assert list(out.parent.iterdir()) == [out]
+    assert outputs(out, {"ids": np.array([[1]])}).shape == (1, 1, 128)
+
+
+def test_the_layer_that_quantises_badly_is_left_in_float(tmp_path, out):
+    path, folder = stack(tmp_path / "m.onnx"), samples(tmp_path / "samples", 80)
+    result = report("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.02, *BRIEF)
+    tried = [step for step in result["steps"] if step["lossy"]]
+    assert all(
+        step["on_trial_samples"]["error"] > 0.02 for step in tried if not step["left_in_float"]
+    )
+    assert any(
+        step["left_in_float"] == [BAD] and step["on_trial_samples"]["error"] < 0.02
+        for step in tried
+    )
+    # Whether int8 wins depends on the processor.
+    if not result["lossy"]:
+        pytest.skip("int8 was not shown to be faster here")
+    (kept,) = (step for step in tried if step["kept"])
+    assert BAD in kept["left_in_float"]
+    assert kept["on_trial_samples"]["samples"] + result["outputs"]["samples"] == 80
+    types = {one.name: one.data_type for one in onnx.load(out).graph.initializer}
+    assert (types["w2"], "w0" in types) == (onnx.TensorProto.FLOAT, False)
+    fresh = {"x": np.random.default_rng(1000).standard_normal((1, 7, 512), np.float32)}
+    a, b = (outputs(one, fresh).ravel() for one in (path, out))
+    assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02
+
+
+def test_a_decoder_is_judged_on_text_and_its_4_bits_need_the_flag(tmp_path, out):
+    folder, words = as_optimum(tmp_path / "decoder"), tmp_path / "words.txt"
+    words.write_text(TEXT * 8, encoding="utf-8")
+    command = "optimize", folder, "-o", out, "--min-agreement", "50%", "--context", 8, *BRIEF
+    assert "--text FILE" in error(*command)
+    result = report(*command, "--text", words)
+    (step,) = (one for one in result["steps"] if one["name"].startswith("4-bit"))
+    assert (step["needs"], step["kept"], step["problem"]) == ("--allow-runtime-ops", False, None)
+    assert [phase["name"] for phase in step["phases"]] == ["prefill", "decode"]
+    assert 0.3 < step["on_trial_samples"]["top1_agreement"] < 1
+    assert not out.exists() or b"MatMulNBits" not in out.read_bytes()
+
+
+def test_too_few_samples_are_counted_and_copies_count_once(tmp_path, out):
+    path, folder = stack(tmp_path / "m.onnx"), samples(tmp_path / "samples", 30, rows=1)
+    for copy in range(100):
+        (folder / f"copy{copy}.npy").write_bytes((folder / "0.npy").read_bytes())
+    result = report("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.1, *BRIEF)
+    (warning,) = (one for one in result["warnings"] if one["code"] == "too_few_samples")
+    assert "at least 67 different samples, and there are 30" in warning["message"]
+    assert not any(step["lossy"] for step in result["steps"])
+
+
+@pytest.mark.sanitized
+def test_what_cannot_be_judged_or_would_be_lost_is_refused(tmp_path, out):
+    path = stack(tmp_path / "m.onnx", save_as_external_data=True, location="fast.onnx.data")
+    real = "--inputs", samples(tmp_path / "samples", 2)
+    (tmp_path / "link.onnx").symlink_to(path)
+    for name in "m.onnx", "link.onnx", "fast.onnx":
+        assert "would overwrite" in error("optimize", path, "-o", tmp_path / name)
+    assert "cannot write there" in error("optimize", path, "-o", tmp_path / "none" / "o.onnx")
+    command = "optimize", path, "-o", out
+    assert "only on real inputs" in error(*command, "--max-error", 0.1)
+    assert "use --max-error" in error(*command, *real, "--min-agreement", "99%")
+    assert "under 100%" in error(*command, *real, "--min-agreement", "100%")
+    assert "such as 0.01" in error(*command, *real, "--max-error", "nan")
+    assert "--dim and --shape" in error(*command, "--fix-sizes")
+    other = CACHE / "models" / "hand_landmark_lite.tflite"
+    assert "opmeter tune" in error("optimize", other, "-o", out)
+    noisy = save(tmp_path / "noisy.onnx", [node("RandomNormalLike", "x", "y")], {"x": [8]}, "y")
+    assert "does not agree with itself" in error("optimize", noisy, "-o", out)
+    assert list(out.parent.iterdir()) == []
