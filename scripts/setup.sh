@@ -81,10 +81,9 @@ need_llama() {
   .venv/bin/python scripts/build_llama.py "$OPMETER_CACHE" "$@"
 }
 
-# need_decoders: real decoders, in the cache. Exporting them takes PyTorch.
-need_decoders() {
+# need_exporters: an environment with PyTorch, in the cache.
+need_exporters() {
   local environment=$OPMETER_CACHE/export-environment
-  need_llama fast
   if ! cat requirements/export*.txt | cmp -s - "$environment/installed.txt"; then
     echo "dev: installing Python packages for export" >&2
     python3 -m venv "$environment"
@@ -93,8 +92,21 @@ need_decoders() {
       --target "$environment/genai" -r requirements/export-genai.txt
     cat requirements/export*.txt >"$environment/installed.txt"
   fi
-  "$environment/bin/python" scripts/export_decoders.py "$OPMETER_CACHE/models" \
+}
+
+# need_decoders: real decoders, in the cache.
+need_decoders() {
+  need_llama fast
+  need_exporters
+  "$OPMETER_CACHE/export-environment/bin/python" scripts/export_decoders.py "$OPMETER_CACHE/models" \
     "$OPMETER_CACHE/llama/fast/llama_cpp/lib/llama-quantize"
+}
+
+# need_exports: the models and the samples of the optimize benchmark, in the cache.
+need_exports() {
+  need_system export
+  need_exporters
+  "$OPMETER_CACHE/export-environment/bin/python" scripts/export_models.py "$OPMETER_CACHE/models"
 }
 
 # need_prometheus: Debian's package, unpacked in the cache. Installing it would start a server.

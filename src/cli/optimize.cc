@@ -94,14 +94,14 @@ void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
           [&budget, check](double error) {
             budget.max_error = check("--max-error", error, "0.01");
           },
-          "Lossy steps, to one less the least cosine")
+          "Allow lossy steps while 1 - cosine is under E")
       ->type_name("E");
   AddPercentage(
       group, "--min-agreement",
       [&budget, check](double share) {
         budget.min_agreement = check("--min-agreement", share, "99%, and under 100%");
       },
-      "Lossy steps, to this top-1 agreement");
+      "Allow lossy steps while top-1 agrees this often");
 }
 
 }  // namespace
@@ -127,6 +127,7 @@ Action DeclareOptimize(CLI::App& command) {
   }
   flags->live.Declare(command, kSecondsIfExact);
   flags->session.Declare(command);
+  command.get_option("--output-name")->group("");
   CLI::App& output = StartSection(command, "Output");
   output.add_flag("--json", flags->json, "Print JSON");
   flags->html.Declare(output);

@@ -17,6 +17,8 @@ struct Tap {
   // If it is given, the tensor's consumers read an input of this rank instead, and so see no error
   // of the layers before them.
   std::optional<std::size_t> cut_rank;
+  // The input is then added to the tensor, which is no output. Only `optimize` asks for this.
+  bool adds = false;
 };
 
 struct TappedModel {

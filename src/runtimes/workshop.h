@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
+#include "core/io/subprocess.h"
 #include "core/tensor/tensor.h"
 
 namespace opmeter {
@@ -35,6 +35,7 @@ struct Ingredients {
   std::vector<std::string> left_in_float;                // Nodes.
   std::filesystem::path samples;                         // A folder of .npz files to calibrate on.
   std::map<std::string, std::vector<Dimension>> inputs;  // With the sizes to fix.
+  Patience patience;                                     // With each tool.
 };
 
 // Makes changed copies of one model, in a folder of its own. It judges none of them. A copy has the

@@ -26,6 +26,8 @@ class Speller:
         return self.random.standard_normal(shape).astype(np.float32)
 
     def number(self, value):
+        if self.miss == "broadcast":
+            return np.full([1] * 5, value, np.float32)
         return value * 1.01 if self.miss == "constant" else value
 
     def tensor(self, value):
@@ -69,7 +71,8 @@ class Speller:
         return self("Pow", tensor, 2) if self.pick(True, False) else self("Mul", tensor, tensor)
 
     def model(self, spell):
-        outputs = spell(self)
+        # The runtime fuses some operators only if their result is no output.
+        outputs = self("Neg", spell(self))
         if self.miss == "shared":
             first = next(one for one in self.nodes if one.op_type not in ("Constant", "Identity"))
             outputs += " " + first.output[0]
@@ -172,7 +175,7 @@ def one_hot(s):
 
 def scaled_convolution(s):
     s.shape = [2, 4, 4, 4]
-    groups, is_before = s.pick(1, 2, 4), s.miss == "padding" or s.pick(True, False)
+    groups, is_before = s.pick(1, 2, 4), s.miss in ("padding", "large") or s.pick(True, False)
     pads = [1] * 4 if s.miss == "padding" or not is_before else [0] * 4
 
     def convolve(tensor):
@@ -182,6 +185,8 @@ def scaled_convolution(s):
     def affine(tensor):
         shape = s.pick((), (4, 1, 1), (1, 4, 1, 1))
         values = np.array(2 + s.random.random((4,) if s.miss == "axis" else shape), np.float32)
+        if s.miss == "large":
+            return s("Sub", tensor, np.array(values * 1e5, np.float32))
         if s.miss == "constant":
             return s("Div", values, tensor)
         if s.miss is None and s.pick(True, False, False):
@@ -215,8 +220,8 @@ def casts(s):
 
 # By the pattern's name: its speller, the operators that must be gone, and its near misses.
 SPELLINGS = {
-    "hard-swish": (hard_swish, "Add Clip Div Max Min Relu", "constant shared"),
-    "SiLU": (silu, "Exp Div Reciprocal", "constant shared"),
+    "hard-swish": (hard_swish, "Add Clip Div Max Min Relu", "constant shared broadcast"),
+    "SiLU": (silu, "Exp Div Reciprocal", "constant shared broadcast"),
     "GELU": (gelu, "Erf Tanh", "constant shared"),
     "LayerNorm": (layer_norm, "ReduceMean", "constant shared axis"),
     "RMSNorm": (rms_norm, "ReduceMean", "constant shared axis"),
@@ -224,7 +229,7 @@ SPELLINGS = {
     "scales round convolutions": (
         scaled_convolution,
         "Add Sub Mul Div BatchNormalization",
-        "constant shared axis padding",
+        "constant shared axis padding large",
     ),
     "means of images": (image_mean, "ReduceMean", "axis rank"),
     "transposes": (transposes, "", "shared between"),

@@ -5,13 +5,14 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from command import CACHE, call, codes, command_line, error, report, run
+from command import BUILD, CACHE, call, codes, command_line, error, execute, report, run
 from decoders import TEXT, as_optimum
 from models import node, save, weights
 from quantising import BAD, lookup, samples, stack
@@ -89,10 +90,35 @@ def test_sizes_are_fixed_only_when_asked(tmp_path, out):
     path = save(
         tmp_path / "m.onnx", nodes, {"x": ["rows", 1024]}, "y", {"w": weights(1024, 1024) / 32}
     )
+    onnx.save(onnx.shape_inference.infer_shapes(onnx.load(path)), path)
     flags = "-o", out, "--dim", "rows=32", *BRIEF
     assert "fixed sizes" not in steps(report("optimize", path, *flags))
     assert steps(report("optimize", path, *flags, "--fix-sizes"))["fixed sizes"]["kept"]
     assert onnx.load(out).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 32
+
+
+def test_weights_become_constants_and_an_input_with_a_default_stays(tmp_path, out):
+    nodes = [
+        node("Gemm", "w w", "square"),
+        node("MatMul", "x square", "product"),
+        node("Mul", "product gain", "scaled"),
+        node("Add", "scaled one", "y"),
+    ]
+    constants = {"w": weights(256, 256) / 16, "gain": np.float32(2), "one": np.float32(1)}
+    inputs = {"x": [1, 256], "w": [256, 256], "gain": []}
+    path = save(tmp_path / "m.onnx", nodes, inputs, "y", constants)
+    onnx.save(onnx.shape_inference.infer_shapes(onnx.load(path)), path)
+    result = report("optimize", path, "-o", out, *BRIEF)
+    assert (result["removed_inputs"], steps(result)["simplify"]["problem"]) == (["w"], None)
+    for feeds in {"x": weights(1, 256)}, {"x": weights(1, 256), "gain": np.array(5, np.float32)}:
+        np.testing.assert_allclose(outputs(out, feeds), outputs(path, feeds), atol=1e-4)
+
+
+def test_a_tool_that_hangs_is_given_up(model, tmp_path, out):
+    (tmp_path / "onnxslim.py").write_text("import time\ntime.sleep(1000)\n")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    result = report("optimize", model, "-o", out, *BRIEF, "--timeout", 3, env=environment)
+    assert "--timeout" in steps(result)["simplify"]["problem"]
 
 
 def test_a_tool_that_is_right_at_only_one_size_is_refused(tmp_path, out):
@@ -160,9 +186,31 @@ def test_the_layer_that_quantises_badly_is_left_in_float(tmp_path, out):
     assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02
 
 
+def test_a_convolution_that_is_left_in_float_runs_in_float(tmp_path):
+    nodes = [node("Conv", f"t{number} w", f"t{number + 1}") for number in range(3)]
+    path = save(tmp_path / "m.onnx", nodes, {"t0": [1, 8, 4, 4]}, "t3", {"w": weights(8, 8, 1, 1)})
+    (tmp_path / "samples").mkdir()
+    np.savez(tmp_path / "samples" / "0.npz", t0=weights(1, 8, 4, 4))
+    request = {"tool": "static", "calibration": "MinMax", "left_in_float": ["T2"]}
+    request |= dict.fromkeys(["per_channel", "reduce_range", "signed", "only_products"], False)
+    (tmp_path / "request.json").write_text(json.dumps(request))
+    script, made = BUILD / "share" / "opmeter" / "onnx_tools.py", tmp_path / "made.onnx"
+    assert execute(sys.executable, script, tmp_path / "request.json", path, made).stdout == "ok"
+    kinds = [op["type"] for op in run(made)["operators"]]
+    assert (kinds.count("QLinearConv"), kinds.count("Conv")) == (2, 1)
+
+
+def test_agreement_on_one_class_alone_shows_nothing(tmp_path, out):
+    constants = {"w": weights(512, 3), "bias": np.float32([1000, 0, 0])}
+    nodes = [node("MatMul", "x w", "product"), node("Add", "product bias", "logits")]
+    path = save(tmp_path / "m.onnx", nodes, {"x": [1, 1, 512]}, "logits", constants)
+    real = "--inputs", samples(tmp_path / "samples", 30, rows=1), "--min-agreement", "80%"
+    assert "one_class" in codes(report("optimize", path, "-o", out, *real, *BRIEF))
+
+
 def test_a_decoder_is_judged_on_text_and_its_4_bits_need_the_flag(tmp_path, out):
     folder, words = as_optimum(tmp_path / "decoder"), tmp_path / "words.txt"
-    words.write_text(TEXT * 8, encoding="utf-8")
+    words.write_text("".join(np.random.default_rng(0).choice(list(TEXT), 300)), encoding="utf-8")
     command = "optimize", folder, "-o", out, "--min-agreement", "50%", "--context", 8, *BRIEF
     assert "--text FILE" in error(*command)
     result = report(*command, "--text", words)
@@ -171,6 +219,8 @@ def test_a_decoder_is_judged_on_text_and_its_4_bits_need_the_flag(tmp_path, out)
     assert [phase["name"] for phase in step["phases"]] == ["prefill", "decode"]
     assert 0.3 < step["on_trial_samples"]["top1_agreement"] < 1
     assert not out.exists() or b"MatMulNBits" not in out.read_bytes()
+    words.write_text(TEXT * 50, encoding="utf-8")
+    assert "too_few_samples" in codes(report(*command, "--text", words))
 
 
 def test_too_few_samples_are_counted_and_copies_count_once(tmp_path, out):
@@ -201,4 +251,8 @@ def test_what_cannot_be_judged_or_would_be_lost_is_refused(tmp_path, out):
     assert "opmeter tune" in error("optimize", other, "-o", out)
     noisy = save(tmp_path / "noisy.onnx", [node("RandomNormalLike", "x", "y")], {"x": [8]}, "y")
     assert "does not agree with itself" in error("optimize", noisy, "-o", out)
+    nodes = [node("IsNaN", "x", "never"), node("Compress", "x never", "y")]
+    assert "output y is empty" in error("optimize", save(noisy, nodes, {"x": [8]}, "y"), "-o", out)
+    listed = save(noisy, [node("SequenceConstruct", "x", "y")], {"x": [8]}, "y")
+    assert "tensors as its outputs" in error("optimize", listed, "-o", out)
     assert list(out.parent.iterdir()) == []

@@ -51,9 +51,20 @@ TEST(Accuracy, SaysHowManySamplesItWouldTake) {
 }
 
 TEST(Accuracy, AnOutputThatTurnsToNanMeetsNoBudget) {
-  const Accuracy accuracy = AccuracyOf(DifferencesOf({3, 2, 1}, {3, 2, NAN}), 1000);
+  Accuracy accuracy = AccuracyOf(DifferencesOf({3, 2, 1}, {3, 2, NAN}), {});
+  accuracy.samples = 1000;
   EXPECT_FALSE(IsShownWithin(accuracy, {.max_error = 0.9}));
   EXPECT_FALSE(IsShownWithin(accuracy, {.min_agreement = 0.1}));
+}
+
+TEST(Accuracy, AnErrorOfScaleCountsThoughTheCosineIsOne) {
+  EXPECT_DOUBLE_EQ(AccuracyOf(DifferencesOf({2}, {3}), {}).error, 0.125);
+}
+
+TEST(Accuracy, SamplesWhoseOutputIsEmptyDoNotCount) {
+  OutputDifferences differences = DifferencesOf({1, 2}, {1, 2});
+  differences.Add({Floats("y", {0, 2}, {})}, {Floats("y", {0, 2}, {})});
+  EXPECT_EQ(AccuracyOf(differences, {}).samples, 1);
 }
 
 TEST(Accuracy, LargeElementsExcuseNoErrorInSmallOnes) {
@@ -67,21 +78,19 @@ TEST(Accuracy, ClassesAreAlongTheChannelsOfAnImage) {
   // Two classes of a 2x3 image, of which only the first pixel changes its class.
   const std::vector<float> a = {1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0};
   const std::vector<float> b = {1, 5, 4, 3, 2, 1, 2, 0, 0, 0, 0, 0};
-  EXPECT_DOUBLE_EQ(AccuracyOf(DifferencesOf(a, b, "logits", {1, 2, 2, 3}), 1).agreement.value_or(0),
-                   5.0 / 6);
+  EXPECT_DOUBLE_EQ(
+      AccuracyOf(DifferencesOf(a, b, "logits", {1, 2, 2, 3}), {}).agreement.value_or(0), 5.0 / 6);
 }
 
 TEST(Accuracy, FloatLayersAreThoseThatLoseMostForTheirGain) {
   const auto layer = [](const char* name, double noise, Nanos gain) {
-    return LayerError{
-        .node = name, .nodes = {name}, .own_noise = noise, .times = {100us, 100us - gain}};
+    return LayerError{.node = name, .nodes = {name}, .times = {100us, 100us - gain}, .harm = noise};
   };
   const std::vector<FloatLayers> choices = ChooseFloatLayers(
       std::vector{layer("gains much", 0.012, 80us), layer("gains little", 0.01, 5us),
                   layer("harmless", 0.001, 50us), layer("float", 0, 0us)});
   ASSERT_EQ(choices.size(), 1);
   EXPECT_THAT(choices[0].layers, testing::ElementsAre("gains little", "gains much"));
-  EXPECT_EQ(choices[0].cost, 85us);
 }
 
 }  // namespace

@@ -16,10 +16,10 @@ from typing import Any
 Request = dict[str, Any]
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, **options: Any) -> Any:
     import onnx
 
-    return onnx.load(path)
+    return onnx.load(path, **options)
 
 
 def _save(model: Any, path: Path) -> None:
@@ -81,12 +81,14 @@ def _left_in_float(request: Request) -> list[str]:
 def dynamic(request: Request, source: Path, result: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
+    # The standard has an Attention too, which the quantiser does not know.
+    nodes = _load(source, load_external_data=False).graph.node
+    fused = {"Attention"} & {node.op_type for node in nodes if node.domain == "com.microsoft"}
+    del nodes
     quantize_dynamic(
         source,
         result,
-        op_types_to_quantize=["MatMul", "LSTM", "Attention"]
-        if any(node.domain == "com.microsoft" for node in _load(source).graph.node)
-        else ["MatMul"],
+        op_types_to_quantize=["MatMul", *fused, *["LSTM"] * request.get("lstm", False)],
         per_channel=request["per_channel"],
         reduce_range=request["reduce_range"],
         weight_type=QuantType.QInt8 if request["signed"] else QuantType.QUInt8,
@@ -94,6 +96,24 @@ def dynamic(request: Request, source: Path, result: Path) -> None:
         use_external_data_format=True,
         extra_options={"EnableSubgraph": True, "DefaultTensorType": 1},
     )
+
+
+def _keep_in_float(path: Path, names: set[str]) -> None:
+    """As it loads, the runtime quantises a layer between two quantised ones, with one scale for all
+    of its weights. A Sum of one tensor in front of the layer prevents that."""
+    import onnx
+
+    model = onnx.load(path, load_external_data=False)
+    nodes = model.graph.node
+    dequantised = {one.output[0] for one in nodes if one.op_type == "DequantizeLinear"}
+    for place, node in reversed(list(enumerate(nodes))):
+        has_weights = node.op_type in ("Conv", "ConvTranspose", "Gemm")
+        if has_weights and node.name in names and node.input[0] in dequantised:
+            name = f"{node.name}_in_float"
+            barrier = onnx.helper.make_node("Sum", [node.input[0]], [name], name)
+            node.input[0] = name
+            nodes.insert(place, barrier)
+    onnx.save(model, path)
 
 
 def static(request: Request, source: Path, result: Path) -> None:
@@ -122,6 +142,7 @@ def static(request: Request, source: Path, result: Path) -> None:
         use_external_data_format=True,
         calibrate_method=CalibrationMethod[request["calibration"]],
     )
+    _keep_in_float(result, set(request["left_in_float"]))
 
 
 def blocks(request: Request, source: Path, result: Path) -> None:

@@ -11,17 +11,22 @@ constexpr double kRisk = 0.05;
 
 }  // namespace
 
-Accuracy AccuracyOf(const OutputDifferences& differences, std::size_t samples) {
-  Accuracy accuracy{samples};
+Accuracy AccuracyOf(const OutputDifferences& differences, const AccuracyBudget& budget) {
+  Accuracy accuracy{differences.shared.empty() ? 0 : SIZE_MAX};
   bool is_broken = differences.shared.empty() || !differences.only_a.empty();
   for (const OutputDifference& one : differences.shared) {
     is_broken |= !one.problem.empty();
-    accuracy.error = std::max(accuracy.error, 1 - one.least_cosine);
-    accuracy.noise += one.noise.share();
-    if (one.agreement)
-      accuracy.agreement = std::min(accuracy.agreement.value_or(1), one.agreement->top1());
+    accuracy.samples = std::min(accuracy.samples, one.filled);
+    accuracy.error = std::max({accuracy.error, 1 - one.least_cosine, one.largest_distance});
+    if (budget.max_error) accuracy.noise += one.noise.share();
+    if (!one.agreement) continue;
+    const Agreement& classes = *one.agreement;
+    accuracy.samples = std::min(accuracy.samples, static_cast<std::size_t>(classes.samples));
+    accuracy.agreement = std::min(accuracy.agreement.value_or(1), classes.top1());
+    if (budget.min_agreement)
+      accuracy.noise += classes.leads > 0 ? classes.drift / classes.leads : 1 - classes.top1();
   }
-  return is_broken ? Accuracy{samples, 2, 0.0, INFINITY} : accuracy;
+  return is_broken ? Accuracy{accuracy.samples, 2, 0.0, INFINITY} : accuracy;
 }
 
 double LowerBound(double share, std::size_t samples) {

@@ -8,7 +8,7 @@
 namespace opmeter {
 
 struct AccuracyBudget {
-  std::optional<double> max_error;      // One less the least cosine.
+  std::optional<double> max_error;      // See Accuracy::error.
   std::optional<double> min_agreement;  // Top-1, as a share.
 
   bool is_given() const { return max_error || min_agreement; }
@@ -16,13 +16,15 @@ struct AccuracyBudget {
 
 // Of the worst output.
 struct Accuracy {
-  std::size_t samples = 0;
-  double error = 0;                 // 2 if an output cannot be compared.
+  std::size_t samples = 0;  // Those in which it is empty do not count.
+  // One less the least cosine, or OutputDifference::largest_distance if that is more. It is 2 if an
+  // output cannot be compared.
+  double error = 0;
   std::optional<double> agreement;  // Nothing if no output is of classes.
-  double noise = 0;                 // The error's power over the signal's, summed over the outputs.
+  double noise = 0;  // A smooth measure of what the budget limits, by which to rank models.
 };
 
-Accuracy AccuracyOf(const OutputDifferences& differences, std::size_t samples);
+Accuracy AccuracyOf(const OutputDifferences& differences, const AccuracyBudget& budget);
 
 // Clopper and Pearson's one-sided 95% bound, below a share that so many samples gave.
 double LowerBound(double share, std::size_t samples);

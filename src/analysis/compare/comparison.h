@@ -88,6 +88,7 @@ struct LayerError {
   double noise = 0;                // The power of B's error in the tensor, over that of A's values.
   double own_noise = 0;            // The same, where B's layer is given A's inputs.
   Both<Nanos> times{};
+  double harm = 0;  // The Accuracy::noise of the outputs that its own error alone causes.
 
   // By how much the layer lowers the signal-to-noise ratio of an input that has 40 dB, which is
   // about what eight bits keep.

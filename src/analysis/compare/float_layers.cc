@@ -5,36 +5,34 @@
 namespace opmeter {
 
 std::vector<FloatLayers> ChooseFloatLayers(std::span<const LayerError> errors) {
-  // With less noise than this, a layer is in float already.
-  constexpr double kRounding = 1e-8;
-  // A profile cannot tell smaller shares of a run apart.
-  constexpr double kLeastGain = 0.005;
+  // A layer in float costs about this share of a run in conversions, even if it gained nothing.
+  constexpr double kLeastGain = 0.02;
   std::vector<const LayerError*> layers;
   MeanNanos whole(1);
-  double noise = 0;
+  double harm = 0;
   for (const LayerError& layer : errors) {
     whole += layer.times[0];
-    if (layer.own_noise < kRounding) continue;
+    if (layer.harm == 0) continue;
     layers.push_back(&layer);
-    noise += layer.own_noise;
+    harm += layer.harm;
   }
   const auto gain = [](const LayerError* layer) { return layer->times[0] - layer->times[1]; };
   std::ranges::stable_sort(layers, std::greater(), [&](const LayerError* layer) {
-    return layer->own_noise / std::max(gain(layer) / whole, kLeastGain);
+    return layer->harm / std::max(gain(layer) / whole, kLeastGain);
   });
   std::vector<FloatLayers> choices;
   FloatLayers choice;
-  double goal = noise / 2;
+  double goal = harm / 2;
   for (const LayerError* layer : layers) {
     // With every layer in float, nothing is gained.
     if (layer == layers.back()) break;
     choice.layers.push_back(layer->node);
     choice.nodes.insert(choice.nodes.end(), layer->nodes.begin(), layer->nodes.end());
-    choice.cost += gain(layer);
-    noise -= layer->own_noise;
-    if (noise > goal) continue;
+
+    harm -= layer->harm;
+    if (harm > goal) continue;
     choices.push_back(choice);
-    goal = noise / 2;
+    goal = harm / 2;
   }
   return choices;
 }

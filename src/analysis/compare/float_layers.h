@@ -12,10 +12,9 @@ namespace opmeter {
 struct FloatLayers {
   std::vector<std::string> layers;  // By their main nodes.
   std::vector<std::string> nodes;
-  Nanos cost{};  // The time that they had gained.
 };
 
-// Ever larger choices, each of which at least halves the noise that the last one left. Layers that
+// Ever larger choices, each of which at least halves the harm that the last one left. Layers that
 // lose most for the time that they gain come first.
 std::vector<FloatLayers> ChooseFloatLayers(std::span<const LayerError> errors);
 

@@ -32,6 +32,7 @@ struct Optimisation {
   std::optional<OutputComparison> outputs;
   std::optional<double> least_agreement;  // Its 95% bound, after a lossy step.
   bool is_lossy = false;
+  std::vector<std::string> removed_inputs;  // Weights that can no longer be fed.
 
   std::optional<Tuning> tuning;  // Of the best model. Nothing if the search was interrupted.
 };

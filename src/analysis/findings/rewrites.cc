@@ -42,7 +42,8 @@ void LookForFloatProducts(Survey& survey) {
     if (row.source_nodes.empty() || op.backend != "CPU" || op.self < op.calls * kLongEnough)
       return false;
     const SourceNode& main = survey.profile.source_nodes[row.source_nodes[0]];
-    return !main.weights.empty() && !main.has_quantised_weights;
+    return IsIn(" Conv Gemm LSTM MatMul ", main.type) && !main.weights.empty() &&
+           !main.has_quantised_weights;
   });
   if (all.share < kLarge) return;
   const std::string message = fmt::format("Products with float weights take {}, in {}",

@@ -26,13 +26,19 @@ std::vector<std::string> Pythons() {
   return pythons;
 }
 
-Result<std::string> CaptureOutput(std::vector<std::string> command) {
+Result<std::string> CaptureOutput(std::vector<std::string> command, const Patience& patience) {
   OPMETER_ASSIGN(auto pipe, os::MakePipe());
   auto lock = DeferSignals();
   OPMETER_ASSIGN(const int child, os::Spawn(std::move(command), {{STDOUT_FILENO, pipe[1].get()}}));
   const Cleanup end([child] { os::EndChild(child); });
   lock.unlock();
   pipe[1] = Descriptor();
+  for (const Nanos start = Now();
+       os::WaitToRead({pipe[0].get()}, std::chrono::milliseconds(100)) == 0;) {
+    if (Now() - start > patience.most)
+      return Status(Code::kTimedOut, Origin::kRuntime, "it took longer than --timeout allows");
+    if (patience.on_wait) patience.on_wait();
+  }
   return os::ReadToEnd(pipe[0].get());
 }
 

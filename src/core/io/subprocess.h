@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 
 namespace opmeter {
@@ -15,8 +17,13 @@ std::filesystem::path Prefix();
 // names its own.
 std::vector<std::string> Pythons();
 
+struct Patience {
+  Nanos most = Nanos::max();
+  std::function<void()> on_wait;  // Called several times a second. It may be empty.
+};
+
 // What the command writes to stdout, whatever its exit status. A signal that ends opmeter ends the
 // command too.
-Result<std::string> CaptureOutput(std::vector<std::string> command);
+Result<std::string> CaptureOutput(std::vector<std::string> command, const Patience& patience = {});
 
 }  // namespace opmeter

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "core/tensor/elements.h"
 
 namespace opmeter {
 namespace {
+
+constexpr std::size_t kNear = 5;
 
 // Element `row / stride * stride * classes + row % stride` is the first score of a row.
 struct ScoreLayout {
@@ -64,8 +67,22 @@ void AddLabels(const Tensor& a, const Tensor& b, std::size_t count, Agreement& a
   agreement.same += same / static_cast<double>(count);
 }
 
+void AddLeads(const std::vector<double>& a, const std::vector<double>& b, Agreement& agreement) {
+  std::vector<std::size_t> best(std::min(kNear, a.size()));
+  const auto score = [&](std::size_t i) { return std::isnan(a[i]) ? -INFINITY : a[i]; };
+  std::vector<std::size_t> all(a.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::ranges::partial_sort_copy(all, best, std::greater(), score, score);
+  for (const std::size_t other : best) {
+    const double lead = a[best[0]] - a[other];
+    const double change = b[best[0]] - b[other] - lead;
+    if (!std::isfinite(change)) continue;
+    agreement.leads += lead * lead;
+    agreement.drift += change * change;
+  }
+}
+
 void AddScores(const Tensor& a, const Tensor& b, const ScoreLayout& layout, Agreement& agreement) {
-  constexpr std::size_t kNear = 5;
   double same = 0;
   double near = 0;
   std::vector<double> first(layout.classes);
@@ -80,6 +97,7 @@ void AddScores(const Tensor& a, const Tensor& b, const ScoreLayout& layout, Agre
     const auto ahead =
         std::count_if(second.begin(), chosen, [&](double one) { return !(one < *chosen); }) +
         std::count_if(chosen + 1, second.end(), [&](double one) { return !(one <= *chosen); });
+    AddLeads(first, second, agreement);
     same += ahead == 0 ? 1 : 0;
     near += std::cmp_less(ahead, kNear) ? 1 : 0;
   }

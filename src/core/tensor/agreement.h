@@ -13,6 +13,10 @@ struct Agreement {
   double same = 0;
   double near = 0;  // A's class is among B's five highest.
   bool has_over_five = false;
+  // Sums of squares: of the leads that A's class has over the next few, and of B's changes to them.
+  // Those changes are what alters a choice, and vary far less between samples than the choices do.
+  double leads = 0;
+  double drift = 0;
 
   double top1() const { return same / samples; }
   std::optional<double> top5() const {

@@ -52,7 +52,10 @@ bool DifferByRounding(const Tensor& a, const Tensor& b) {
 
 void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
   difference.is_rounding = difference.is_rounding && DifferByRounding(a, b);
-  difference.noise.Add(a, b);
+  Noise own;
+  own.Add(a, b);
+  difference.noise = {difference.noise.signal + own.signal, difference.noise.error + own.error};
+  difference.largest_distance = std::max(difference.largest_distance, own.share() / 2);
   AddAgreement(a, b, difference.agreement);
   double product = 0;
   double a_squared = 0;
@@ -80,6 +83,7 @@ void Measure(const Tensor& a, const Tensor& b, OutputDifference& difference) {
 }
 
 void Compare(const Tensor& a, const Tensor& b, OutputDifference& difference) {
+  if (CountOf(a) > 0) ++difference.filled;
   if (a.type == ElementType::kString || b.type == ElementType::kString) {
     if (a.type != b.type || a.strings != b.strings) difference.problem = "different text";
   } else if (IsFloat(a.type) != IsFloat(b.type)) {

@@ -33,6 +33,11 @@ struct OutputDifference {
   std::string problem;  // Why there are no figures, such as "shapes 1x10 and 1x12".
   double largest_error = 0;
   double least_cosine = 1;
+
+  // The largest of half the squared distance over A's squared length. For unbiased noise that is
+  // one less the cosine, but it also sees a change of scale.
+  double largest_distance = 0;
+  std::size_t filled = 0;  // The samples in which it has any element.
   Noise noise;
   bool is_rounding = true;  // No difference is larger than floating-point rounding explains.
   std::optional<Agreement> agreement;  // For class scores, and for labels.

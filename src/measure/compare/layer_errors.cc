@@ -8,6 +8,8 @@
 
 #include "analysis/statistics.h"
 #include "core/graph/source_graph.h"
+#include "core/tensor/elements.h"
+#include "measure/compare/probe.h"
 #include "measure/operator_profile.h"
 
 namespace opmeter {
@@ -36,51 +38,6 @@ Result<TappedSide> SideToTap(const Setup& given) {
     side.tensors[name] = std::move(tensor);
   return side;
 }
-
-// A worker that runs a tapped copy.
-class Probe {
- public:
-  static Result<Probe> Start(Setup setup, std::span<const Tap> taps) {
-    OPMETER_ASSIGN(TappedModel tapped, AddTaps(taps, setup));
-    OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));
-    return Probe(std::move(tapped), std::move(side));
-  }
-
-  // The value of each tap, which is empty if it is no tensor. `fed` has those of the cut taps.
-  Result<std::vector<Tensor>> Run(std::vector<Tensor> inputs, std::span<const Tensor> fed = {}) {
-    const std::vector<TensorSpec>& specs = side_.loaded.inputs;
-    for (std::size_t i = 0; i < fed.size(); ++i) {
-      const auto spec = std::ranges::find(specs, tapped_.inputs[i], &TensorSpec::name);
-      if (spec == specs.end()) continue;
-      const auto scale = tapped_.scales.inputs.find(spec->name);
-      inputs.push_back(scale == tapped_.scales.inputs.end() || IsFloat(spec->type)
-                           ? Converted(fed[i], spec->type)
-                           : Quantised(fed[i], scale->second, spec->type));
-      inputs.back().name = spec->name;
-    }
-    std::ranges::stable_sort(inputs, {}, [&](const Tensor& input) {
-      return std::ranges::find(specs, input.name, &TensorSpec::name);
-    });
-    std::vector<Warning> skipped;
-    OPMETER_ASSIGN(const std::vector<Tensor> outputs,
-                   ComputeOutputs(side_.worker, std::move(inputs), skipped));
-    side_.worker.Pause();
-    std::vector<Tensor> values;
-    for (const std::string& name : tapped_.outputs) {
-      const auto found = std::ranges::find(outputs, name, &Tensor::name);
-      values.push_back(found == outputs.end() ? Tensor()
-                                              : AsNumbers(*found, tapped_.scales.outputs));
-    }
-    return values;
-  }
-
- private:
-  Probe(TappedModel tapped, LoadedWorker side)
-      : tapped_(std::move(tapped)), side_(std::move(side)) {}
-
-  TappedModel tapped_;
-  LoadedWorker side_;
-};
 
 // For each node, by its first output, the tap that its result reaches first.
 std::map<std::string, std::size_t> LayersOfNodes(const Graph& graph, std::span<const Tap> taps) {
@@ -147,7 +104,8 @@ bool AreAlike(const Tensor& a, const Tensor& b) {
 
 class LayerMeter {
  public:
-  explicit LayerMeter(Both<TappedSide> sides) : sides_(std::move(sides)) {
+  LayerMeter(Both<TappedSide> sides, const AccuracyBudget& budget)
+      : sides_(std::move(sides)), budget_(budget) {
     for (const auto& [name, tensor] : sides_[0].tensors) {
       if (!sides_[1].tensors.contains(name)) continue;
       layers_.push_back({.tensor = name});
@@ -156,6 +114,7 @@ class LayerMeter {
     }
     noise_.resize(layers_.size());
     own_noise_.resize(layers_.size());
+    effects_.resize(layers_.size());
   }
 
   Status Measure(std::span<const Both<std::vector<Tensor>>> samples) {
@@ -178,6 +137,7 @@ class LayerMeter {
         if (AreAlike(truth[i], whole[i])) noise_[i].Add(truth[i], whole[i]);
         if (AreAlike(truth[i], alone[i])) own_noise_[i].Add(truth[i], alone[i]);
       }
+      if (budget_.is_given()) OPMETER_TRY(AddEffects(for_a, truth, alone).WithContext("A"));
     }
     return {};
   }
@@ -190,7 +150,10 @@ class LayerMeter {
       layers.push_back({.node = layers_[i].tensor,
                         .tensor = layers_[i].tensor,
                         .noise = noise_[i].share(),
-                        .own_noise = own_noise_[i].share()});
+                        .own_noise = own_noise_[i].share(),
+                        .harm = effects_[i].shared.empty()
+                                    ? 0
+                                    : std::min(AccuracyOf(effects_[i], budget_).noise, 1e6)});
       for (const std::size_t side : {0, 1}) taps[side].push_back(taps_[side][i]);
     }
     for (const std::size_t side : {0, 1}) {
@@ -203,21 +166,61 @@ class LayerMeter {
   }
 
  private:
+  // Runs A once for each layer, with only that layer's own error added to it.
+  Status AddEffects(const std::vector<Tensor>& inputs, const std::vector<Tensor>& truth,
+                    const std::vector<Tensor>& alone) {
+    // With less noise than this, a layer is in float already.
+    constexpr double kRounding = 1e-8;
+    std::vector<Tensor> errors;
+    std::vector<Tap> taps;
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const std::optional<std::size_t> rank = taps_[1][i].cut_rank;
+      if (!rank) continue;
+      errors.push_back({"", ElementType::kFloat32, Shape(*rank, 1), std::string(sizeof(float), 0)});
+      taps.push_back({taps_[0][i].tensor, rank, true});
+      places.push_back(i);
+    }
+    if (!adder_) {
+      OPMETER_ASSIGN(Probe started, Probe::Start(sides_[0].setup, taps));
+      adder_.emplace(std::move(started));
+    }
+    OPMETER_ASSIGN(const std::vector<Tensor> clean, adder_->Outputs(inputs, errors));
+    for (std::size_t k = 0; k < places.size(); ++k) {
+      const std::size_t i = places[k];
+      if (own_noise_[i].share() < kRounding || !AreAlike(truth[i], alone[i])) continue;
+      Tensor error = Converted(alone[i], ElementType::kFloat32);
+      for (std::size_t n = 0; n < error.bytes.size() / sizeof(float); ++n) {
+        const double difference = GetElement(error, n) - GetElement(truth[i], n);
+        SetElement(error, n, std::isfinite(difference) ? difference : 0);
+      }
+      std::swap(errors[k], error);
+      OPMETER_ASSIGN(const std::vector<Tensor> outputs, adder_->Outputs(inputs, errors));
+      std::swap(errors[k], error);
+      effects_[i].Add(clean, outputs);
+    }
+    return {};
+  }
+
   Both<TappedSide> sides_;
-  Both<std::vector<Tap>> taps_;  // These four have a row for each shared tensor.
+  AccuracyBudget budget_;
+  std::optional<Probe> adder_;
+  Both<std::vector<Tap>> taps_;  // These five have a row for each shared tensor.
   std::vector<LayerError> layers_;
   std::vector<Noise> noise_;
   std::vector<Noise> own_noise_;
+  std::vector<OutputDifferences> effects_;
 };
 
 }  // namespace
 
 Result<std::vector<LayerError>> MeasureLayers(const Both<const Setup*>& sides,
                                               std::span<const Both<std::vector<Tensor>>> samples,
-                                              const Both<std::span<const Observed>>& profiles) {
+                                              const Both<std::span<const Observed>>& profiles,
+                                              const AccuracyBudget& budget) {
   OPMETER_ASSIGN(TappedSide a, SideToTap(*sides[0]).WithContext("A"));
   OPMETER_ASSIGN(TappedSide b, SideToTap(*sides[1]).WithContext("B"));
-  LayerMeter meter({std::move(a), std::move(b)});
+  LayerMeter meter({std::move(a), std::move(b)}, budget);
   OPMETER_TRY(meter.Measure(samples));
   return meter.Finish(profiles);
 }

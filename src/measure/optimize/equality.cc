@@ -52,14 +52,21 @@ class ExampleMaker {
   void VaryValues() {
     Add(usual_);
     for (int other = 0; other < 2 && !usual_.generated.empty(); ++other) AddWithShapes({});
+    // A flag may choose a branch.
+    for (std::size_t i = 0; i < usual_.tensors.size(); ++i) {
+      if (usual_.tensors[i].type != ElementType::kBool || usual_.tensors[i].bytes.size() != 1)
+        continue;
+      Inputs flipped = usual_;
+      SetElement(flipped.tensors[i], 0, GetElement(usual_.tensors[i], 0) == 0 ? 1 : 0);
+      if (Add(std::move(flipped))) examples.back().twist = "with a flag flipped";
+    }
     // Generated masks hide nothing, so a fusion that drops its mask would go unseen.
     for (const bool at_start : {false, true}) {
       Inputs padded = usual_;
       bool has_mask = false;
       for (Tensor& tensor : padded.tensors) has_mask |= Pad(tensor, at_start);
       if (has_mask && Add(std::move(padded)))
-        examples.back().padding =
-            at_start ? "with padding at the start" : "with padding at the end";
+        examples.back().twist = at_start ? "with padding at the start" : "with padding at the end";
     }
   }
 
@@ -186,6 +193,32 @@ Status AddExactly(const std::vector<Tensor>& a, const std::vector<Tensor>& b, co
   return BadInput(fmt::format("{} on {}", how, DescribeShapes(inputs)));
 }
 
+// `itself` is the original against itself.
+Status CanShowEquality(const Contender& original, const Result<OutputComparison>& itself) {
+  for (const Warning& warning : original.samples[0].warnings) {
+    if (warning.code == "output_skipped")
+      return Unsupported(
+          warning.message +
+          "; export it with tensors as its outputs (for scikit-learn, zipmap=False)");
+  }
+  if (!itself.ok()) {
+    return BadInput(
+        fmt::format("it does not agree with itself: {}. Make its noise an input, or give inputs on "
+                    "which its outputs are numbers",
+                    itself.status().message()));
+  }
+  const std::vector<OutputDifference>& outputs = itself->differences.shared;
+  const auto empty = std::ranges::find(outputs, 0U, &OutputDifference::filled);
+  const auto has_only_zeros = [](const OutputDifference& one) { return one.noise.signal == 0; };
+  if (empty == outputs.end() &&
+      !(itself->generated && std::ranges::all_of(outputs, has_only_zeros)))
+    return {};
+  return BadInput(
+      fmt::format("output {} is empty, or all zeros, on every input that was tried; give real ones "
+                  "with --input or --inputs",
+                  (empty == outputs.end() ? outputs[0] : *empty).name));
+}
+
 }  // namespace
 
 Setup WithoutStepping(Setup setup) {
@@ -210,12 +243,8 @@ Result<EqualityTest> EqualityTest::Create(SharedEntrant origin, std::vector<Warn
     stuck = maker.VarySizes();
     test.examples_ = std::move(maker.examples);
   }
-  if (const Result<OutputComparison> itself = test.Check(*test.origin_); !itself.ok()) {
-    return BadInput(fmt::format(
-        "no change to it can be checked, since it does not agree with itself: {}. Make its noise "
-        "an input, or give inputs on which its outputs are numbers",
-        itself.status().message()));
-  }
+  OPMETER_TRY(CanShowEquality(first, test.Check(*test.origin_))
+                  .WithContext("no change to it can be checked"));
   if (!stuck.empty()) {
     warnings.push_back({"size_not_varied",
                         fmt::format("the original ran at no other size of {}, so the steps were "
@@ -235,7 +264,7 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
   }
   const Setup setup = WithoutStepping(rival.setup);
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));
-  for (const auto& [inputs, expected, padding] : examples_) {
+  for (const auto& [inputs, expected, twist] : examples_) {
     if (!std::ranges::all_of(inputs.tensors,
                              [&](const Tensor& one) { return Fits(side.loaded.inputs, one); }))
       continue;
@@ -243,11 +272,9 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
     OPMETER_ASSIGN(const std::vector<Tensor> outputs,
                    ComputeOutputs(side.worker, inputs.tensors, skipped)
                        .WithContext("it fails on " + DescribeShapes(inputs)));
-    // A sequence or a map could differ unseen.
-    if (!skipped.empty()) return Unsupported(skipped[0].message + "; choose with --output-name");
     Status status = AddExactly(expected, outputs, inputs, all);
     if (!status.ok())
-      return padding.empty() ? std::move(status) : std::move(status).WithContext(padding);
+      return twist.empty() ? std::move(status) : std::move(status).WithContext(twist);
   }
   return all;
 }

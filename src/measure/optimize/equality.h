@@ -21,7 +21,7 @@ class EqualityTest {
   struct Example {
     Inputs inputs;
     std::vector<Tensor> outputs;
-    std::string_view padding;  // As a message says it, if its masks hide some positions.
+    std::string_view twist;  // How its masks or flags were changed, as a message says that.
   };
 
  private:

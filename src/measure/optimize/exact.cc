@@ -94,7 +94,7 @@ class ExactSteps {
     std::vector<Recipe> recipes = undecided_;
     left_ -= 1;
     Result<SharedEntrant> rival = search_.Make(*search_.best, recipes, ingredients_, "combining");
-    if (!rival.ok()) return {};
+    if (!rival.ok()) return search_.Record({{{"the undecided steps together"}}}, rival.status());
     const SharedEntrant base = *rival == nullptr ? search_.best : *rival;
     std::vector<Recipe> uncovered;
     for (const Recipe& recipe : unseen) {

@@ -49,7 +49,7 @@ class LossySteps {
       // The families share the time that is left, with the judging as one more.
       const Nanos end = Now() + (end_ - Now()) / (leaders.end() - leader + 1);
       OPMETER_TRY(TrySettings(*leader, Now() + (end - Now()) / 2));
-      OPMETER_TRY(TryFloatLayers(**leader));
+      OPMETER_TRY(TryFloatLayers(**leader, end));
     }
     return Judge();
   }
@@ -80,7 +80,8 @@ class LossySteps {
   // better than it looks.
   bool WouldPass(const Candidate& candidate, double standard_errors) const {
     Accuracy accuracy = Shifted(candidate.accuracy, standard_errors);
-    accuracy.samples = samples_.count(Samples::Part::kJudging);
+    accuracy.samples = accuracy.samples * samples_.count(Samples::Part::kJudging) /
+                       samples_.count(Samples::Part::kChoosing);
     return IsShownWithin(accuracy, budget_);
   }
 
@@ -117,7 +118,7 @@ class LossySteps {
     if (candidate.entrant == nullptr) return {};
     OPMETER_ASSIGN(const OutputComparison outputs,
                    samples_.Compare(*candidate.entrant, Samples::Part::kChoosing));
-    attempt.on_choosing = candidate.accuracy = AccuracyOf(outputs.differences, outputs.samples);
+    attempt.on_choosing = candidate.accuracy = AccuracyOf(outputs.differences, budget_);
     OPMETER_TRY(search_.Race(*candidate.entrant, RaceBudget(), attempt));
     candidate.time = std::ranges::min(attempt.trial.ratios, {}, &Ratio::estimate).estimate;
     return {};
@@ -142,7 +143,7 @@ class LossySteps {
   }
 
   Result<std::vector<LayerError>> ErrorsOf(const Candidate& candidate) const {
-    constexpr std::size_t kMost = 16;
+    constexpr std::size_t kMost = 12;
     if (inputs_.empty()) return NotFound("its inputs could not be made from the text");
     std::vector<Both<std::vector<Tensor>>> both;
     for (const std::vector<Tensor>& one : inputs_ | std::views::take(kMost))
@@ -151,11 +152,11 @@ class LossySteps {
     search_.request.live.progress("comparing layers", 0);
     // A decoder's last phase is its decode.
     return MeasureLayers({&float_->setup, &candidate.entrant->setup}, both,
-                         {std::span(profiles_).last(1), std::span(own).last(1)});
+                         {std::span(profiles_).last(1), std::span(own).last(1)}, budget_);
   }
 
   // Leaves ever more layers in float, until the model is safely within the budget or gains nothing.
-  Status TryFloatLayers(const Candidate& leader) {
+  Status TryFloatLayers(const Candidate& leader, Nanos end) {
     constexpr std::size_t kMost = 5;
     constexpr double kNoGain = 0.97;
     constexpr double kHopeless = 1.5;
@@ -167,12 +168,14 @@ class LossySteps {
                                errors.status().message()));
       return {};
     }
-    double time = leader.time;
     for (const FloatLayers& left : ChooseFloatLayers(*errors) | std::views::take(kMost)) {
-      if (time > kNoGain && left.cost >= Nanos(0)) break;
       OPMETER_ASSIGN(const Candidate* const other, Try(*leader.recipe, left));
-      if (other == nullptr || IsSafe(*other)) break;
-      time = other->time;
+      if (other == nullptr || IsSafe(*other) || other->time > kNoGain) break;
+      // Out of time, it goes on only until it has something to judge.
+      if (Now() > end && std::ranges::any_of(candidates_, [&](const Candidate& one) {
+            return one.attempt.trial.kept && WouldPass(one, 0);
+          }))
+        break;
     }
     return {};
   }
@@ -215,7 +218,7 @@ class LossySteps {
     if (!attempt.trial.kept) return BadInput("not shown to beat a more accurate step");
     OPMETER_ASSIGN(const OutputComparison outputs,
                    samples_.Compare(*candidate.entrant, Samples::Part::kJudging));
-    const Accuracy accuracy = AccuracyOf(outputs.differences, outputs.samples);
+    const Accuracy accuracy = AccuracyOf(outputs.differences, budget_);
     attempt.on_judging = accuracy;
     has_failed = !IsShownWithin(accuracy, budget_);
     return has_failed ? Refusal(accuracy, false)
@@ -248,8 +251,15 @@ class LossySteps {
 Status TryLossySteps(Search& search, const Workload& all, Nanos end) {
   const AccuracyBudget& budget = search.request.accuracy;
   OPMETER_ASSIGN(const Samples samples, Samples::Take(search.arena, all, budget));
-  if (samples.count(Samples::Part::kChoosing) > 0) return LossySteps(search, samples, end).Run();
-  search.Warn("too_few_samples", samples.WhyTooFew(budget));
+  if (samples.count(Samples::Part::kChoosing) == 0) {
+    search.Warn("too_few_samples", samples.WhyTooFew(budget));
+  } else if (!budget.max_error && samples.HaveOneClass()) {
+    search.Warn("one_class",
+                "no lossy step was tried: the original chooses the same class for every sample, so "
+                "agreement shows nothing; give varied samples, or add --max-error");
+  } else {
+    return LossySteps(search, samples, end).Run();
+  }
   return {};
 }
 

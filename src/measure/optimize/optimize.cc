@@ -57,14 +57,21 @@ void AnnounceLength(const Search& search, std::size_t samples) {
 }
 
 // The backend stays, and so do the outputs, of which the report speaks.
-Status TrySettings(Search& search, SessionConfig config, const Workload& workload) {
+Status TrySettings(Search& search, SessionConfig config, Workload workload) {
+  // The model may no longer have the dimensions that the flags name.
+  const Contender& first = search.best->sides[0];
+  for (std::size_t i = 0; !first.workload->step() && i < workload.cases.size(); ++i) {
+    InputRequest& inputs = workload.cases[i].inputs = {};
+    for (const Tensor& tensor : first.samples[i].tensors)
+      inputs.files.push_back({tensor.name, "given", tensor});
+  }
   config.model = search.best->setup.config().model;
   config.options.Set(kBackendName, search.best->setup.options().Text(kBackendName));
   LiveRequest request = search.request.live;
   request.budget = std::clamp(search.TimeAt(1) - Now(), Nanos(1),
                               std::min<Nanos>(request.budget / 3, std::chrono::seconds(20)));
   request.announce = LiveRequest().announce;
-  OPMETER_ASSIGN(Tuning tuning, Tune(config, workload, request));
+  OPMETER_ASSIGN(Tuning tuning, Tune(config, std::move(workload), request));
   if (const auto& results = tuning.confirmations;
       !results.empty() && !(results[0].outputs && results[0].outputs->differences.AreEqual())) {
     tuning.winner.clear();

@@ -32,6 +32,31 @@ std::uint64_t HashOf(const std::vector<Tensor>& tensors) {
   return hash;
 }
 
+// The places of a text's tokens, by whole passages in random order. A passage is left out if half
+// of it repeats earlier text.
+std::vector<std::size_t> PlacesInText(std::span<const std::int32_t> text, std::size_t passage,
+                                      std::mt19937_64& random) {
+  constexpr std::size_t kPhrase = 8;
+  std::set<std::uint64_t> phrases;
+  std::vector<std::size_t> starts;
+  for (std::size_t start = 0; start + passage <= text.size(); start += passage) {
+    std::size_t repeats = 0;
+    for (std::size_t at = start; at + kPhrase <= start + passage; ++at) {
+      const auto ids = text.subspan(at, kPhrase);
+      if (!phrases.insert(Hash({reinterpret_cast<const char*>(ids.data()), ids.size_bytes()}))
+               .second)
+        ++repeats;
+    }
+    if (2 * repeats < passage) starts.push_back(start);
+  }
+  std::ranges::shuffle(starts, random);
+  std::vector<std::size_t> places;
+  for (const std::size_t start : starts) {
+    for (std::size_t i = 0; i < passage; ++i) places.push_back(start + i);
+  }
+  return places;
+}
+
 Status CheckInputsAreReal(const Entrant& origin) {
   const Contender& first = origin.sides[0];
   if (first.workload->step()) {
@@ -77,7 +102,7 @@ std::string Samples::WhyTooFew(const AccuracyBudget& budget) const {
 }
 
 std::size_t Samples::passage() const {
-  constexpr std::int64_t kLongest = 128;
+  constexpr std::int64_t kLongest = 64;
   const std::int64_t limit = origin().setup.config().decoder.value_or(Decoder()).longest_context;
   return limit > 0 ? std::min(limit, kLongest) : kLongest;
 }
@@ -93,7 +118,7 @@ Result<std::vector<Tensor>> Samples::Run(Worker& worker, std::size_t place) cons
     return ComputeOutputs(worker, std::move(inputs.tensors), inputs.warnings);
   }
   if (place % passage() == 0) {
-    const auto ids = std::span(text()).subspan(place, std::min(passage(), text().size() - place));
+    const auto ids = std::span(text()).subspan(place, passage());
     OPMETER_TRY(worker.Ask(agent::SetInputs{TensorsOfSteps(ids, std::ssize(ids), 0)}).status());
   }
   OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
@@ -104,11 +129,12 @@ Result<Samples> Samples::Take(const Arena& arena, const Workload& all,
                               const AccuracyBudget& budget) {
   Samples samples(arena, all);
   const bool is_text = !samples.text().empty();
-  std::vector<std::size_t> order(is_text ? samples.text().size() : all.cases.size());
+  std::vector<std::size_t> order(all.cases.size());
   std::iota(order.begin(), order.end(), 0);
   // A folder is often in the order of its classes.
   std::mt19937_64 random(all.cases[0].inputs.seed);
-  if (!is_text) std::ranges::shuffle(order, random);
+  std::ranges::shuffle(order, random);
+  if (is_text) order = PlacesInText(samples.text(), samples.passage(), random);
   const std::size_t needed = FewestToJudge(budget);
   const std::size_t most =
       std::min(order.size(), std::max<std::size_t>(is_text ? 1024 : 5000, 4 * needed));
@@ -135,6 +161,12 @@ Result<Samples> Samples::Take(const Arena& arena, const Workload& all,
   samples.split_ = std::min({std::max(count / 4, fewest), kMostToChoose, count - needed});
   if (is_text) samples.split_ -= samples.split_ % fewest;
   return samples;
+}
+
+bool Samples::HaveOneClass() const {
+  OutputDifferences against_first;
+  for (const std::vector<Tensor>& outputs : truth_) against_first.Add(truth_[0], outputs);
+  return AccuracyOf(against_first, {}).agreement == 1.0;
 }
 
 Result<OutputComparison> Samples::Compare(const Entrant& rival, Part part) const {
@@ -168,7 +200,7 @@ Result<std::vector<std::vector<Tensor>>> Samples::SomeInputs(std::size_t most) c
   const auto ids = std::ranges::find(specs, InputRole::kTokens,
                                      [](const TensorSpec& one) { return RoleOf(one); });
   if (ids == specs.end()) return NotFound("it has no input of tokens");
-  const Tensor prompt = TensorsOfSteps(std::span(text()).first(passage()), 1, 0)[0];
+  const Tensor prompt = TensorsOfSteps(std::span(text()).subspan(places_[0], passage()), 1, 0)[0];
   OPMETER_ASSIGN(Inputs inputs, MakeInputs(specs, setup.model, {{{ids->name, "--text", prompt}}}));
   return std::vector<std::vector<Tensor>>{std::move(inputs.tensors)};
 }

@@ -27,6 +27,9 @@ class Samples {
   // If none is left to choose on.
   std::string WhyTooFew(const AccuracyBudget& budget) const;
 
+  // Whether the original chooses one class for them all.
+  bool HaveOneClass() const;
+
   Result<OutputComparison> Compare(const Entrant& rival, Part part) const;
   // The model's own inputs, for at most so many of the choosing samples.
   Result<std::vector<std::vector<Tensor>>> SomeInputs(std::size_t most) const;

@@ -1,6 +1,7 @@
 #include "measure/optimize/search.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "core/io/cleanup.h"
 #include "core/profile/words.h"
@@ -31,7 +32,8 @@ void Search::Warn(std::string code, std::string message) {
 }
 
 Result<SharedEntrant> Search::Make(const Entrant& from, std::span<const Recipe> recipes,
-                                   const Ingredients& ingredients, const std::string& name) const {
+                                   Ingredients ingredients, const std::string& name) const {
+  ingredients.patience = {request.live.worker.timeout, request.live.worker.on_wait};
   request.live.progress(name, 0);
   SessionConfig config = config_;
   OPMETER_ASSIGN(config.model, workshop.Make(from.setup.config().model, recipes, ingredients));
@@ -39,7 +41,10 @@ Result<SharedEntrant> Search::Make(const Entrant& from, std::span<const Recipe> 
   Result<SharedEntrant> entered = arena.Enter(config, name);
   if (!entered.ok()) {
     workshop.Discard(config.model);
-    return entered;
+    const Status& error = entered.status();
+    return Status(
+        error.code(), error.origin(),
+        boost::replace_all_copy(std::string(error.message()), config.model, "the new file"));
   }
   return SharedEntrant(entered->get(), [owner = *entered, &shop = workshop](const Entrant* one) {
     shop.Discard(one->setup.config().model);
@@ -81,6 +86,10 @@ Status Search::Adopt(const SharedEntrant& rival, const OutputComparison& outputs
     one.outputs = outputs;
   }
   best = rival;
+  result.removed_inputs = arena.origin()->setup.model.graph.inputs;
+  std::erase_if(result.removed_inputs, [&](const std::string& name) {
+    return rival->setup.model.graph.declared_inputs.contains(name);
+  });
   result.written = request.output;
   result.confirmations = std::move(confirmations);
   result.outputs = outputs;

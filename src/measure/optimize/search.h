@@ -30,7 +30,7 @@ class Search {
 
   // Null if the recipes change nothing. Its file lasts as long as it does.
   Result<SharedEntrant> Make(const Entrant& from, std::span<const Recipe> recipes,
-                             const Ingredients& ingredients, const std::string& name) const;
+                             Ingredients ingredients, const std::string& name) const;
   // One profile for each phase.
   Result<std::vector<Observed>> Observe(const Entrant& entrant) const;
 

@@ -236,6 +236,7 @@ std::string RenderJson(const Optimisation& result) {
                {"lossy", result.is_lossy},
                {"steps", steps},
                {"outputs", result.outputs ? ToJson(*result.outputs) : Json()},
+               {"removed_inputs", result.removed_inputs},
                {"least_agreement", OrNull(result.least_agreement)},
                {"confirmation", confirmation},
                {"settings", settings},

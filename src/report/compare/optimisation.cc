@@ -86,16 +86,24 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
     if (attempt.trial.kept && !attempt.left_in_float.empty())
       rows.push_back({"in float", attempt.left_in_float});
   }
+  if (!result.removed_inputs.empty()) {
+    rows.push_back({"inputs", {"these weights can no longer be fed:"}});
+    rows.back().items.insert(rows.back().items.end(), result.removed_inputs.begin(),
+                             result.removed_inputs.end());
+  }
   if (result.least_agreement) {
-    rows.push_back({"accuracy",
-                    {fmt::format("95% sure that top-1 agreement is at least {:.1f}%",
-                                 std::floor(1000 * *result.least_agreement) / 10)}});
+    rows.push_back(
+        {"accuracy",
+         {fmt::format("95% sure of {:.1f}% top-1 agreement or more, on inputs like these",
+                      std::floor(1000 * *result.least_agreement) / 10)}});
   }
   if (result.is_lossy && result.budget.max_error) {
     rows.push_back({result.least_agreement ? "" : "accuracy",
-                    {fmt::format("95% sure that 95% of such inputs have an error under {:g}",
+                    {fmt::format("95% sure that 95% of inputs like these have an error under {:g}",
                                  *result.budget.max_error)}});
   }
+  if (result.is_lossy && !result.start.phases.empty())
+    rows.push_back({"", {"that takes the tokens as independent, so it is a little too sure"}});
   std::vector<std::string> flags;
   for (const Attempt& attempt : result.attempts) {
     const std::string flag = "--" + attempt.needs;
@@ -119,11 +127,13 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
 std::string RenderText(const Optimisation& result, const Style& style) {
   constexpr std::size_t kNameWidth = 30;
   const Source& source = result.start.source;
-  std::string text =
-      Title(FileTitle(source), source, style) +
-      (result.start.phases.empty() ? InputRows(source, style) : "") + "\n" +
-      style.Dim(Padded("tried", kNameWidth) + "time over that of the best before it") + "\n";
-  for (const StepRow& row : StepRows(result)) {
+  std::string text = Title(FileTitle(source), source, style) +
+                     (result.start.phases.empty() ? InputRows(source, style) : "");
+  const std::vector<StepRow> rows = StepRows(result);
+  if (!rows.empty())
+    text += "\n" + style.Dim(Padded("tried", kNameWidth) + "time over that of the best before it") +
+            "\n";
+  for (const StepRow& row : rows) {
     std::string lead = Printable(row.name);
     std::string lines;
     if (Width(lead) >= kNameWidth || row.ratios.empty())

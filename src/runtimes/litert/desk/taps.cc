@@ -179,7 +179,8 @@ Result<TappedModel> WriteTapped(const std::filesystem::path& path, const Options
     return Unsupported(
         "its weights are outside its flatbuffer, so it cannot be given more outputs");
   TappedModel tapped;
-  for (const auto& [tensor, cut_rank] : taps) {
+  for (const auto& [tensor, cut_rank, adds] : taps) {
+    OPMETER_CHECK(!adds);
     const int number = graph->tensors.at(tensor).number;
     tapped.outputs.push_back(copy.AddOutput(number, tensor));
     tapped.inputs.push_back(cut_rank ? copy.Cut(number, tensor) : "");

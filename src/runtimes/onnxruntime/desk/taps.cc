@@ -76,6 +76,12 @@ void DeclareCut(const std::string& name, int type, std::size_t rank, stored::Val
   for (stored::TensorShape& shape = *tensor.mutable_shape(); rank > 0; --rank) shape.add_axes();
 }
 
+void Rename(auto& tensors, const std::map<std::string, std::string>& names) {
+  for (std::string& tensor : tensors) {
+    if (const auto found = names.find(tensor); found != names.end()) tensor = found->second;
+  }
+}
+
 Result<TappedModel> WriteTapped(const std::filesystem::path& model, const Options& /*options*/,
                                 std::span<const Tap> taps, const std::filesystem::path& copy) {
   OPMETER_ASSIGN(onnx::File file, onnx::LoadFile(model));
@@ -83,7 +89,8 @@ Result<TappedModel> WriteTapped(const std::filesystem::path& model, const Option
   const patterns::View view(file.model, graph, nullptr);
   TappedModel tapped;
   std::map<std::string, std::string> cuts;
-  for (const auto& [tensor, cut_rank] : taps) {
+  std::map<std::string, std::string> sums;
+  for (const auto& [tensor, cut_rank, adds] : taps) {
     auto [scale, type] = QuantisationOf(view, tensor);
     const std::string input = cut_rank ? tensor + ":fed" : "";
     if (type != patterns::kFloat) {
@@ -93,16 +100,23 @@ Result<TappedModel> WriteTapped(const std::filesystem::path& model, const Option
     }
     tapped.outputs.push_back(tensor);
     tapped.inputs.push_back(input);
-    if (std::ranges::count(graph.outputs(), tensor, &stored::Value::name) == 0)
+    if (!adds && std::ranges::count(graph.outputs(), tensor, &stored::Value::name) == 0)
       graph.add_outputs()->set_name(tensor);
     if (!cut_rank) continue;
     DeclareCut(input, type, *cut_rank, *graph.add_inputs());
-    cuts[tensor] = input;
+    (adds ? sums : cuts)[tensor] = adds ? tensor + ":own" : input;
   }
   for (stored::Node& node : *graph.mutable_nodes()) {
-    for (std::string& input : *node.mutable_inputs()) {
-      if (const auto cut = cuts.find(input); cut != cuts.end()) input = cut->second;
-    }
+    Rename(*node.mutable_inputs(), cuts);
+    Rename(*node.mutable_outputs(), sums);
+  }
+  // The runtime sorts the nodes itself.
+  for (const auto& [tensor, own] : sums) {
+    stored::Node& sum = *graph.add_nodes();
+    sum.set_type("Add");
+    sum.add_inputs(own);
+    sum.add_inputs(tensor + ":fed");
+    sum.add_outputs(tensor);
   }
   OPMETER_TRY(onnx::SaveFile(std::move(file), copy));
   if (exists(onnx::DataFileOf(copy))) tapped.parts = {onnx::DataFileOf(copy).filename()};

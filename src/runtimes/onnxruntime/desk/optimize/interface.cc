@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/profile/words.h"
+
 namespace opmeter::onnx {
 namespace {
 
@@ -9,6 +11,13 @@ std::set<std::string> NamesOf(const auto& rows) {
   std::set<std::string> names;
   for (const auto& row : rows) names.insert(row.name());
   return names;
+}
+
+// Exporters do that. Where only some are listed, they may be defaults that an app replaces.
+bool ListsEveryWeight(const stored::Graph& graph) {
+  return std::ranges::includes(NamesOf(graph.inputs()), NamesOf(graph.initializers())) &&
+         std::ranges::any_of(graph.initializers(),
+                             [](const stored::Tensor& one) { return one.shape_size() >= 2; });
 }
 
 Status TakeOpsets(stored::Model& made, std::string_view allowed, stored::Model& model) {
@@ -51,7 +60,17 @@ std::set<std::string> DomainsOf(stored::Model& model) {
 
 bool MakeInitializersConstant(stored::Model& model) {
   stored::Graph& graph = *model.mutable_graph();
-  const std::set<std::string> weights = NamesOf(graph.initializers());
+  std::set<std::string> weights = NamesOf(graph.initializers());
+  if (model.ir_version() >= kFirstToOverride && !ListsEveryWeight(graph)) {
+    std::set<std::string> of_layers;
+    for (const stored::Node& node : graph.nodes()) {
+      if (node.inputs_size() > 1 &&
+          IsIn(" BatchNormalization Conv ConvTranspose Gemm LayerNormalization MatMul ",
+               node.type()))
+        of_layers.insert(node.inputs().begin() + 1, node.inputs().end());
+    }
+    std::erase_if(weights, [&](const std::string& name) { return !of_layers.contains(name); });
+  }
   const int before = graph.inputs_size();
   EraseIf(*graph.mutable_inputs(),
           [&](const stored::Value& input) { return weights.contains(input.name()); });
@@ -76,16 +95,32 @@ bool FixSizes(const Ingredients& ingredients, stored::Model& model) {
   return has_changed;
 }
 
+void RemoveDefaults(stored::Model& model) {
+  const std::set<std::string> inputs = NamesOf(model.graph().inputs());
+  EraseIf(*model.mutable_graph()->mutable_initializers(),
+          [&](const stored::Tensor& tensor) { return inputs.contains(tensor.name()); });
+}
+
+std::map<std::string, int> CountOperators(stored::Model& model) {
+  std::map<std::string, int> counts;
+  ForEachGraph(*model.mutable_graph(), [&](const stored::Graph& graph) {
+    for (const stored::Node& node : graph.nodes()) ++counts[node.type()];
+  });
+  counts.erase("Constant");
+  counts.erase("Identity");
+  return counts;
+}
+
 Status TakeGraph(stored::Model made, std::string_view allowed, stored::Model& model) {
   OPMETER_TRY(TakeOpsets(made, allowed, model));
   stored::Graph& graph = *model.mutable_graph();
   stored::Graph& other = *made.mutable_graph();
-  // A weight is an input only as long as the tool takes it for one.
-  const std::set<std::string> weights = NamesOf(graph.initializers());
-  const std::set<std::string> inputs = NamesOf(other.inputs());
-  EraseIf(*graph.mutable_inputs(), [&](const stored::Value& input) {
-    return weights.contains(input.name()) && !inputs.contains(input.name());
-  });
+  const std::set<std::string> inputs = NamesOf(graph.inputs());
+  const std::set<std::string> kept = NamesOf(other.initializers());
+  for (const stored::Tensor& tensor : graph.initializers()) {
+    if (inputs.contains(tensor.name()) && !kept.contains(tensor.name()))
+      *other.add_initializers() = tensor;
+  }
   graph.mutable_nodes()->Swap(other.mutable_nodes());
   graph.mutable_initializers()->Swap(other.mutable_initializers());
   graph.mutable_sparse_initializers()->Swap(other.mutable_sparse_initializers());

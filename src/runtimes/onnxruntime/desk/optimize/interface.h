@@ -16,6 +16,12 @@ std::set<std::string> DomainsOf(stored::Model& model);
 bool MakeInitializersConstant(stored::Model& model);
 bool FixSizes(const Ingredients& ingredients, stored::Model& model);
 
+// So that a simplifier cannot take an input's default for a constant. TakeGraph puts them back.
+void RemoveDefaults(stored::Model& model);
+
+// By type, less those that the runtime drops as it loads the model.
+std::map<std::string, int> CountOperators(stored::Model& model);
+
 // Replaces the model's nodes and weights with those that a tool has made of them, and keeps the
 // rest. It is an error if they need more than the flag in `allowed` allows.
 Status TakeGraph(stored::Model made, std::string_view allowed, stored::Model& model);

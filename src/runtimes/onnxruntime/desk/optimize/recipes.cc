@@ -12,10 +12,7 @@ using onnx::patterns::Pattern;
 using Request = nlohmann::json;
 
 bool HasAttention(onnx::stored::Model& model) {
-  std::map<std::string, int> counts;
-  onnx::ForEachGraph(*model.mutable_graph(), [&](const onnx::stored::Graph& graph) {
-    for (const onnx::stored::Node& node : graph.nodes()) ++counts[node.type()];
-  });
+  std::map<std::string, int> counts = onnx::CountOperators(model);
   return counts["Softmax"] > 0 && counts["MatMul"] > 2;
 }
 
@@ -55,19 +52,26 @@ std::vector<Method> LossyMethods(std::int64_t opset, std::string_view for_runtim
     Method& method = methods.emplace_back(Method{.recipe = family, .tool = usual});
     method.recipe.name = fmt::format("{}, {}", family.family, settings);
     method.tool.update(changes);
+    // A recipe names one flag, so one that would need two is left out.
     if (opset >= least) return;
+    if (!family.needs.empty()) return methods.pop_back();
     method.recipe.needs = kAllowNewerOpset;
     method.tool["opset"] = least;
   };
 
   // ConvInteger has no fast kernel, so convolutions are left to the static recipes.
-  family = {.types = " MatMul Gemm LSTM Attention ", .family = "dynamic int8"};
+  family = {.types = " MatMul Gemm Attention ", .family = "dynamic int8"};
   usual = {{"tool", "dynamic"}, {"per_channel", true}, {"reduce_range", false}, {"signed", true}};
   add("per channel", {{"per_channel", true}}, kOpsetOfInt8);
   // Without VNNI, x86's products of unsigned and signed bytes saturate. These two avoid that.
   add("reduced range", {{"reduce_range", true}}, kOpsetOfInt8);
   add("unsigned", {{"signed", false}}, kOpsetOfInt8);
   add("per tensor", {{"per_channel", false}}, kOpsetOfInt8);
+
+  family = {.needs = for_runtime_ops, .types = " LSTM ", .family = "dynamic int8 with LSTM"};
+  usual["lstm"] = true;
+  add("per channel", {{"per_channel", true}}, kOpsetOfInt8);
+  add("reduced range", {{"reduce_range", true}}, kOpsetOfInt8);
 
   if (is_decoder) {
     family = {.needs = for_runtime_ops, .types = " MatMul ", .family = "4-bit weights"};

@@ -23,16 +23,19 @@ Result<std::string> FindTools() {
 }
 
 Status RunTool(const std::string& python, const nlohmann::json& request,
-               const std::filesystem::path& from, const std::filesystem::path& to) {
+               const std::filesystem::path& from, const std::filesystem::path& to,
+               const Patience& patience) {
   // A list of nodes can be longer than an argument may be.
   const std::filesystem::path file = to.parent_path() / "request.json";
   if (!(std::ofstream(file) << request.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace)
                             << std::flush))
     return SystemError(errno, file.native());
-  OPMETER_ASSIGN(const std::string answer, CaptureOutput({python, ToolScript(), file, from, to}));
+  OPMETER_ASSIGN(const std::string answer,
+                 CaptureOutput({python, ToolScript(), file, from, to}, patience));
   if (answer == "ok") return {};
   return {Code::kFailed, Origin::kRuntime,
-          answer.empty() ? "the tool crashed, or ran out of memory" : answer};
+          "its Python tool failed on this model: " +
+              (answer.empty() ? "it crashed, or ran out of memory" : answer)};
 }
 
 }  // namespace opmeter::onnxruntime

@@ -12,17 +12,6 @@
 namespace opmeter::onnxruntime {
 namespace {
 
-std::map<std::string, int> CountOperators(onnx::stored::Model& model) {
-  std::map<std::string, int> counts;
-  onnx::ForEachGraph(*model.mutable_graph(), [&](const onnx::stored::Graph& graph) {
-    for (const onnx::stored::Node& node : graph.nodes()) ++counts[node.type()];
-  });
-  // The runtime drops these as it loads the model.
-  counts.erase("Constant");
-  counts.erase("Identity");
-  return counts;
-}
-
 // The quantiser can leave out only nodes that have names. These are the names that reports show.
 void NameNodes(onnx::stored::Model& model) {
   onnx::ForEachGraph(*model.mutable_graph(), [](onnx::stored::Graph& graph) {
@@ -97,9 +86,9 @@ class OnnxWorkshop final : public Workshop {
       has_changed = true;
     }
     if (!method.tool.is_null()) {
-      const std::map<std::string, int> before = CountOperators(file.model);
+      const std::map<std::string, int> before = onnx::CountOperators(file.model);
       OPMETER_TRY(UseTool(method, ingredients, file));
-      has_changed |= method.tool["tool"] == "prepare" || CountOperators(file.model) != before;
+      has_changed |= method.tool["tool"] == "prepare" || onnx::CountOperators(file.model) != before;
     }
     for (const onnx::patterns::Pattern* pattern : method.patterns)
       has_changed |= onnx::patterns::Apply(*pattern, file.model);
@@ -113,12 +102,14 @@ class OnnxWorkshop final : public Workshop {
     const Path from = bench.path() / "from.onnx";
     const Path to = bench.path() / "to.onnx";
     NameNodes(file.model);
-    OPMETER_TRY(onnx::SaveFile(file, from).WithContext("in TMPDIR"));
+    onnx::File copy = file;
+    if (method.recipe.family.empty()) onnx::RemoveDefaults(copy.model);
+    OPMETER_TRY(onnx::SaveFile(std::move(copy), from).WithContext("in TMPDIR"));
     nlohmann::json request = method.tool;
     request["left_in_float"] = ingredients.left_in_float;
     if (method.recipe.calibrates)
       std::filesystem::create_directory_symlink(ingredients.samples, bench.path() / "samples");
-    OPMETER_TRY(RunTool(python_, request, from, to));
+    OPMETER_TRY(RunTool(python_, request, from, to, ingredients.patience));
     OPMETER_ASSIGN(onnx::File made, onnx::LoadFile(to));
     return onnx::TakeGraph(std::move(made.model), method.recipe.needs, file.model);
   }

@@ -136,6 +136,9 @@ Build MatchScaledConvolution(Match& match) {
     return {};
   // The padding's zeros would be shifted too.
   if (is_before && Pads(convolution) && std::ranges::count(affine.shift, 0) != channels) return {};
+  // Inputs that lie round a large mean would lose their digits in the sum. Pixels do not.
+  const auto is_large = [](double shift) { return std::abs(shift) > 256; };
+  if (is_before && std::ranges::any_of(affine.shift, is_large)) return {};
   match.remade = &convolution;
   return Folding{&convolution,
                  weights,

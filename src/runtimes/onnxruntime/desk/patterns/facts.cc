@@ -88,6 +88,12 @@ Facts InferShape(const View& view, const Node& node) {
 Facts InferFacts(const View& view, const Node& node) {
   Facts facts = InferShape(view, node);
   facts.type = InferType(view, node);
+  const bool broadcasts = IsIn(kBroadcasts, node.type());
+  for (int place = 0; place < (broadcasts ? node.inputs_size() : 1); ++place) {
+    const Facts input = view.FactsOf(InputOf(node, place));
+    if (broadcasts || IsIn(kKeepsShape, node.type()) || node.type() == "Expand")
+      facts.least_rank = std::max({facts.least_rank, input.rank, input.least_rank});
+  }
   return facts;
 }
 

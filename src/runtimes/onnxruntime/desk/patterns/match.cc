@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/profile/words.h"
+
 namespace opmeter::onnx::patterns {
 namespace {
 
@@ -103,6 +105,20 @@ std::vector<Name> Match::Ancestors(Name tensor) const {
     all.push_back(view.Input(*node, view.Scalar(InputOf(*node, 0)) ? 1 : 0));
   }
   return all;
+}
+
+bool Match::MayAddAxes() const {
+  return std::ranges::any_of(nodes, [&](const Node* node) {
+    int constant = 0;
+    int other = 0;
+    for (const std::string& input : node->inputs()) {
+      const Facts facts = view.FactsOf(input);
+      int& rank = view.ConstantOf(input) != nullptr ? constant : other;
+      // A tensor of unknown rank is taken to be no scalar.
+      rank = std::max({rank, facts.rank < 0 ? 1 : facts.rank, facts.least_rank});
+    }
+    return IsIn(" Add Sub Mul Div Pow Max Min Equal ", node->type()) && constant > other;
+  });
 }
 
 bool Match::IsClosed() const {

@@ -90,6 +90,8 @@ class Match {
 
   // Whether nothing outside the match uses any of its tensors but the root's.
   bool IsClosed() const;
+  // Whether one of its constants may give a result more axes, which the replacement would not.
+  bool MayAddAxes() const;
 
  private:
   void AddFactors(const Node& node, bool divides, int depth, Product& product);

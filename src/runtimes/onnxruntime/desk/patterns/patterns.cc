@@ -20,7 +20,7 @@ void Search(const View& view, const stored::Graph& graph, std::span<const Patter
     for (const Pattern& pattern : patterns) {
       Match match(view, node);
       const Build build = pattern.match(match);
-      if (!build || !match.IsClosed() ||
+      if (!build || !match.IsClosed() || match.MayAddAxes() ||
           std::ranges::any_of(match.nodes, [&](const Node* one) { return taken.contains(one); }))
         continue;
       taken.insert(match.nodes.begin(), match.nodes.end());

@@ -119,6 +119,7 @@ void View::Add(const Node& node) {
   if (facts.type == 0) facts.type = inferred.type;
   if (facts.rank < 0) facts.rank = inferred.rank;
   if (facts.last == 0) facts.last = inferred.last;
+  facts.least_rank = inferred.least_rank;
   if (node.type() == "Constant" && node.attributes_size() == 1) AddConstantNode(node);
   if (IsIn(" Reshape Unsqueeze ", node.type())) FoldShape(node);
 }

@@ -28,6 +28,7 @@ struct Facts {
   int type = 0;           // 0 if unknown.
   int rank = -1;          // -1 if unknown.
   std::int64_t last = 0;  // The size of its last axis; 0 if unknown.
+  int least_rank = 0;     // What is known of the rank, even where that is not all.
 };
 
 struct Constant {
