@@ -53,7 +53,7 @@ def against_peer(cache: Path, peer: str, name: str, ours: Path, scratch: Path) -
     _, kind, flags = MODELS[name]
     model, theirs = cache / "models" / name, scratch / f"{peer}.onnx"
     python, script = cache / "export-environment/bin/python", Path(__file__).with_name("peers.py")
-    words = [python, script, peer, kind, model, theirs]
+    words = [str(word) for word in (python, script, peer, kind, model, theirs)]
     if subprocess.run(words, cwd=scratch, capture_output=True, check=False).returncode != 0:
         return "failed", True
     try:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 
 def main(peer: str, kind: str, model: str, out: str) -> None:
-    os.environ |= {"OLIVE_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+    # Unless it is in CI, Olive reports its start before it reads its own switch.
+    os.environ |= {"CI": "1", "OLIVE_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
     if peer == "onnxslim":
         import onnxslim
 

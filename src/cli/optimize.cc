@@ -101,7 +101,7 @@ void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
       [&budget, check](double share) {
         budget.min_agreement = check("--min-agreement", share, "99%, and under 100%");
       },
-      "Allow lossy steps while top-1 agrees this often");
+      "Allow lossy steps to this top-1 agreement");
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
 Action DeclareOptimize(CLI::App& command) {
   const auto flags = std::make_shared<OptimizeFlags>();
   flags->command = &command;
-  command.alias("optimise")->description("Write a faster model, and check that it is still right");
+  command.alias("optimise")->description("Write a faster model that is still right");
   command.add_option("MODEL", flags->model, "It is only read")->required()->type_name("");
   command.add_option("-o,--output", flags->output, "Where to write the faster model")
       ->required()

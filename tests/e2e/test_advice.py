@@ -41,7 +41,8 @@ def lite(folder):
 def test_each_command_of_a_finding_races_the_same_workload(make, flags, code, tmp_path):
     result = run(make(tmp_path), *flags)
     assert findings(result)[code]["command"]
-    for command in filter(None, (finding["command"] for finding in result["findings"])):
+    commands = (finding["command"] or "" for finding in result["findings"])
+    for command in (one for one in commands if one.startswith("opmeter compare")):
         race = report(*shlex.split(command)[1:], *BRIEF)
         assert shapes(race["a"]) == shapes(race["b"]) == shapes(result)
         assert race["changes"]

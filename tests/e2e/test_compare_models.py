@@ -97,7 +97,9 @@ def test_an_added_operator_is_a_group_of_its_own(model, tmp_path):
     largest = max(2 * abs(np.sin(sample @ weights(64, 64))).max() for sample in samples)
     (output,) = result["outputs"].pop("shared")
     assert (output["largest_error"], output["cosine"]) == pytest.approx((largest, -1), 1e-4)
+    assert result["outputs"].pop("summary").startswith("they differ")
     assert result["outputs"] == {
+        "equal": False,
         "samples": 3,
         "generated_inputs": False,
         "only_a": [],

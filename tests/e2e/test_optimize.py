@@ -15,6 +15,7 @@ import pytest
 from command import BUILD, CACHE, call, codes, command_line, error, execute, report, run
 from decoders import TEXT, as_optimum
 from models import node, save, weights
+from onnxruntime.quantization import quantize_dynamic
 from quantising import BAD, lookup, samples, stack
 
 # With these fixed, there is no setting to race.
@@ -63,6 +64,8 @@ def test_it_writes_a_faster_model_with_the_same_interface(tmp_path, out):
 
 def test_the_finding_s_command_works(tmp_path):
     result = run(lookup(tmp_path / "m.onnx"), "--dim", "length=64", "--threads", 1)
+    if "disturbed_profile" in codes(result):
+        pytest.skip("no finding is drawn from a disturbed profile")
     (finding,) = (one for one in result["findings"] if one["code"] == "rewritable")
     assert "one-hot products" in finding["message"]
     done = call(*shlex.split(finding["command"])[1:], "--seconds", 1, cwd=tmp_path)
@@ -70,6 +73,21 @@ def test_the_finding_s_command_works(tmp_path):
     assert "opt-level basic" in done.stdout
     after = run(tmp_path / "m_fast.onnx", "--dim", "length=64")
     assert "rewritable" not in {one["code"] for one in after["findings"]}
+
+
+def test_float_weights_are_a_finding_and_quantised_ones_are_not(tmp_path):
+    path, folder = stack(tmp_path / "m.onnx"), samples(tmp_path / "samples", 1, rows=256)
+
+    def finding(model, *flags):
+        result = run(model, "--threads", 1, *flags)
+        if "disturbed_profile" in codes(result):
+            pytest.skip("no finding is drawn from a disturbed profile")
+        return next((one for one in result["findings"] if one["code"] == "float_weights"), None)
+
+    assert "--inputs DIR --max-error" in finding(path, "--dim", "rows=256")["next_step"]
+    assert finding(path, "--inputs", folder)["command"].endswith("--max-error 0.01")
+    quantize_dynamic(path, tmp_path / "int8.onnx")
+    assert finding(tmp_path / "int8.onnx", "--inputs", folder) is None
 
 
 def test_where_nothing_wins_it_writes_nothing(model, out):

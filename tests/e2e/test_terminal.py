@@ -87,7 +87,17 @@ def test_control_characters_never_reach_the_terminal(flags, tmp_path):
 
 @pytest.mark.parametrize(
     "command",
-    [[], ["run"], ["show"], ["compare"], ["tune"], ["record"], ["doctor"], ["export"], ["serve"]],
+    [
+        [],
+        ["run"],
+        ["show"],
+        ["compare"],
+        ["tune", "optimize"],
+        ["record"],
+        ["doctor"],
+        ["export"],
+        ["serve"],
+    ],
 )
 def test_help_has_examples_and_fits(command):
     output = text(*command, "--help")

@@ -118,7 +118,9 @@ export function Page({ report }: { report: Report }) {
   const { comparisons, profiles, processes, optimisation } = report;
   const compared = comparisons[shown];
   const profile = profiles[shown - comparisons.length];
-  const title = compared ? compared.sides.map((side) => side.title).join(" → ") : (profile ?? optimisation)?.title;
+  const title = compared
+    ? compared.sides.map((side) => side.title).join(" → ")
+    : (profile ?? optimisation)?.title;
   useLayoutEffect(() => {
     document.title = title ? `${title} · opmeter` : "opmeter";
   }, [title]);
@@ -143,7 +145,9 @@ export function Page({ report }: { report: Report }) {
         profiles.length + report.more_profiles > 1 && <Profiles {...choice} />
       )}
       {compared ? (
-        <ComparisonView key={shown} compared={compared}>{steps}</ComparisonView>
+        <ComparisonView key={shown} compared={compared}>
+          {steps}
+        </ComparisonView>
       ) : profile ? (
         <ProfileView key={shown} profile={profile} processes={profile.side ? null : recorded} />
       ) : (

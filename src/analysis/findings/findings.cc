@@ -79,7 +79,7 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
 }
 
 std::vector<std::string> Survey::Optimize(const std::vector<std::string>& flags,
-                                          bool has_other_inputs) const {
+                                          bool awaits_samples) const {
   const std::filesystem::path model = summary.source.model;
   if (!profile.is_measurement()) return {};
   const auto safe = [](const std::string& path) {
@@ -89,7 +89,7 @@ std::vector<std::string> Survey::Optimize(const std::vector<std::string>& flags,
       "opmeter", "optimize", safe(model), "-o",
       safe(model.stem().native() + "_fast" + model.extension().native())};
   for (const auto& [name, value] : summary.source.flags) {
-    if (name != "output-name" && !(has_other_inputs && IsIn(" dim shape input ", name)))
+    if (name != "output-name" && !(awaits_samples && IsIn(" dim shape input like ", name)))
       words.insert(words.end(), {"--" + name, value});
   }
   words.insert(words.end(), flags.begin(), flags.end());

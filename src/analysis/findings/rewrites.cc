@@ -51,19 +51,20 @@ void LookForFloatProducts(Survey& survey) {
   all.time = std::chrono::round<Nanos>(all.time * (1 - kLeastLeft));
   all.share *= 1 - kLeastLeft;
   const bool is_decoder = survey.summary.source.step.has_value();
-  const bool has_samples = std::ranges::any_of(
-      survey.summary.source.flags,
-      [](const Setting& flag) { return IsIn(" inputs like text ", flag.name); });
-  std::vector<std::string> flags = {"--max-error", "0.01"};
-  if (is_decoder) flags = {"--min-agreement", "90%", "--allow-runtime-ops"};
-  if (!has_samples)
-    flags.insert(flags.begin(),
-                 {is_decoder ? "--text" : "--inputs", is_decoder ? "FILE" : "SAMPLES"});
-  survey.Add({"float_weights", message,
-              is_decoder ? "Fewer bits may be faster. Give real text and your own budget."
-                         : "int8 may be faster. Give real samples and your own budget; for a "
-                           "classifier, --min-agreement.",
-              survey.Optimize(flags, !has_samples)},
+  const bool has_samples =
+      std::ranges::any_of(survey.summary.source.flags,
+                          [](const Setting& flag) { return IsIn(" inputs text ", flag.name); });
+  std::vector<std::string> budget = {"--max-error", "0.01"};
+  if (is_decoder) budget = {"--min-agreement", "90%", "--allow-runtime-ops"};
+  const std::string step =
+      fmt::format("{} may be faster. ", is_decoder ? "Fewer bits" : "int8") +
+      (has_samples ? "Set your own budget for the error."
+                   : fmt::format("To try that, add real {} {}.",
+                                 is_decoder ? "text and a budget: --text FILE"
+                                            : "samples and a budget: --inputs DIR",
+                                 fmt::join(budget, " ")));
+  if (!has_samples) budget.clear();
+  survey.Add({"float_weights", message, step, survey.Optimize(budget, !has_samples && !is_decoder)},
              all);
 }
 

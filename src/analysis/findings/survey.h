@@ -49,10 +49,10 @@ class Survey {
   std::vector<std::string> Compare(const std::vector<std::string>& change,
                                    std::string_view a_only = "") const;
 
-  // The command that optimises the model in that set-up. With `has_other_inputs`, these flags take
-  // the place of those that chose the workload.
+  // The command that optimises the model in that set-up. `awaits_samples` leaves out the flags that
+  // real samples would contradict.
   std::vector<std::string> Optimize(const std::vector<std::string>& flags,
-                                    bool has_other_inputs = false) const;
+                                    bool awaits_samples = false) const;
 
   // The selection's time is at stake.
   void Add(Finding finding, const Selection& selection);

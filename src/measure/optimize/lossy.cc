@@ -27,8 +27,12 @@ struct Candidate {
 
 class LossySteps {
  public:
-  LossySteps(Search& search, const Samples& samples, Nanos end)
-      : search_(search), samples_(samples), budget_(search.request.accuracy), end_(end) {}
+  LossySteps(Search& search, const Samples& samples, TempDir folder, Nanos end)
+      : search_(search),
+        samples_(samples),
+        budget_(search.request.accuracy),
+        folder_(std::move(folder)),
+        end_(end) {}
 
   Status Run() {
     constexpr double kLeastStake = 0.1;
@@ -64,12 +68,12 @@ class LossySteps {
                  ? *prepared
                  : search_.best;
     OPMETER_ASSIGN(profiles_, search_.Observe(*float_));
-    OPMETER_ASSIGN(folder_, TempDir::Create());
+
     if (auto inputs = samples_.SomeInputs(kToCalibrate); inputs.ok()) inputs_ = *std::move(inputs);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       OPMETER_ASSIGN(const std::string bytes, numpy::WriteNpz(inputs_[i]));
       OPMETER_ASSIGN(AtomicFile file,
-                     AtomicFile::Create(folder_->path() / fmt::format("{:03}.npz", i)));
+                     AtomicFile::Create(folder_.path() / fmt::format("{:03}.npz", i)));
       OPMETER_TRY(file.Write(bytes));
       OPMETER_TRY(file.CommitAtOnce());
     }
@@ -113,7 +117,7 @@ class LossySteps {
   Status Measure(const FloatLayers& left, Candidate& candidate) {
     Attempt& attempt = candidate.attempt;
     OPMETER_ASSIGN(candidate.entrant,
-                   search_.Make(*float_, {candidate.recipe, 1}, {left.nodes, folder_->path()},
+                   search_.Make(*float_, {candidate.recipe, 1}, {left.nodes, folder_.path()},
                                 attempt.trial.change.name));
     if (candidate.entrant == nullptr) return {};
     OPMETER_ASSIGN(const OutputComparison outputs,
@@ -236,10 +240,11 @@ class LossySteps {
   Search& search_;
   const Samples& samples_;
   const AccuracyBudget& budget_;
+  TempDir folder_;  // For the samples to calibrate on.
   Nanos end_;
   SharedEntrant float_;
   std::vector<Observed> profiles_;
-  std::optional<TempDir> folder_;
+
   std::vector<std::vector<Tensor>> inputs_;  // To calibrate on.
   std::set<const Recipe*> tried_;
   std::set<std::string_view> locked_;  // Families that have shown what a flag would gain.
@@ -258,7 +263,8 @@ Status TryLossySteps(Search& search, const Workload& all, Nanos end) {
                 "no lossy step was tried: the original chooses the same class for every sample, so "
                 "agreement shows nothing; give varied samples, or add --max-error");
   } else {
-    return LossySteps(search, samples, end).Run();
+    OPMETER_ASSIGN(TempDir folder, TempDir::Create());
+    return LossySteps(search, samples, std::move(folder), end).Run();
   }
   return {};
 }

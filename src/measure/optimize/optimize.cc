@@ -72,8 +72,8 @@ Status TrySettings(Search& search, SessionConfig config, Workload workload) {
                               std::min<Nanos>(request.budget / 3, std::chrono::seconds(20)));
   request.announce = LiveRequest().announce;
   OPMETER_ASSIGN(Tuning tuning, Tune(config, std::move(workload), request));
-  if (const auto& results = tuning.confirmations;
-      !results.empty() && !(results[0].outputs && results[0].outputs->differences.AreEqual())) {
+  if (!tuning.winner.empty() &&
+      !tuning.confirmations[0].outputs.value_or(OutputComparison()).differences.AreEqual()) {
     tuning.winner.clear();
     for (Trial& trial : tuning.trials) {
       if (trial.kept) trial.problem = "the settings together change the outputs";

@@ -79,12 +79,13 @@ Json ToJson(const OutputComparison& outputs) {
   Json shared = Json::array();
   for (const OutputDifference& one : outputs.differences.shared) {
     const bool has_figures = one.problem.empty();
-    const bool has_classes = has_figures && one.agreement;
+    const Agreement classes = one.agreement.value_or(Agreement());
+    const bool has_classes = has_figures && classes.samples > 0;
     shared.push_back({{"name", one.name},
                       {"largest_error", has_figures ? Json(one.largest_error) : Json()},
                       {"cosine", has_figures ? Json(one.least_cosine) : Json()},
-                      {"top1_agreement", has_classes ? Json(one.agreement->top1()) : Json()},
-                      {"top5_agreement", has_classes ? OrNull(one.agreement->top5()) : Json()},
+                      {"top1_agreement", has_classes ? Json(classes.top1()) : Json()},
+                      {"top5_agreement", has_classes ? OrNull(classes.top5()) : Json()},
                       {"kl_divergence", OrNull(one.divergence)},
                       {"problem", OrNull(one.problem)}});
   }

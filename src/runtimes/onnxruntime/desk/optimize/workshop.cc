@@ -60,7 +60,7 @@ class OnnxWorkshop final : public Workshop {
       has_changed |= changes;
     }
     if (!has_changed) return Path();
-    const Path copy = folder_.path() / fmt::format("{}.onnx", ++copies_);
+    Path copy = folder_.path() / fmt::format("{}.onnx", ++copies_);
     OPMETER_TRY(onnx::SaveFile(std::move(file), copy).WithContext("in TMPDIR"));
     return copy;
   }

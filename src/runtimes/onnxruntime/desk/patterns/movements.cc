@@ -15,7 +15,7 @@ namespace {
 Shape OrderOf(const Node& transpose) {
   const stored::Attribute* const given = AttributeOf(transpose, "perm");
   if (given == nullptr) return {};
-  const Shape order(given->integers().begin(), given->integers().end());
+  Shape order(given->integers().begin(), given->integers().end());
   for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) {
     if (std::ranges::count(order, axis) != 1) return {};
   }
