@@ -12,8 +12,8 @@ def main() -> NoReturn:
     # Python ignores these, which a recorded program would inherit.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    # Not for `record`, as a recorded program would inherit this too.
-    if sys.argv[1:2] != ["record"]:
+    # Only for the commands that need the extras, as a recorded program would inherit this too.
+    if set(sys.argv[1:2]) & {"export", "optimise", "optimize"}:
         os.environ.setdefault("OPMETER_PYTHON", sys.executable)
     os.execv(COMMAND, [COMMAND, *sys.argv[1:]])
 

@@ -56,10 +56,10 @@ def _execute(command: str, paths: list[AnyPath], flags: Mapping[str, Any]) -> An
             "--",
             *paths,
         ]
-        # Its tools are in this interpreter's environment, wherever the package is.
-        environment = {"OPMETER_PYTHON": sys.executable} | os.environ
+        # optimize's tools are in this interpreter's environment, wherever the package is.
+        own = {"OPMETER_PYTHON": sys.executable} if command == "optimize" else {}
         with subprocess.Popen(
-            words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment
+            words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=own | os.environ
         ) as process:
             try:
                 output, errors = process.communicate()

@@ -56,13 +56,18 @@ def prepare(request: Request, source: Path, result: Path) -> None:
 
 
 def fuse(_request: Request, source: Path, result: Path) -> None:
+    from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_by_fusion
 
     # Each kind knows its own spellings of attention. The first also does what all of them do.
     fused = []
     for kind in "bert", "vit", "gpt2":
+        options = FusionOptions(kind)
+        # By default it only counts a mask's ones, which is wrong unless the padding is at the end.
+        if kind != "vit":
+            options.use_raw_attention_mask(True)
         try:
-            fused.append(optimize_by_fusion(_load(source), kind))
+            fused.append(optimize_by_fusion(_load(source), kind, optimization_options=options))
         except Exception:
             if kind == "bert":
                 raise

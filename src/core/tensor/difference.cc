@@ -38,8 +38,8 @@ bool DifferByRounding(const Tensor& a, const Tensor& b) {
     const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
     std::ranges::nth_element(sizes, middle);
     constexpr double kOfMask = 1e4;
-    // Kernels compute a sigmoid to about 1e-7, however near 0 its result is.
-    constexpr double kOfProbability = 0.02;
+    // A probability near 0 has the rounding of its far larger logit, and of the sigmoid's kernel.
+    constexpr double kOfProbability = 0.1;
     usual = std::max(*middle < kOfMask ? *middle : 0,
                      std::clamp(std::ranges::max(sizes), has_negative ? 0 : kOfProbability, 1.0));
   }

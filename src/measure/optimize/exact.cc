@@ -78,8 +78,11 @@ class ExactSteps {
     const Status outcome = rival.ok() ? Try(*rival, 1, attempt) : std::move(rival).status();
     const double threshold = search_.request.live.threshold;
     const std::vector<Ratio>& ratios = attempt.trial.ratios;
-    const bool is_slower = std::ranges::any_of(
-        ratios, [&](const Ratio& one) { return one.low.value_or(one.estimate) > 1 + threshold; });
+    // One that looks slower would hide the others' gain.
+    constexpr double kLooksSlower = 1.04;
+    const bool is_slower = std::ranges::any_of(ratios, [&](const Ratio& one) {
+      return one.estimate > kLooksSlower || one.low > 1 + threshold;
+    });
     if (!ratios.empty() && !(outcome.ok() && attempt.trial.kept) && !is_slower &&
         attempt.needs.empty()) {
       undecided_.push_back(recipe);

@@ -71,8 +71,12 @@ Status Search::Race(const Entrant& rival, Nanos budget, Attempt& attempt) {
 Status Search::Adopt(const SharedEntrant& rival, const OutputComparison& outputs,
                      Attempt& attempt) {
   constexpr int kShareOfBudget = 12;
-  OPMETER_ASSIGN(std::vector<Comparison> confirmations,
-                 arena.Confirm(*rival, request.live.budget / kShareOfBudget));
+  constexpr double kSmallGain = 0.85;
+  Nanos budget = request.live.budget / kShareOfBudget;
+  // The fewest pairs of processes seldom show a small gain twice.
+  if (std::ranges::min(attempt.trial.ratios, {}, &Ratio::estimate).estimate > kSmallGain)
+    budget = std::max(budget, 3 * arena.TimeToTry(Nanos(1)));
+  OPMETER_ASSIGN(std::vector<Comparison> confirmations, arena.Confirm(*rival, budget));
   if (!IsGain(confirmations)) {
     attempt.trial.unsure = true;
     return BadInput("its gain did not repeat against the original");
