@@ -52,7 +52,7 @@ def share_of(result, *kinds, key="self_ns"):
 
 def test_operators_are_corrected_linked_and_add_up_to_the_latency(tmp_path):
     model = with_tiny_operators(tmp_path / "m.onnx", 400)
-    result = recorded(tmp_path / "r", model, "for _ in range(2000): run(256)", "--budget", "20%")
+    result = recorded(tmp_path / "r", model, "for _ in range(8000): run(256)", "--budget", "20%")
     assert_times_add_up(result)
     assert share_of(result, "Neg") < share_of(result, "Neg", key="raw_ns") - 0.2
     assert (result["profiler"]["runs"] > 5, "few_samples" in codes(result)) == (True, False)
