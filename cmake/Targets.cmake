@@ -50,8 +50,19 @@ function(opmeter_files result pattern)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
+# A source whose name ends in a system's name is built only for that system. Every system but Windows
+# is "posix", and Android is "linux" too.
+if(WIN32)
+  set(OPMETER_OTHER_SYSTEMS "posix|linux|macos")
+elseif(APPLE)
+  set(OPMETER_OTHER_SYSTEMS "windows|linux")
+else()
+  set(OPMETER_OTHER_SYSTEMS "windows|macos")
+endif()
+
 macro(opmeter_sources result)
   opmeter_files(${result} *.cc ${ARGN})
+  list(FILTER ${result} EXCLUDE REGEX "[/_](${OPMETER_OTHER_SYSTEMS})\\.cc$")
 endmacro()
 
 # opmeter_library(<layer> [FOLDERS <folders of src>...] [USES <targets>...])

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 mkdir -p build/macos
-find src/{base,app} src/runtimes/*/app src/runtimes/*/shims -name '*.cc' ! -name os_children.cc \
+find src/{base,app} src/runtimes/*/app src/runtimes/*/shims -name '*.cc' ! -name 'os_children_*' ! -name '*windows.cc' \
   ! -name os_atrace.cc ! -name os_ftrace.cc ! -name os_usdt.cc ! -name os_preload.cc -print0 |
   xargs -0 -P "$(nproc)" -I {} .venv/bin/python -m ziglang c++ -target aarch64-macos -std=c++20 \
     -fno-exceptions -fno-rtti -Wall -Wextra -Werror -Wno-missing-field-initializers \

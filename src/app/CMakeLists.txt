@@ -4,7 +4,7 @@ option(OPMETER_TRACE "Send events to the platform's tracer unless OPMETER_TRACE=
 
 set(src ${PROJECT_SOURCE_DIR}/src)
 opmeter_sources(sources base app runtimes/*/app)
-list(FILTER sources EXCLUDE REGEX "/(sinks/os_[a-z]+|base/os_children)\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(sinks/os_[a-z]+|base/os_children_[a-z]+)\\.cc$")
 set(system_libraries ${CMAKE_DL_LIBS})
 if(ANDROID)
   list(APPEND sources ${src}/app/sinks/os_atrace.cc)
