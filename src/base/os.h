@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <span>
 
 // With the other os_ headers, every operating-system call that the in-app code makes.
 namespace opmeter::os {
@@ -17,8 +17,11 @@ const char* ErrorText(int number);
 // One line, unbuffered, to stderr and to the system's log where apps have no stderr.
 void LogError(const char* line);
 
+// Fills in this thread's return addresses, innermost first, and gives how many there was room for.
+std::size_t ReadStack(std::span<std::uintptr_t> addresses);
+
 struct CodeLocation {
-  const char* module;  // The executable or library, or "?".
+  const char* module;  // The executable or library, or "?". It lasts until this thread's next call.
   std::size_t offset;
 };
 CodeLocation Locate(std::uintptr_t address);

@@ -1,5 +1,3 @@
-#include "base/os_children.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
@@ -11,6 +9,8 @@
 #include <cerrno>
 #include <csignal>
 #include <thread>
+
+#include "base/os_children.h"
 
 namespace opmeter::os {
 namespace {

@@ -10,7 +10,21 @@
 
 namespace opmeter::os {
 
+// A file is a descriptor, or on Windows a HANDLE, of which only the low 32 bits count.
 inline constexpr int kNoFile = -1;
+
+#if defined(_WIN32)
+inline void* HandleOf(int file) { return reinterpret_cast<void*>(std::intptr_t{file}); }
+inline int FileOf(void* handle) {
+  return static_cast<int>(reinterpret_cast<std::intptr_t>(handle));
+}
+
+inline constexpr const char* kSeparator = "\\";
+inline constexpr std::string_view kAnySeparator = "/\\";
+#else
+inline constexpr const char* kSeparator = "/";
+inline constexpr char kAnySeparator = '/';
+#endif
 
 bool IsFolder(const char* path);
 bool Exists(const char* path);
@@ -21,9 +35,9 @@ Status Rename(const char* from, const char* to);
 void Remove(const char* path);
 // Without links or dots; or as it is, if it does not exist.
 TextBuffer RealPath(const char* path);
-// With its last slash. Empty for a bare name.
+// With its last separator. Empty for a bare name.
 inline std::string_view FolderOf(std::string_view path) {
-  return FirstOf(path, path.rfind('/') + 1);
+  return FirstOf(path, path.find_last_of(kAnySeparator) + 1);
 }
 
 // A new file, all of whose blocks are on the disk, so that a write to its pages cannot fail for
@@ -31,7 +45,8 @@ inline std::string_view FolderOf(std::string_view path) {
 Result<int> CreateLocked(const char* path, std::size_t size);
 
 // A file that stays open, so that it can grow after it is removed or the app gives up its rights.
-// The app may close the descriptor and use its number for another file, which is never touched.
+// On POSIX the app may close the descriptor and use its number for another file, which is never
+// touched.
 class KeptFile {
  public:
   KeptFile() = default;
@@ -44,11 +59,13 @@ class KeptFile {
   void Close();
 
  private:
+  int file_ = kNoFile;
+#if !defined(_WIN32)
   bool Is(int file) const;
 
-  int file_ = kNoFile;
   std::uint64_t device_ = 0;
   std::uint64_t number_ = 0;
+#endif
 };
 
 // A new file, or a folder that may exist, that only its owner can read.
@@ -75,7 +92,8 @@ class FolderLock {
 
 // Zeroed memory, or a file's. It is never given back.
 Result<std::span<std::byte>> Map(int file, std::size_t size);
-// Puts zeroed memory in its place, so that threads which still write to it do no harm.
+// Cuts the memory off from its file, so that threads which still write to it do no harm. It is then
+// zeroed, except on Windows.
 void Detach(std::span<std::byte> memory);
 void Unmap(std::span<const std::byte> memory);
 
@@ -93,14 +111,14 @@ class FileBytes {
   std::string_view bytes_;
 };
 
-// The start of a file that the kernel makes up.
+// The start of a file that the kernel makes up. Windows has no such files, and lacks this function.
 TextBuffer ReadStart(const char* path);
 
 Result<TextBuffer> MakeTemporaryFolder();
 // Calls `visit` with the path of each entry that is not hidden.
 void ForEachIn(const char* folder, void* context, void (*visit)(void* context, const char* path));
 
-// The folder, with its last slash, of the program or library that holds this code.
+// The folder, with its last separator, of the program or library that holds this code.
 TextBuffer OwnFolder();
 
 }  // namespace opmeter::os

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #if defined(__ANDROID__)
 #include <android/log.h>
@@ -37,6 +38,20 @@ void LogError(const char* line) {
   syslog(LOG_CRIT, "%s", line);
 #endif
   dprintf(STDERR_FILENO, "%s\n", line);
+}
+
+std::size_t ReadStack(std::span<std::uintptr_t> addresses) {
+  std::span<std::uintptr_t> room = addresses;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* context) {
+        auto& rest = *static_cast<std::span<std::uintptr_t>*>(context);
+        if (rest.empty() || _Unwind_GetIP(frame) == 0) return _URC_END_OF_STACK;
+        rest.front() = _Unwind_GetIP(frame);
+        rest = rest.subspan(1);
+        return _URC_NO_REASON;
+      },
+      &room);
+  return addresses.size() - room.size();
 }
 
 CodeLocation Locate(std::uintptr_t address) {

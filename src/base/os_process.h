@@ -44,8 +44,8 @@ struct Machine {
 };
 Machine ReadMachine();
 
-// Of the environment. Null in a program that runs with more rights than its caller has.
-const char* TrustedVariable(const char* name);
+// Of the environment. Empty if it is not set, or the program has more rights than its caller has.
+TextBuffer TrustedVariable(const char* name);
 // The whole number in such a variable.
 std::uint64_t TrustedNumber(const char* name, std::uint64_t otherwise);
 

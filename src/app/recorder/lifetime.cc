@@ -139,12 +139,12 @@ Status Start(const char* path, std::size_t size) {
 }
 
 void StartIfTheEnvironmentAsks() {
-  const char* const path = os::TrustedVariable("OPMETER_RECORD");
-  if (OrEmpty(path).empty()) return;
+  const TextBuffer path = os::TrustedVariable("OPMETER_RECORD");
+  if (path.empty()) return;
   const Holding holding(lock);
   if (wanted || gives_way) return;
   gives_way = true;
-  std::free(std::exchange(wanted_path, strdup(path)));
+  std::free(std::exchange(wanted_path, strdup(path.c_str())));
   wanted_size = kDefaultSize;
   atomic::Store(wanted, true);
   Recording* const old = active;

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/os_path.h"
+
 // The part of ONNX Runtime's C ABI that opmeter calls. The API is one table of function pointers
 // that only grows, so a function is known by its slot. The table does not give its length: a slot
 // may be read only from a library that is at least the version noted beside it.
@@ -40,6 +42,7 @@ struct Slot {
 };
 
 using Text = const char*;
+using Path = const os::NativeChar*;  // The runtime's ORTCHAR_T.
 using Texts = const char* const*;
 using Size = std::size_t;
 
@@ -47,13 +50,13 @@ inline constexpr Slot<int(const Error*)> kGetErrorCode{1};
 inline constexpr Slot<Text(const Error*)> kGetErrorMessage{2};
 inline constexpr Slot<Error*(int log_level, Text log_id, Env**)> kCreateEnv{3};
 inline constexpr Slot<Error*(const Env*)> kDisableTelemetryEvents{6};
-inline constexpr Slot<Error*(const Env*, Text path, const Options*, Session**)> kCreateSession{7};
+inline constexpr Slot<Error*(const Env*, Path path, const Options*, Session**)> kCreateSession{7};
 inline constexpr Slot<Error*(Session*, const RunOptions*, Texts input_names, const Value* const*,
                              Size, Texts output_names, Size, Value**)>
     kRun{9};
 inline constexpr Slot<Error*(Options**)> kCreateSessionOptions{10};
-inline constexpr Slot<Error*(Options*, Text path)> kSetOptimizedModelFilePath{11};
-inline constexpr Slot<Error*(Options*, Text prefix)> kEnableProfiling{14};
+inline constexpr Slot<Error*(Options*, Path path)> kSetOptimizedModelFilePath{11};
+inline constexpr Slot<Error*(Options*, Path prefix)> kEnableProfiling{14};
 inline constexpr Slot<Error*(Options*, int)> kSetSessionGraphOptimizationLevel{23};
 inline constexpr Slot<Error*(Options*, int)> kSetIntraOpNumThreads{24};
 inline constexpr Slot<Error*(const Session*, Size*)> kSessionGetInputCount{30};
@@ -94,7 +97,7 @@ inline constexpr Slot<void(Allocator*)> kReleaseAllocator{132};
 inline constexpr Slot<Error*(Options*, Text name, Texts keys, Texts values, Size)>
     kAppendExecutionProvider{216};
 inline constexpr Slot<void(const MemoryInfo*, int* type)> kMemoryInfoGetDeviceType{225};
-inline constexpr Slot<Error*(Options*, Text path)> kRegisterCustomOpsLibrary{228};
+inline constexpr Slot<Error*(Options*, Path path)> kRegisterCustomOpsLibrary{228};
 
 // These providers each take their options through four calls of their own.
 struct ProviderSlots {
@@ -110,7 +113,7 @@ inline constexpr ProviderSlots kDnnl{{239}, {240}, {241}, {243}};
 inline constexpr ProviderSlots kRocm{{153}, {255}, {256}, {258}};
 
 // From kPluginVersion.
-inline constexpr Slot<Error*(Env*, Text name, Text path)> kRegisterExecutionProviderLibrary{301};
+inline constexpr Slot<Error*(Env*, Text name, Path path)> kRegisterExecutionProviderLibrary{301};
 inline constexpr Slot<Error*(const Env*, const Device* const**, Size*)> kGetEpDevices{303};
 inline constexpr Slot<Error*(Options*, Env*, const Device* const*, Size, Texts keys, Texts values,
                              Size)>
@@ -126,6 +129,6 @@ inline constexpr Slot<Error*(const Session*, const MemoryInfo**, Size)>
     kSessionGetMemoryInfoForInputs{380};
 
 // From kRunProfilingVersion.
-inline constexpr Slot<Error*(RunOptions*, Text prefix)> kRunOptionsEnableProfiling{415};
+inline constexpr Slot<Error*(RunOptions*, Path prefix)> kRunOptionsEnableProfiling{415};
 
 }  // namespace opmeter::onnxruntime::abi

@@ -40,7 +40,7 @@ inline constexpr Slot<Error*(Session*, const RunOptions*, const Binding*)> kRunW
 inline constexpr Slot<void(Binding*)> kReleaseIoBinding{135};
 inline constexpr Slot<Error*(Binding*, Text name, const Value*)> kBindInput{136};
 inline constexpr Slot<void(Binding*)> kClearBoundInputs{141};
-inline constexpr Slot<Error*(const Env*, Text path, const Options*, Weights*, Session**)>
+inline constexpr Slot<Error*(const Env*, Path path, const Options*, Weights*, Session**)>
     kCreateSessionWithWeights{168};
 inline constexpr Slot<Error*(const Env*, const void*, Size, const Options*, Weights*, Session**)>
     kCreateSessionFromArrayWithWeights{169};

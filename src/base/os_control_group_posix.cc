@@ -1,7 +1,6 @@
-#include "base/os_control_group.h"
-
 #include <cstdlib>
 
+#include "base/os_control_group.h"
 #include "base/os_files.h"
 
 namespace opmeter::os {

@@ -1,5 +1,3 @@
-#include "base/os_files.h"
-
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -14,6 +12,7 @@
 #include <cstdlib>
 
 #include "base/os.h"
+#include "base/os_files.h"
 
 namespace opmeter::os {
 namespace {
