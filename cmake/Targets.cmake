@@ -25,6 +25,9 @@ add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # namespace across the target.
 function(opmeter_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+  # <windows.h> defines many common words as macros.
+  opmeter_files(for_windows *windows.cc agent base)
+  set_source_files_properties(${for_windows} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 set(table ${PROJECT_SOURCE_DIR}/src/runtimes/table.def)
@@ -54,6 +57,7 @@ endfunction()
 # is "posix", and Android is "linux" too.
 if(WIN32)
   set(OPMETER_OTHER_SYSTEMS "posix|linux|macos")
+  add_compile_definitions(NOMINMAX=1)
 elseif(APPLE)
   set(OPMETER_OTHER_SYSTEMS "windows|linux")
 else()

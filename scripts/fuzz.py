@@ -50,12 +50,32 @@ def shrunk(recording: bytes) -> bytes:
     return bytes(small)
 
 
+def replies() -> dict[str, bytes]:
+    """An agent's profiled runs, and its outputs, as agent/protocol/messages.h lays them out."""
+
+    def text(content: bytes) -> bytes:
+        return struct.pack("<Q", len(content)) + content
+
+    tensor = text(b"float32") + struct.pack("<Q2qd", 2, 4, 8, 128)
+    node = text(b"a") + text(b"MUL_MAT") + text(b"CPU") + struct.pack("<Q", 2) + 3 * tensor
+    event = text(b"CONV_2D") + struct.pack("<H4q", 2, 10, 50, 0, 0)
+    run = struct.pack("<qQ", 100, 1) + event + struct.pack("<?Q", False, 1) + node
+    output = text(b"y") + struct.pack("<BQ2q", 12, 2, 1, 2) + text(bytes(8)) + bytes(8)
+    return {
+        "profiles": struct.pack("<BiQ", 1, 5, 1) + run + bytes(8),
+        "outputs": struct.pack("<BiQ", 1, 6, 1) + output,
+    }
+
+
 def fuzz(name: str, seconds: int) -> bool:
     corpus = BUILD / "corpus" / name
     corpus.mkdir(parents=True, exist_ok=True)
     if name == "numpy":
         np.save(corpus / "numbers", np.ones((2, 3), ">f4", order="F"))
         np.save(corpus / "text", np.array(["a", "bc"]))
+    if name == "protocol":
+        for kind, reply in replies().items():
+            (corpus / kind).write_bytes(reply)
     for path in filter(Path.is_file, (FIXTURES / name).rglob("*")):
         (corpus / path.name).write_bytes(unpacked(path)[:LONGEST_INPUT])
     longest = LONGEST_INPUT
@@ -76,7 +96,7 @@ def fuzz(name: str, seconds: int) -> bool:
 
 if __name__ == "__main__":
     folders = {folder.name for folder in FIXTURES.iterdir() if folder.is_dir()}
-    no_formats = {"fleet", "parquet", "tflite_callbacks"}
-    every = ["numpy", *sorted(folders - no_formats)]
+    no_formats = {"fleet", "parquet"}
+    every = ["numpy", "protocol", *sorted(folders - no_formats)]
     results = [fuzz(name, int(sys.argv[1])) for name in sys.argv[2:] or every]
     sys.exit(0 if all(results) else 1)

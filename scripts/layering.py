@@ -24,7 +24,13 @@ ALLOWED = {
     "app/sinks": {"app/recorder/tracing.h", "runtimes/in_app.h"},
     "app/telemetry": {"app/recorder", "app/wire", "runtimes/in_app.h"},
     "app/hooks": {"app/recorder", "app/telemetry"},
-    "agent": {"core/profile/machine.h", "runtimes/function.h", TABLE, *SESSION},
+    "agent": {
+        "core/profile/machine.h",
+        "core/profile/statistics.h",
+        "runtimes/function.h",
+        TABLE,
+        *SESSION,
+    },
     "runtimes": {"formats", TABLE, *CORE},
     "runtimes/*": {
         "core/profile/traits.h",
@@ -54,7 +60,7 @@ ALLOWED = {
         *("core/io/utf8.h", "core/profile", "core/tensor"),
     },
     "measure": {
-        *("agent/protocol.h", "analysis", "app/wire", "formats"),
+        *("agent/protocol", "analysis", "app/wire", "formats"),
         *("runtimes/option_table.h", "runtimes/steps.h", *CORE, *DRIVERS),
     },
     "monitor/metrics": {"analysis/traffic.h", "app/wire", "core/io", "core/profile", "formats"},

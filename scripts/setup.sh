@@ -109,15 +109,24 @@ need_exports() {
   "$OPMETER_CACHE/export-environment/bin/python" scripts/export_models.py "$OPMETER_CACHE/models"
 }
 
-# need_prometheus: Debian's package, unpacked in the cache. Installing it would start a server.
-need_prometheus() {
-  local folder=$OPMETER_CACHE/prometheus
-  [[ ! -x $folder/usr/bin/promtool ]] || return 0
-  echo "dev: unpacking prometheus" >&2
+# need_unpacked PACKAGE: a Debian package's files, in the cache. Installing it would start a server.
+need_unpacked() {
+  local folder=$OPMETER_CACHE/$1
+  [[ ! -d $folder/usr ]] || return 0
+  echo "dev: unpacking $1" >&2
   mkdir -p "$folder"
-  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus &&
-    dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb) ||
-    fail "cannot get Debian's prometheus package; try apt-get update"
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" &&
+    dpkg-deb --extract "$1"_*.deb . && rm "$1"_*.deb) ||
+    fail "cannot get Debian's $1 package; try apt-get update"
+}
+
+# need_sshd: a server that the tests start on loopback. When root starts it, it needs a user and an
+# empty folder for its unprivileged half.
+need_sshd() {
+  need_unpacked openssh-server
+  [[ $EUID -eq 0 ]] || return 0
+  mkdir -p /run/sshd
+  id sshd >/dev/null 2>&1 || useradd --system --home-dir /run/sshd --shell /usr/sbin/nologin sshd
 }
 
 # need_conda FOLDER PACKAGE: one conda-forge package's own files, in the cache. Without micromamba, the

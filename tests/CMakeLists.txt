@@ -1,10 +1,4 @@
 add_subdirectory(app)
-# Where the agent is built for another machine, this shows that it starts there.
-if(CMAKE_CROSSCOMPILING AND OPMETER_AGENT)
-  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-  add_test(NAME Agent.Greets COMMAND sh -c "${emulator} $<TARGET_FILE:opmeter-agent> </dev/null")
-  set_tests_properties(Agent.Greets PROPERTIES PASS_REGULAR_EXPRESSION "^opmeter-agent [0-9]+\n$")
-endif()
 if(NOT OPMETER_DESK)
   return()
 endif()
@@ -42,7 +36,11 @@ add_executable(unit_tests
   unit/trace_json_test.cc
   unit/traffic_test.cc
   unit/work_test.cc
-  ${PROJECT_SOURCE_DIR}/src/agent/os/linux.cc)
+  unit/machine_test.cc
+  unit/protocol_test.cc
+  ../src/agent/os/linux.cc
+  ../src/agent/os/processor_linux.cc
+  ../src/agent/schedule.cc)
 opmeter_unity(unit_tests)
 # Optimising the tests' own code takes far longer than running it.
 target_compile_options(unit_tests PRIVATE -O0)
@@ -79,10 +77,14 @@ if(EXISTS ${headers})
   target_include_directories(examples SYSTEM PRIVATE ${headers})
 endif()
 
+# So that they are linted. scripts/classic_tflite.py and tests/e2e/test_hook_tflite.py build them.
+add_library(classic_tflite OBJECT programs/tflite_app.c runtime/bionic.c)
+target_link_libraries(classic_tflite PRIVATE opmeter::opmeter)
+
 # Compiled in every build, so that it is linted; linked only where there is libFuzzer.
 add_library(fuzz_entry OBJECT fuzz/fuzz_reader.cc)
-target_link_libraries(fuzz_entry PUBLIC opmeter_runtimes)
+target_link_libraries(fuzz_entry PUBLIC opmeter_runtimes opmeter_protocol)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_executable(fuzz_reader)
+  add_executable(fuzz_reader ../src/measure/target/replies.cc)
   target_link_libraries(fuzz_reader PRIVATE fuzz_entry -fsanitize=fuzzer)
 endif()

@@ -2,31 +2,51 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "agent/folders.h"
 #include "agent/installation.h"
 #include "agent/os/os.h"
 #include "agent/roof/cache.h"
+#include "agent/schedule.h"
+#include "base/os_control_group.h"
 
 namespace opmeter::agent {
 namespace {
 
 std::filesystem::path FolderOf(WorkerId worker) { return fmt::format("worker-{}", worker.number); }
 
-Reply DoneUnless(Status status) { return status.ok() ? Done() : ToReply<Done>(std::move(status)); }
-
 }  // namespace
 
 void Agent::Serve() {
-  for (Status sent = desk_.Greet(); sent.ok();) {
-    Result<Request> request = desk_.Receive<Request>();
-    if (!request.ok()) return;
-    sent = desk_.Send(std::visit([this](auto& one) { return this->Handle(one); }, *request));
+  if (!Greet()) return;
+  while (std::optional<Requests> requests = desk_.channel.Receive<Requests>()) {
+    for (Request& request : *requests) {
+      const Reply reply = std::visit([this](auto& one) { return this->Handle(one); }, request);
+      const bool is_last = &request == &requests->back() || std::holds_alternative<Failure>(reply);
+      // Whatever carries a reply to the desk would take a core from the next runs.
+      if (!desk_.channel.Send(reply, !is_last)) return;
+      if (is_last) break;
+    }
   }
 }
 
-Reply Agent::Handle(const DescribeMachine& /*request*/) {
+bool Agent::Greet() {
+  if (!desk_.channel.Write(fmt::format("{}{}\n", kAgentGreeting, kProtocolVersion))) return false;
+  std::optional<std::string> line = "";
+  while (line && line != kDeskGreeting) line = desk_.channel.ReadLine();
+  return line.has_value();
+}
+
+Reply Agent::Handle(const Hello& request) {
+  if (request.patience) {
+    desk_.channel.SetPatience(*request.patience);
+    desk_.channel.KeepAlive();
+    models_.KeepForLater();
+  }
   return MachineFacts{os::DescribeMachine(), os::CountCores(),
-                      os::HasFeature("vnni") || os::HasFeature("asimddp")};
+                      os::HasFeature("vnni") || os::HasFeature("asimddp"), os::AvailableMemory(),
+                      os::ReadProcessorState()};
 }
 
 Reply Agent::Handle(const Locate& request) {
@@ -38,36 +58,91 @@ Reply Agent::Handle(const GiveRoof& request) {
   return request.measures ? MeasureRoof(request.threads) : CachedRoof(request.threads);
 }
 
-Reply Agent::Handle(const StoreFile& request) {
-  return DoneUnless(scratch_.Append(request.file, request.bytes));
+Reply Agent::Handle(const FindModel& request) { return ToReply(models_.Find(request)); }
+
+Reply Agent::Handle(const StoreFile& request) { return ToReply(models_.Append(request)); }
+
+Reply Agent::Handle(HoldInputs& request) {
+  inputs_[request.hash] = SetInputs{std::move(request.tensors)};
+  return Done();
+}
+
+Reply Agent::Handle(const DropAllInputs& /*request*/) {
+  inputs_.clear();
+  return Done();
 }
 
 Reply Agent::Handle(const StartWorker& request) {
-  Result<std::unique_ptr<WorkerProcess>> worker = WorkerProcess::Start(request);
-  if (!worker.ok()) return DoneUnless(std::move(worker).status());
+  Result<std::unique_ptr<WorkerProcess>> worker = WorkerProcess::Start(program_, request, desk_);
+  if (!worker.ok()) return ToReply(worker.status());
   workers_[++workers_started_] = *std::move(worker);
   return WorkerId{workers_started_};
 }
 
 Reply Agent::Handle(AskWorker& request) {
   if (Load* const load = std::get_if<Load>(&request.request)) {
-    if (Status error = ArrangeSite(request.worker, *load); !error.ok())
-      return DoneUnless(std::move(error));
+    if (const Status error = ArrangeSite(request.worker, *load); !error.ok()) return ToReply(error);
   }
-  Reply reply = workers_.at(request.worker.number)->Ask(request.request, desk_, desk_input_);
-  if (Status error = AddFiles(request.worker, request.request, reply); !error.ok())
-    return DoneUnless(std::move(error));
-  return reply;
+  Reply reply = WorkerOf(request.worker).Ask(request.request);
+  const Status error = AddFiles(request.worker, request.request, reply);
+  return error.ok() ? std::move(reply) : ToReply(error);
+}
+
+Reply Agent::Handle(const UseInputs& request) {
+  return WorkerOf(request.worker).Ask(inputs_.at(request.hash));
+}
+
+Reply Agent::Handle(const RunEach& request) {
+  Timings all;
+  for (auto next = request.inputs.begin(); next != request.inputs.end();) {
+    const auto first = next;
+    next = std::find_if(first, request.inputs.end(), [&](auto hash) { return hash != *first; });
+    Reply reply = Handle(UseInputs{request.worker, *first});
+    if (!std::holds_alternative<Done>(reply)) return reply;
+    reply = WorkerOf(request.worker).Ask(RunMany{static_cast<std::uint64_t>(next - first)});
+    if (!std::holds_alternative<Timings>(reply)) return reply;
+    all.Add(std::get<Timings>(reply));
+  }
+  return all;
+}
+
+Reply Agent::RunCycles(const MeasureLatency& request, const RunMany& batch, std::uint64_t& done) {
+  Timings all;
+  do {
+    RunEach cycle{request.worker};
+    cycle.inputs.resize(
+        std::min<std::uint64_t>(request.cycle.size(), batch.runs - all.latencies.size()));
+    for (std::uint64_t& hash : cycle.inputs) hash = request.cycle[done++ % request.cycle.size()];
+    Reply reply = Handle(cycle);
+    if (!std::holds_alternative<Timings>(reply)) return reply;
+    all.Add(std::get<Timings>(reply));
+  } while (all.latencies.size() < batch.runs && all.wall_time < batch.time);
+  return all;
+}
+
+Reply Agent::Handle(const MeasureLatency& request) {
+  WorkerProcess& worker = WorkerOf(request.worker);
+  std::uint64_t done = 0;
+  Reply last;
+  const auto run = [&](const RunMany& batch) -> Result<Timings> {
+    last = request.cycle.empty() ? worker.Ask(batch) : RunCycles(request, batch, done);
+    OPMETER_CHECK(std::holds_alternative<Timings>(last));
+    return std::get<Timings>(std::move(last));
+  };
+  const auto report = [&](Batch batch) {
+    batch.peak_memory_bytes = worker.PeakMemory();
+    // If the desk has gone, the next batch will show that.
+    desk_.channel.Send(Reply(std::move(batch)));
+  };
+  return FollowSchedule(request.first_run, request.budget, run, report).ok() ? Done() : last;
 }
 
 Reply Agent::Handle(const PauseWorker& request) {
-  workers_.at(request.worker.number)->Pause();
+  WorkerOf(request.worker).Pause();
   return Done();
 }
 
-Reply Agent::Handle(const ReadCounters& request) {
-  return workers_.at(request.worker.number)->ReadCounters();
-}
+Reply Agent::Handle(const ReadCounters& request) { return WorkerOf(request.worker).ReadCounters(); }
 
 Reply Agent::Handle(const StopWorker& request) {
   workers_.erase(request.worker.number);
@@ -83,14 +158,15 @@ Status Agent::ArrangeSite(WorkerId worker, Load& load) {
           .is_confined = os::IsConfined()};
   scratch_.Remove(FolderOf(worker));
   if (load.stored) {
-    OPMETER_ASSIGN(site.model, scratch_.PathOf(*load.stored));
+    OPMETER_ASSIGN(const auto path, models_.PathOf(*load.stored));
+    site.model = path.string();
   }
   if (load.can_profile) {
     OPMETER_ASSIGN(site.profile_folder, scratch_.Folder(FolderOf(worker) / "profiles"));
   }
   if (load.saves_graph) {
-    OPMETER_ASSIGN(const auto folder, scratch_.Folder(FolderOf(worker) / "graph"));
-    site.graph_file = folder / "executed";
+    OPMETER_ASSIGN(const std::filesystem::path folder, scratch_.Folder(FolderOf(worker) / "graph"));
+    site.graph_file = (folder / "executed").string();
   }
   if (load.config.decoder) {
     OPMETER_ASSIGN(site.state_folder, scratch_.Folder(FolderOf(worker) / "state"));
@@ -110,8 +186,13 @@ Status Agent::AddFiles(WorkerId worker, const WorkerRequest& request, Reply& rep
     scratch_.Remove(FolderOf(worker) / "graph");
   } else if (Profiles* const profiles = std::get_if<Profiles>(&reply)) {
     OPMETER_ASSIGN(const auto folder, scratch_.Folder(FolderOf(worker) / "profiles"));
-    if (const auto files = EntriesStartingWith(folder, ""); !files.empty()) {
-      OPMETER_ASSIGN(profiles->file, TakeFile(files.front()));
+    // Together they can be far larger than their profile.
+    constexpr std::size_t kEnough = 8 << 20;
+    std::size_t bytes = 0;
+    for (const std::filesystem::path& file : EntriesStartingWith(folder, "")) {
+      OPMETER_ASSIGN(profiles->files.emplace_back(), TakeFile(file));
+      bytes += profiles->files.back().size();
+      if (bytes >= kEnough) break;
     }
   }
   return {};

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
+
 namespace opmeter::agent {
 
 // In order of name. A folder that cannot be listed has none.
@@ -14,10 +16,15 @@ inline std::vector<std::filesystem::path> EntriesStartingWith(const std::filesys
   std::error_code missing;
   for (const std::filesystem::directory_entry& entry :
        std::filesystem::directory_iterator(folder, missing)) {
-    if (entry.path().filename().native().starts_with(start)) entries.push_back(entry.path());
+    if (entry.path().filename().string().starts_with(start)) entries.push_back(entry.path());
   }
   std::ranges::sort(entries);
   return entries;
+}
+
+// On Windows the code's own number is no errno value.
+inline Status ErrorOf(const std::error_code& error, std::string_view context) {
+  return SystemError(error.default_error_condition().value(), context);
 }
 
 }  // namespace opmeter::agent

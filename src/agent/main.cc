@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "agent/os/os.h"
 #include "agent/worker/service.h"
+#include "base/os_children.h"
 
 namespace opmeter::agent {
 namespace {
@@ -13,14 +14,20 @@ namespace {
 // An exception ends the worker, and the desk reports its last words.
 [[noreturn]] void Work() {
   os::BecomeExpendable();
-  Channel agent(kWorkerSocket, kWorkerSocket);
+  const int socket = os::TakeStandardInput();
+  Channel agent(socket, socket);
   Service service(agent);
   while (true) {
-    Result<WorkerRequest> request = agent.Receive<WorkerRequest>();
+    std::optional<WorkerRequest> request = agent.Receive<WorkerRequest>();
     // Runtimes are not always safe to tear down.
-    if (!request.ok() || !agent.Send(service.Answer(*std::move(request))).ok())
-      std::_Exit(EXIT_SUCCESS);
+    if (!request || !agent.Send(service.Answer(*std::move(request)))) std::_Exit(EXIT_SUCCESS);
   }
+}
+
+// An emulator or a launcher can give its own path as the agent's name, and so start the workers
+// too.
+std::string WorkerProgram(const std::filesystem::path& name) {
+  return (name.is_absolute() ? name : os::OwnProgram()).string();
 }
 
 }  // namespace
@@ -28,11 +35,11 @@ namespace {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): see Work.
   namespace agent = opmeter::agent;
-  opmeter::os::ResetSignals();
+  opmeter::os::SetUpProcess();
   if (argc == 2 && argv[1] == agent::kWorkerArgument) agent::Work();
-  opmeter::os::EndInputOnSignals();
   try {
-    agent::Agent(0, 1).Serve();
+    const auto [input, output] = opmeter::os::OpenStreamsToDesk();
+    agent::Agent(agent::WorkerProgram(argc > 0 ? argv[0] : ""), input, output).Serve();
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     // Catching it has removed the scratch files.

@@ -2,9 +2,8 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 
-#include "agent/protocol.h"
+#include "base/result.h"
 
 namespace opmeter::agent {
 
@@ -18,11 +17,8 @@ class Scratch {
   ~Scratch();
 
   // Makes the folder of this name, if it is not there.
-  Result<std::filesystem::path> Folder(const std::filesystem::path& name);
+  Result<std::string> Folder(const std::filesystem::path& name);
   void Remove(const std::filesystem::path& name);
-
-  Result<std::filesystem::path> PathOf(const Stored& file);
-  Status Append(const Stored& file, std::string_view bytes);
 
  private:
   std::filesystem::path root_;

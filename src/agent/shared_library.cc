@@ -9,7 +9,7 @@
 namespace opmeter {
 
 Result<SharedLibrary> SharedLibrary::Open(const std::string& path) {
-  OPMETER_ASSIGN(void* const handle, os::LoadLibrary(path).WithContext("cannot load the runtime"));
+  OPMETER_ASSIGN(void* const handle, os::OpenLibrary(path).WithContext("cannot load the runtime"));
   return SharedLibrary(handle);
 }
 

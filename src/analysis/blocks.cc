@@ -4,7 +4,7 @@
 #include <map>
 
 #include "analysis/names.h"
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "core/tensor/tensor.h"
 
 namespace opmeter {

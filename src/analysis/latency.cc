@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter {
 namespace {

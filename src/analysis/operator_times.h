@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/statistics.h"
 #include "core/profile/profile.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter {
 

@@ -5,8 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined(__APPLE__)
+#include <mach-o/dyld.h>
+extern char** environ;
+#endif
+
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <thread>
 
@@ -22,6 +28,12 @@ auto Uninterrupted(auto call) {
   return result;
 }
 
+// macOS cannot set the flag as it makes the ends. Only one thread starts children.
+std::array<Descriptor, 2> Own(std::array<int, 2> ends) {
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 bool IsRunning(int child) {
   siginfo_t info{};
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
@@ -29,8 +41,8 @@ bool IsRunning(int child) {
 
 }  // namespace
 
-Result<int> Spawn(std::vector<std::string> command, const std::map<int, int>& descriptors,
-                  std::vector<std::string> settings) {
+Result<int> Spawn(std::vector<std::string> command, Launch launch) {
+  std::vector<std::string>& settings = launch.settings;
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
@@ -51,19 +63,24 @@ Result<int> Spawn(std::vector<std::string> command, const std::map<int, int>& de
   // Copies with high numbers, so that setting one of the child's cannot overwrite another's source.
   constexpr int kAboveTargets = 16;
   std::vector<Descriptor> copies;
-  for (const auto& [target, source] : descriptors) {
-    copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, kAboveTargets));
-    posix_spawn_file_actions_adddup2(&actions, copies.back().get(), target);
-  }
-  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (!descriptors.contains(standard)) {
-      posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
+  for (const auto& [target, source] :
+       {std::pair(STDIN_FILENO, launch.input), std::pair(STDOUT_FILENO, launch.output),
+        std::pair(STDERR_FILENO, launch.errors)}) {
+    if (source == kNoFile) {
+      posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+    } else {
+      copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, kAboveTargets));
+      posix_spawn_file_actions_adddup2(&actions, copies.back().get(), target);
     }
   }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes,
+                           launch.shares_terminal ? POSIX_SPAWN_SETSIGMASK : POSIX_SPAWN_SETPGROUP);
 
   pid_t pid = 0;
   const int error =
@@ -77,7 +94,7 @@ Result<int> Spawn(std::vector<std::string> command, const std::map<int, int>& de
 int EndChild(int child, Nanos patience) {
   for (const Nanos end = Now() + patience; Now() < end && IsRunning(child);)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  kill(-child, SIGKILL);
+  if (kill(-child, SIGKILL) != 0) kill(child, SIGKILL);
   int status = 0;
   Uninterrupted([&] { return waitpid(child, &status, 0); });
   return status;
@@ -85,15 +102,15 @@ int EndChild(int child, Nanos patience) {
 
 Result<std::array<Descriptor, 2>> MakePipe() {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError(errno, "cannot make a pipe");
-  return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
+  if (pipe(ends.data()) != 0) return SystemError(errno, "cannot make a pipe");
+  return Own(ends);
 }
 
 Result<std::array<Descriptor, 2>> MakeSocketPair() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
     return SystemError(errno, "cannot make a socket");
-  return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
+  return Own(ends);
 }
 
 void HangUp(int socket) { shutdown(socket, SHUT_RDWR); }
@@ -106,17 +123,18 @@ std::size_t ReadSome(int stream, std::span<char> into) {
 std::size_t WriteSome(int stream, std::span<const char> bytes) {
   const ssize_t size = Uninterrupted([&] {
     // Only a socket can be written with no risk of SIGPIPE.
-    const ssize_t sent = send(stream, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    return sent < 0 && errno == ENOTSOCK ? write(stream, bytes.data(), bytes.size()) : sent;
+    const ssize_t sent = send(stream, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    // A pipe that has any room has room for this many bytes.
+    return sent < 0 && errno == ENOTSOCK
+               ? write(stream, bytes.data(), std::min<std::size_t>(bytes.size(), PIPE_BUF))
+               : sent;
   });
   return std::max<ssize_t>(size, 0);
 }
 
-std::string ReadToEnd(int stream) {
-  std::string all;
-  std::array<char, 4096> block{};
-  while (const std::size_t size = ReadSome(stream, block)) all.append(block.data(), size);
-  return all;
+bool WaitToWrite(int stream, std::chrono::milliseconds most) {
+  pollfd watched{stream, POLLOUT};
+  return poll(&watched, 1, static_cast<int>(most.count())) > 0;
 }
 
 unsigned WaitToRead(const std::vector<int>& streams, std::chrono::milliseconds most) {
@@ -128,6 +146,15 @@ unsigned WaitToRead(const std::vector<int>& streams, std::chrono::milliseconds m
   return ready;
 }
 
-std::filesystem::path OwnProgram() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::filesystem::path OwnProgram() {
+#if defined(__APPLE__)
+  std::array<char, PATH_MAX> path{};
+  std::uint32_t size = path.size();
+  _NSGetExecutablePath(path.data(), &size);
+  return std::filesystem::canonical(path.data());
+#else
+  return std::filesystem::read_symlink("/proc/self/exe");
+#endif
+}
 
 }  // namespace opmeter::os

@@ -24,6 +24,7 @@ struct CompareFlags {
   LiveFlags live;
   SessionFlags common;
   Both<SessionFlags> own;
+  Both<std::string> places;
   std::optional<std::uint64_t> warmup;
   ComparisonView view;
   bool layers = false;
@@ -38,6 +39,7 @@ struct CompareFlags {
 struct Kept {
   std::vector<Profile> to_save;
   Both<std::vector<Profile>> to_report;
+  Status links;  // An error if the comparison ended early.
 };
 
 // A model that cannot be read is known by its name, so that the error is a model's.
@@ -52,11 +54,15 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& k
     OPMETER_TRY(flags.own[side].ApplyTo(configs[side].options));
   }
   ProgressBar bar(ProgressTerminal());
-  OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar));
+  OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar, flags.places));
+  request.may_end_early = true;
   request.compares_layers = flags.layers;
   // A session that steps through a decoder's cache gives only the logits.
   if (flags.layers) request.workload.stepping = Stepping::kNever;
   Result<std::vector<Comparison>> comparisons = CompareLive(configs, request, kept.to_report);
+  kept.links = request.worker.target->CheckLink();
+  if (kept.links.ok() && request.target_of_b != nullptr)
+    kept.links = request.target_of_b->CheckLink();
   for (const std::vector<Profile>& side : kept.to_report) {
     if (flags.saved.is_wanted()) kept.to_save.insert(kept.to_save.end(), side.begin(), side.end());
   }
@@ -156,6 +162,7 @@ Result<Exit> CompareSides(CompareFlags& flags) {
     if (flags.view.gate) gate = Worse(gate, CheckGate(comparison, *flags.view.gate));
   }
   PrintWarnings(warned);
+  OPMETER_TRY(std::move(kept.links));
   OPMETER_TRY(std::move(saved));
   OPMETER_TRY(std::move(reported));
   return gate == Gate::kFailed   ? Exit::kGateFailed
@@ -183,6 +190,10 @@ Action DeclareCompare(CLI::App& command) {
   flags->common.Declare(command);
   flags->own[0].Declare(command, "a-");
   flags->own[1].Declare(command, "b-");
+  for (const std::size_t side : {0, 1})
+    command.add_option(side == 0 ? "--a-on" : "--b-on", flags->places[side])
+        ->check(NotEmpty())
+        ->group("");
   CLI::App& group = StartSection(command, "Output");
   AddPercentage(
       group, "--fail-if-slower", [flags = flags.get()](double share) { flags->view.gate = share; },
@@ -205,6 +216,7 @@ Action DeclareCompare(CLI::App& command) {
   flags->saved.Declare(group, "Save both sides' profiles");
   command.footer(R"(Each Runtime flag has a form for one side, as in --a-threads and --b-backend.
 --a-python and --b-python take the runtime from a virtual environment.
+--a-on and --b-on measure one side on another machine.
 
 Examples:
   opmeter compare model.onnx model_int8.onnx --inputs samples/ --layers

@@ -14,7 +14,7 @@ namespace opmeter::cli {
 Action DeclareDoctor(CLI::App& command) {
   struct Flags {
     std::string library;
-    std::string place;
+    WorkerFlags worker;
     bool json = false;
   };
   const auto flags = std::make_shared<Flags>();
@@ -23,15 +23,18 @@ Action DeclareDoctor(CLI::App& command) {
       .add_option("--runtime-lib", flags->library, "Examine this runtime, or virtual environment")
       ->check(NotEmpty())
       ->type_name("PATH");
-  DeclareTarget(command, flags->place);
+  flags->worker.Declare(command);
   command.add_flag("--json", flags->json, "Print JSON");
   command.footer(R"(Examples:
   opmeter doctor
-  opmeter doctor --runtime-lib other/.venv)");
+  opmeter doctor --runtime-lib other/.venv
+  opmeter doctor --on ssh://pi)");
   return [flags]() -> Result<Exit> {
-    WorkerOptions worker;
-    OPMETER_ASSIGN(worker.target, Target::Connect(flags->place));
-    const Diagnosis diagnosis = Diagnose(worker, flags->library);
+    ProgressBar bar(ProgressTerminal());
+    OPMETER_ASSIGN(const std::shared_ptr<Target> target, flags->worker.Connect(bar));
+    const Diagnosis diagnosis = Diagnose(flags->worker.OptionsFor(target, bar), flags->library);
+    bar.Erase();
+    OPMETER_TRY(target->CheckLink());
     return ExitFor(
         Print(flags->json ? RenderJson(diagnosis) : RenderText(diagnosis, StdoutStyle())));
   };

@@ -51,7 +51,7 @@ void LiveFlags::Declare(CLI::App& command, double default_seconds) {
   worker_.Declare(group);
 }
 
-Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
+Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar, const Both<std::string>& places) const {
   LiveRequest request{
       .callers = callers.value_or(1), .threshold = threshold, .budget = ToNanos(seconds_)};
   InputFlags::Sweep sweep;
@@ -63,7 +63,15 @@ Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar) const {
       return BadInput(fmt::format("--dim {}: give one size; only `run` sweeps", name));
     request.workload.inputs.dimensions[name] = sizes[0];
   }
-  OPMETER_TRY(worker_.Connect(bar, request.worker, request.progress));
+  const auto place_of = [&](std::size_t side) {
+    return places[side].empty() ? worker_.place() : places[side];
+  };
+  OPMETER_ASSIGN(const std::shared_ptr<Target> target, worker_.Connect(bar, place_of(0)));
+  if (place_of(1) != place_of(0)) {
+    OPMETER_ASSIGN(request.target_of_b, worker_.Connect(bar, place_of(1)));
+  }
+  request.worker = worker_.OptionsFor(target, bar);
+  request.progress = target->progress();
   request.announce = [&bar](std::string_view text) {
     bar.Erase();
     PrintNotice("note", text);

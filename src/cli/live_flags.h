@@ -10,7 +10,7 @@ class LiveFlags {
  public:
   void Declare(CLI::App& command, double default_seconds);
   // What it gives refers to the bar.
-  Result<LiveRequest> Parse(ProgressBar& bar) const;
+  Result<LiveRequest> Parse(ProgressBar& bar, const Both<std::string>& places = {}) const;
 
   std::optional<Metric> metric;
   std::optional<std::uint32_t> callers;

@@ -73,7 +73,9 @@ Result<Exit> Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   using opmeter::cli::Finish;
   try {
-    return Finish(opmeter::cli::Main(argc, argv));
+    const int code = Finish(opmeter::cli::Main(argc, argv));
+    opmeter::EndIfInterrupted();
+    return code;
   } catch (const std::bad_alloc&) {
     return Finish(opmeter::TooLarge("out of memory"));
   } catch (const std::exception& error) {

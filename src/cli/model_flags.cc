@@ -42,14 +42,6 @@ InputFile ParseInputFile(const std::string& word) {
   return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
-// The environment of VENV/bin/python is VENV. Its links are not followed, as they lead out of it.
-std::string EnvironmentOf(const std::filesystem::path& python) {
-  std::error_code absent;
-  return std::filesystem::is_regular_file(python, absent)
-             ? std::filesystem::absolute(python).parent_path().parent_path()
-             : python;
-}
-
 // A flag takes the choices of every runtime that has it. The model's runtime is checked later.
 std::set<std::string> ChoicesOf(const Option& flag) {
   std::set<std::string> choices;
@@ -105,7 +97,7 @@ Status SessionFlags::ApplyTo(Options& options) const {
                    ValueOf(*option, *flag).WithContext("--" + std::string(option->name)));
     options.Set(*option, std::move(value));
   }
-  if (!python_.empty()) options.Set(kRuntimeLib, EnvironmentOf(python_));
+  if (!python_.empty()) options.Set(kRuntimeLib, python_);
   return {};
 }
 
@@ -187,27 +179,34 @@ void WorkerFlags::Declare(CLI::App& command) {
       ->check(Seconds())
       ->type_name("S");
   command.add_flag("--verbose", verbose_, "Show what the runtime prints");
-  DeclareTarget(command, place_);
-}
-
-void DeclareTarget(CLI::App& command, std::string& place) {
-  command.add_option("--on", place, "Use the agent that this command starts")
+  command.add_option("--on", place_, "Measure on ssh://HOST, or through exec:COMMAND")
       ->check(NotEmpty())
-      ->type_name("exec:COMMAND");
+      ->type_name("PLACE");
 }
 
-Status WorkerFlags::Connect(ProgressBar& bar, WorkerOptions& worker,
-                            ProgressReport& progress) const {
-  OPMETER_ASSIGN(worker.target, Target::Connect(place_));
+Result<std::shared_ptr<Target>> WorkerFlags::Connect(ProgressBar& bar,
+                                                     const std::string& place) const {
+  OPMETER_ASSIGN(const Place parsed,
+                 Place::Parse(place.empty() ? place_ : place).WithContext("--on"));
+  TargetOptions options{
+      .progress = [&bar](std::string_view stage, double done) { bar.Update(stage, done); },
+      .on_complaint = [who = parsed.kind == Place::kSsh ? "ssh" : "agent"](
+                          std::string_view line) { PrintNotice(who, line); }};
+  constexpr double kLeastPatience = 2;
+  if (timeout_) options.patience = ToNanos(std::max(*timeout_ / 5, kLeastPatience));
+  return Target::Connect(parsed, std::move(options));
+}
+
+WorkerOptions WorkerFlags::OptionsFor(std::shared_ptr<Target> target, ProgressBar& bar) const {
+  WorkerOptions worker{std::move(target)};
   if (timeout_) worker.timeout = ToNanos(*timeout_);
-  progress = [&bar](std::string_view stage, double done) { bar.Update(stage, done); };
   worker.on_wait = [&bar] { bar.Redraw(); };
-  if (!verbose_) return {};
+  if (!verbose_) return worker;
   worker.on_log = [&bar](std::string_view line) {
     bar.Erase();
     PrintNotice("runtime", line);
   };
-  return {};
+  return worker;
 }
 
 }  // namespace opmeter::cli

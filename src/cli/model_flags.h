@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "measure/schedule.h"
-#include "measure/worker.h"
+#include "measure/target/worker.h"
 #include "measure/workload/workload.h"
 #include "report/progress.h"
 
@@ -54,17 +53,18 @@ class InputFlags {
 class WorkerFlags {
  public:
   void Declare(CLI::App& command);
-  // Starts the agent. The functions that it sets refer to the bar.
-  Status Connect(ProgressBar& bar, WorkerOptions& worker, ProgressReport& progress) const;
+  // Starts the agent at the place, or else where --on says. The target refers to the bar.
+  Result<std::shared_ptr<Target>> Connect(ProgressBar& bar, const std::string& place = "") const;
+  // These refer to the bar too.
+  WorkerOptions OptionsFor(std::shared_ptr<Target> target, ProgressBar& bar) const;
+
+  const std::string& place() const { return place_; }
 
  private:
   std::optional<double> timeout_;
   bool verbose_ = false;
   std::string place_;
 };
-
-// --on, whose value is for Target::Connect.
-void DeclareTarget(CLI::App& command, std::string& place);
 
 Nanos ToNanos(double seconds);
 

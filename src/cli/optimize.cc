@@ -68,7 +68,8 @@ Result<Optimisation> OptimizeWithProgress(const OptimizeFlags& flags) {
     std::ignore = PrintOptimisation(*so_far, flags);
   });
   Result<Optimisation> result = Optimize(config, request);
-  if (result.ok() || !so_far || so_far->written.empty()) report.Cancel();
+  const bool was_cut_off = !request.live.worker.target->CheckLink().ok();
+  if (result.ok() || !so_far || (so_far->written.empty() && !was_cut_off)) report.Cancel();
   return result;
 }
 

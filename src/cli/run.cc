@@ -6,7 +6,6 @@
 #include "cli/flag_values.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
-#include "core/io/cleanup.h"
 #include "formats/numpy/numpy.h"
 #include "measure/run_model.h"
 #include "runtimes/driver.h"
@@ -24,9 +23,9 @@ struct RunFlags {
 };
 
 void DeclareBudget(CLI::App& group, RunRequest& request) {
-  Budget& budget = request.budget;
+  agent::Budget& budget = request.budget;
   group.add_option("--runs", budget.runs, "Time this many runs")
-      ->transform(WholeNumber(1, kMaxRuns))
+      ->transform(WholeNumber(1, agent::kMaxRuns))
       ->type_name("N");
   group
       .add_option_function<double>(
@@ -34,27 +33,20 @@ void DeclareBudget(CLI::App& group, RunRequest& request) {
       ->check(Seconds())
       ->type_name("S");
   group.add_option("--warmup", budget.warmup, "Runs to leave out first")
-      ->transform(WholeNumber(0, kMaxRuns))
+      ->transform(WholeNumber(0, agent::kMaxRuns))
       ->type_name("N");
 }
 
 Status RunWithProgress(RunFlags& flags, std::vector<Profile>& profiles) {
   ProgressBar bar(ProgressTerminal());
   RunRequest request = flags.request;
-  OPMETER_TRY(flags.worker.Connect(bar, request.worker, request.progress));
-  Cleanup on_signal([&] {
-    if (profiles.empty()) return;
-    if (ProgressTerminal() != nullptr) std::fputc('\n', stderr);
-    const Status written = flags.output.Write(std::move(profiles), std::nullopt);
-    PrintNotice("opmeter", written.ok() ? "stopped; the sizes that were finished are reported"
-                                        : written.message());
-  });
-  Status status = RunModel(request, [&](Profile profile) {
-    const auto lock = DeferSignals();
+  OPMETER_ASSIGN(const std::shared_ptr<Target> target, flags.worker.Connect(bar));
+  request.worker = flags.worker.OptionsFor(target, bar);
+  request.progress = target->progress();
+  return RunModel(request, [&](Profile profile) {
     profiles.push_back(std::move(profile));
+    target->StopGentlyOnSignal();
   });
-  on_signal.Cancel();
-  return status;
 }
 
 bool IsSweep(const RunRequest& request) {
@@ -129,6 +121,7 @@ Action DeclareRun(CLI::App& command) {
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1
   opmeter run model.onnx --input sample.npz --json
   opmeter run model.onnx --like recordings
+  opmeter run model.onnx --on ssh://pi
   opmeter run model.gguf --context 128,2048)");
   return [flags] { return ExitFor(RunAndShow(*flags)); };
 }

@@ -19,7 +19,7 @@ struct TuneFlags {
   bool json = false;
 };
 
-Result<Tuning> TuneWithProgress(const TuneFlags& flags) {
+Result<Tuning> TuneWithProgress(const TuneFlags& flags, Status& link) {
   SessionConfig config{.model = flags.model};
   OPMETER_TRY(flags.session.ApplyTo(config.options));
   ProgressBar bar(ProgressTerminal());
@@ -31,14 +31,18 @@ Result<Tuning> TuneWithProgress(const TuneFlags& flags) {
     request.callers = flags.live.callers.value_or(request.worker.target->machine().cores);
   }
   OPMETER_ASSIGN(Workload workload, MakeWorkload(request.workload, config.model));
-  return Tune(config, std::move(workload), request);
+  request.may_end_early = true;
+  Result<Tuning> tuning = Tune(config, std::move(workload), request);
+  link = request.worker.target->CheckLink();
+  return tuning;
 }
 
 Status TuneModel(const TuneFlags& flags) {
-  OPMETER_ASSIGN(const Tuning tuning, TuneWithProgress(flags));
+  Status link;
+  OPMETER_ASSIGN(const Tuning tuning, TuneWithProgress(flags, link));
   OPMETER_TRY(Print(flags.json ? RenderJson(tuning) : RenderText(tuning, StdoutStyle())));
   for (const Warning& warning : tuning.warnings) PrintNotice("warning", warning.message);
-  return {};
+  return tuning.is_finished ? Status() : std::move(link);
 }
 
 }  // namespace

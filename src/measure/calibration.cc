@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/sampling.h"
-#include "measure/schedule.h"
+#include "measure/target/sending.h"
 
 namespace opmeter {
 namespace {
@@ -23,21 +23,24 @@ Result<IdleTimes> TimeIdleModel(const Setup& setup, LoadedWorker& side, int oper
   agent::Load load{.config = std::move(idle.config), .can_profile = true};
   load.config.runtime = setup.config().runtime;
   load.config.options.Set(kRuntimeLib, setup.location.library);
-  OPMETER_ASSIGN(load.stored, setup.worker.target->SendModel(idle.bytes));
+  OPMETER_ASSIGN(const SentModel sent, SendModel(*setup.worker.target, idle.bytes));
+  load.stored = sent.stored;
   OPMETER_ASSIGN(loaded, worker.Ask(load));
-  const Tensor one{loaded.inputs.at(0).name, ElementType::kFloat32, {1}, std::string(4, '\0')};
+  OPMETER_CHECK(loaded.inputs.size() == 1);
+  const Tensor one{loaded.inputs[0].name, ElementType::kFloat32, {1}, std::string(4, '\0')};
   const std::vector<Tensor> inputs = {one};
-  OPMETER_ASSIGN(const Sample sample,
-                 TakeSample(*setup.driver, side, {&inputs, 1}, {100ms, 8, 24}, [](double) {}));
-  OPMETER_ASSIGN(const agent::Timings timings, worker.Ask(agent::RunMany{kMaxRuns, 30ms}));
+  OPMETER_ASSIGN(const Sample sample, TakeSample(*setup.driver, side, {&inputs, 1},
+                                                 {100ms, 8, 24, 30ms}, [](double) {}));
 
   std::vector<Nanos> sums(sample.profile.runs.size());
   std::vector<Nanos> firsts;
   for (const Span& span : sample.profile.spans) {
+    if (span.run == kNo<RunId>) continue;
     sums[static_cast<std::size_t>(span.run)] += span.duration;
     if (span.op == OpId{0}) firsts.push_back(span.duration);
   }
-  return IdleTimes{MeanOfMiddleHalf(timings.latencies), MeanOfMiddleHalf(sums) / operators,
+  OPMETER_CHECK(!firsts.empty());
+  return IdleTimes{MeanOfMiddleHalf(sample.afterwards), MeanOfMiddleHalf(sums) / operators,
                    MeanOfMiddleHalf(firsts)};
 }
 

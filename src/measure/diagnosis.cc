@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "measure/worker.h"
+#include "measure/machine.h"
+#include "measure/target/agent_files.h"
+#include "measure/target/worker.h"
 #include "runtimes/driver.h"
 
 namespace opmeter {
@@ -10,9 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Status Examine(const WorkerOptions& options, const fs::path& given, RuntimeDiagnosis& runtime) {
-  OPMETER_ASSIGN(const RuntimeLocation location,
-                 options.target->Ask(agent::Locate{runtime.name, given}));
+Status Examine(const WorkerOptions& options, const RuntimeInfo& info, const fs::path& given,
+               RuntimeDiagnosis& runtime) {
+  OPMETER_ASSIGN(const RuntimeLocation location, Locate(*options.target, info, given));
   runtime.library = location.library;
   runtime.found_in = location.found_in;
   runtime.version = location.version;
@@ -40,12 +42,14 @@ bool Concerns(const fs::path& given, bool is_local, const Driver& driver) {
 }  // namespace
 
 Diagnosis Diagnose(const WorkerOptions& options, const fs::path& runtime_library) {
-  Diagnosis diagnosis{options.target->machine().description};
+  const Target& target = *options.target;
+  Diagnosis diagnosis{target.machine().description, target.name(), target.machine().processor};
+  for (const auto& [system, file] : AgentsToSend()) diagnosis.agents[system] = file;
   for (const Driver* driver : Drivers()) {
     if (!Concerns(runtime_library, options.target->is_local(), *driver)) continue;
     RuntimeDiagnosis& runtime = diagnosis.runtimes.emplace_back();
     runtime.name = driver->info.name;
-    runtime.problem = Examine(options, runtime_library, runtime).message();
+    runtime.problem = Examine(options, driver->info, runtime_library, runtime).message();
   }
   return diagnosis;
 }

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "core/profile/diagnosis.h"
-#include "measure/worker.h"
+#include "measure/target/worker.h"
 
 namespace opmeter {
 

@@ -8,8 +8,12 @@ namespace opmeter {
 namespace {
 
 Result<agent::Timings> RunOnce(Worker& worker, const Inputs& inputs) {
-  OPMETER_TRY(worker.Ask(agent::SetInputs{inputs.tensors}).status());
-  return worker.Ask(agent::RunMany{1});
+  agent::Timings timings;
+  Script script;
+  script.SetInputs(worker, inputs.tensors);
+  script.Ask(worker, agent::RunMany{1}, [&](agent::Timings run) { timings = std::move(run); });
+  OPMETER_TRY(std::move(script).Run());
+  return timings;
 }
 
 // A model with a cache has scores of inputs.

@@ -3,40 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/statistics.h"
-
 namespace opmeter {
-
-MixRunner::MixRunner(Worker& worker, const Workload& workload, std::span<const Inputs> inputs)
-    : worker_(worker),
-      workload_(workload),
-      inputs_(inputs),
-      cycle_(workload.Cycle()),
-      latencies_(inputs.size()) {}
-
-Result<agent::Timings> MixRunner::Run(const agent::RunMany& request) {
-  agent::Timings all;
-  do {
-    const std::uint64_t count =
-        std::min<std::uint64_t>(cycle_.size(), request.runs - all.latencies.size());
-    OPMETER_ASSIGN(const agent::Timings part, RunCycle(worker_, inputs_, cycle_, done_, count));
-    for (const Nanos latency : part.latencies) {
-      latencies_[cycle_[done_++ % cycle_.size()]].push_back(latency);
-      all.latencies.push_back(latency);
-    }
-    all.cpu_time += part.cpu_time;
-    all.wall_time += part.wall_time;
-  } while (all.latencies.size() < request.runs && all.wall_time < request.time);
-  return all;
-}
-
-std::vector<ChosenCase> MixRunner::ChooseCases() const {
-  constexpr double kMost = 8;
-  std::vector<Nanos> medians;
-  for (const std::vector<Nanos>& runs : latencies_)
-    medians.push_back(runs.empty() ? Nanos(0) : std::max(Median(runs), Nanos(1)));
-  return opmeter::ChooseCases(workload_, medians, kMost);
-}
 
 std::vector<ChosenCase> ChooseCases(const Workload& workload, std::span<const Nanos> latencies,
                                     double most) {

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "analysis/disturbance.h"
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/calibration.h"
+#include "measure/latency.h"
 #include "measure/sampling.h"
 
 namespace opmeter {

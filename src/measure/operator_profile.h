@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/profile/profile.h"
-#include "measure/schedule.h"
 #include "measure/setup.h"
+#include "measure/target/worker.h"
 
 namespace opmeter {
 

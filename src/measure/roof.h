@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/profile/profile.h"
-#include "measure/schedule.h"
-#include "measure/target.h"
+#include "measure/target/target.h"
+#include "measure/target/worker.h"
 
 namespace opmeter {
 

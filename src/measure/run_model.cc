@@ -5,10 +5,12 @@
 #include <array>
 #include <utility>
 
-#include "base/os_control_group.h"
+#include "core/profile/statistics.h"
 #include "measure/first_run.h"
 #include "measure/generation/phases.h"
 #include "measure/generation/text.h"
+#include "measure/latency.h"
+#include "measure/machine.h"
 #include "measure/mix.h"
 #include "measure/operator_profile.h"
 #include "measure/roof.h"
@@ -54,6 +56,7 @@ class Job {
     Profile profile = has_operators ? std::move(*profiled) : LatencyAlone(measurement);
     DescribeSource(setup_, loaded_, cases[cases.size() / 2], profile);
     DescribeWorkload(workload_, profile);
+    profile.source.processor = processor_;
     profile.warnings.insert(profile.warnings.end(), warnings_.begin(), warnings_.end());
     // These two are of one set of shapes.
     if (has_operators && !measurement.is_mix()) {
@@ -61,14 +64,24 @@ class Job {
         AddOneThreadTimes(LikeWorkload(request_.session, workload_), request_.worker,
                           cases[0].tensors, profile);
       }
-      AddRoof(*request_.worker.target, profile, request_.progress);
+      AddRoof(target(), profile, request_.progress);
+    }
+    Status link = target().CheckLink();
+    if (!link.ok()) {
+      profile.warnings.push_back(WarnOfInterruption(
+          link, has_operators
+                    ? "the roofline may be missing"
+                    : "no operator was timed, and the latency is of the runs until then"));
     }
     keep(std::move(profile));
+    if (!link.ok()) return link;
     if (has_operators) return saved;
     return std::move(profiled).status().WithContext("its operators could not be timed");
   }
 
  private:
+  Target& target() const { return *request_.worker.target; }
+
   // A model may keep state, so they are those of a first run.
   Status SaveOutputs() {
     if (!workload_.text.empty()) {
@@ -88,7 +101,7 @@ class Job {
 
   // Makes each case's inputs and runs it once. Gives the very first run.
   Result<agent::Timings> RunEachOnce(LoadedWorker& side) {
-    const std::uint64_t room = os::AvailableMemory() / 4;
+    const std::uint64_t room = MemoryForSamples(target());
     std::uint64_t bytes = 0;
     agent::Timings first;
     for (const Case& one : workload_.cases) {
@@ -105,8 +118,8 @@ class Job {
   }
 
   // A first run may be long only for being the first, so a second run decides.
-  Result<Budget> BudgetAfter(Nanos first_run, Worker& worker) const {
-    Budget budget = request_.budget;
+  Result<agent::Budget> BudgetAfter(Nanos first_run, Worker& worker) const {
+    agent::Budget budget = request_.budget;
     if (!workload_.step() || first_run <= kLongStep || budget.warmup) return budget;
     OPMETER_ASSIGN(const agent::Timings second, worker.Ask(agent::RunMany{1}));
     if (second.latencies[0] <= kLongStep) return budget;
@@ -121,26 +134,26 @@ class Job {
     loaded_ = side.loaded;
     OPMETER_ASSIGN(const agent::Timings first, RunEachOnce(side));
 
-    const bool is_mix = inputs_.size() > 1;
-    MixRunner mix(side.worker, workload_, inputs_);
-    const auto run = [&](agent::RunMany batch) {
-      return is_mix ? mix.Run(batch) : side.worker.Ask(batch);
-    };
-    OPMETER_ASSIGN(const Budget budget, BudgetAfter(first.latencies[0], side.worker));
-    OPMETER_ASSIGN(const agent::Counters before, side.worker.ReadCounters());
-    OPMETER_ASSIGN(Measurement measurement, MeasureLatency(first, budget, run, request_.progress));
-    OPMETER_ASSIGN(const agent::Counters after, side.worker.ReadCounters());
-    measurement.conditions = after.conditions.Since(before.conditions, loaded_.threads_started + 1);
+    OPMETER_ASSIGN(const agent::Budget budget, BudgetAfter(first.latencies[0], side.worker));
+    OPMETER_ASSIGN(Latencies latencies, MeasureLatencies(target(), side, workload_, inputs_, first,
+                                                         budget, request_.progress));
+    Measurement measurement = std::move(latencies.measurement);
     measurement.load = loaded_.load_time;
-    measurement.peak_memory_bytes = after.peak_memory_bytes;
-    for (const ChosenCase& choice : mix.ChooseCases()) {
+    processor_ = latencies.processor;
+    if (std::optional<Warning> slowed = WarnIfSlowed(processor_))
+      warnings_.push_back(*std::move(slowed));
+    std::vector<Nanos> medians;
+    for (const std::vector<Nanos>& runs : latencies.of_cases)
+      medians.push_back(runs.empty() ? Nanos(0) : std::max(Median(runs), Nanos(1)));
+    constexpr double kMostToProfile = 8;
+    for (const ChosenCase& choice : ChooseCases(workload_, medians, kMostToProfile)) {
       to_profile_.push_back(choice.place);
       measurement.cases.push_back(choice.shares);
     }
     if (to_profile_.empty()) to_profile_ = {0};
     constexpr std::size_t kManyCycles = 20;
     const std::size_t runs = measurement.latencies.size();
-    if (const std::size_t cycle = mix.cycle_length();
+    if (const std::size_t cycle = workload_.Cycle().size();
         runs % cycle != 0 && runs < kManyCycles * cycle) {
       warnings_.push_back(
           {"rough_mix",
@@ -155,6 +168,7 @@ class Job {
   const Setup& setup_;
   const Workload& workload_;
   agent::Loaded loaded_;
+  ProcessorState processor_;
   std::vector<Inputs> inputs_;  // Of each case.
   std::vector<std::size_t> to_profile_;
   std::vector<Warning> warnings_;
@@ -189,6 +203,7 @@ Status RunModel(const RunRequest& request, const std::function<void(Profile)>& k
       if (first_error.ok())
         first_error =
             std::move(status).WithContext(step ? context + ": " + step->Label() : context);
+      OPMETER_TRY(request.worker.target->CheckLink());
     }
     OPMETER_TRY(std::move(first_error));
   }

@@ -2,31 +2,12 @@
 
 #include <algorithm>
 
-#include "analysis/statistics.h"
 #include "core/profile/merge.h"
 #include "core/profile/timeline.h"
 #include "formats/formats.h"
 
 namespace opmeter {
 namespace {
-
-using namespace std::chrono_literals;
-
-void Append(std::vector<Nanos>& times, const agent::Timings& more) {
-  times.insert(times.end(), more.latencies.begin(), more.latencies.end());
-}
-
-// Repeats `batch`, which is given how many runs it may make and gives how many it made.
-Status Repeat(const Effort& effort, const std::function<void(double)>& progress, auto batch) {
-  const Nanos start = Now();
-  std::uint64_t runs = 0;
-  while (runs < effort.fewest_runs || (runs < effort.most_runs && Now() - start < effort.time)) {
-    progress(MeanNanos(Now() - start) / effort.time);
-    OPMETER_ASSIGN(const std::size_t made, batch(effort.most_runs - runs));
-    runs += made;
-  }
-  return {};
-}
 
 Result<Profile> ReadOne(std::string bytes) {
   OPMETER_ASSIGN(Input input, Input::FromBytes(std::move(bytes)));
@@ -36,7 +17,7 @@ Result<Profile> ReadOne(std::string bytes) {
   return std::move(profiles[0]);
 }
 
-// The files come one at a time, since together they can be far larger than their profile.
+// The files come a few at a time, since together they can be far larger than their profile.
 Result<Profile> ReadFiles(Worker& worker) {
   const auto unreadable = [](std::string_view why) {
     return Status(Code::kFailed, Origin::kRuntime, why)
@@ -45,13 +26,15 @@ Result<Profile> ReadFiles(Worker& worker) {
   Profile all;
   while (true) {
     OPMETER_ASSIGN(agent::Profiles taken, worker.Ask(agent::TakeProfiles{}));
-    if (!taken.file) break;
-    Result<Profile> profile = ReadOne(*std::move(taken.file));
-    if (!profile.ok()) return unreadable(profile.status().message());
-    if (all.runs.empty()) {
-      all = *std::move(profile);
-    } else {
-      AppendRuns(all, *profile);
+    if (taken.files.empty()) break;
+    for (std::string& file : taken.files) {
+      Result<Profile> profile = ReadOne(std::move(file));
+      if (!profile.ok()) return unreadable(profile.status().message());
+      if (all.runs.empty()) {
+        all = *std::move(profile);
+      } else {
+        AppendRuns(all, *profile);
+      }
     }
   }
   if (all.runs.empty()) return unreadable("it wrote none");
@@ -70,7 +53,6 @@ void DropFirstRun(Profile& profile) {
 Result<Sample> TakeSample(const Driver& driver, LoadedWorker& side,
                           std::span<const std::vector<Tensor>> cases, const Effort& effort,
                           const std::function<void(double)>& progress) {
-  constexpr Nanos kBatch = 200ms;
   Worker& worker = side.worker;
   // A session that cannot profile single runs has all of its profiled runs first.
   const bool is_mixed = side.loaded.profiles_single_runs;
@@ -80,29 +62,37 @@ Result<Sample> TakeSample(const Driver& driver, LoadedWorker& side,
                        std::max(effort.most_runs / cases.size(), effort.fewest_runs)};
   Sample sample{.cases = std::vector<ProfiledCase>(cases.size())};
   std::uint32_t profiled = 0;
+  Script script;
   for (std::size_t step = 0; step < steps; ++step) {
-    if (step == cases.size()) OPMETER_TRY(worker.Ask(agent::EndProfiling{}).status());
-    OPMETER_TRY(worker.Ask(agent::SetInputs{cases[step % cases.size()]}).status());
-    OPMETER_TRY(worker.Ask(agent::RunMany{1}).status());
-    ProfiledCase& one = sample.cases[step % cases.size()];
-    one.reference_latencies.clear();
-    const auto report = [&](double done) {
-      progress((static_cast<double>(step) + done) / static_cast<double>(steps));
+    if (step == cases.size()) script.Ask(worker, agent::EndProfiling{});
+    script.SetInputs(worker, cases[step % cases.size()]);
+    script.Ask(worker,
+               agent::RunMany{.lead_in = is_mixed && step == 0 ? worker.time_to_wake() : Nanos(0)});
+    const auto take = [&, step](agent::Timings timings) {
+      ProfiledCase& one = sample.cases[step % cases.size()];
+      one.reference_latencies = std::move(timings.latencies);
+      if (step >= cases.size()) return;
+      // A session that profiles every run has each case's first run too, and only the very first is
+      // dropped.
+      one.first_run = profiled + (is_mixed || step == 0 ? 0 : 1);
+      one.runs = static_cast<std::uint32_t>(one.reference_latencies.size());
+      profiled = one.first_run + one.runs;
     };
-    OPMETER_TRY(Repeat(each, report, [&](std::uint64_t most) -> Result<std::size_t> {
-      OPMETER_ASSIGN(const agent::Timings timings,
-                     is_mixed ? worker.Ask(agent::ProfileMany{most, kBatch})
-                              : worker.Ask(agent::RunMany{most, kBatch}));
-      Append(one.reference_latencies, timings);
-      return timings.latencies.size();
-    }));
-    if (step >= cases.size()) continue;
-    // A session that profiles every run has each case's first run too, and only the very first is
-    // dropped.
-    one.first_run = profiled + (is_mixed || step == 0 ? 0 : 1);
-    one.runs = static_cast<std::uint32_t>(one.reference_latencies.size());
-    profiled = one.first_run + one.runs;
+    if (is_mixed) {
+      script.Ask(worker, agent::ProfileMany{each.most_runs, each.time, each.fewest_runs}, take);
+    } else {
+      script.Ask(
+          worker,
+          agent::RunMany{.runs = each.most_runs, .time = each.time, .fewest = each.fewest_runs},
+          take);
+    }
   }
+  if (effort.afterwards > Nanos(0)) {
+    script.Ask(worker, agent::RunMany{agent::kMaxRuns, effort.afterwards},
+               [&](agent::Timings timings) { sample.afterwards = std::move(timings.latencies); });
+  }
+  const Nanos start = Now();
+  OPMETER_TRY(std::move(script).Run([&] { progress(MeanNanos(Now() - start) / effort.time); }));
   OPMETER_ASSIGN(sample.profile, CollectProfile(driver, side));
   return sample;
 }

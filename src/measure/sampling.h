@@ -14,11 +14,13 @@ struct Effort {
   Nanos time;  // Of runs, profiled and not.
   std::uint64_t fewest_runs;
   std::uint64_t most_runs;
+  Nanos afterwards{};  // Of further runs of the last case, with no profiling between them.
 };
 
 struct Sample {
   Profile profile;
   std::vector<ProfiledCase> cases;  // Without their shares.
+  std::vector<Nanos> afterwards;
 };
 
 // For each case, profiled runs, and unprofiled ones of the same session as near to them in time as

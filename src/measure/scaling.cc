@@ -5,7 +5,7 @@
 #include <map>
 
 #include "analysis/operator_times.h"
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/sampling.h"
 
 namespace opmeter {

@@ -9,6 +9,8 @@
 #include "core/io/file.h"
 #include "core/io/temp_dir.h"
 #include "formats/formats.h"
+#include "measure/machine.h"
+#include "measure/target/sending.h"
 #include "runtimes/model_file.h"
 #include "runtimes/option_table.h"
 
@@ -44,13 +46,20 @@ Status TapWantedOutputs(Setup& setup) {
   return taps.empty() ? Status() : AddTaps(taps, setup).status();
 }
 
+Status Send(const std::filesystem::path& model, const std::vector<std::string>& parts,
+            Setup& setup) {
+  OPMETER_ASSIGN(SentModel sent, SendModel(setup.target(), model, parts));
+  setup.load.stored = std::move(sent.stored);
+  setup.use_of_model = std::move(sent.use);
+  return {};
+}
+
 Status Complete(Setup& setup) {
   Target& target = *setup.worker.target;
   SessionConfig& config = setup.load.config;
   Options& options = config.options;
   config.runtime = setup.model.runtime;
-  OPMETER_ASSIGN(setup.location,
-                 target.Ask(agent::Locate{config.runtime, options.Text(kRuntimeLib)}));
+  OPMETER_ASSIGN(setup.location, Locate(target, setup.driver->info, options.Text(kRuntimeLib)));
   OPMETER_TRY(CheckOptions(setup.driver->info, options).WithContext(config.model));
   options.Set(kRuntimeLib, setup.location.library);
   options.Set(kBackendName, BackendKey(options.Text(kBackendName)));
@@ -73,9 +82,7 @@ Status Complete(Setup& setup) {
     parts.emplace_back(models.graph_in_folder);
     for (const std::string_view part : models.rest_of_folder) parts.emplace_back(part);
   }
-  OPMETER_ASSIGN(setup.load.stored,
-                 target.SendModel(config.model, parts).WithContext(config.model));
-  return {};
+  return Send(config.model, parts, setup).WithContext(config.model);
 }
 
 Result<Setup> PrepareFile(SessionConfig config, WorkerOptions options, Stepping stepping) {
@@ -101,6 +108,7 @@ Result<Setup> PrepareFile(SessionConfig config, WorkerOptions options, Stepping 
               .load = {config},
               .worker = std::move(options),
               .flags = FlagsFor(driver.info, config.options)};
+  if (!setup.target().is_local()) setup.flags.push_back({"on", setup.target().name()});
   OPMETER_TRY(Complete(setup));
   return setup;
 }
@@ -132,7 +140,7 @@ Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup) {
   const std::filesystem::path copy = folder.path() / "tapped";
   OPMETER_ASSIGN(TappedModel tapped,
                  setup.driver->tapper->write(setup.config().model, setup.options(), taps, copy));
-  OPMETER_ASSIGN(setup.load.stored, setup.worker.target->SendModel(copy, tapped.parts));
+  OPMETER_TRY(Send(copy, tapped.parts, setup));
   setup.scales = tapped.scales;
   if (setup.load.cache != 0) setup.load.cache = setup.worker.target->NewCache();
   return tapped;
@@ -146,10 +154,14 @@ Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load) {
   return std::move(loaded).status();
 }
 
-Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, const std::vector<Tensor>& inputs,
                                            std::vector<Warning>& warnings) {
-  OPMETER_TRY(worker.Ask(agent::SetInputs{std::move(inputs)}).status());
-  OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
+  agent::Outputs outputs;
+  Script script;
+  script.SetInputs(worker, inputs);
+  script.Ask(worker, agent::GiveOutputs{},
+             [&](agent::Outputs given) { outputs = std::move(given); });
+  OPMETER_TRY(std::move(script).Run());
   std::erase_if(outputs.tensors, [&](const Tensor& tensor) {
     if (tensor.type != ElementType::kUnknown) return false;
     warnings.push_back(
@@ -177,7 +189,9 @@ void DescribeSource(const Setup& setup, const agent::Loaded& loaded, const Input
                     .threads = loaded.threads,
                     .traits = &TraitsOf(setup.driver->format),
                     .step = inputs.step,
-                    .unused_instructions = loaded.backend.unused_instructions};
+                    .unused_instructions = loaded.backend.unused_instructions,
+                    .target = setup.target().name(),
+                    .processor = setup.machine().processor};
   for (const InputFlag& flag : inputs.guessed) profile.source.guessed.push_back(flag.Text());
   if (!loaded.backend.device.empty())
     profile.source.settings.push_back({"device", loaded.backend.device});

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "measure/inputs/inputs.h"
-#include "measure/worker.h"
+#include "measure/target/worker.h"
 #include "measure/workload/workload.h"
 #include "runtimes/driver.h"
 
@@ -22,6 +22,7 @@ struct Setup {
       flags;  // The flags that give the user's options, without their leading "--".
   std::shared_ptr<const Setup> partner;  // Where a decoder's other phase is in another file.
   Scales scales;
+  std::shared_ptr<const void> use_of_model;  // Of one that was sent to the target.
 
   // Of a decoder. Null if neither this file nor its partner has that phase.
   const Setup* Of(Phase phase) const;
@@ -31,7 +32,8 @@ struct Setup {
   }
   const SessionConfig& config() const { return load.config; }
   const Options& options() const { return load.config.options; }
-  const agent::MachineFacts& machine() const { return worker.target->machine(); }
+  Target& target() const { return *worker.target; }
+  const agent::MachineFacts& machine() const { return target().machine(); }
   // See Driver::explain.
   std::optional<Status> Explain(const Status& error) const {
     return driver->explain == nullptr ? std::nullopt : driver->explain(error, options());
@@ -54,7 +56,7 @@ struct LoadedWorker {
 Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load);
 
 // The outputs of one more run. Outputs that are not tensors are left out, with a warning.
-Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, std::vector<Tensor> inputs,
+Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, const std::vector<Tensor>& inputs,
                                            std::vector<Warning>& warnings);
 
 // Sets the profile's source, and adds the warnings of the set-up and the inputs.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "report/headline.h"
 #include "report/text.h"
 
 namespace opmeter {
@@ -12,6 +13,8 @@ std::string RenderText(const Diagnosis& diagnosis, const Style& style) {
   const auto add = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) text += fmt::format("  {:<9} {}\n", label, Printable(value));
   };
+  add("reached", diagnosis.target);
+  add("state", fmt::format("{}", fmt::join(DescribeProcessor(diagnosis.processor), ", ")));
   for (const RuntimeDiagnosis& runtime : diagnosis.runtimes) {
     text += style.Bold(runtime.name) + "\n";
     add("problem", runtime.problem);
@@ -22,6 +25,9 @@ std::string RenderText(const Diagnosis& diagnosis, const Style& style) {
     for (const auto& [name, library] : runtime.plugins)
       add("plugin", fmt::format("{}: {}", name, library));
   }
+  text += style.Bold("agents for --on") + "\n";
+  for (const auto& [system, file] : diagnosis.agents)
+    text += fmt::format("  {:<15} {}\n", Printable(system), Printable(file));
   return text;
 }
 

@@ -110,6 +110,15 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
   return Wrap(Padded(label, kLabelWidth), items, separator, style.width, most_lines);
 }
 
+std::vector<std::string> DescribeProcessor(const ProcessorState& processor) {
+  std::vector<std::string> parts;
+  if (!processor.governor.empty()) parts.push_back(Printable("governor " + processor.governor));
+  if (processor.celsius) parts.push_back(fmt::format("{:.0f} °C", *processor.celsius));
+  if (const std::optional<std::string>& cause = processor.slowed_by)
+    parts.push_back(cause->empty() ? "not throttled" : Printable("throttled by " + *cause));
+  return parts;
+}
+
 std::string Title(const std::string& file, const Source& source, const Style& style) {
   std::vector<std::string> parts = {Printable(RuntimeTitle(source))};
   for (const auto& [name, value] : source.settings) {
@@ -124,8 +133,12 @@ std::string Title(const std::string& file, const Source& source, const Style& st
   for (; part != parts.end() && Width(name + line + std::string(kDot) + *part) <= style.width;
        ++part)
     line += std::string(kDot) + *part;
+  std::vector<std::string> machine = DescribeProcessor(source.processor);
+  if (!source.target.empty())
+    machine.insert(machine.begin(), {Printable(source.target), Printable(source.machine)});
   return style.Bold(name) + line + "\n" +
-         (part == parts.end() ? "" : Row("", {part, parts.end()}, style));
+         (part == parts.end() ? "" : Row("", {part, parts.end()}, style)) +
+         (machine.empty() ? "" : Row("machine", machine, style, 3));
 }
 
 std::string InputRows(const Source& source, const Style& style) {

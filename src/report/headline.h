@@ -19,6 +19,8 @@ std::string Row(std::string_view label, const std::vector<std::string>& items, c
 // Such as "ONNX Runtime 1.32.0" and "model.onnx". They have not been through Printable.
 std::string RuntimeTitle(const Source& source);
 std::string FileTitle(const Source& source);
+// Such as "governor schedutil", "61 °C" and "not throttled". They are printable.
+std::vector<std::string> DescribeProcessor(const ProcessorState& processor);
 // With as many of their folders as tell two files of one name apart.
 std::array<std::string, 2> FileTitles(const Source& a, const Source& b);
 

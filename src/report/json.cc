@@ -186,7 +186,12 @@ std::string RenderJson(const Diagnosis& diagnosis) {
                         {"backends", runtime.backends},
                         {"plugins", runtime.plugins}});
   }
-  return Dump({{"schema", kSchema}, {"machine", diagnosis.machine}, {"runtimes", runtimes}});
+  return Dump({{"schema", kSchema},
+               {"machine", diagnosis.machine},
+               {"target", OrNull(diagnosis.target)},
+               {"processor", ToJson(diagnosis.processor)},
+               {"agents", diagnosis.agents},
+               {"runtimes", runtimes}});
 }
 
 }  // namespace opmeter

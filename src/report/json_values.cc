@@ -35,6 +35,14 @@ Json ToJson(const LatencyFigures& latency) {
           {"p99", OrNull(latency.p99)},       {"max", OrNull(latency.max)}};
 }
 
+Json ToJson(const ProcessorState& processor) {
+  const std::optional<std::string>& cause = processor.slowed_by;
+  return {{"governor", OrNull(processor.governor)},
+          {"celsius", processor.celsius ? Json(*processor.celsius) : Json()},
+          {"throttled", cause ? Json(!cause->empty()) : Json()},
+          {"throttled_by", OrNull(cause.value_or(""))}};
+}
+
 Json ToJson(const Source& source) {
   Json settings = Json::object();
   for (const auto& [name, value] : source.settings) settings[name] = value;
@@ -51,6 +59,8 @@ Json ToJson(const Source& source) {
           {"model", OrNull(source.model)},
           {"model_hash", OrNull(source.model_hash)},
           {"machine", OrNull(source.machine)},
+          {"target", OrNull(source.target)},
+          {"processor", ToJson(source.processor)},
           {"settings", settings},
           {"inputs", inputs},
           {"dims", source.dimensions},

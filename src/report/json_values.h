@@ -39,6 +39,7 @@ struct Summary;
 
 Json ToJson(const Summary& summary);
 Json ToJson(const LatencyFigures& latency);
+Json ToJson(const ProcessorState& processor);
 Json ToJson(const Source& source);
 Json ToJson(const std::vector<Warning>& warnings);
 

@@ -1,15 +1,20 @@
-// libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files or
-// models.
+// libFuzzer's entry for one format, which OPMETER_FUZZ_FORMAT names, or for NumPy's files, models
+// or the agent's protocol.
 #include <algorithm>
 #include <cstdlib>
+#include <sstream>
 #include <string>
 
+#include "agent/protocol/encoding.h"
 #include "analysis/summary.h"
 #include "core/profile/validate.h"
+#include "core/tensor/difference.h"
 #include "formats/formats.h"
 #include "formats/numpy/numpy.h"
+#include "measure/target/replies.h"
 #include "report/json.h"
 #include "report/terminal.h"
+#include "runtimes/driver.h"
 #include "runtimes/litert/desk/reader.h"
 #include "runtimes/tensorflow/desk/reader.h"
 
@@ -27,7 +32,32 @@ void Show(const Profile& profile) {
   if (summary.ok() && profile.recorded) OPMETER_INVARIANT(!RenderJson({&*summary, 1}).empty());
 }
 
+// The desk computes with whatever passes its checks.
+void FuzzProtocol(const std::string& bytes) {
+  std::stringbuf for_agent(bytes);
+  agent::Decode<agent::Requests>(for_agent);
+  std::stringbuf for_desk(bytes);
+  const std::optional<agent::Reply> reply = agent::Decode<agent::Reply>(for_desk);
+  if (!reply) return;
+  if (IsSound(*reply, agent::AskWorker{{}, agent::TakeProfiles{}}) &&
+      std::holds_alternative<agent::Profiles>(*reply)) {
+    for (const Driver* driver : Drivers()) {
+      if (driver->profile_of_events == nullptr) continue;
+      const Result<Profile> profile =
+          driver->profile_of_events(std::get<agent::Profiles>(*reply).runs);
+      if (profile.ok()) Show(*profile);
+    }
+  }
+  if (IsSound(*reply, agent::AskWorker{{}, agent::GiveOutputs{}}) &&
+      std::holds_alternative<agent::Outputs>(*reply)) {
+    std::vector<Tensor> tensors = std::get<agent::Outputs>(*reply).tensors;
+    std::erase_if(tensors, [](const Tensor& one) { return one.type == ElementType::kUnknown; });
+    OutputDifferences().Add(tensors, tensors);
+  }
+}
+
 void Fuzz(std::string_view name, const std::string& bytes) {
+  if (name == "protocol") return FuzzProtocol(bytes);
   if (name == "numpy") {
     const Result<Tensor> tensor = numpy::ReadNpy(bytes);
     OPMETER_INVARIANT(!tensor.ok() || tensor->bytes.size() <= bytes.size());

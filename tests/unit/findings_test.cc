@@ -5,10 +5,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <fstream>
-
-#include "agent/os/os.h"
-#include "core/io/temp_dir.h"
 #include "core/profile/recorded.h"
 #include "core/profile/timeline.h"
 #include "profiles.h"
@@ -374,41 +370,6 @@ TEST(Findings, NoneIsDrawnFromADisturbedProfile) {
   EXPECT_THAT(summary.findings, IsEmpty());
   EXPECT_THAT(summary.operators, testing::Each(testing::Field(&OperatorSummary::self, 1000us)));
   EXPECT_EQ(summary.unattributed, 3000us);
-}
-
-TEST(Conditions, ReadsTheTightestQuotaOfEitherVersion) {
-  for (const bool is_second : {false, true}) {
-    const TempDir root = *TempDir::Create();
-    const auto write = [&](const std::string& name, const std::string& text) {
-      std::filesystem::create_directories((root.path() / name).parent_path());
-      std::ofstream(root.path() / name) << text;
-    };
-    const std::string pod = is_second ? "sys/fs/cgroup/pod/" : "sys/fs/cgroup/cpu/pod/";
-    const auto count = [&](int step) {
-      write(pod + "cpu.stat",
-            fmt::format("nr_periods 9\nthrottled_{} {}\n", is_second ? "usec" : "time",
-                        step * (is_second ? 1 : 1000)));
-      write("proc/7/task/7/schedstat", fmt::format("5 {} 1\n", step * 10));
-      write("proc/7/task/8/schedstat", fmt::format("5 {} 1\n", step * 20));
-    };
-    write("proc/self/cgroup",
-          is_second ? "0::/pod/app\n" : "3:cpuset:/\n2:cpu,cpuacct:/pod/app\n0::/\n");
-    if (is_second) {
-      write(pod + "cpu.max", "50000 100000\n");
-      write(pod + "app/cpu.max", "max 100000\n");
-    } else {
-      write(pod + "cpu.cfs_quota_us", "50000\n");
-      write(pod + "cpu.cfs_period_us", "100000\n");
-      write(pod + "app/cpu.cfs_quota_us", "-1\n");
-    }
-    count(4);
-    const Conditions before = os::ReadConditions(7, root.path());
-    count(5);
-    const Conditions seen = os::ReadConditions(7, root.path()).Since(before, 1);
-    EXPECT_EQ(seen.core_quota, 0.5);
-    EXPECT_EQ(seen.throttled, 1us);
-    EXPECT_EQ(seen.queued, 30ns);
-  }
 }
 
 }  // namespace

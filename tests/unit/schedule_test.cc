@@ -1,27 +1,39 @@
-#include "measure/schedule.h"
+#include "agent/schedule.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 
-namespace opmeter {
+namespace opmeter::agent {
 namespace {
 
 using namespace std::chrono_literals;
 
+struct Measurement {
+  std::uint64_t warmup_runs = 1;
+  std::vector<Nanos> latencies;
+};
+
 // Measures a pretend model, whose latency is a function of the time that it has run for.
 Measurement Measure(const Budget& budget, const std::function<Nanos(Nanos)>& latency) {
   Nanos now{};
-  const auto run = [&](agent::RunMany batch) -> Result<agent::Timings> {
-    agent::Timings timings;
+  const auto run = [&](const RunMany& batch) -> Result<Timings> {
+    Timings timings;
     const Nanos start = now;
     do {
       now += timings.latencies.emplace_back(latency(now));
     } while (timings.latencies.size() < batch.runs && now - start < batch.time);
-    timings.cpu_time = 2 * (now - start);
     return timings;
   };
-  return *MeasureLatency(*run({1}), budget, run, [](std::string_view, double) {});
+  Measurement measured;
+  const auto report = [&](const Batch& batch) {
+    const std::vector<Nanos>& runs = batch.timings.latencies;
+    if (batch.is_warm_up) measured.warmup_runs += runs.size();
+    if (!batch.is_warm_up)
+      measured.latencies.insert(measured.latencies.end(), runs.begin(), runs.end());
+  };
+  EXPECT_TRUE(FollowSchedule(run({1})->latencies[0], budget, run, report).ok());
+  return measured;
 }
 
 Nanos Spent(const Measurement& measured) {
@@ -31,9 +43,7 @@ Nanos Spent(const Measurement& measured) {
 TEST(Schedule, WarmUpLastsUntilTheSpeedSettles) {
   const Measurement measured =
       Measure({}, [](Nanos now) { return 1ms + std::max<Nanos>(600ms - now, 0ms) / 100; });
-  EXPECT_EQ(measured.first_run, 7ms);
   EXPECT_EQ(std::ranges::max(measured.latencies), 1ms);
-  EXPECT_EQ(measured.cpu_per_run, 2ms);
 }
 
 TEST(Schedule, ASteadyModelStopsEarlyAndADriftingOneAtTheLimit) {
@@ -56,8 +66,9 @@ TEST(Schedule, FlagsOverrideIt) {
   EXPECT_EQ(counted.latencies.size(), 1234);
   EXPECT_EQ(Spent(Measure({.time = 7050ms}, latency)), 7050ms);
   EXPECT_EQ(Spent(Measure({.runs = 10, .time = 1s}, latency)), 10ms);
-  EXPECT_THAT(Measure({.warmup = 0, .runs = 2}, latency).latencies, testing::ElementsAre(9ms, 1ms));
+  // The first run is then the first of the two.
+  EXPECT_THAT(Measure({.warmup = 0, .runs = 2}, latency).latencies, testing::ElementsAre(1ms));
 }
 
 }  // namespace
-}  // namespace opmeter
+}  // namespace opmeter::agent

@@ -1,4 +1,4 @@
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
 #include <gmock/gmock.h>
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -14,6 +13,7 @@
 #include <set>
 #include <sstream>
 
+#include "agent/os/kernel_files.h"
 #include "agent/os/os.h"
 #include "base/os_control_group.h"
 
@@ -23,23 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t kBytesPerKiB = 1024;
-
-// The rest of the first line that starts with `key`, after any separator.
-std::string Field(const std::filesystem::path& file, std::string_view key) {
-  std::ifstream lines(file);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with(key)) continue;
-    return line.substr(std::min(line.find_first_not_of(" \t:", key.size()), line.size()));
-  }
-  return "";
-}
-
-std::optional<std::uint64_t> Number(const std::filesystem::path& file, std::string_view key) {
-  const std::string text = Field(file, key);
-  std::uint64_t number = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
-  return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
-}
 
 Nanos TimeOf(std::int64_t ticks) {
   return Nanos(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK) * ticks;
@@ -125,10 +108,10 @@ std::string ProcessorModel() {
 std::string DescribeMachine() {
   utsname system{};
   uname(&system);
-  const std::string processor = Field("/proc/cpuinfo", "model name");
-  return fmt::format("{}{}{} cores, {}", processor, processor.empty() ? "" : ", ", CountCores(),
-                     static_cast<const char*>(system.machine));
+  return DescribeBoard("/", UsableCores(), static_cast<const char*>(system.machine));
 }
+
+ProcessorState ReadProcessorState() { return ReadProcessorStateIn("/", UsableCores()); }
 
 CoreTimes ReadCoreTimes() {
   constexpr int kIdle = 3;
@@ -152,7 +135,9 @@ MemoryUse MemoryOf(int process) {
           Number(status, "VmHWM").value_or(0) * kBytesPerKiB};
 }
 
-Conditions ReadConditions(int process, const fs::path& root) {
+Conditions ReadConditions(int process) { return ReadConditionsIn("/", process); }
+
+Conditions ReadConditionsIn(const fs::path& root, int process) {
   const ControlGroup group = ReadControlGroup(root.native());
   return {.usable_cores = CountCores(),
           .core_quota = group.core_quota > 0 ? std::optional(group.core_quota) : std::nullopt,
@@ -180,6 +165,8 @@ std::vector<int> ThreadIds() {
 void PinThreads(const std::vector<int>& threads, std::size_t first_core) {
   std::vector<int> cores = UsableCores();
   if (threads.size() > cores.size()) return;
+  if (std::vector<int> fastest = FastestCores("/", cores); threads.size() <= fastest.size())
+    cores = std::move(fastest);
   // Two threads of one physical core would slow each other, so they are the last resort.
   const auto siblings =
       std::ranges::stable_partition(cores, [](int core) { return FirstSiblingOf(core) == core; });

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -10,14 +10,15 @@
 #include "base/result.h"
 #include "core/profile/machine.h"
 
-// With base's os_ headers, every system call that the agent makes. A port to another system
-// replaces the files beside this header.
+// With base's os_ headers, every system call that the agent makes. The files beside this header
+// are named for their systems.
 namespace opmeter::os {
 
 // The machine.
 
 // Such as "AMD EPYC, 2 cores, x86_64".
 std::string DescribeMachine();
+ProcessorState ReadProcessorState();
 // A text that tells apart processors which a hypervisor gives one name, or none.
 std::string ProcessorModel();
 // The cores that this process may use.
@@ -35,7 +36,7 @@ struct CoreTimes {
 };
 CoreTimes ReadCoreTimes();
 
-// Other processes.
+// Other processes, by the number that Spawn gave.
 
 // In bytes; 0 if the process has gone.
 struct MemoryUse {
@@ -43,8 +44,8 @@ struct MemoryUse {
   std::uint64_t peak = 0;       // Most ever resident.
 };
 MemoryUse MemoryOf(int process);
-// The counters of what the system has given the process. `root` is another folder only in tests.
-Conditions ReadConditions(int process, const std::filesystem::path& root = "/");
+// The counters of what the system has given the process.
+Conditions ReadConditions(int process);
 void PauseProcess(int process);
 void ResumeProcess(int process);
 // How a worker with this wait status ended, such as "the runtime crashed (Aborted)".
@@ -54,10 +55,13 @@ std::vector<std::string> LibraryPathFor(std::vector<std::string> folders);
 
 // This process.
 
-// Drops the signals that are waiting, which were meant for the parent, and ignores SIGPIPE.
-void ResetSignals();
-// From now on SIGINT, SIGTERM and SIGHUP end the standard input, and not the process.
-void EndInputOnSignals();
+// The first call of the agent, and of a worker.
+void SetUpProcess();
+// The agent's standard input and output, as streams that can be waited on. From now on a signal to
+// stop, such as Ctrl-C, ends that input, and not the process.
+std::array<int, 2> OpenStreamsToDesk();
+// A worker's standard input, where a runtime cannot read it.
+int TakeStandardInput();
 // The process then dies with its parent, is the first to go when memory runs out, and leaves no
 // core file.
 void BecomeExpendable();
@@ -65,12 +69,24 @@ void SetVariable(const char* name, const char* value);
 
 // Oldest first.
 std::vector<int> ThreadIds();
-// Gives each thread a core of its own, if there are enough.
+// Gives each thread a core of its own, if there are enough, and of the fastest kind if it can.
 void PinThreads(const std::vector<int>& threads, std::size_t first_core);
 Nanos ThreadCpuTime();
 
-Result<void*> LoadLibrary(const std::string& path);
+// This system's name for a library that Linux calls libNAME.so, with or without a version.
+std::string LibraryFileName(std::string_view on_linux);
+Result<void*> OpenLibrary(const std::string& path);
 // Null if the library does not export the name.
 void* FindSymbol(void* library, const char* name);
+
+#if defined(_WIN32)
+inline constexpr char kPathSeparator = ';';
+inline constexpr std::string_view kProgramEnding = ".exe";
+inline constexpr std::string_view kPython = "python";
+#else
+inline constexpr char kPathSeparator = ':';
+inline constexpr std::string_view kProgramEnding;
+inline constexpr std::string_view kPython = "python3";
+#endif
 
 }  // namespace opmeter::os

@@ -12,6 +12,22 @@
 #include "agent/os/os.h"
 
 namespace opmeter::os {
+namespace {
+
+#if defined(__APPLE__)
+constexpr const char* kLibraryPath = "DYLD_LIBRARY_PATH";
+constexpr std::string_view kLibraryEnding = ".dylib";
+#else
+constexpr const char* kLibraryPath = "LD_LIBRARY_PATH";
+constexpr std::string_view kLibraryEnding = ".so";
+#endif
+
+void EndStandardInput(int /*signal*/) {
+  if (const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC); empty >= 0)
+    dup2(empty, STDIN_FILENO);
+}
+
+}  // namespace
 
 void PauseProcess(int process) { kill(process, SIGSTOP); }
 void ResumeProcess(int process) { kill(process, SIGCONT); }
@@ -27,12 +43,13 @@ std::string DescribeEnd(int status) {
 std::vector<std::string> LibraryPathFor(std::vector<std::string> folders) {
   if (folders.empty()) return {};
   // The user's own folders come first.
-  if (const char* own = std::getenv("LD_LIBRARY_PATH"); own != nullptr && *own != '\0')
+  if (const char* own = std::getenv(kLibraryPath); own != nullptr && *own != '\0')
     folders.insert(folders.begin(), own);
-  return {fmt::format("LD_LIBRARY_PATH={}", fmt::join(folders, ":"))};
+  return {fmt::format("{}={}", kLibraryPath, fmt::join(folders, ":"))};
 }
 
-void ResetSignals() {
+// Signals that are waiting were meant for the parent.
+void SetUpProcess() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
     std::signal(number, SIG_IGN);
     std::signal(number, SIG_DFL);
@@ -43,14 +60,18 @@ void ResetSignals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void EndInputOnSignals() {
+std::array<int, 2> OpenStreamsToDesk() {
   struct sigaction action{};
   // A read that the signal interrupts is made again, and then finds the end.
-  action.sa_handler = [](int) {
-    if (const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC); empty >= 0)
-      dup2(empty, STDIN_FILENO);
-  };
+  action.sa_handler = EndStandardInput;
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaction(number, &action, nullptr);
+  return {STDIN_FILENO, STDOUT_FILENO};
+}
+
+int TakeStandardInput() {
+  const int stream = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  EndStandardInput(0);
+  return stream;
 }
 
 void SetVariable(const char* name, const char* value) { setenv(name, value, 1); }
@@ -61,7 +82,11 @@ Nanos ThreadCpuTime() {
   return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }
 
-Result<void*> LoadLibrary(const std::string& path) {
+std::string LibraryFileName(std::string_view on_linux) {
+  return fmt::format("{}{}", on_linux.substr(0, on_linux.find('.')), kLibraryEnding);
+}
+
+Result<void*> OpenLibrary(const std::string& path) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return BadInput(dlerror());
   return library;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <sstream>
 
+#include "agent/cache.h"
 #include "agent/os/os.h"
 #include "agent/roof/kernels.h"
 #include "agent/roof/measure.h"
@@ -40,17 +40,6 @@ seconds UnixTime() {
   return std::chrono::floor<seconds>(std::chrono::system_clock::now().time_since_epoch());
 }
 
-// Empty where the user has none.
-fs::path CacheFolder() {
-  for (const auto& [variable, below] :
-       {std::pair("OPMETER_CACHE", "roofs"), std::pair("XDG_CACHE_HOME", "opmeter/roofs"),
-        std::pair("HOME", ".cache/opmeter/roofs")}) {
-    const char* const value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return fs::path(value) / below;
-  }
-  return {};
-}
-
 // One file of lines such as "peak 0 6.4e10" and "bandwidth 16384 2e11". The last is a hash of the
 // others and of the machine, so a file that was damaged or brought from elsewhere is not read.
 class Cache {
@@ -60,7 +49,7 @@ class Cache {
     key_ = Hash(fmt::format("{} {} {} {} {}", kMethod, threads, os::DescribeMachine(),
                             os::ProcessorModel(), roof::Instructions()));
     if (const fs::path folder = CacheFolder(); !folder.empty())
-      path_ = folder / fmt::format("{:016x}-{}.txt", key_, threads);
+      path_ = folder / "roofs" / fmt::format("{:016x}-{}.txt", key_, threads);
   }
 
   std::optional<Entry> Load() const {
@@ -69,7 +58,7 @@ class Cache {
     const fs::file_time_type written = fs::last_write_time(path_, absent);
     if (absent || !fs::is_regular_file(path_, absent)) return std::nullopt;
     std::string text(kLongest, '\0');
-    std::ifstream file(path_);
+    std::ifstream file(path_, std::ios::binary);
     text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
     const std::string body = text.substr(0, text.rfind("check "));
     if (text != Sealed(body)) return std::nullopt;
@@ -105,8 +94,9 @@ class Cache {
       text += fmt::format("bandwidth {} {}\n", bytes, rate);
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);
-    const fs::path draft = fmt::format("{}.{:x}", path_.native(), std::random_device()());
-    if (std::ofstream(draft) << Sealed(text) << std::flush) fs::rename(draft, path_, ignored);
+    const fs::path draft = fmt::format("{}.{:x}", path_.string(), std::random_device()());
+    if (std::ofstream(draft, std::ios::binary) << Sealed(text) << std::flush)
+      fs::rename(draft, path_, ignored);
     fs::remove(draft, ignored);
   }
 

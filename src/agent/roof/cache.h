@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/protocol.h"
+#include "agent/protocol/messages.h"
 
 // This machine's roofs, which are kept in the user's cache folder.
 namespace opmeter::agent {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <tuple>
-
-#include "agent/protocol.h"
+#include "agent/protocol/channel.h"
 
 namespace opmeter::agent {
 
@@ -14,7 +12,7 @@ class Heartbeat {
   void AfterRun() {
     if (Now() - last_ < StillRunning::kPeriod) return;
     // If the agent has gone, sending the reply will show it.
-    std::ignore = agent_.Send(Reply(StillRunning()));
+    agent_.Send(Reply(StillRunning()));
     last_ = Now();
   }
 

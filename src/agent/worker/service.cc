@@ -10,7 +10,7 @@
 namespace opmeter::agent {
 namespace {
 
-Result<Timings> Repeat(Channel& agent, std::uint64_t count, Nanos time, auto step) {
+Result<Timings> Repeat(Channel& agent, const auto& request, auto step) {
   Timings timings;
   Heartbeat heartbeat(agent);
   const Nanos cpu_start = ProcessCpuTime();
@@ -18,7 +18,8 @@ Result<Timings> Repeat(Channel& agent, std::uint64_t count, Nanos time, auto ste
   do {
     OPMETER_TRY(step(timings, heartbeat));
     heartbeat.AfterRun();
-  } while (timings.latencies.size() < count && Now() - start < time);
+  } while (timings.latencies.size() < request.fewest ||
+           (timings.latencies.size() < request.runs && Now() - start < request.time));
   timings.cpu_time = ProcessCpuTime() - cpu_start;
   timings.wall_time = Now() - start;
   return timings;
@@ -27,7 +28,7 @@ Result<Timings> Repeat(Channel& agent, std::uint64_t count, Nanos time, auto ste
 }  // namespace
 
 Reply Service::Answer(WorkerRequest request) {
-  return std::visit([this](auto& one) { return ToReply(Handle(one)); }, request);
+  return std::visit([this](auto& one) { return ToReply(this->Handle(one)); }, request);
 }
 
 Status Service::LoadRuntime(std::string_view name, const std::string& path) {
@@ -63,7 +64,8 @@ Result<Loaded> Service::Handle(const Load& request) {
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config, request.site));
   const Nanos load_time = Now() - start;
-  const auto started = static_cast<int>(std::ssize(os::ThreadIds()) - std::ssize(old_threads_));
+  const auto started = static_cast<int>(std::ranges::count_if(
+      os::ThreadIds(), [&](int id) { return std::ranges::count(old_threads_, id) == 0; }));
   return Loaded{runtime_->version(),
                 session_->inputs(),
                 load_time,
@@ -86,7 +88,7 @@ Result<Timings> Service::Handle(const RunMany& request) {
   if (request.callers == 1) {
     for (const Nanos start = Now(); request.lead_in > Nanos(0) && Now() - start < request.lead_in;)
       OPMETER_TRY(session_->Run());
-    return Repeat(agent_, request.runs, request.time,
+    return Repeat(agent_, request,
                   [&](Timings& timings, Heartbeat& /*heartbeat*/) { return TimeRun(timings); });
   }
   std::vector<Session*> callers(request.callers, session_.get());
@@ -115,15 +117,14 @@ Result<Done> Service::Handle(const Pin& request) {
 Result<Timings> Service::Handle(const ProfileMany& request) {
   constexpr Nanos kLongRun = std::chrono::milliseconds(200);
   OPMETER_CHECK(session_ != nullptr && session_->profiles_single_runs());
-  return Repeat(agent_, request.rounds, request.time,
-                [&](Timings& timings, Heartbeat& heartbeat) -> Status {
-                  // Writing the last profile's file left the caches cold.
-                  if (last_latency_ < kLongRun) OPMETER_TRY(session_->Run());
-                  heartbeat.AfterRun();
-                  OPMETER_TRY(TimeRun(timings));
-                  heartbeat.AfterRun();
-                  return session_->RunProfiled();
-                });
+  return Repeat(agent_, request, [&](Timings& timings, Heartbeat& heartbeat) -> Status {
+    // Writing the last profile's file left the caches cold.
+    if (last_latency_ < kLongRun) OPMETER_TRY(session_->Run());
+    heartbeat.AfterRun();
+    OPMETER_TRY(TimeRun(timings));
+    heartbeat.AfterRun();
+    return session_->RunProfiled();
+  });
 }
 
 Result<Done> Service::Handle(const EndProfiling& /*request*/) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "agent/protocol.h"
+#include "agent/protocol/channel.h"
 #include "runtimes/session.h"
 
 namespace opmeter::agent {

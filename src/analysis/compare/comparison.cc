@@ -8,8 +8,10 @@ namespace opmeter {
 namespace {
 
 std::vector<Setting> SettingsOf(const Source& source) {
-  std::vector<Setting> facts = {
-      {"runtime", source.format}, {"version", source.runtime_version}, {"machine", source.machine}};
+  std::vector<Setting> facts = {{"runtime", source.format},
+                                {"version", source.runtime_version},
+                                {"machine", source.machine},
+                                {"governor", source.processor.governor}};
   facts.insert(facts.end(), source.settings.begin(), source.settings.end());
   std::vector<std::string> shapes;
   for (const InputFacts& input : source.inputs) shapes.push_back(FormatShape(input.shape));

@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "analysis/blocks.h"
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter {
 namespace {

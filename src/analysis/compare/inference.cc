@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter {
 namespace {

@@ -12,8 +12,8 @@
 #include "analysis/compare/like_shapes.h"
 #include "analysis/compare/quantisation.h"
 #include "analysis/compare/recordings.h"
-#include "analysis/statistics.h"
 #include "core/profile/recorded.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter {
 namespace {

@@ -31,6 +31,7 @@ struct Tuning {
   std::string flags;              // The flags that give the winner's changes.
   std::vector<std::string> code;  // Lines of Python that give all of the winner's settings.
   std::vector<Warning> warnings;
+  bool is_finished = true;  // If not, it has the trials until then, and no confirmation.
 };
 
 }  // namespace opmeter

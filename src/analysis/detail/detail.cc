@@ -9,8 +9,8 @@
 #include "analysis/detail/run_timeline.h"
 #include "analysis/groups.h"
 #include "analysis/operator_times.h"
-#include "analysis/statistics.h"
 #include "core/profile/recorded.h"
+#include "core/profile/statistics.h"
 #include "core/profile/timeline.h"
 
 namespace opmeter {

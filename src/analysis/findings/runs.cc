@@ -7,8 +7,8 @@
 
 #include "analysis/findings/survey.h"
 #include "analysis/operator_times.h"
-#include "analysis/statistics.h"
 #include "core/profile/recorded.h"
+#include "core/profile/statistics.h"
 
 namespace opmeter::findings {
 namespace {

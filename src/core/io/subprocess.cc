@@ -1,7 +1,6 @@
 #include "core/io/subprocess.h"
 
-#include <unistd.h>
-
+#include <array>
 #include <cstdlib>
 
 #include "base/os_children.h"
@@ -29,17 +28,22 @@ std::vector<std::string> Pythons() {
 Result<std::string> CaptureOutput(std::vector<std::string> command, const Patience& patience) {
   OPMETER_ASSIGN(auto pipe, os::MakePipe());
   auto lock = DeferSignals();
-  OPMETER_ASSIGN(const int child, os::Spawn(std::move(command), {{STDOUT_FILENO, pipe[1].get()}}));
+  OPMETER_ASSIGN(const int child, os::Spawn(std::move(command), {.output = pipe[1].get()}));
   const Cleanup end([child] { os::EndChild(child); });
   lock.unlock();
   pipe[1] = Descriptor();
-  for (const Nanos start = Now();
-       os::WaitToRead({pipe[0].get()}, std::chrono::milliseconds(100)) == 0;) {
-    if (Now() - start > patience.most)
-      return Status(Code::kTimedOut, Origin::kRuntime, "it took longer than --timeout allows");
-    if (patience.on_wait) patience.on_wait();
+  std::string output;
+  std::array<char, 4096> block{};
+  for (const Nanos start = Now(); Now() - start <= patience.most;) {
+    if (os::WaitToRead({pipe[0].get()}, std::chrono::milliseconds(100)) != 0) {
+      const std::size_t size = os::ReadSome(pipe[0].get(), block);
+      if (size == 0) return output;
+      output.append(block.data(), size);
+    } else if (patience.on_wait) {
+      patience.on_wait();
+    }
   }
-  return os::ReadToEnd(pipe[0].get());
+  return Status(Code::kTimedOut, Origin::kRuntime, "it took longer than --timeout allows");
 }
 
 }  // namespace opmeter

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/profile/machine.h"
+
 namespace opmeter {
 
 // One runtime as it is installed here. What could not be learnt is empty.
@@ -19,6 +21,9 @@ struct RuntimeDiagnosis {
 
 struct Diagnosis {
   std::string machine;
+  std::string target;  // As in Source.
+  ProcessorState processor;
+  std::map<std::string, std::string> agents;  // The files that the desk can send, by system.
   std::vector<RuntimeDiagnosis> runtimes;
 };
 

@@ -21,6 +21,26 @@ struct Roof {
   std::map<std::uint64_t, double> bytes_per_second;  // By the bytes that were gone through.
 };
 
+// How fast the processor is allowed to run. What the machine does not expose is empty.
+struct ProcessorState {
+  std::string governor;  // Of its frequency.
+  std::optional<double> celsius;
+  // "heat" or "low voltage" while that holds the frequency down, and "" while nothing does.
+  std::optional<std::string> slowed_by;
+  std::map<std::string, std::uint64_t> slowdowns;  // How often each cause has done so.
+
+  // The worst of the time since an earlier reading.
+  ProcessorState Since(const ProcessorState& start) const {
+    ProcessorState worst = *this;
+    worst.celsius = std::max(celsius, start.celsius);
+    worst.slowed_by = std::max(slowed_by, start.slowed_by);
+    for (const auto& [cause, count] : start.slowdowns) {
+      if (slowdowns.contains(cause) && slowdowns.at(cause) > count) worst.slowed_by = cause;
+    }
+    return worst;
+  }
+};
+
 // What the system gave a model while it was timed.
 struct Conditions {
   int usable_cores = 0;

@@ -62,6 +62,8 @@ struct Source {
   std::optional<Step> step;
   // The processor's vector instructions that the runtime was built without, such as "AVX2".
   std::string unused_instructions;
+  std::string target;        // As --on named it. Empty for the machine that opmeter ran on.
+  ProcessorState processor;  // At its worst while the model was timed, and without its counts.
 };
 
 // Whether the profile belongs with the one before it, as another phase of the same model.

@@ -1,6 +1,7 @@
 #include "core/profile/validate.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opmeter {
 namespace {
@@ -10,18 +11,6 @@ bool IsTimestamp(Nanos time) { return time >= Nanos(0) && time <= kMaxTimestamp;
 
 // Written so that a NaN fails.
 bool IsAmount(double amount) { return amount >= 0 && amount <= 1e30; }
-
-bool IsValid(const Roof& roof) {
-  const auto is_rate = [](const auto& row) { return row.second >= 1 && IsAmount(row.second); };
-  return roof.threads > 0 && std::ranges::all_of(roof.flops_per_second, is_rate) &&
-         !roof.bytes_per_second.empty() && std::ranges::all_of(roof.bytes_per_second, is_rate);
-}
-
-bool IsValid(const Conditions& conditions) {
-  const auto times = {conditions.wall, conditions.throttled, conditions.queued, conditions.stolen};
-  return conditions.usable_cores > 0 && IsAmount(conditions.core_quota.value_or(0)) &&
-         std::ranges::all_of(times, IsTimestamp);
-}
 
 bool IsValid(const Step& step) {
   const auto is_count = [](std::int64_t count) { return count >= 0 && count <= INT64_MAX / 2; };
@@ -47,8 +36,8 @@ bool IsValid(const Measurement& measured) {
                                       one.run_share > 0 && one.run_share <= 1 && one.runs > 0 &&
                                       std::ranges::all_of(one.reference_latencies, IsDuration);
                              }) &&
-         (!measured.roof || IsValid(*measured.roof)) &&
-         (!measured.conditions || IsValid(*measured.conditions));
+         (!measured.roof || opmeter::IsValid(*measured.roof)) &&
+         (!measured.conditions || opmeter::IsValid(*measured.conditions));
 }
 
 bool IsValid(const Profile& profile, OpId id) {
@@ -112,6 +101,23 @@ bool IsValid(const Profile& profile, const Aggregates& aggregates) {
 
 }  // namespace
 
+bool IsValid(const Roof& roof) {
+  const auto is_rate = [](const auto& row) { return row.second >= 1 && IsAmount(row.second); };
+  return roof.threads > 0 && std::ranges::all_of(roof.flops_per_second, is_rate) &&
+         !roof.bytes_per_second.empty() && std::ranges::all_of(roof.bytes_per_second, is_rate);
+}
+
+bool IsValid(const Conditions& conditions) {
+  const auto times = {conditions.wall, conditions.throttled, conditions.queued, conditions.stolen};
+  return conditions.usable_cores > 0 && IsAmount(conditions.core_quota.value_or(0)) &&
+         std::ranges::all_of(times, IsTimestamp);
+}
+
+bool IsValid(const ProcessorState& processor) {
+  constexpr double kFarBeyond = 1000;
+  return std::abs(processor.celsius.value_or(0)) < kFarBeyond;
+}
+
 Status Validate(const Profile& profile) {
   const auto valid = [&](const auto& row) { return IsValid(profile, row); };
   if (profile.aggregates ? !valid(*profile.aggregates) : profile.runs.empty())
@@ -125,6 +131,7 @@ Status Validate(const Profile& profile) {
   if (profile.measurement && !IsValid(*profile.measurement))
     return BadInput("a latency is invalid");
   if (!IsValid(profile.source.step.value_or(Step()))) return BadInput("its phase is invalid");
+  if (!IsValid(profile.source.processor)) return BadInput("its temperature is invalid");
   return {};
 }
 

@@ -9,4 +9,8 @@ namespace opmeter {
 // are within the limits. Every profile that is read goes through this.
 Status Validate(const Profile& profile);
 
+bool IsValid(const Roof& roof);
+bool IsValid(const Conditions& conditions);
+bool IsValid(const ProcessorState& processor);
+
 }  // namespace opmeter

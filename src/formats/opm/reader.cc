@@ -65,7 +65,11 @@ Source Load(const stored::Source& from) {
                 .guessed = {from.guessed().begin(), from.guessed().end()},
                 .workload = from.workload(),
                 .overridable_weights = from.overridable_weights(),
-                .unused_instructions = from.unused_instructions()};
+                .unused_instructions = from.unused_instructions(),
+                .target = from.target(),
+                .processor = {from.governor()}};
+  if (from.has_celsius()) source.processor.celsius = from.celsius();
+  if (from.has_slowed_by()) source.processor.slowed_by = from.slowed_by();
   if (from.has_step()) source.step = Load(from.step());
   for (const stored::Pair& row : from.settings()) {
     source.settings.push_back({row.name(), row.value()});

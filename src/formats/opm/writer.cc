@@ -87,6 +87,10 @@ void Store(const Source& source, stored::Source& to) {
   to.set_model(source.model);
   to.set_model_hash(source.model_hash);
   to.set_machine(source.machine);
+  to.set_target(source.target);
+  to.set_governor(source.processor.governor);
+  if (source.processor.celsius) to.set_celsius(*source.processor.celsius);
+  if (source.processor.slowed_by) to.set_slowed_by(*source.processor.slowed_by);
   for (const auto& [name, value] : source.settings) StorePair(name, value, *to.add_settings());
   for (const auto& [name, value] : source.flags) StorePair(name, value, *to.add_flags());
   for (const InputFacts& input : source.inputs) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/statistics.h"
-#include "base/os_control_group.h"
+#include "core/profile/statistics.h"
 #include "measure/first_run.h"
+#include "measure/machine.h"
 
 namespace opmeter {
 namespace {
@@ -64,7 +64,7 @@ Status Try(Contender& side, auto request_for) {
   const Nanos start = Now();
   OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.load));
   side.loaded = worker.loaded;
-  const std::uint64_t room = os::AvailableMemory() / 8;
+  const std::uint64_t room = MemoryForSamples(setup.target()) / 2;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < samples; ++i) {
     OPMETER_ASSIGN(FirstRun first, RunFirst(setup, worker, request_for(i)));
@@ -125,6 +125,11 @@ Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std
   };
   OPMETER_TRY(Try(side, request_for).WithContext(side.name));
   return side;
+}
+
+Status CheckLinks(const Both<const Contender*>& sides) {
+  for (const Contender* side : sides) OPMETER_TRY(side->setup->target().CheckLink());
+  return {};
 }
 
 OutputComparison CompareOutputs(const Contender& a, const Contender& b) {

@@ -31,6 +31,9 @@ Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload&
 // On the leader's inputs: by name, or else by shape, with channels moved where they must be.
 Result<Contender> RehearseAfter(const Contender& leader, const Setup& setup, std::string name);
 
+// See Target::CheckLink.
+Status CheckLinks(const Both<const Contender*>& sides);
+
 OutputComparison CompareOutputs(const Contender& a, const Contender& b);
 
 }  // namespace opmeter

@@ -6,8 +6,8 @@
 #include <map>
 #include <ranges>
 
-#include "analysis/statistics.h"
 #include "core/graph/source_graph.h"
+#include "core/profile/statistics.h"
 #include "core/tensor/elements.h"
 #include "measure/compare/probe.h"
 #include "measure/operator_profile.h"

@@ -9,11 +9,13 @@
 
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/compare/layer_errors.h"
 #include "measure/compare/profiles.h"
+#include "measure/compare/turns.h"
 #include "measure/generation/phases.h"
 #include "measure/generation/text.h"
+#include "measure/machine.h"
 #include "runtimes/model_file.h"
 
 namespace opmeter {
@@ -33,7 +35,7 @@ Both<Nanos> WithRatio(Nanos a, Nanos b, double ratio) {
           std::chrono::round<Nanos>(level * std::sqrt(ratio))};
 }
 
-Both<Nanos> Latencies(const Race& race, Metric metric, bool has_one_sample) {
+Both<Nanos> JudgedLatencies(const Race& race, Metric metric, bool has_one_sample) {
   std::vector<double> ratios;
   Both<std::vector<Nanos>> in_turns;
   for (const PairedRuns& pair : race.pairs) {
@@ -146,17 +148,22 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
                  RunRace(sides, {.metric = request.metric,
                                  .callers = request.callers,
                                  .budget = std::max(budget - (Now() - start), budget / 2),
+                                 .may_end_early = request.may_end_early,
                                  .progress = stage("timing")}));
 
   Comparison comparison = JudgeRace(sides, race, request);
   AddOperators(sides, processes, comparison);
-  if (request.compares_layers) {
+  if (const Status link = CheckLinks(sides); !link.ok()) {
+    comparison.warnings.push_back(WarnOfInterruption(
+        link, fmt::format("the times are of {} pairs of processes", race.pairs.size())));
+  } else if (request.compares_layers) {
     request.progress("comparing layers", 0);
     AddLayerErrors(sides, processes, comparison);
   }
   for (const std::size_t side : {0, 1}) {
     profiles[side].push_back(
         AsRunWould(std::move(processes[side][0].profile), *sides[side], race.alone[side]));
+    profiles[side].back().source.processor = race.processors[side];
   }
   return comparison;
 }
@@ -210,7 +217,7 @@ std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Rac
   const std::size_t wider = threads[1] > threads[0] ? 1 : 0;
   const double waited = MeanNanos(race.waited[wider]) / std::max(race.in_turns[wider], Nanos(1));
   // With more threads and callers than cores, they wait for each other.
-  if (threads[0] == threads[1] || waited < kBusy ||
+  if (!ShareMachine(sides) || threads[0] == threads[1] || waited < kBusy ||
       std::cmp_greater(threads[wider] + callers - 1, sides[0]->setup->machine().cores)) {
     return std::nullopt;
   }
@@ -226,18 +233,27 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
                      const LiveRequest& request) {
   Comparison comparison{request.metric, request.callers, request.threshold};
   JudgePairs(race.pairs, comparison);
-  const Both<Nanos> judged = Latencies(race, request.metric, sides[0]->samples.size() == 1);
+  const Both<Nanos> judged = JudgedLatencies(race, request.metric, sides[0]->samples.size() == 1);
   Both<std::vector<Warning>> warnings;
   for (const std::size_t side : {0, 1}) {
     comparison.sides[side] = FactsOf(*sides[side], race.alone[side], warnings[side]);
     comparison.sides[side].judged = judged[side];
+    comparison.sides[side].source.processor = race.processors[side];
+    if (std::optional<Warning> slowed = WarnIfSlowed(race.processors[side]))
+      warnings[side].push_back(*std::move(slowed));
   }
   const bool is_of_mean = request.metric == Metric::kMean;
   comparison.basis = is_of_mean ? "mean" : "median";
-  comparison.whole =
-      Latencies(race, is_of_mean ? Metric::kMean : Metric::kMedian, sides[0]->samples.size() == 1);
+  comparison.whole = JudgedLatencies(race, is_of_mean ? Metric::kMean : Metric::kMedian,
+                                     sides[0]->samples.size() == 1);
   comparison.changes = FindChanges(comparison.sides[0].source, comparison.sides[1].source);
   AddWarnings(warnings, comparison);
+  if (!ShareMachine(sides)) {
+    comparison.warnings.push_back(
+        {"two_machines",
+         "A and B did not take turns on one machine, so anything that slowed either machine "
+         "throughout, such as other work or heat, counts as a difference between them"});
+  }
   if (std::optional<Warning> load = WarnOfLoad(sides, race, request.callers))
     comparison.warnings.push_back(*std::move(load));
   // A decoder's outputs are compared once for all of its phases.
@@ -263,7 +279,7 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
 void AddOperators(const Both<const Contender*>& sides, const Both<std::vector<Observed>>& processes,
                   Comparison& comparison) {
   ExplainPairs(processes, comparison);
-  AdviseOnQuantisation(sides[0]->setup->machine().has_int8_dot_products, comparison);
+  AdviseOnQuantisation(sides[1]->setup->machine().has_int8_dot_products, comparison);
   AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
   // These are of one worker's time alone, and the pairs' turns allow for both.
   std::erase_if(comparison.warnings, [](const Warning& one) {
@@ -281,7 +297,9 @@ Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,
                                                     LikeWorkload(configs[1], common)}));
   const Stepping stepping = request.workload.stepping;
   OPMETER_ASSIGN(const Setup first, Prepare(fair[0], request.worker, stepping).WithContext("A"));
-  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], request.worker, stepping).WithContext("B"));
+  WorkerOptions of_b = request.worker;
+  if (request.target_of_b != nullptr) of_b.target = request.target_of_b;
+  OPMETER_ASSIGN(const Setup second, Prepare(fair[1], of_b, stepping).WithContext("B"));
   const Both<const Setup*> setups = {&first, &second};
   OPMETER_ASSIGN(const std::vector<Workload> workloads,
                  SplitIntoPhases(std::move(common), request.workload, setups));
@@ -303,11 +321,18 @@ Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,
 
   std::vector<Comparison> comparisons;
   for (const auto& [a, b] : pairs) {
-    OPMETER_ASSIGN(
-        comparisons.emplace_back(),
-        CompareOnWorkload({&a, &b}, request, budget, spent / std::ssize(pairs), profiles));
-    if (comparisons.size() == 1)
-      OPMETER_TRY(AddDecodersOutputs(setups, {&a, &b}, request, comparisons[0]));
+    Result<Comparison> one =
+        CompareOnWorkload({&a, &b}, request, budget, spent / std::ssize(pairs), profiles);
+    Status outcome;
+    if (one.ok()) {
+      comparisons.push_back(*std::move(one));
+      if (comparisons.size() == 1)
+        outcome = AddDecodersOutputs(setups, {&a, &b}, request, comparisons[0]);
+    } else {
+      outcome = std::move(one).status();
+    }
+    if (!comparisons.empty() && !CheckLinks({&a, &b}).ok()) break;
+    OPMETER_TRY(std::move(outcome));
   }
   return comparisons;
 }

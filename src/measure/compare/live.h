@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "measure/compare/lockstep.h"
-#include "measure/schedule.h"
+#include "measure/target/worker.h"
 
 namespace opmeter {
 
@@ -15,7 +15,10 @@ struct LiveRequest {
   double threshold = kDefaultThreshold;
   Nanos budget{};
   bool compares_layers = false;
+  // If the link is lost, or the user stops the command, the result is what was measured until then.
+  bool may_end_early = false;
   WorkerOptions worker;
+  std::shared_ptr<Target> target_of_b;  // Null unless `compare` has B on another machine.
   ProgressReport progress = [](std::string_view, double) {};
   std::function<void(std::string_view)> announce = [](std::string_view) {};
 };

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/compare/turns.h"
 
 namespace opmeter {
@@ -31,7 +31,7 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Nanos both = (sides[0]->latency + sides[1]->latency) * request.callers;
   const Nanos start_up = sides[0]->start_up + sides[1]->start_up;
   const std::uint64_t brief = HowMany(500us, shortest, 1, 50);
-  if (request.metric == Metric::kMedian && request.callers == 1) {
+  if (request.metric == Metric::kMedian && request.callers == 1 && ShareMachine(sides)) {
     // What it costs to resume is the same on both sides only if as many threads must wake.
     const bool alike = sides[0]->loaded.threads_started == sides[1]->loaded.threads_started;
     Plan plan{shortest > kLongRun ? 0 : std::max(brief, alike ? 1 : kSettlingRuns), brief};
@@ -39,7 +39,8 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
                           both * (plan.untimed + plan.timed), 4, 25);
     return plan;
   }
-  // A tail or a rate is of consecutive runs, so these turns are longer.
+  // A tail or a rate is of consecutive runs, so these turns are longer. So are those on two
+  // machines, which differ in what it costs to resume.
   const std::uint64_t wanted =
       std::max<std::uint64_t>(FewestRuns(request.metric) * 3 / 2, 60 * brief) / request.callers + 1;
   // However short the budget, a pair is not started only to be timed for less than that took.
@@ -49,7 +50,8 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   Plan plan{shortest > kLongRun ? 1 : std::max(brief, request.callers > 1 ? 2 : kSettlingRuns)};
   plan.rounds = std::clamp<std::uint64_t>(runs / (6 * plan.untimed), 2, 25);
   plan.timed = (runs + plan.rounds - 1) / plan.rounds;
-  if (std::cmp_greater(request.callers, sides[0]->setup->machine().cores)) {
+  if (std::cmp_greater(request.callers, std::min(sides[0]->setup->machine().cores,
+                                                 sides[1]->setup->machine().cores))) {
     // Otherwise the first callers to get a core would make all of a turn's runs.
     constexpr Nanos kTimeSlices = 12ms;
     plan.timed = HowMany(kTimeSlices, shortest, plan.timed, UINT32_MAX);
@@ -94,85 +96,107 @@ Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::ui
                                 bool pins, Measurement& alone) {
   OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, side.setup->load));
   Worker& worker = started.worker;
-  OPMETER_TRY(worker.Ask(agent::SetInputs{side.samples[side.typical].tensors}).status());
-  OPMETER_ASSIGN(const agent::Timings first, worker.Ask(agent::RunMany{1}));
   const std::uint64_t runs = RunsAlone(side);
+  agent::Timings first;
+  agent::Timings steady;
+  agent::Counters counters;
+  Script script;
+  script.SetInputs(worker, side.samples[side.typical].tensors);
+  script.Ask(worker, agent::RunMany{1}, [&](agent::Timings run) { first = std::move(run); });
   if (runs > 1 || callers > 1)
-    OPMETER_TRY(worker.Ask(agent::RunMany{runs * callers, Nanos::max(), callers}).status());
-  OPMETER_ASSIGN(agent::Timings steady,
-                 worker.Ask(agent::RunMany{runs * callers, Nanos::max(), callers}));
-  OPMETER_ASSIGN(const agent::Counters counters, worker.ReadCounters());
+    script.Ask(worker,
+               agent::RunMany{runs * callers, Nanos::max(), callers, worker.time_to_wake()});
+  script.Ask(worker, agent::RunMany{runs * callers, Nanos::max(), callers},
+             [&](agent::Timings many) { steady = std::move(many); });
+  script.ReadCounters(worker, counters);
+  PinAndPause(script, worker, pair, pins);
+  OPMETER_TRY(std::move(script).Run());
   alone = {.load = started.loaded.load_time,
            .first_run = first.latencies[0],
            .warmup_runs = 1 + runs,
            .cpu_per_run = steady.cpu_time / std::ssize(steady.latencies),
            .peak_memory_bytes = counters.peak_memory_bytes};
   alone.latencies = std::move(steady.latencies);
-  OPMETER_TRY(PinAndPause(worker, pair, pins));
   return started;
 }
 
+// What counts of one turn's runs.
+void KeepTurn(const agent::Timings& turn, const RaceRequest& request, const Plan& plan, Draw draw,
+              std::vector<Nanos>& kept) {
+  const auto timed = std::span(turn.latencies)
+                         .subspan(plan.untimed * request.callers, plan.timed * request.callers);
+  if (request.metric == Metric::kMean) {
+    // What a run takes if all callers are always at work, which is the inverse of the rate.
+    kept.push_back(std::chrono::round<Nanos>(
+        draw.to_mean * (turn.wall_time * request.callers / std::ssize(turn.latencies))));
+  } else if (request.metric == Metric::kMedian) {
+    kept.push_back(Median(timed));
+  } else {
+    kept.insert(kept.end(), timed.begin(), timed.end());
+  }
+}
+
+// The race gains the pair only if that is finished.
 Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request, const Plan& plan,
                 Race& race) {
   const std::size_t pair = race.pairs.size();
   Both<std::optional<LoadedWorker>> started;
   Both<Worker*> workers{};
+  Both<Measurement> alone;
   for (const std::size_t side : {pair % 2, 1 - pair % 2}) {
-    OPMETER_ASSIGN(LoadedWorker one,
-                   StartTimed(*sides[side], pair, request.callers, CanPin(sides, request.callers),
-                              race.alone[side].emplace_back())
-                       .WithContext(sides[side]->name));
+    OPMETER_ASSIGN(LoadedWorker one, StartTimed(*sides[side], pair, request.callers,
+                                                CanPin(sides, request.callers), alone[side])
+                                         .WithContext(sides[side]->name));
     workers[side] = &started[side].emplace(std::move(one)).worker;
   }
-  PairedRuns& runs = race.pairs.emplace_back();
   // A tail is of the whole mix, so its turns go through the cycle. Other turns are of one case.
   const Workload& workload = *sides[0]->workload;
   const bool goes_round = workload.cases.size() > 1 && request.callers == 1 &&
                           (request.metric == Metric::kP90 || request.metric == Metric::kP99);
   const std::vector<std::size_t> cycle = workload.Cycle();
+  // The last runs of several callers are left out too, since fewer callers are then at work.
+  const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
+  PairedRuns runs;
+  Both<Nanos> in_turns{};
   Both<agent::Counters> before;
-  for (const std::size_t side : {0, 1}) {
-    OPMETER_ASSIGN(before[side], workers[side]->ReadCounters());
-  }
-  Status status = TakeTurns(
-      sides, workers, plan.rounds,
-      [&](std::size_t side, Worker& worker, std::uint64_t own_round) -> Status {
-        // The last runs of several callers are left out too, since fewer callers are then at work.
-        const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
-        const std::uint64_t round = pair * plan.rounds + own_round;
-        const Draw draw = DrawCase(workload, request.metric, round);
-        const std::vector<Inputs>& samples = sides[side]->samples;
-        if (samples.size() > 1 && !goes_round)
-          OPMETER_TRY(worker.Ask(agent::SetInputs{samples[draw.place].tensors}).status());
-        OPMETER_ASSIGN(const agent::Timings timings,
-                       goes_round
-                           ? RunCycle(worker, samples, cycle, round * plan.timed, count)
-                           : worker.Ask(agent::RunMany{count, Nanos::max(), request.callers}));
-        race.in_turns[side] += timings.wall_time;
-        const auto timed =
-            std::span(timings.latencies)
-                .subspan(plan.untimed * request.callers, plan.timed * request.callers);
-        std::vector<Nanos>& kept = side == 0 ? runs.a : runs.b;
-        if (request.metric == Metric::kMean) {
-          // What a run takes if all callers are always at work, which is the inverse of the rate.
-          kept.push_back(std::chrono::round<Nanos>(draw.to_mean *
-                                                   (timings.wall_time * request.callers / count)));
-        } else if (request.metric == Metric::kMedian) {
-          kept.push_back(Median(timed));
-        } else {
-          kept.insert(kept.end(), timed.begin(), timed.end());
-        }
-        return {};
-      });
+  Both<agent::Counters> after;
+  Script script;
+  for (const std::size_t side : {0, 1}) script.ReadCounters(*workers[side], before[side]);
+  AddTurns(script, sides, workers, plan.rounds,
+           [&](std::size_t side, Worker& worker, std::uint64_t own_round) {
+             const std::uint64_t round = pair * plan.rounds + own_round;
+             const Draw draw = DrawCase(workload, request.metric, round);
+             const auto keep = [&, side, draw](const agent::Timings& turn) {
+               in_turns[side] += turn.wall_time;
+               KeepTurn(turn, request, plan, draw, side == 0 ? runs.a : runs.b);
+             };
+             const std::vector<Inputs>& samples = sides[side]->samples;
+             if (goes_round) {
+               script.RunEach(worker, InputsInCycle(samples, cycle, round * plan.timed, count),
+                              keep);
+               return;
+             }
+             if (samples.size() > 1) script.SetInputs(worker, samples[draw.place].tensors);
+             script.Ask(worker, agent::RunMany{count, Nanos::max(), request.callers}, keep);
+           });
+  for (const std::size_t side : {0, 1}) script.ReadCounters(*workers[side], after[side]);
+  OPMETER_TRY(std::move(script).Run());
+
+  race.pairs.push_back(std::move(runs));
   for (const std::size_t side : {0, 1}) {
     const int threads = sides[side]->loaded.threads_started + 1;
-    OPMETER_ASSIGN(const agent::Counters after, workers[side]->ReadCounters());
-    // Around each turn, the desk and the agent keep a spinning thread from its core for a moment.
+    // Around each turn, the agent keeps a spinning thread from its core for a moment.
     constexpr Nanos kOwnWait = 500us;
-    const Nanos waited = after.conditions.Since(before[side].conditions, threads).queued / threads;
+    const Nanos waited =
+        after[side].conditions.Since(before[side].conditions, threads).queued / threads;
     race.waited[side] += std::max(waited - static_cast<int>(plan.rounds) * kOwnWait, Nanos(0));
+    race.in_turns[side] += in_turns[side];
+    race.alone[side].push_back(std::move(alone[side]));
+    race.processors[side] =
+        after[side].processor.Since(pair == 0 ? before[side].processor : race.processors[side]);
+    if (request.may_end_early) sides[side]->setup->target().StopGentlyOnSignal();
   }
-  return status;
+  return {};
 }
 
 }  // namespace
@@ -190,9 +214,11 @@ Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& re
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Plan plan = MakePlan(sides, request);
   Race race;
-  OPMETER_TRY(
+  Status outcome =
       RepeatPairs(request.budget, request.fewest_pairs, request.progress,
-                  [&](std::size_t /*pair*/) { return TimePair(sides, request, plan, race); }));
+                  [&](std::size_t /*pair*/) { return TimePair(sides, request, plan, race); });
+  if (!request.may_end_early || race.pairs.empty() || CheckLinks(sides).ok())
+    OPMETER_TRY(std::move(outcome));
   return race;
 }
 

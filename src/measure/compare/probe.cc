@@ -27,8 +27,7 @@ Result<std::vector<Tensor>> Probe::Outputs(std::vector<Tensor> inputs,
     return std::ranges::find(specs, input.name, &TensorSpec::name);
   });
   std::vector<Warning> skipped;
-  OPMETER_ASSIGN(std::vector<Tensor> outputs,
-                 ComputeOutputs(side_.worker, std::move(inputs), skipped));
+  OPMETER_ASSIGN(std::vector<Tensor> outputs, ComputeOutputs(side_.worker, inputs, skipped));
   side_.worker.Pause();
   return outputs;
 }

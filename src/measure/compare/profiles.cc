@@ -3,7 +3,7 @@
 #include <memory>
 #include <numeric>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 #include "measure/calibration.h"
 #include "measure/compare/turns.h"
 #include "measure/mix.h"
@@ -46,22 +46,27 @@ class ProfiledPair {
   Status Run(std::uint64_t rounds) {
     for (const std::size_t side : {pair_ % 2, 1 - pair_ % 2})
       OPMETER_TRY(Start(side).WithContext(sides_[side]->name));
-    OPMETER_TRY(TurnsOfEachCase(rounds, [&](std::size_t side, ProfiledCase& one) {
+    Script script;
+    AddTurnsOfEachCase(script, rounds, [&](std::size_t side, ProfiledCase& one) {
       const std::uint32_t profiled = ProfilesSingleRuns(side) ? 1 : 2;
       if (one.runs == 0) one.first_run = profiled_[side];
       one.runs += profiled;
       profiled_[side] += profiled;
-      return ProfilesSingleRuns(side) ? Keep(WorkerOf(side).Ask(agent::ProfileMany{1}), one)
-                                      : WorkerOf(side).Ask(agent::RunMany{2}).status();
-    }));
-    if (ProfilesSingleRuns(0) && ProfilesSingleRuns(1)) return {};
-    for (const std::size_t side : {0, 1}) {
-      if (!ProfilesSingleRuns(side))
-        OPMETER_TRY(WorkerOf(side).Ask(agent::EndProfiling{}).status());
-    }
-    return TurnsOfEachCase(rounds, [&](std::size_t side, ProfiledCase& one) {
-      return ProfilesSingleRuns(side) ? Status() : Keep(WorkerOf(side).Ask(agent::RunMany{2}), one);
+      if (ProfilesSingleRuns(side)) {
+        script.Ask(WorkerOf(side), agent::ProfileMany{1}, KeepIn(one));
+      } else {
+        script.Ask(WorkerOf(side), agent::RunMany{2});
+      }
     });
+    if (ProfilesSingleRuns(0) && ProfilesSingleRuns(1)) return std::move(script).Run();
+    for (const std::size_t side : {0, 1}) {
+      script.SetContext(sides_[side]->name);
+      if (!ProfilesSingleRuns(side)) script.Ask(WorkerOf(side), agent::EndProfiling{});
+    }
+    AddTurnsOfEachCase(script, rounds, [&](std::size_t side, ProfiledCase& one) {
+      if (!ProfilesSingleRuns(side)) script.Ask(WorkerOf(side), agent::RunMany{2}, KeepIn(one));
+    });
+    return std::move(script).Run();
   }
 
   // Calibrating takes the worker's model away.
@@ -99,38 +104,38 @@ class ProfiledPair {
   }
 
   // Gives the worker a case's inputs, and runs them once.
-  Status TakeUp(std::size_t side, std::size_t number) {
-    const Inputs& inputs = sides_[side]->samples[cases_[side][number].place];
-    OPMETER_TRY(WorkerOf(side).Ask(agent::SetInputs{inputs.tensors}).status());
-    return WorkerOf(side).Ask(agent::RunMany{1}).status();
+  void TakeUp(Script& script, std::size_t side, std::size_t number) {
+    script.SetInputs(WorkerOf(side), sides_[side]->samples[cases_[side][number].place].tensors);
+    script.Ask(WorkerOf(side), agent::RunMany{1});
   }
 
   Status Start(std::size_t side) {
     OPMETER_ASSIGN(ProfiledWorker profiled, LoadProfiled(*sides_[side]->setup));
     workers_[side] = std::make_unique<ProfiledWorker>(std::move(profiled));
-    OPMETER_TRY(TakeUp(side, 0));
-    return PinAndPause(WorkerOf(side), pair_, CanPin(sides_, 1));
+    Script script;
+    TakeUp(script, side, 0);
+    PinAndPause(script, WorkerOf(side), pair_, CanPin(sides_, 1));
+    return std::move(script).Run();
   }
 
-  Status TurnsOfEachCase(std::uint64_t rounds, auto turn) {
+  void AddTurnsOfEachCase(Script& script, std::uint64_t rounds, auto turn) {
     const std::size_t count = cases_[0].size();
     for (std::size_t number = 0; number < count; ++number) {
-      const auto own_turn = [&](std::size_t side, Worker& /*worker*/,
-                                std::uint64_t round) -> Status {
+      const auto own_turn = [&](std::size_t side, Worker& /*worker*/, std::uint64_t round) {
         if (round == 0 && count > 1) {
-          OPMETER_TRY(TakeUp(side, number));
+          TakeUp(script, side, number);
           if (!ProfilesSingleRuns(side)) ++profiled_[side];
         }
-        return turn(side, cases_[side][number].shares);
+        turn(side, cases_[side][number].shares);
       };
-      OPMETER_TRY(TakeTurns(sides_, {&WorkerOf(0), &WorkerOf(1)}, rounds, own_turn));
+      AddTurns(script, sides_, {&WorkerOf(0), &WorkerOf(1)}, rounds, own_turn);
     }
-    return {};
   }
 
-  static Status Keep(Result<agent::Timings> timings, ProfiledCase& one) {
-    if (timings.ok()) one.reference_latencies.push_back(timings->latencies.back());
-    return std::move(timings).status();
+  static Script::Take<agent::Timings> KeepIn(ProfiledCase& one) {
+    return [&one](const agent::Timings& turn) {
+      one.reference_latencies.push_back(turn.latencies.back());
+    };
   }
 
   Both<const Contender*> sides_;
@@ -171,7 +176,7 @@ Result<Both<std::vector<Observed>>> ProfileInTurns(const Both<const Contender*>&
   // Two measurements of one runtime's costs would differ, and every short operator with them.
   Both<std::optional<Calibration>> calibrations;
   const bool is_one_runtime =
-      sides[0]->setup->location.library == sides[1]->setup->location.library;
+      ShareMachine(sides) && sides[0]->setup->location.library == sides[1]->setup->location.library;
   const auto one_pair = [&](std::size_t number) -> Status {
     ProfiledPair pair(sides, cases, number);
     OPMETER_TRY(pair.Run(rounds));

@@ -7,6 +7,7 @@
 
 #include "base/privacy.h"
 #include "measure/compare/arena.h"
+#include "measure/machine.h"
 #include "measure/operator_profile.h"
 #include "measure/sampling.h"
 #include "runtimes/option_table.h"
@@ -113,6 +114,7 @@ class Tuner {
       : given_(given), arena_(arena), request_(arena.request()), best_(arena.origin()) {}
 
   Result<Tuning> Run(Nanos start) {
+    Target& target = *request_.worker.target;
     Tuning tuning = arena_.Describe();
     OPMETER_ASSIGN(const std::vector<Change> changes, Candidates(given_.options, best_->sides[0]));
     Announce(Now() - start, std::ssize(changes));
@@ -122,17 +124,33 @@ class Tuner {
       Trial& trial = tuning.trials.emplace_back(Trial{change.label});
       const Nanos budget = (request_.budget * 2 / 3 - (Now() - start)) / left;
       trial.problem = Try(change, budget, trial, tuning.warnings).message();
+      if (!trial.problem.empty() && !target.CheckLink().ok()) {
+        tuning.trials.pop_back();
+        return Unfinished(std::move(tuning));
+      }
+      if (request_.may_end_early) target.StopGentlyOnSignal();
       if (!trial.problem.empty()) trial.ratios.clear();
       const std::string name = change.label.name + " " + change.label.value + ": ";
       for (const std::string& prefix : {name, "--" + name}) {
         if (trial.problem.starts_with(prefix)) trial.problem.erase(0, prefix.size());
       }
     }
-    if (!kept_.empty()) OPMETER_TRY(Confirm(tuning));
+    Status confirmed = kept_.empty() ? Status() : Confirm(tuning);
+    if (!confirmed.ok() && !target.CheckLink().ok()) return Unfinished(std::move(tuning));
+    OPMETER_TRY(std::move(confirmed));
     return tuning;
   }
 
  private:
+  Result<Tuning> Unfinished(Tuning tuning) const {
+    Status link = request_.worker.target->CheckLink();
+    if (!request_.may_end_early || tuning.trials.empty()) return link;
+    tuning.confirmations.clear();
+    tuning.is_finished = false;
+    tuning.warnings.push_back(WarnOfInterruption(link, "no setting was confirmed"));
+    return tuning;
+  }
+
   void Announce(Nanos spent, std::ptrdiff_t races) const {
     const Nanos each = request_.budget * 2 / 3 / std::max<std::ptrdiff_t>(races, 1);
     AnnounceIfLonger(

@@ -15,32 +15,37 @@ inline std::uint64_t HowMany(Nanos time, Nanos each, std::uint64_t least, std::u
                                    most);
 }
 
-// Calls `turn` with each side and the round, in an order that is balanced over each two rounds.
-Status TakeTurns(const Both<const Contender*>& sides, const Both<Worker*>& workers,
-                 std::uint64_t rounds, auto turn) {
+// Whether one agent runs both sides, so that they can take turns.
+inline bool ShareMachine(const Both<const Contender*>& sides) {
+  return &sides[0]->setup->target() == &sides[1]->setup->target();
+}
+
+// Has `turn` add the steps of each side and round, in an order that is balanced over each two
+// rounds.
+void AddTurns(Script& script, const Both<const Contender*>& sides, const Both<Worker*>& workers,
+              std::uint64_t rounds, auto turn) {
   std::mt19937 random(std::random_device{}());
   std::size_t first = 0;
   for (std::uint64_t round = 0; round < rounds; ++round) {
     first = round % 2 == 0 ? random() % 2 : 1 - first;
     for (const std::size_t side : {first, 1 - first}) {
-      OPMETER_TRY(turn(side, *workers[side], round).WithContext(sides[side]->name));
-      workers[side]->Pause();
+      script.SetContext(sides[side]->name);
+      turn(side, *workers[side], round);
+      script.Pause(*workers[side]);
     }
   }
-  return {};
 }
 
-// Both sides are pinned, or neither.
+// Both sides are pinned, or neither. Pinning gives two machines nothing in common.
 inline bool CanPin(const Both<const Contender*>& sides, std::uint32_t callers) {
-  return callers == 1 &&
+  return callers == 1 && ShareMachine(sides) &&
          std::max(sides[0]->loaded.threads_started, sides[1]->loaded.threads_started) <
              sides[0]->setup->machine().cores;
 }
 
-inline Status PinAndPause(Worker& worker, std::size_t pair, bool pins) {
-  if (pins) OPMETER_TRY(worker.Ask(agent::Pin{static_cast<std::uint32_t>(pair)}).status());
-  worker.Pause();
-  return {};
+inline void PinAndPause(Script& script, Worker& worker, std::size_t pair, bool pins) {
+  if (pins) script.Ask(worker, agent::Pin{static_cast<std::uint32_t>(pair)});
+  script.Pause(worker);
 }
 
 // Calls `once` at least so many times, and then while another seems to fit.

@@ -61,8 +61,7 @@ Result<LoadedWorker> StartOnText(const Setup& setup, std::span<const std::int32_
   const Setup* const decoding = setup.Of(Phase::kDecode);
   OPMETER_CHECK(decoding != nullptr);
   OPMETER_ASSIGN(LoadedWorker side, Load(*decoding, decoding->load));
-  OPMETER_TRY(
-      side.worker.Ask(agent::SetInputs{TensorsOfSteps(text, std::ssize(text), 0)}).status());
+  OPMETER_TRY(side.worker.SetInputs(TensorsOfSteps(text, std::ssize(text), 0)));
   return side;
 }
 

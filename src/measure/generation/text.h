@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "analysis/compare/comparison.h"
-#include "measure/schedule.h"
 #include "measure/setup.h"
+#include "measure/target/worker.h"
 
 // Real text for a decoder, and what the decoder makes of it.
 namespace opmeter {

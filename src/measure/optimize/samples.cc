@@ -115,11 +115,11 @@ Result<Inputs> Samples::InputsOf(std::size_t place) const {
 Result<std::vector<Tensor>> Samples::Run(Worker& worker, std::size_t place) const {
   if (text().empty()) {
     OPMETER_ASSIGN(Inputs inputs, InputsOf(place));
-    return ComputeOutputs(worker, std::move(inputs.tensors), inputs.warnings);
+    return ComputeOutputs(worker, inputs.tensors, inputs.warnings);
   }
   if (place % passage() == 0) {
     const auto ids = std::span(text()).subspan(place, passage());
-    OPMETER_TRY(worker.Ask(agent::SetInputs{TensorsOfSteps(ids, std::ssize(ids), 0)}).status());
+    OPMETER_TRY(worker.SetInputs(TensorsOfSteps(ids, std::ssize(ids), 0)));
   }
   OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
   return std::move(outputs.tensors);

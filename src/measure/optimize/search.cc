@@ -105,6 +105,7 @@ Status Search::Adopt(const SharedEntrant& rival, const OutputComparison& outputs
 }
 
 Status Search::Record(Attempt attempt, const Status& outcome) {
+  OPMETER_TRY(request.live.worker.target->CheckLink());
   std::string& problem = attempt.trial.problem = outcome.message();
   if (const std::string own = attempt.trial.change.name + ": "; problem.starts_with(own))
     problem.erase(0, own.size());

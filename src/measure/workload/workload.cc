@@ -78,21 +78,12 @@ Workload Thinned(Workload workload, std::size_t most) {
   return workload;
 }
 
-Result<agent::Timings> RunCycle(Worker& worker, std::span<const Inputs> inputs,
-                                std::span<const std::size_t> cycle, std::uint64_t first,
-                                std::uint64_t count) {
-  agent::Timings all;
-  const auto case_at = [&](std::uint64_t run) { return cycle[(first + run) % cycle.size()]; };
-  for (std::uint64_t done = 0; done < count; done = all.latencies.size()) {
-    std::uint64_t runs = 1;
-    while (done + runs < count && case_at(done + runs) == case_at(done)) ++runs;
-    OPMETER_TRY(worker.Ask(agent::SetInputs{inputs[case_at(done)].tensors}).status());
-    OPMETER_ASSIGN(const agent::Timings part, worker.Ask(agent::RunMany{runs}));
-    all.latencies.insert(all.latencies.end(), part.latencies.begin(), part.latencies.end());
-    all.cpu_time += part.cpu_time;
-    all.wall_time += part.wall_time;
-  }
-  return all;
+std::vector<const std::vector<Tensor>*> InputsInCycle(std::span<const Inputs> inputs,
+                                                      std::span<const std::size_t> cycle,
+                                                      std::uint64_t first, std::uint64_t count) {
+  std::vector<const std::vector<Tensor>*> runs(count);
+  for (auto& run : runs) run = &inputs[cycle[first++ % cycle.size()]].tensors;
+  return runs;
 }
 
 }  // namespace opmeter

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "measure/inputs/inputs.h"
-#include "measure/worker.h"
 
 // What a model is measured on. `run`, `compare` and `tune` each measure one workload, or for a
 // decoder one for each phase.
@@ -61,10 +60,10 @@ Result<Workload> MakeWorkload(const WorkloadRequest& request, const std::filesys
 // At most so many of a folder's samples, at even steps through it.
 Workload Thinned(Workload workload, std::size_t most);
 
-// Makes `count` runs of the cycle from this place on, which may lie past its end. `inputs` has each
-// case's.
-Result<agent::Timings> RunCycle(Worker& worker, std::span<const Inputs> inputs,
-                                std::span<const std::size_t> cycle, std::uint64_t first,
-                                std::uint64_t count);
+// The inputs of `count` runs of the cycle from this place on, which may lie past its end. `inputs`
+// has each case's.
+std::vector<const std::vector<Tensor>*> InputsInCycle(std::span<const Inputs> inputs,
+                                                      std::span<const std::size_t> cycle,
+                                                      std::uint64_t first, std::uint64_t count);
 
 }  // namespace opmeter

@@ -46,6 +46,8 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
 }
 
 std::string Outcome(const Tuning& tuning, const Style& style) {
+  if (!tuning.is_finished)
+    return style.Bold(Row("verdict", {"none: the races did not finish"}, style));
   const auto unsure = std::ranges::count(tuning.trials, true, &Trial::unsure);
   const std::string doubt = unsure == 0
                                 ? ""

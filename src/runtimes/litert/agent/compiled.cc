@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <new>
 #include <span>
 
 #include "runtimes/litert/info.h"
@@ -39,10 +39,11 @@ ElementType TypeOf(const abi::TensorType& type) {
 Result<Owned<abi::Buffer>> UntouchedBuffer(const Library& library, const abi::TensorType& type,
                                            std::size_t size) {
   constexpr std::size_t kAlignment = 64;
-  void* memory = std::aligned_alloc(kAlignment, (size / kAlignment + 2) * kAlignment);
+  void* memory = operator new(size + 2 * kAlignment, std::align_val_t{kAlignment}, std::nothrow);
   if (memory == nullptr) return TooLarge("there is no room for an output");
-  return library.Create(abi::kDestroyTensorBuffer, abi::kCreateTensorBufferFromHostMemory, &type,
-                        memory, size, std::free);
+  return library.Create(
+      abi::kDestroyTensorBuffer, abi::kCreateTensorBufferFromHostMemory, &type, memory, size,
+      +[](void* own) { operator delete(own, std::align_val_t{kAlignment}); });
 }
 
 Status AddOptions(const Library& library, abi::Options* options, const char* name,

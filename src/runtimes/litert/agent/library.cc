@@ -19,7 +19,7 @@ Result<Library> Library::Open(const std::string& path) {
         "{} is older than LiteRT 2.2, and has another C API; run `pip install -U ai-edge-litert`",
         path));
   }
-  return Library(library, std::filesystem::path(path).parent_path());
+  return Library(library, std::filesystem::path(path).parent_path().string());
 }
 
 Result<Owned<abi::Environment>> Library::CreateEnvironment(int accelerators) const {

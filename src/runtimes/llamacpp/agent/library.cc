@@ -64,7 +64,8 @@ Result<Library> Library::Open(const std::string& path) {
   for (const std::filesystem::path& place :
        {folder, folder.parent_path() / "bin", folder.parent_path() / "libexec",
         folder / "ggml/backends0"}) {
-    if (library[abi::kFindRegistry]("CPU") == nullptr) library[abi::kLoadBackends](place.c_str());
+    if (library[abi::kFindRegistry]("CPU") == nullptr)
+      library[abi::kLoadBackends](place.string().c_str());
   }
   library[abi::kBackendInit]();
   if (library[abi::kFindRegistry]("CPU") == nullptr)

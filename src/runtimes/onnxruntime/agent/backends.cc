@@ -60,7 +60,7 @@ Result<BackendFacts> AppendPlugin(const Library& library, const Choice& choice,
                                    abi::kPluginVersion, library.version()));
   }
   OPMETER_TRY(library.Call(abi::kRegisterExecutionProviderLibrary, library.env(),
-                           choice.backend.c_str(), choice.library.c_str()));
+                           choice.backend.c_str(), os::NativePath(choice.library.c_str()).c_str()));
   const abi::Device* const* devices = nullptr;
   std::size_t count = 0;
   OPMETER_TRY(library.Call(abi::kGetEpDevices, library.env(), &devices, &count));

@@ -39,7 +39,8 @@ bool RemoveSourcePlace(std::string& text) {
   const std::size_t start = text.rfind(' ', mark) + 1;
   const std::size_t after_line = std::min(text.find(' ', mark), text.size());
   const std::size_t open = text.find('(', after_line);
-  const bool has_signature = text[start] == '/' && open != kNowhere;
+  const bool has_signature =
+      (text[start] == '/' || text.compare(start + 1, 2, ":\\") == 0) && open != kNowhere;
   std::size_t end = has_signature ? AfterBrackets(text, open, ')') : after_line;
   if (end != kNowhere && text.compare(end, 6, " const") == 0) end += 6;
   if (end != kNowhere && text.compare(end, 6, " [with") == 0)

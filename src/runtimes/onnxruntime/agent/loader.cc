@@ -34,7 +34,8 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
                              kLevelNumbers[level - kLevels.begin()]));
   }
   if (!site.graph_file.empty()) {
-    OPMETER_TRY(library.Call(abi::kSetOptimizedModelFilePath, options, site.graph_file.c_str()));
+    OPMETER_TRY(library.Call(abi::kSetOptimizedModelFilePath, options,
+                             os::NativePath(site.graph_file.c_str()).c_str()));
     // With its weights apart, the graph is quick to read, and can be saved though they pass 2 GiB.
     OPMETER_TRY(library.Call(abi::kAddSessionConfigEntry, options,
                              "session.optimized_model_external_initializers_file_name", "weights"));
@@ -45,8 +46,9 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
                   "--session-config"));
   }
   for (const std::string& path : given.Texts(kCustomOps)) {
-    OPMETER_TRY(AsBadFlag(library.Call(abi::kRegisterCustomOpsLibrary, options, path.c_str()),
-                          "--custom-ops"));
+    OPMETER_TRY(AsBadFlag(
+        library.Call(abi::kRegisterCustomOpsLibrary, options, os::NativePath(path.c_str()).c_str()),
+        "--custom-ops"));
   }
   return AppendBackend(library, given, site, options);
 }
@@ -59,11 +61,12 @@ Result<std::unique_ptr<Session>> OpenSession(const Library& library, const Sessi
   OPMETER_ASSIGN(BackendFacts backend, Configure(library, given, site, options.get()));
   if (!site.profile_folder.empty() && !library.IsAtLeast(abi::kRunProfilingVersion)) {
     const std::string prefix = site.profile_folder + "/session";
-    OPMETER_TRY(library.Call(abi::kEnableProfiling, options.get(), prefix.c_str()));
+    OPMETER_TRY(
+        library.Call(abi::kEnableProfiling, options.get(), os::NativePath(prefix.c_str()).c_str()));
   }
   OPMETER_ASSIGN(auto handle, library
                                   .Create(abi::kReleaseSession, abi::kCreateSession, library.env(),
-                                          site.model.c_str(), options.get())
+                                          os::NativePath(site.model.c_str()).c_str(), options.get())
                                   .WithContext("ONNX Runtime cannot load it"));
   LoadedModel model{library, std::move(handle), site.profile_folder, std::move(backend),
                     ThreadsToAsk(given, site)};

@@ -78,7 +78,8 @@ Status OrtSession::RunProfiled() {
                  library().Create(abi::kReleaseRunOptions, abi::kCreateRunOptions));
   // The runtime adds only a time in milliseconds, which two runs can share.
   const std::string prefix = fmt::format("{}/{:08}", model_.profile_folder, profiled_runs_++);
-  OPMETER_TRY(library().Call(abi::kRunOptionsEnableProfiling, options.get(), prefix.c_str()));
+  OPMETER_TRY(library().Call(abi::kRunOptionsEnableProfiling, options.get(),
+                             os::NativePath(prefix.c_str()).c_str()));
   return RunWith(options.get(), nullptr);
 }
 

@@ -1,6 +1,7 @@
 #include "runtimes/onnxruntime/agent/wheels.h"
 
 #include "agent/folders.h"
+#include "agent/os/os.h"
 
 namespace opmeter::onnxruntime {
 namespace {
@@ -13,28 +14,32 @@ std::map<std::string, std::string> PluginsIn(const fs::path& packages) {
   std::map<std::string, std::string> plugins;
   for (const std::string_view start : {"onnxruntime_ep_", "onnxruntime_"}) {
     for (const fs::path& package : EntriesStartingWith(packages, start)) {
-      const std::string name = package.filename().native().substr(start.size());
-      for (const fs::path& library :
-           EntriesStartingWith(package, "libonnxruntime_providers_" + name)) {
-        plugins.emplace(name, fs::absolute(library));
-      }
+      const std::string name = package.filename().string().substr(start.size());
+      const std::string file = os::LibraryFileName("libonnxruntime_providers_" + name);
+      for (const fs::path& library : EntriesStartingWith(package, file.substr(0, file.rfind('.'))))
+        plugins.emplace(name, fs::absolute(library).string());
     }
   }
   return plugins;
 }
 
 // NVIDIA's providers have no run path. Python users load their dependencies with preload_dlls().
+// On Windows they are in the wheels' bin folders.
 std::vector<std::string> LibraryFoldersIn(const fs::path& packages,
                                           const RuntimeLocation& location) {
-  std::vector<std::string> folders = {fs::path(location.library).parent_path()};
+  std::vector<fs::path> folders = {fs::path(location.library).parent_path()};
   for (const auto& [name, plugin] : location.plugins)
     folders.push_back(fs::path(plugin).parent_path());
   for (const fs::path& part : EntriesStartingWith(fs::absolute(packages) / "nvidia", ""))
-    folders.push_back(part / "lib");
+    folders.insert(folders.end(), {part / "lib", part / "bin", part / "bin/x86_64"});
   for (const fs::path& part : EntriesStartingWith(fs::absolute(packages), "tensorrt")) {
-    if (part.native().ends_with("_libs")) folders.push_back(part);
+    if (part.string().ends_with("_libs")) folders.push_back(part);
   }
-  return folders;
+  std::vector<std::string> found;
+  for (const fs::path& folder : folders) {
+    if (std::error_code absent; fs::is_directory(folder, absent)) found.push_back(folder.string());
+  }
+  return found;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "measure/worker.h"
+#include "measure/target/worker.h"
 
 #include <fmt/format.h>
 
@@ -21,33 +21,40 @@ Worker::~Worker() {
 
 void Worker::Pause() const { std::ignore = options_.target->Ask(agent::PauseWorker{id_}); }
 
-Result<agent::Counters> Worker::ReadCounters() const {
-  return options_.target->Ask(agent::ReadCounters{id_});
+Status Worker::SetInputs(const std::vector<Tensor>& inputs) {
+  Script script;
+  script.SetInputs(*this, inputs);
+  return std::move(script).Run();
 }
 
-Result<agent::Reply> Worker::Exchange(agent::WorkerRequest request) {
-  OPMETER_CHECK(alive_);
-  last_line_.clear();
-  errors_.clear();
-  Result<agent::Reply> reply = options_.target->Exchange(
-      agent::AskWorker{id_, std::move(request)},
-      {options_.on_wait, [this](std::string_view text) { TakeInLog(text); }});
-  alive_ = reply.ok();
-  auto* const failure = reply.ok() ? std::get_if<agent::Failure>(&*reply) : nullptr;
-  if (failure == nullptr) return reply;
+Nanos Worker::time_to_wake() const {
+  return std::chrono::milliseconds(options_.target->is_local() ? 0 : 50);
+}
+
+Status Worker::Hear(const agent::Reply& message) {
+  if (const auto* const printed = std::get_if<agent::Printed>(&message)) {
+    TakeInLog(printed->text);
+    return {};
+  }
+  const std::string last_line = std::exchange(last_line_, {});
+  const std::vector<std::string> errors = std::exchange(errors_, {});
+  const auto* const failure = std::get_if<agent::Failure>(&message);
+  if (failure == nullptr) return {};
   alive_ = !failure->ended_worker;
-  failure->message = Masked(failure->message);
-  const std::string last_words = unfinished_line_.empty() ? last_line_ : Masked(unfinished_line_);
+  std::string text = Masked(failure->message);
+  const std::string last_words = unfinished_line_.empty() ? last_line : Masked(unfinished_line_);
   if (!alive_ && failure->code == Code::kCrashed && !last_words.empty())
-    failure->message += fmt::format(", after printing: {:.300}", last_words);
-  if (alive_ && failure->origin == Origin::kRuntime && !errors_.empty())
-    failure->message += fmt::format(": {}", fmt::join(errors_, "; "));
-  return reply;
+    text += fmt::format(", after printing: {:.300}", last_words);
+  if (alive_ && failure->origin == Origin::kRuntime && !errors.empty())
+    text += fmt::format(": {}", fmt::join(errors, "; "));
+  return {failure->code, failure->origin, text};
 }
 
 void Worker::TakeInLog(std::string_view text) {
   constexpr std::size_t kLongestLine = 4096;
   for (const char c : text) {
+    // On Windows, lines end in both characters, and some runtimes print UTF-16.
+    if (c == '\r' || c == '\0') continue;
     if (c != '\n') {
       if (unfinished_line_.size() < kLongestLine) unfinished_line_ += c;
     } else if (!unfinished_line_.empty()) {

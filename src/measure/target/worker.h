@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "measure/target.h"
+#include "measure/target/script.h"
 
 namespace opmeter {
 
@@ -29,20 +29,29 @@ class Worker {
 
   template <typename Request>
   Result<typename Request::Reply> Ask(Request request) {
-    OPMETER_ASSIGN(agent::Reply reply, Exchange(std::move(request)));
-    return Target::Expect<typename Request::Reply>(std::move(reply));
+    typename Request::Reply reply;
+    Script script;
+    script.Ask(*this, std::move(request), [&](auto given) { reply = std::move(given); });
+    OPMETER_TRY(std::move(script).Run());
+    return reply;
   }
 
-  // An idle runtime's threads can spin for tens of milliseconds. A request resumes the worker.
+  // These two are as in Script.
+  Status SetInputs(const std::vector<Tensor>& inputs);
   void Pause() const;
-  Result<agent::Counters> ReadCounters() const;
 
-  bool alive() const { return alive_; }
+  bool alive() const { return alive_ && options_.target->CheckLink().ok(); }
+  // For untimed runs at the start of a script. While the agent waits for a distant desk, its
+  // processor slows down.
+  Nanos time_to_wake() const;
 
  private:
+  friend class Script;
+
   Worker(WorkerOptions options, agent::WorkerId id) : options_(std::move(options)), id_(id) {}
 
-  Result<agent::Reply> Exchange(agent::WorkerRequest request);
+  // Takes in any message about a request of this worker's. An error if that has failed.
+  Status Hear(const agent::Reply& message);
   void TakeInLog(std::string_view text);
   void NoteError(std::string_view line);
   std::string Masked(std::string text) const;

@@ -1,11 +1,11 @@
-#include "measure/schedule.h"
+#include "agent/schedule.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
-namespace opmeter {
+namespace opmeter::agent {
 namespace {
 
 using namespace std::chrono_literals;
@@ -37,26 +37,26 @@ double Fraction(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
-// Gives the number of runs, with the first.
-Result<std::uint64_t> WarmUp(std::optional<std::uint64_t> wanted, const RunBatch& run,
-                             const ProgressReport& progress) {
+Status WarmUp(std::optional<std::uint64_t> wanted, const RunBatch& run,
+              const std::function<void(Batch)>& report) {
   std::uint64_t runs = 1;
   Nanos spent{};
   Nanos previous = Nanos::max();
   while (wanted ? runs < *wanted : spent < kLongestWarmup) {
-    progress("warming up", wanted ? Fraction(runs, *wanted) : MeanNanos(spent) / kLongestWarmup);
-    OPMETER_ASSIGN(const agent::Timings batch, run({wanted ? *wanted - runs : kMaxRuns, kBatch}));
+    OPMETER_ASSIGN(Timings batch, run({wanted ? *wanted - runs : kMaxRuns, kBatch}));
     runs += batch.latencies.size();
     spent += Sum(batch.latencies);
     const Nanos median = Median(batch.latencies);
+    report({std::move(batch), true,
+            wanted ? Fraction(runs, *wanted) : MeanNanos(spent) / kLongestWarmup});
     if (!wanted && MeanNanos(median) > kStillWarming * MeanNanos(previous)) break;
     previous = median;
   }
-  return runs;
+  return {};
 }
 
 // From 0 to 1, where it is time to stop.
-double Done(const std::vector<Nanos>& latencies, Nanos spent, const Budget& budget) {
+double ShareDone(const std::vector<Nanos>& latencies, Nanos spent, const Budget& budget) {
   const double by_runs = Fraction(latencies.size(), budget.runs.value_or(kMaxRuns));
   if (budget.time) return std::max(by_runs, MeanNanos(spent) / *budget.time);
   if (budget.runs) return by_runs;
@@ -70,36 +70,27 @@ double Done(const std::vector<Nanos>& latencies, Nanos spent, const Budget& budg
 
 }  // namespace
 
-Result<Measurement> MeasureLatency(const agent::Timings& first_run, const Budget& budget,
-                                   const RunBatch& run, const ProgressReport& progress) {
-  OPMETER_CHECK(first_run.latencies.size() == 1);
-  Measurement measurement{.first_run = first_run.latencies[0]};
-  Nanos spent{};
-  Nanos cpu_time{};
-  std::vector<Nanos>& latencies = measurement.latencies;
-  const auto keep = [&](const agent::Timings& batch) {
+Status FollowSchedule(Nanos first_run, const Budget& budget, const RunBatch& run,
+                      const std::function<void(Batch)>& report) {
+  std::vector<Nanos> latencies;
+  if (budget.warmup == 0U) {
+    latencies = {first_run};
+  } else {
+    OPMETER_TRY(WarmUp(budget.warmup, run, report));
+  }
+  const bool needs_lead_in = budget.warmup != 0U && first_run < kLongestWithLeadIn;
+  Nanos spent = Sum(latencies);
+  for (double done = ShareDone(latencies, spent, budget); done < 1;) {
+    const Nanos time = budget.time ? std::min(kBatch, *budget.time - spent) : kBatch;
+    OPMETER_ASSIGN(Timings batch, run({.runs = budget.runs.value_or(kMaxRuns) - latencies.size(),
+                                       .time = time,
+                                       .lead_in = needs_lead_in ? kLeadIn : Nanos(0)}));
     latencies.insert(latencies.end(), batch.latencies.begin(), batch.latencies.end());
     spent += Sum(batch.latencies);
-    cpu_time += batch.cpu_time;
-  };
-  if (budget.warmup == 0U) {
-    keep(first_run);
-  } else {
-    OPMETER_ASSIGN(measurement.warmup_runs, WarmUp(budget.warmup, run, progress));
+    done = ShareDone(latencies, spent, budget);
+    report({std::move(batch), false, done});
   }
-
-  const bool needs_lead_in = budget.warmup != 0U && measurement.first_run < kLongestWithLeadIn;
-  for (double done = 0; (done = Done(latencies, spent, budget)) < 1;) {
-    progress("timing", done);
-    const Nanos time = budget.time ? std::min(kBatch, *budget.time - spent) : kBatch;
-    OPMETER_ASSIGN(const agent::Timings batch,
-                   run({.runs = budget.runs.value_or(kMaxRuns) - latencies.size(),
-                        .time = time,
-                        .lead_in = needs_lead_in ? kLeadIn : Nanos(0)}));
-    keep(batch);
-  }
-  measurement.cpu_per_run = cpu_time / std::ssize(latencies);
-  return measurement;
+  return {};
 }
 
-}  // namespace opmeter
+}  // namespace opmeter::agent

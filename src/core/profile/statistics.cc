@@ -1,8 +1,7 @@
-#include "analysis/statistics.h"
+#include "core/profile/statistics.h"
 
 #include <algorithm>
-#include <boost/math/distributions/students_t.hpp>
-#include <boost/math/statistics/univariate_statistics.hpp>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -54,11 +53,15 @@ std::optional<double> MedianUncertainty(std::span<const Nanos> series) {
     const std::size_t end = series.size() * (block + 1) / blocks;
     medians.push_back(static_cast<double>(Median(series.subspan(begin, end - begin)).count()));
   }
-  const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(medians);
-  if (mean <= 0) return std::nullopt;
   const auto count = static_cast<double>(blocks);
-  const double t = boost::math::quantile(boost::math::students_t(count - 1), 0.975);
-  return t * std::sqrt(variance / count) / mean;
+  const double mean = std::accumulate(medians.begin(), medians.end(), 0.0) / count;
+  if (mean <= 0) return std::nullopt;
+  double squares = 0;
+  for (const double median : medians) squares += (median - mean) * (median - mean);
+  // Student's t at 97.5% for each number of blocks. The agent is built without Boost.
+  constexpr std::array kT = {2.776445, 2.570582, 2.446912, 2.364624, 2.306004, 2.262157};
+  static_assert(kT.size() == kBlocks - kFewest + 1);
+  return kT[blocks - kFewest] * std::sqrt(squares / (count - 1) / count) / mean;
 }
 
 }  // namespace opmeter

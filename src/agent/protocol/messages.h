@@ -1,23 +1,31 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/result.h"
 #include "core/profile/machine.h"
 #include "runtimes/session.h"
 
 // What the desk says to an agent, and the agent to its workers. Each request has one reply, whose
-// type it names. Numbers have fixed widths, and the byte order is marked.
+// type it names.
 namespace opmeter::agent {
 
 // Raise it with any change to a message.
-inline constexpr std::uint32_t kProtocolVersion = 2;
+inline constexpr std::uint32_t kProtocolVersion = 3;
+
+// An agent starts by printing the first of these and the version as a line. It then passes over all
+// lines up to the second, since the desk cannot know beforehand whether it has reached a shell.
+inline constexpr std::string_view kAgentGreeting = "opmeter-agent ";
+inline constexpr std::string_view kDeskGreeting = "opmeter-desk";
+
+inline constexpr std::uint64_t kMaxRuns = 10'000'000;
 
 struct Done {};
 
@@ -52,14 +60,11 @@ struct Loaded {
   std::string executed_graph;  // The bytes of a model, if they were asked for.
 };
 
-// A file or a folder that the desk has sent with StoreFile.
+// A file or a folder of a model that the desk has sent.
 struct Stored {
-  std::uint64_t hash = 0;  // Of all of its model's files.
+  std::uint64_t hash = 0;  // Of all of the model's files.
   std::string name;        // A relative path.
 };
-
-// An error unless the relative path stays inside the folder that it is joined to.
-Status CheckIsInside(const std::string& name);
 
 // Replaces the model that is loaded.
 struct Load {
@@ -81,9 +86,15 @@ struct Timings {
   std::vector<Nanos> latencies;
   Nanos cpu_time{};  // Of all the runs.
   Nanos wall_time{};
+
+  void Add(const Timings& more) {
+    latencies.insert(latencies.end(), more.latencies.begin(), more.latencies.end());
+    cpu_time += more.cpu_time;
+    wall_time += more.wall_time;
+  }
 };
 
-// Runs at least once, and then until either limit. Several callers share the runs out among
+// Makes the fewest runs, and then runs until either limit. Several callers share the runs out among
 // themselves, with no pause and no limit of time, and the latencies are in the order of their
 // starts.
 struct RunMany {
@@ -92,14 +103,16 @@ struct RunMany {
   Nanos time = Nanos::max();
   std::uint32_t callers = 1;
   Nanos lead_in{};  // One caller first makes untimed runs for this long.
+  std::uint64_t fewest = 1;
 };
 
 // Like RunMany, in rounds of an untimed run, a timed run and a profiled run; a long run needs no
 // untimed one. The reply has the timed runs. Only for a session that profiles single runs.
 struct ProfileMany {
   using Reply = Timings;
-  std::uint64_t rounds = 1;
+  std::uint64_t runs = 1;
   Nanos time = Nanos::max();
+  std::uint64_t fewest = 1;
 };
 
 // For a session that profiles every run until it is told to stop.
@@ -110,7 +123,7 @@ struct EndProfiling {
 // A runtime gives its profiled runs either as events or as files.
 struct Profiles {
   std::vector<TracedRun> runs;
-  std::optional<std::string> file;  // The bytes of the oldest file that has not been taken.
+  std::vector<std::string> files;  // The bytes of the oldest files that have not been taken.
 };
 
 // Ask again until there is no file.
@@ -156,10 +169,16 @@ struct MachineFacts {
   std::string description;  // Such as "AMD EPYC, 2 cores, x86_64".
   std::int32_t cores = 0;   // The cores that the agent may use.
   bool has_int8_dot_products = false;
+  std::uint64_t available_memory = 0;
+  ProcessorState processor;
 };
 
-struct DescribeMachine {
+// The first request.
+struct Hello {
   using Reply = MachineFacts;
+  // Only for an agent that the user has named. That agent keeps models for later commands, and it
+  // ends when it has heard nothing for this long.
+  std::optional<Nanos> patience;
 };
 
 // `given` is a library, a Python environment, a folder that holds either, or empty.
@@ -169,11 +188,40 @@ struct Locate {
   std::string given;
 };
 
-// Adds bytes to the end of a file, which lasts as long as the agent.
+struct Found {
+  bool is_there = false;
+};
+
+// Unless the agent has the model, its files are to follow in StoreFile, in the order of their names.
+struct FindModel {
+  using Reply = Found;
+  std::uint64_t hash = 0;
+  std::map<std::string, std::uint64_t> sizes;  // Of its files, by relative path.
+  std::vector<std::uint64_t> in_use;           // The other models that the desk may still load.
+};
+
+// The hash of a model takes in each file with this, in the order of their names, starting from 0.
+inline std::uint64_t HashWithFile(std::uint64_t hash, std::string_view name,
+                                  std::string_view bytes) {
+  return Hash(bytes, Hash(name, hash));
+}
+
+// Adds bytes to a file of the model that was last not found. The last bytes complete the model.
 struct StoreFile {
   using Reply = Done;
-  Stored file;
+  std::string name;
   std::string bytes;
+};
+
+// The agent holds inputs in its memory, and never writes them to a file.
+struct HoldInputs {
+  using Reply = Done;
+  std::uint64_t hash = 0;
+  std::vector<Tensor> tensors;
+};
+
+struct DropAllInputs {
+  using Reply = Done;
 };
 
 struct WorkerId {
@@ -192,6 +240,36 @@ struct AskWorker {
   WorkerRequest request;
 };
 
+// Gives the worker inputs that the agent holds.
+struct UseInputs {
+  using Reply = Done;
+  WorkerId worker;
+  std::uint64_t hash = 0;
+};
+
+// One run on each of these held inputs.
+struct RunEach {
+  using Reply = Timings;
+  WorkerId worker;
+  std::vector<std::uint64_t> inputs;
+};
+
+// What is left empty is decided from the timings. With both limits, the first one reached holds.
+struct Budget {
+  std::optional<std::uint64_t> warmup;  // Runs left out, the first one among them.
+  std::optional<std::uint64_t> runs;
+  std::optional<Nanos> time;
+};
+
+// Warms up a worker that has made its first run, and times it. The runs come in Batch messages.
+struct MeasureLatency {
+  using Reply = Done;
+  WorkerId worker;
+  Budget budget;
+  Nanos first_run{};
+  std::vector<std::uint64_t> cycle;  // Held inputs to go round, or none for the worker's own.
+};
+
 // An idle runtime's threads can spin for tens of milliseconds. The next request resumes the worker.
 struct PauseWorker {
   using Reply = Done;
@@ -201,6 +279,7 @@ struct PauseWorker {
 struct Counters {
   Conditions conditions;  // Its times are counted from an arbitrary start.
   std::uint64_t peak_memory_bytes = 0;
+  ProcessorState processor;
 };
 
 struct ReadCounters {
@@ -227,10 +306,15 @@ struct GiveRoof {
   bool measures = false;  // Measuring takes about a second.
 };
 
-using Request = std::variant<DescribeMachine, Locate, StoreFile, StartWorker, AskWorker,
+using Request = std::variant<Hello, Locate, FindModel, StoreFile, HoldInputs, DropAllInputs,
+                             StartWorker, AskWorker, UseInputs, RunEach, MeasureLatency,
                              PauseWorker, ReadCounters, StopWorker, GiveRoof>;
 
-// These two may come before a reply.
+// The desk's only message. The agent carries the requests out with no wait for the desk between
+// them, so the link's delay is in no figure. It stops after a reply that is a Failure.
+using Requests = std::vector<Request>;
+
+// These three may come before a reply.
 
 // From a worker, after a run and at most once a period, so that a timeout is of one run.
 struct StillRunning {
@@ -242,40 +326,29 @@ struct Printed {
   std::string text;
 };
 
+// From the agent: the next runs of MeasureLatency.
+struct Batch {
+  Timings timings;
+  bool is_warm_up = false;
+  double done = 0;  // Of the warm-up or of the timing, from 0 to 1.
+  std::uint64_t peak_memory_bytes = 0;
+};
+
 using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Profiles, Outputs,
                            MachineFacts, RuntimeLocation, WorkerId, Counters, KnownRoof,
-                           StillRunning, Printed, CacheFacts, Tokens>;
+                           StillRunning, Printed, CacheFacts, Tokens, Found, Batch>;
+
+inline Reply ToReply(const Status& status) {
+  if (status.ok()) return Done();
+  return Failure{status.code(), status.origin(), std::string(status.message())};
+}
 
 template <typename T>
 Reply ToReply(Result<T> result) {
-  if (result.ok()) return *std::move(result);
-  const Status& error = result.status();
-  return Failure{error.code(), error.origin(), std::string(error.message())};
+  return result.ok() ? Reply(*std::move(result)) : ToReply(result.status());
 }
 
-// Messages over a pair of byte streams, which it does not own. Its calls block, and an error means
-// that the other side has gone, or does not speak the protocol.
-class Channel {
- public:
-  Channel(int input, int output);
-  ~Channel();
-
-  // An agent's first bytes are a line with the protocol's version.
-  Status Greet();
-  Status ExpectGreeting();
-
-  // For Request, WorkerRequest and Reply.
-  template <typename Message>
-  Status Send(const Message& message);
-  template <typename Message>
-  Result<Message> Receive();
-
-  // Whether bytes have been read ahead, which waiting on the input would not show.
-  bool has_unread() const;
-
- private:
-  class Buffer;
-  std::unique_ptr<Buffer> buffer_;
-};
+// Whether the relative path stays inside the folder that it is joined to.
+Status CheckIsInside(const std::string& name);
 
 }  // namespace opmeter::agent

@@ -1,23 +1,60 @@
-#include "agent/protocol.h"
+#include "agent/protocol/encoding.h"
 
 #include <algorithm>
-#include <array>
 #include <cereal/archives/portable_binary.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
-#include <cereal/types/vector.hpp>
 #include <filesystem>
 #include <istream>
-#include <streambuf>
 
-#include "base/os_children.h"
-
-// The name `serialize` is cereal's. The binding fails to compile unless it lists every field.
+// The names `serialize`, `load` and `save` are cereal's.
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
+namespace cereal {
+
+// cereal's own readers allocate whatever size a message claims, and take any byte for a bool. Here a
+// string or a vector grows only as its bytes arrive.
+
+inline void save(PortableBinaryOutputArchive& archive, const std::string& text) {
+  archive(std::uint64_t{text.size()}, binary_data(text.data(), text.size()));
+}
+
+inline void load(PortableBinaryInputArchive& archive, std::string& text) {
+  constexpr std::uint64_t kStep = 1 << 20;
+  std::uint64_t size = 0;
+  archive(size);
+  for (text.clear(); text.size() < size;) {
+    const std::size_t start = text.size();
+    text.resize(start + std::min(size - start, kStep));
+    archive(binary_data(text.data() + start, text.size() - start));
+  }
+}
+
+template <typename T>
+void save(PortableBinaryOutputArchive& archive, const std::vector<T>& items) {
+  archive(std::uint64_t{items.size()});
+  for (const T& item : items) archive(item);
+}
+
+template <typename T>
+void load(PortableBinaryInputArchive& archive, std::vector<T>& items) {
+  std::uint64_t size = 0;
+  archive(size);
+  for (items.clear(); items.size() < size;) archive(items.emplace_back());
+}
+
+template <>
+void load(PortableBinaryInputArchive& archive, bool& truth) {
+  std::uint8_t byte = 0;
+  archive(byte);
+  truth = byte != 0;
+}
+
+}  // namespace cereal
+
+// The binding fails to compile unless it lists every field.
 #define OPMETER_FIELDS(Type, ...)               \
   void serialize(auto& archive, Type& object) { \
     auto& [__VA_ARGS__] = object;               \
@@ -47,6 +84,7 @@ OPMETER_FIELDS(Site, model, profile_folder, graph_file, cache_folder, cores, phy
 OPMETER_FIELDS(RuntimeLocation, library, found_in, version, plugins, library_folders)
 OPMETER_FIELDS(BackendFacts, name, device, unused_instructions, idle_call, defaults)
 OPMETER_FIELDS(Roof, threads, instructions, flops_per_second, bytes_per_second)
+OPMETER_FIELDS(ProcessorState, governor, celsius, slowed_by, slowdowns)
 OPMETER_FIELDS(Conditions, usable_cores, core_quota, wall, throttled, queued, stolen)
 
 namespace agent {
@@ -61,136 +99,76 @@ OPMETER_FIELDS(Stored, hash, name)
 OPMETER_FIELDS(Load, config, stored, can_profile, saves_graph, cache, site)
 OPMETER_FIELDS(SetInputs, inputs)
 OPMETER_FIELDS(Timings, latencies, cpu_time, wall_time)
-OPMETER_FIELDS(RunMany, runs, time, callers, lead_in)
-OPMETER_FIELDS(ProfileMany, rounds, time)
-OPMETER_FIELDS(Profiles, runs, file)
+OPMETER_FIELDS(RunMany, runs, time, callers, lead_in, fewest)
+OPMETER_FIELDS(ProfileMany, runs, time, fewest)
+OPMETER_FIELDS(Profiles, runs, files)
 OPMETER_FIELDS(Outputs, tensors)
 OPMETER_FIELDS(Pin, first_core)
 OPMETER_FIELDS(Tokens, ids)
 OPMETER_FIELDS(Tokenise, text)
-OPMETER_FIELDS(MachineFacts, description, cores, has_int8_dot_products)
+OPMETER_FIELDS(MachineFacts, description, cores, has_int8_dot_products, available_memory, processor)
+OPMETER_FIELDS(Hello, patience)
 OPMETER_FIELDS(Locate, runtime, given)
-OPMETER_FIELDS(StoreFile, file, bytes)
+OPMETER_FIELDS(Found, is_there)
+OPMETER_FIELDS(FindModel, hash, sizes, in_use)
+OPMETER_FIELDS(StoreFile, name, bytes)
+OPMETER_FIELDS(HoldInputs, hash, tensors)
 OPMETER_FIELDS(WorkerId, number)
 OPMETER_FIELDS(StartWorker, timeout, library_folders)
 OPMETER_FIELDS(AskWorker, worker, request)
+OPMETER_FIELDS(UseInputs, worker, hash)
+OPMETER_FIELDS(RunEach, worker, inputs)
+OPMETER_FIELDS(Budget, warmup, runs, time)
+OPMETER_FIELDS(MeasureLatency, worker, budget, first_run, cycle)
 OPMETER_FIELDS(PauseWorker, worker)
-OPMETER_FIELDS(Counters, conditions, peak_memory_bytes)
+OPMETER_FIELDS(Counters, conditions, peak_memory_bytes, processor)
 OPMETER_FIELDS(ReadCounters, worker)
 OPMETER_FIELDS(StopWorker, worker)
 OPMETER_FIELDS(KnownRoof, roof, was_disturbed, is_recent, is_due)
 OPMETER_FIELDS(GiveRoof, threads, measures)
 OPMETER_FIELDS(Printed, text)
+OPMETER_FIELDS(Batch, timings, is_warm_up, done, peak_memory_bytes)
 
 }  // namespace agent
 }  // namespace opmeter
 // NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 namespace opmeter::agent {
-namespace {
-
-constexpr std::string_view kGreeting = "opmeter-agent ";
-
-Status Gone() { return {Code::kCrashed, Origin::kSystem, "the other process has gone"}; }
-
-}  // namespace
-
-// Messages go straight through it, so a large tensor is not copied on its way.
-class Channel::Buffer : public std::streambuf {
- public:
-  Buffer(int input, int output) : input_(input), output_(output) {
-    setp(unsent_.data(), unsent_.data() + unsent_.size());
-  }
-
- private:
-  int_type underflow() override {
-    const std::size_t size = os::ReadSome(input_, unread_);
-    setg(unread_.data(), unread_.data(), unread_.data() + size);
-    return size == 0 ? traits_type::eof() : traits_type::to_int_type(unread_[0]);
-  }
-
-  int_type overflow(int_type next) override {
-    return sync() == 0 ? sputc(traits_type::to_char_type(next)) : traits_type::eof();
-  }
-
-  int sync() override {
-    std::span<const char> rest(pbase(), pptr());
-    setp(pbase(), epptr());
-    while (!rest.empty()) {
-      const std::size_t size = os::WriteSome(output_, rest);
-      if (size == 0) return -1;
-      rest = rest.subspan(size);
-    }
-    return 0;
-  }
-
-  int input_;
-  int output_;
-  std::array<char, 65536> unread_{};
-  std::array<char, 65536> unsent_{};
-};
 
 Status CheckIsInside(const std::string& name) {
   const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
-  if (!path.has_root_path() && std::ranges::count(path, "..") == 0) return {};
+  if (!path.has_root_path() && std::count(path.begin(), path.end(), "..") == 0) return {};
   return BadInput(name + " is outside the model's folder, and cannot be sent");
 }
 
-Channel::Channel(int input, int output) : buffer_(std::make_unique<Buffer>(input, output)) {}
-Channel::~Channel() = default;
-
-bool Channel::has_unread() const { return buffer_->in_avail() > 0; }
-
-Status Channel::Greet() {
-  return std::ostream(buffer_.get()) << kGreeting << kProtocolVersion << '\n'
-                                     << std::flush
-             ? Status()
-             : Gone();
-}
-
-Status Channel::ExpectGreeting() {
-  std::array<char, 80> bytes{};
-  std::istream(buffer_.get()).getline(bytes.data(), bytes.size());
-  const std::string line = bytes.data();
-  const std::string version = std::to_string(kProtocolVersion);
-  if (line.empty()) return BadInput("it ended before an agent answered");
-  if (!line.starts_with(kGreeting))
-    return BadInput("it printed \"" + line + "\" in place of opmeter-agent's greeting");
-  if (line.substr(kGreeting.size()) == version) return {};
-  return Unsupported("its agent speaks version " + line.substr(kGreeting.size()) +
-                     " of the protocol, and this opmeter version " + version +
-                     "; install the same release of opmeter on both sides");
-}
-
 template <typename Message>
-Status Channel::Send(const Message& message) {
+bool Encode(const Message& message, std::streambuf& bytes) {
   try {
-    std::ostream stream(buffer_.get());
+    std::ostream stream(&bytes);
     cereal::PortableBinaryOutputArchive{stream}(message);
-    return stream.flush() ? Status() : Gone();
+    return true;
   } catch (const cereal::Exception&) {
-    return Gone();
+    return false;
   }
 }
 
 template <typename Message>
-Result<Message> Channel::Receive() {
+std::optional<Message> Decode(std::streambuf& bytes) {
   try {
-    std::istream stream(buffer_.get());
+    std::istream stream(&bytes);
     Message message;
     cereal::PortableBinaryInputArchive{stream}(message);
     return message;
-  } catch (const std::exception&) {
-    // Stray bytes can also read as a size that cannot be allocated.
-    return Gone();
+  } catch (const cereal::Exception&) {
+    return std::nullopt;
   }
 }
 
-template Status Channel::Send(const Request&);
-template Status Channel::Send(const WorkerRequest&);
-template Status Channel::Send(const Reply&);
-template Result<Request> Channel::Receive();
-template Result<WorkerRequest> Channel::Receive();
-template Result<Reply> Channel::Receive();
+template bool Encode(const Requests&, std::streambuf&);
+template bool Encode(const WorkerRequest&, std::streambuf&);
+template bool Encode(const Reply&, std::streambuf&);
+template std::optional<Requests> Decode(std::streambuf&);
+template std::optional<WorkerRequest> Decode(std::streambuf&);
+template std::optional<Reply> Decode(std::streambuf&);
 
 }  // namespace opmeter::agent

@@ -1,0 +1,52 @@
+#include "measure/target/place.h"
+
+#include <fmt/format.h>
+
+#include <regex>
+
+#include "base/privacy.h"
+#include "measure/target/agent_files.h"
+
+namespace opmeter {
+namespace {
+
+constexpr std::string_view kSshStart = "ssh://";
+constexpr std::string_view kExecStart = "exec:";
+
+Result<Place> ParseSsh(const std::string& text) {
+  // ssh's configuration can paste the user and the host into a shell command, so neither may hold
+  // what a shell acts on. Neither may look like an option.
+  static const std::regex kForm(
+      R"(ssh://(?:(\w[\w.+@-]*)@)?(?:(\w[\w.+-]*)|\[([0-9A-Fa-f:.]+(?:%\w+)?)\])(?::(\d{1,5}))?/?)");
+  constexpr std::size_t kLongest = 512;
+  std::smatch parts;
+  if (text.size() > kLongest || !std::regex_match(text, parts, kForm))
+    return BadInput("give ssh://[USER@]HOST[:PORT], with no password and no path");
+  // The user's settings for a login session would get in the way, or lend that machine more than it
+  // needs.
+  Place place{Place::kSsh, text, {"ssh", "-T", "-a", "-x"}};
+  for (const char* option :
+       {"RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no"})
+    place.command.insert(place.command.end(), {"-o", option});
+  if (parts[1].matched) place.command.insert(place.command.end(), {"-l", parts[1]});
+  if (parts[4].matched) place.command.insert(place.command.end(), {"-p", parts[4]});
+  // Any login shell can start this one, and all else goes to its standard input.
+  place.command.insert(place.command.end(), {"--", parts[2].str() + parts[3].str(), "sh"});
+  return place;
+}
+
+}  // namespace
+
+Result<Place> Place::Parse(std::string_view text) {
+  if (text.empty()) return Place{.command = {OwnAgent()}};
+  if (text.starts_with(kSshStart)) return ParseSsh(std::string(text));
+  if (!text.starts_with(kExecStart))
+    return BadInput("give ssh://HOST, or exec: and a command that starts opmeter-agent or a shell");
+  const std::string command(text.substr(kExecStart.size()));
+  const bool is_secret = IsSecret(command, command) || command.find("sshpass") != command.npos;
+  return Place{kCommand,
+               fmt::format("{}{}", kExecStart, is_secret ? kMasked : command),
+               {"/bin/sh", "-c", command}};
+}
+
+}  // namespace opmeter
