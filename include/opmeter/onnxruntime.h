@@ -45,7 +45,7 @@ OPMETER_API void opmeter_ort_run_end(opmeter_run* run, const struct OrtStatus* f
 OPMETER_API opmeter_status opmeter_ort_profiling_start(const struct OrtApiBase* runtime,
                                                        struct OrtSessionOptions* session_options,
                                                        const char* prefix);
-/* Writes that file, and gives its path, which the caller frees with free(). */
+/* Writes that file, and gives its path, which the caller frees with opmeter_text_free. */
 OPMETER_API opmeter_status opmeter_ort_profiling_end(const struct OrtApiBase* runtime,
                                                      struct OrtSession* session, char** path);
 

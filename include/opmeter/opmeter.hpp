@@ -41,7 +41,8 @@ class Scope {
  public:
   explicit Scope(opmeter_tag& tag, uint16_t type = OPMETER_EVENT_DEFAULT, uint64_t metadata1 = 0,
                  uint64_t metadata2 = 0)
-      : event_(opmeter_event_begin(&tag, type | OPMETER_EVENT_NESTED, metadata1, metadata2)) {}
+      : event_(opmeter_event_begin(&tag, static_cast<uint16_t>(type | OPMETER_EVENT_NESTED),
+                                   metadata1, metadata2)) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() { opmeter_event_end(event_); }

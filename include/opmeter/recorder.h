@@ -49,7 +49,7 @@ typedef struct opmeter_tag {
 typedef uint64_t opmeter_event;
 
 /* These three serve the inline functions below. */
-__attribute__((visibility("default"))) extern int opmeter_listening;
+OPMETER_VISIBLE extern int opmeter_listening;
 OPMETER_API opmeter_event opmeter_event_open(opmeter_tag* tag, uint16_t type, uint64_t metadata1,
                                              uint64_t metadata2);
 OPMETER_API void opmeter_event_close(opmeter_event event);
@@ -57,7 +57,11 @@ OPMETER_API void opmeter_event_close(opmeter_event event);
 /* 0 if nothing listens. */
 static inline opmeter_event opmeter_event_begin(opmeter_tag* tag, uint16_t type, uint64_t metadata1,
                                                 uint64_t metadata2) {
+#if defined(_MSC_VER)
+  if (*(const volatile int*)&opmeter_listening == 0) return 0;
+#else
   if (__builtin_expect(__atomic_load_n(&opmeter_listening, __ATOMIC_RELAXED) == 0, 1)) return 0;
+#endif
   return opmeter_event_open(tag, type, metadata1, metadata2);
 }
 

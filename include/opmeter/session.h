@@ -26,7 +26,8 @@ typedef struct opmeter_session_options {
   /* ONNX Runtime: no other thread uses the run options that a run is given, so the hook may switch
      profiling on and off in them. Otherwise only runs with none are sampled. */
   int exclusive_run_options;
-  /* ONNX Runtime: libopmeter_ort_plugin.so, if it is not beside this library or the program. */
+  /* ONNX Runtime: libopmeter_ort_plugin.so, or on Windows opmeter_ort_plugin.dll, if it is not
+     beside this library or the program. */
   const char* plugin_path;
 } opmeter_session_options;
 

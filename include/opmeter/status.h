@@ -1,14 +1,32 @@
-/* Errors, for opmeter's functions and for the app's own. */
+/* Errors, for opmeter's functions and for the app's own. In every header, text and paths are UTF-8,
+   on Windows too. */
 #ifndef OPMETER_STATUS_H_
 #define OPMETER_STATUS_H_
 
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__) && !defined(__clang__)
-#define OPMETER_API __attribute__((visibility("default"), noplt))
+/* On Windows, define OPMETER_STATIC to link the static library. Its CMake target does. */
+#if !defined(_WIN32)
+#define OPMETER_VISIBLE __attribute__((visibility("default")))
+#elif defined(OPMETER_STATIC)
+#define OPMETER_VISIBLE
+#elif defined(OPMETER_BUILDING_DLL)
+#define OPMETER_VISIBLE __declspec(dllexport)
 #else
-#define OPMETER_API __attribute__((visibility("default")))
+#define OPMETER_VISIBLE __declspec(dllimport)
+#endif
+
+#if defined(__GNUC__) && !defined(__clang__) && !defined(_WIN32)
+#define OPMETER_API OPMETER_VISIBLE __attribute__((noplt))
+#else
+#define OPMETER_API OPMETER_VISIBLE
+#endif
+
+#if defined(_MSC_VER)
+#define OPMETER_NORETURN __declspec(noreturn)
+#else
+#define OPMETER_NORETURN __attribute__((noreturn))
 #endif
 
 #ifdef __cplusplus
@@ -45,14 +63,16 @@ OPMETER_API opmeter_status opmeter_status_make(opmeter_code code, const char* me
                                                const char* file, const char* function,
                                                unsigned line);
 OPMETER_API void opmeter_status_free(opmeter_status status);
+/* For text that opmeter has allocated. On Windows the app's own free() may use another heap. */
+OPMETER_API void opmeter_text_free(char* text);
 
 /* Gives an error to telemetry unless it has been given already, and returns it. The id is 0
    outside a session. */
 OPMETER_API opmeter_status opmeter_status_report(uint32_t session_id, opmeter_status status);
 
 /* Writes the message and a stack trace to the platform's log, and aborts. */
-OPMETER_API __attribute__((noreturn)) void opmeter_panic(const char* message, const char* file,
-                                                         unsigned line);
+OPMETER_API OPMETER_NORETURN void opmeter_panic(const char* message, const char* file,
+                                                unsigned line);
 
 #ifdef __cplusplus
 }

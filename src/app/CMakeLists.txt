@@ -4,13 +4,15 @@ option(OPMETER_TRACE "Send events to the platform's tracer unless OPMETER_TRACE=
 
 set(src ${PROJECT_SOURCE_DIR}/src)
 opmeter_sources(sources base app runtimes/*/app)
-list(FILTER sources EXCLUDE REGEX "/(sinks/os_[a-z]+|base/os_children_[a-z]+)\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(sinks/os_[a-z]+|base/os_children_[a-z]+|os_dll_windows)\\.cc$")
 set(system_libraries ${CMAKE_DL_LIBS})
 if(ANDROID)
   list(APPEND sources ${src}/app/sinks/os_atrace.cc)
   list(APPEND system_libraries log)
 elseif(APPLE)
   list(APPEND sources ${src}/app/sinks/os_signpost.cc)
+elseif(WIN32)
+  list(APPEND system_libraries advapi32)
 else()
   list(APPEND sources ${src}/app/sinks/os_ftrace.cc ${src}/app/sinks/os_usdt.cc)
   list(APPEND system_libraries pthread)
@@ -30,10 +32,28 @@ foreach(source ${sources})
   endif()
 endforeach()
 
-add_library(opmeter_objects OBJECT ${sources})
-set_target_properties(opmeter_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-add_library(opmeter_shared SHARED $<TARGET_OBJECTS:opmeter_objects>)
-add_library(opmeter_static STATIC $<TARGET_OBJECTS:opmeter_objects>)
+include(GNUInstallDirs)
+if(WIN32)
+  # MinGW would start the name of each shim with "lib".
+  set(CMAKE_SHARED_MODULE_PREFIX "")
+  # A DLL's objects carry its exports, which an app that links the static library must not inherit.
+  # So each library is compiled by itself.
+  add_library(opmeter_shared SHARED ${sources} os_dll_windows.cc)
+  add_library(opmeter_static STATIC ${sources})
+  target_compile_definitions(opmeter_static PUBLIC OPMETER_STATIC)
+  set(compiled opmeter_shared opmeter_static)
+  # Shims go beside the DLL, which goes beside programs.
+  set(loaded_from bin)
+  set(loaded_from_installed ${CMAKE_INSTALL_BINDIR})
+else()
+  add_library(opmeter_objects OBJECT ${sources})
+  add_library(opmeter_shared SHARED $<TARGET_OBJECTS:opmeter_objects>)
+  add_library(opmeter_static STATIC $<TARGET_OBJECTS:opmeter_objects>)
+  set(compiled opmeter_objects)
+  set(loaded_from lib)
+  set(loaded_from_installed ${CMAKE_INSTALL_LIBDIR})
+endif()
+set_target_properties(${compiled} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 # A runtime's shims are small libraries of their own, which the runtime or the system's loader loads.
 # Its shims/CMakeLists.txt declares each with this function.
@@ -53,16 +73,17 @@ foreach(runtime ${OPMETER_RUNTIMES})
 endforeach()
 get_property(shims GLOBAL PROPERTY OPMETER_SHIMS)
 
-foreach(target opmeter_objects ${shims})
+foreach(target ${compiled} ${shims})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -ffunction-sections)
+  # With libc++, as on Android and Windows, a failed check would call into the C++ runtime.
+  target_compile_options(${target} PRIVATE "-D_LIBCPP_VERBOSE_ABORT(...)=__builtin_trap()")
   target_compile_definitions(${target} PRIVATE
     OPMETER_VERSION="${PROJECT_VERSION}"
     $<$<BOOL:${OPMETER_TRACE}>:OPMETER_TRACE_BY_DEFAULT>)
 endforeach()
 
-include(GNUInstallDirs)
 foreach(target opmeter_shared opmeter_static)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -72,11 +93,18 @@ set_target_properties(opmeter_shared PROPERTIES
   OUTPUT_NAME opmeter EXPORT_NAME opmeter SOVERSION 0)
 set_target_properties(opmeter_static PROPERTIES OUTPUT_NAME opmeter EXPORT_NAME static)
 set_target_properties(opmeter_shared opmeter_static ${shims} PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${loaded_from}
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${loaded_from}
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_library(opmeter::opmeter ALIAS opmeter_shared)
 add_library(opmeter::static ALIAS opmeter_static)
 
-if(NOT APPLE)
+if(WIN32)
+  # With these names, both -lopmeter and MSVC's opmeter.lib mean the DLL.
+  set_target_properties(opmeter_shared PROPERTIES
+    PREFIX "" IMPORT_PREFIX "" IMPORT_SUFFIX .lib DEFINE_SYMBOL OPMETER_BUILDING_DLL)
+  set_target_properties(opmeter_static PROPERTIES OUTPUT_NAME opmeter_static)
+elseif(NOT APPLE)
   # Threads and runtimes keep pointers into it, so it is never unloaded.
   target_link_options(opmeter_shared PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete
@@ -95,7 +123,8 @@ if(links_as_c)
 endif()
 
 install(TARGETS opmeter_shared opmeter_static ${shims} EXPORT opmeter
-  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime NAMELINK_COMPONENT Unspecified)
+  RUNTIME COMPONENT runtime
+  LIBRARY DESTINATION ${loaded_from_installed} COMPONENT runtime NAMELINK_COMPONENT Unspecified)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/opmeter TYPE INCLUDE PATTERN front_ends.h EXCLUDE)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/opmeter)
 install(EXPORT opmeter NAMESPACE opmeter:: FILE opmeterConfig.cmake DESTINATION ${package})

@@ -1,4 +1,6 @@
 // Joins the layers as the library is loaded, and starts and stops the recording.
+#include <cstdlib>
+
 #include "app/recorder/files.h"
 #include "app/recorder/lifetime.h"
 #include "app/sinks/sinks.h"
@@ -31,6 +33,8 @@ namespace {
 [[gnu::destructor]] void Unload() { recorder::Unload(); }
 
 }  // namespace
+
+void opmeter_text_free(char* text) { std::free(text); }
 
 opmeter_status opmeter_recording_start(const char* path, std::size_t bytes) {
   using recorder::kBlockUnit;

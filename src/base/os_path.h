@@ -33,6 +33,13 @@ class NativePath {
 // Empty for null.
 TextBuffer FromNative(const NativeChar* text);
 
+// The same path with / between its parts, so that a reader on any system can take it apart.
+TextBuffer WithSlashes(TextBuffer path);
+
+// For code that puts a path through the app's code page, and fails on characters outside it. An
+// existing path that is not ASCII becomes its 8.3 name, if its volume keeps such names.
+TextBuffer ForAnyCodePage(const char* path);
+
 // "context: <the system's text for GetLastError()>".
 Status LastError(std::string_view context,
                  std::source_location where = std::source_location::current());
@@ -55,6 +62,8 @@ class NativePath {
 };
 
 inline TextBuffer FromNative(const NativeChar* text) { return TextBuffer(OrEmpty(text)); }
+inline TextBuffer WithSlashes(TextBuffer path) { return path; }
+inline TextBuffer ForAnyCodePage(const char* path) { return TextBuffer(path); }
 
 #endif
 

@@ -1,6 +1,7 @@
 #define NOMINMAX 1
 #include <windows.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/allocate.h"
@@ -22,6 +23,20 @@ TextBuffer FromNative(const NativeChar* text) {
   const Allocated<char> bytes(static_cast<char*>(std::calloc(size + 1, 1)));
   if (bytes != nullptr && size > 0) convert(bytes.get(), size);
   return TextBuffer(OrEmpty(bytes.get()));
+}
+
+TextBuffer WithSlashes(TextBuffer path) {
+  TextBuffer result;
+  for (const char& byte : path.view()) result.Append({byte == '\\' ? "/" : &byte, 1});
+  return result;
+}
+
+TextBuffer ForAnyCodePage(const char* path) {
+  if (std::ranges::all_of(OrEmpty(path), [](unsigned char byte) { return byte < 0x80; }))
+    return TextBuffer(path);
+  std::array<wchar_t, MAX_PATH> wide{};
+  const DWORD size = GetShortPathNameW(NativePath(path).c_str(), wide.data(), wide.size());
+  return size == 0 || size >= wide.size() ? TextBuffer(path) : FromNative(wide.data());
 }
 
 Status LastError(std::string_view context, std::source_location where) {

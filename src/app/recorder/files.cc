@@ -17,6 +17,11 @@ TextBuffer DraftBeside(std::string_view path) {
   return std::move(draft.Print(".opmeter-%s-%u.draft", ProcessIdentity().c_str(), os::ThreadId()));
 }
 
+TextBuffer InFolder(std::string_view folder, std::string_view name) {
+  TextBuffer path(folder);
+  return std::move(path.Append(os::FolderOf(folder) == folder ? "" : os::kSeparator).Append(name));
+}
+
 TextBuffer WithInfix(std::string_view path, std::string_view infix) {
   TextBuffer result(FirstOf(path, path.size() - kExtension.size()));
   return std::move(result.Append(".").Append(infix).Append(kExtension));
@@ -25,7 +30,7 @@ TextBuffer WithInfix(std::string_view path, std::string_view infix) {
 Result<TextBuffer> MakeRoom(const FileRequest& request, std::uint16_t generation) {
   const TextBuffer own = std::move(ProcessIdentity().Print("-%d", generation));
   if (os::IsFolder(request.target))
-    return std::move(TextBuffer().Print("%s/%s.opr", request.target, own.c_str()));
+    return std::move(InFolder(request.target, own.view()).Append(kExtension));
   if (!std::string_view(request.target).ends_with(kExtension))
     return NotFound("the folder does not exist");
   if (request.is_child || os::IsLocked(request.target))
@@ -74,8 +79,8 @@ Result<TextBuffer> ResolveTarget(const char* path) {
   if (!given.ends_with(kExtension))
     return BadInput("it is not a folder that exists, and does not end in .opr");
   const std::string_view folder = os::FolderOf(given);
-  TextBuffer target = os::RealPath(TextBuffer(folder).Append(".").c_str());
-  return std::move(target.Append("/").Append(After(given, folder.size())));
+  return InFolder(os::RealPath(TextBuffer(folder.empty() ? "." : folder).c_str()).view(),
+                  After(given, folder.size()));
 }
 
 Result<Recording*> CreateInFile(const FileRequest& request, Ticker ticker,

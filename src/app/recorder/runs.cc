@@ -133,7 +133,7 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
                 .ended_before = atomic::Load(recording.runs_ended)};
   if (row.scope != wire::Scope::kName && !request.shape.empty()) {
     const std::string_view shape = FirstOf(request.shape, wire::kLongestShape);
-    run.shape = strndup(shape.data(), shape.size());
+    run.shape = strdup(TextBuffer(shape).c_str());
   }
   run.memory.Start(recording, earlier_runs < kRunsThatTakeMemory);
   atomic::Add(recording.runs_begun, 1);

@@ -23,6 +23,8 @@ recorder::Sinks Choose() {
   return {OpenAtrace()};
 #elif defined(__APPLE__)
   return {OpenSignposts()};
+#elif defined(_WIN32)
+  return {};
 #else
   const Sink* const ftrace = asked == "usdt" ? nullptr : OpenFtrace();
   const Sink* const usdt = asked == "ftrace" ? nullptr : OpenUsdt();

@@ -13,6 +13,7 @@
 #include "app/telemetry/recorded.h"
 #include "base/hash.h"
 #include "base/os_files.h"
+#include "base/os_path.h"
 #include "opmeter/recorder.h"
 
 using namespace opmeter;
@@ -32,8 +33,8 @@ std::uint64_t ReadModel(const opmeter_session_options& options, ModelFacts& fact
       in_memory
           ? std::string_view(static_cast<const char*>(options.model_bytes), options.model_size)
           : file.view();
-  facts.info.path =
-      facts.Keep(file.view().empty() ? std::string_view(path) : os::RealPath(path).view());
+  facts.info.path = facts.Keep(
+      os::WithSlashes(file.view().empty() ? TextBuffer(path) : os::RealPath(path)).view());
   if (bytes.empty()) return 0;
   const std::uint64_t hash = Hash(bytes);
   facts.info.loaded_from = in_memory ? "memory" : "file";

@@ -38,7 +38,8 @@ TextBuffer SetUpSampling(OrtHook& hook, abi::Options* session_options,
     return {};
   }
   const auto start = [](OrtHook& own, void* handle, const char* prefix) {
-    return own.api.Try(abi::kEnableProfiling, static_cast<abi::Options*>(handle), prefix);
+    return own.api.Try(abi::kEnableProfiling, static_cast<abi::Options*>(handle),
+                       os::NativePath(prefix).c_str());
   };
   return FallBack(hook, options.budget, plugin.message(), start, session_options);
 }

@@ -76,20 +76,21 @@ opmeter_session_options OfBytes(const void* bytes, abi::Size size) {
 
 void InterposeSessions(void** table) {
   using namespace abi;
-  Replace(table, kCreateSession,
-          [](const Env* env, Text path, const Options* options, Session** session) {
-            return CreateHooked(env, options, opmeter_session_defaults(path), session,
-                                [&](const Options* with) {
-                                  return real[kCreateSession](env, path, with, session);
-                                });
-          });
+  Replace(
+      table, kCreateSession,
+      [](const Env* env, Path path, const Options* options, Session** session) {
+        return CreateHooked(
+            env, options, opmeter_session_defaults(os::FromNative(path).c_str()), session,
+            [&](const Options* with) { return real[kCreateSession](env, path, with, session); });
+      });
   Replace(
       table, kCreateSessionWithWeights,
-      [](const Env* env, Text path, const Options* options, Weights* weights, Session** session) {
-        return CreateHooked(
-            env, options, opmeter_session_defaults(path), session, [&](const Options* with) {
-              return real[kCreateSessionWithWeights](env, path, with, weights, session);
-            });
+      [](const Env* env, Path path, const Options* options, Weights* weights, Session** session) {
+        return CreateHooked(env, options, opmeter_session_defaults(os::FromNative(path).c_str()),
+                            session, [&](const Options* with) {
+                              return real[kCreateSessionWithWeights](env, path, with, weights,
+                                                                     session);
+                            });
       });
   Replace(
       table, kCreateSessionFromArray,
@@ -144,7 +145,7 @@ void InterposeOptions(void** table) {
     Note(options, &Chosen::threads, threads);
     return real[kSetIntraOpNumThreads](options, threads);
   });
-  Replace(table, kEnableProfiling, [](Options* options, Text prefix) {
+  Replace(table, kEnableProfiling, [](Options* options, Path prefix) {
     Note(options, &Chosen::profiles, true);
     return real[kEnableProfiling](options, prefix);
   });

@@ -189,7 +189,7 @@ void InterposeRuns(void** table) {
     real[kReleaseRunOptions](options);
   });
   if (!real.IsAtLeast(kRunProfilingVersion)) return;
-  Replace(table, kRunOptionsEnableProfiling, [](RunOptions* options, Text prefix) {
+  Replace(table, kRunOptionsEnableProfiling, [](RunOptions* options, Path prefix) {
     if (Use* const use = uses.Find(options)) use->Share();
     return real[kRunOptionsEnableProfiling](options, prefix);
   });

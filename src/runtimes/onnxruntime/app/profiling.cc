@@ -36,7 +36,8 @@ opmeter_status opmeter_ort_profiling_start(const OrtApiBase* runtime,
   OPMETER_RETURN_IF_IN(0, session_options == nullptr, OPMETER_BAD_INPUT,
                        "the session options are null");
   OPMETER_RETURN_IF_ERROR(Publish(CheckPrefix(OrEmpty(prefix))));
-  return Check(*api, (*api)[abi::kEnableProfiling](As<abi::Options>(session_options), prefix));
+  return Check(*api, (*api)[abi::kEnableProfiling](As<abi::Options>(session_options),
+                                                   os::NativePath(prefix).c_str()));
 }
 
 opmeter_status opmeter_ort_profiling_end(const OrtApiBase* runtime, OrtSession* session,

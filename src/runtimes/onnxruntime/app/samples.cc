@@ -195,8 +195,10 @@ Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const 
                                 : std::move(os::OwnFolder().Append(OPMETER_PLUGIN_FILE));
     if (!os::Exists(file.c_str()))
       return NotFound(TextBuffer("the plugin is not at ").Append(file.view()).view());
-    OPMETER_TRY(Explain(
-        api, api[abi::kRegisterExecutionProviderLibrary](env, abi::kPluginName, file.c_str())));
+    // On Windows the runtime refuses a plugin whose path the app's code page cannot spell.
+    const TextBuffer spelling = os::ForAnyCodePage(file.c_str());
+    OPMETER_TRY(Explain(api, api[abi::kRegisterExecutionProviderLibrary](
+                                 env, abi::kPluginName, os::NativePath(spelling.c_str()).c_str())));
     device = FindPlugin(api, env);
   }
   if (device == nullptr) return Unsupported("the runtime offered the plugin no processor");

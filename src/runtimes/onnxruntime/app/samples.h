@@ -33,7 +33,11 @@ Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const 
 TextBuffer AddressOfProvider();
 
 // For run options: the runtime fails to open this, and so writes no file.
-inline constexpr const char* kNoFile = "/dev/null/opmeter";
+#if defined(_WIN32)
+inline constexpr abi::Path kNoFile = L"<opmeter>";  // No file's name may hold these brackets.
+#else
+inline constexpr abi::Path kNoFile = "/dev/null/opmeter";
+#endif
 
 OperatorName NameNode(std::string_view event, std::string_view type, std::string_view provider_name,
                       std::uint64_t index);

@@ -1,7 +1,7 @@
 opmeter_shim(opmeter_ort_plugin plugin.cc)
 add_dependencies(opmeter_shared opmeter_ort_plugin)
-target_compile_definitions(opmeter_objects PRIVATE
-  OPMETER_PLUGIN_FILE="libopmeter_ort_plugin${CMAKE_SHARED_MODULE_SUFFIX}")
+set_property(TARGET ${compiled} APPEND PROPERTY COMPILE_DEFINITIONS
+  OPMETER_PLUGIN_FILE="${CMAKE_SHARED_MODULE_PREFIX}opmeter_ort_plugin${CMAKE_SHARED_MODULE_SUFFIX}")
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   opmeter_shim(opmeter_preload os_preload.cc)

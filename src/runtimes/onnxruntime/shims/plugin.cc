@@ -9,6 +9,12 @@
 
 #include "runtimes/onnxruntime/hook_abi.h"
 
+#if defined(_WIN32)
+#define OPMETER_ENTRY extern "C" __declspec(dllexport)
+#else
+#define OPMETER_ENTRY extern "C" [[gnu::visibility("default")]]
+#endif
+
 namespace {
 
 using namespace opmeter::onnxruntime::abi;
@@ -76,10 +82,8 @@ constexpr Factory kFactory = {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] Error* CreateEpFactories(Text /*name*/, const Base* base,
-                                                                   const void* /*logger*/,
-                                                                   Factory** factories, Size most,
-                                                                   Size* made) {
+OPMETER_ENTRY Error* CreateEpFactories(Text /*name*/, const Base* base, const void* /*logger*/,
+                                       Factory** factories, Size most, Size* made) {
   void* const* const table = base->table(kRunProfilingVersion);
   void* const memory = table == nullptr || most == 0 ? nullptr : std::malloc(sizeof(OwnFactory));
   *made = memory == nullptr ? 0 : 1;
@@ -89,15 +93,14 @@ extern "C" [[gnu::visibility("default")]] Error* CreateEpFactories(Text /*name*/
 
 // The runtime's Python binding hides its API, but gives it to a library of custom operators, and
 // can read back an entry of the options.
-extern "C" [[gnu::visibility("default")]] Error* RegisterCustomOps(Options* options,
-                                                                   const Base* base) {
+OPMETER_ENTRY Error* RegisterCustomOps(Options* options, const Base* base) {
   std::array<char, 32> address{};
   std::snprintf(address.data(), address.size(), "%p", static_cast<const void*>(base));
   return In(base->table(kOldestVersion), kAddSessionConfigEntry)(options, "opmeter.runtime",
                                                                  address.data());
 }
 
-extern "C" [[gnu::visibility("default")]] Error* ReleaseEpFactory(Factory* factory) {
+OPMETER_ENTRY Error* ReleaseEpFactory(Factory* factory) {
   std::free(factory);
   return nullptr;
 }
