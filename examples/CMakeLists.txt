@@ -6,8 +6,11 @@ if(NOT TARGET opmeter::opmeter)
   find_package(opmeter REQUIRED)
 endif()
 
+# Where the examples start at wmain, MinGW has to be told.
+set(wide_main $<$<BOOL:${MINGW}>:-municode>)
+
 add_executable(stages stages.c)
-target_link_libraries(stages PRIVATE opmeter::opmeter)
+target_link_libraries(stages PRIVATE opmeter::opmeter ${wide_main})
 
 if(LITERT_LIBRARY)
   add_executable(litert_app litert_app.c)
@@ -18,5 +21,5 @@ if(ONNXRUNTIME_LIBRARY AND ONNXRUNTIME_INCLUDE)
   add_executable(onnxruntime_app onnxruntime_app.cc)
   target_compile_features(onnxruntime_app PRIVATE cxx_std_17)
   target_include_directories(onnxruntime_app SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
-  target_link_libraries(onnxruntime_app PRIVATE opmeter::opmeter ${ONNXRUNTIME_LIBRARY})
+  target_link_libraries(onnxruntime_app PRIVATE opmeter::opmeter ${ONNXRUNTIME_LIBRARY} ${wide_main})
 endif()

@@ -3,6 +3,10 @@
 #include <opmeter/opmeter.h>
 #include <stdio.h>
 
+#if defined(_WIN32)
+#include <windows.h>
+#endif
+
 static void PrintError(void* self, uint32_t session_id, const opmeter_error* error) {
   /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.*): glibc has no fprintf_s. */
   fprintf(self, "session %u: %s, at %s:%u\n", session_id, error->message, error->file, error->line);
@@ -38,12 +42,24 @@ static opmeter_status Serve(const char* path) {
   return NULL;
 }
 
-int main(int argc, char** argv) {
+static int Run(const char* path) {
   const opmeter_provider printer = {.size = sizeof printer, .self = stderr, .error = PrintError};
   opmeter_status_free(opmeter_telemetry_add(&printer));
-  opmeter_status status = Serve(argc > 1 ? argv[1] : ".");
+  opmeter_status status = Serve(path);
   opmeter_telemetry_remove(&printer);
   const int failed = status != NULL;
   opmeter_status_free(status);
   return failed;
 }
+
+#if defined(_WIN32)
+/* opmeter takes UTF-8, and main's arguments would be in the system's code page. */
+int wmain(int argc, wchar_t** argv) {
+  char path[4096] = ".";
+  if (argc > 1 && !WideCharToMultiByte(CP_UTF8, 0, argv[1], -1, path, sizeof path, NULL, NULL))
+    return 1;
+  return Run(path);
+}
+#else
+int main(int argc, char** argv) { return Run(argc > 1 ? argv[1] : "."); }
+#endif
