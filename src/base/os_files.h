@@ -28,6 +28,11 @@ inline constexpr char kAnySeparator = '/';
 
 bool IsFolder(const char* path);
 bool Exists(const char* path);
+// Whether the system's loader may find a library there. On Android it also takes a path such as
+// "base.apk!/lib/arm64-v8a/libname.so", of which only the archive is a file that can be looked for.
+inline bool MayHoldLibrary(const char* path) {
+  return Exists(path) || Exists(TextBuffer(FirstOf(path, OrEmpty(path).find("!/"))).c_str());
+}
 // Whether a process has it from CreateLocked.
 bool IsLocked(const char* path);
 Status CheckWritable(const char* folder);

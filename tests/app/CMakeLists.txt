@@ -13,6 +13,9 @@ endif()
 add_library(android_double SHARED doubles/android.cc)
 set_target_properties(android_double PROPERTIES OUTPUT_NAME android CXX_VISIBILITY_PRESET default)
 
+# So that it is linted. tests/e2e/test_hook_onnxruntime.py builds its own copy.
+add_library(apk_double OBJECT doubles/apk.c)
+
 set(src ${PROJECT_SOURCE_DIR}/src)
 add_executable(app_tests
   lifetime_test.cc recorder_test.cc sampler_test.cc session_test.cc sinks_test.cc telemetry_test.cc

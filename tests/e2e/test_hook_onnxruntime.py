@@ -2,14 +2,16 @@
 
 import ctypes as c
 import os
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from command import OLDEST_RUNTIME, codes, error, report, run, text
-from in_app import Ort, OrtSession, check, installed, result_of
+from command import OLDEST_RUNTIME, ROOT, codes, error, execute, report, run, text
+from in_app import LIBRARIES, Ort, OrtSession, check, installed, result_of
 from models import node, real, save, weights
 
 X = weights(2, 64)
@@ -282,3 +284,34 @@ def test_session_profiling_starts_ends_and_says_what_is_wrong(model, tmp_path):
         c.string_at(result_of(check, "ort_profiling_end", ort.base, plain.session)).decode()
     )
     assert (path.parent, names(report("show", path))) == (tmp_path, ["PRODUCT", "Y"])
+
+
+@pytest.mark.parametrize("case", ["beside the library", "by plugin_path", "left out"])
+def test_the_plugin_is_found_inside_an_android_package(case, model, tmp_path):
+    inside = tmp_path / "base.apk!" / "lib" / "arm64-v8a"
+    inside.mkdir(parents=True)
+    (tmp_path / "base.apk").touch()
+    shutil.copy(LIBRARIES / "libopmeter.so", inside)
+    plugin = inside / ("renamed.so" if case == "by plugin_path" else "libopmeter_ort_plugin.so")
+    if case != "left out":
+        shutil.copy(LIBRARIES / "libopmeter_ort_plugin.so", plugin)
+    double = tmp_path / "apk.so"
+    execute("cc", "-shared", "-fPIC", ROOT / "tests" / "app" / "doubles" / "apk.c", "-o", double)
+    program = """
+import sys, in_app
+from in_app import *
+model, plugin = map(Path, sys.argv[1:])
+in_app.LIBRARIES = plugin.parent
+assert not os.access(plugin.parent, os.F_OK)
+fields = {"plugin_path": bytes(plugin)} if plugin.stem == "renamed" else {}
+with recorded_in(model.parent):
+    session = OrtSession(model, **fields)
+    session.run(x=np.ones((1, 64), "f"))
+    session.close()
+"""
+    settings = {"LD_PRELOAD": str(double), "PYTHONPATH": str(Path(__file__).parent)}
+    execute(sys.executable, "-c", program, model, plugin, **settings)
+    result = report("show", tmp_path / "app.opr")
+    limitation = result["recording"]["model"]["limitation"]
+    assert names(result) == ["PRODUCT", "Y"]
+    assert plugin.name in limitation if case == "left out" else limitation == ""

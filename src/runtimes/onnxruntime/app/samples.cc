@@ -193,7 +193,7 @@ Status AttachPlugin(const Api& api, abi::Env* env, abi::Options* options, const 
     const TextBuffer file = path != nullptr
                                 ? os::RealPath(path)
                                 : std::move(os::OwnFolder().Append(OPMETER_PLUGIN_FILE));
-    if (!os::Exists(file.c_str()))
+    if (!os::MayHoldLibrary(file.c_str()))
       return NotFound(TextBuffer("the plugin is not at ").Append(file.view()).view());
     // On Windows the runtime refuses a plugin whose path the app's code page cannot spell.
     const TextBuffer spelling = os::ForAnyCodePage(file.c_str());
