@@ -1,6 +1,6 @@
-add_executable(c_app main.c)
+add_executable(c_app main.c $<TARGET_OBJECTS:opmeter_objects>)
 set_target_properties(c_app PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE C)
 target_compile_options(c_app PRIVATE -Wpedantic)
-target_link_libraries(c_app PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,opmeter_static>)
+target_link_libraries(c_app PRIVATE opmeter::static)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 add_test(NAME App.WorksFromC COMMAND c_app)
