@@ -235,6 +235,41 @@ def test_classic_tflite_keeps_partitions_apart(classic, tmp_path):
     assert_runs_add_up(recording, result, 3)
 
 
+@pytest.mark.parametrize("kernels", ["builtin", "xnnpack"])
+def test_classic_tflite_names_the_operator_that_failed(kernels, classic, tmp_path):
+    recording = classic(gathering(Model()).save(tmp_path / "m.tflite"), kernels, 0, 5, 0, 7, 0)
+    assert recording.statuses == [0, 1, 0, 1, 0]
+    message = "Invoke failed in or after GATHER at node 3 of subgraph 0"
+    assert errors_in(recording) == [("kTfLiteError", message)] * 2
+    result = recording.shown()
+    assert result["runs"] == {"total": 5, "used": 3, "failed": 2}
+    assert result["recording"]["process"]["running"] == []
+
+
+def test_classic_tflite_names_the_innermost_operator_that_failed(classic, tmp_path):
+    model = Model()
+    index, image = model.input("index", [1], np.int32), model.input("image", [1, 32, 32, 8])
+    model.tensor("always", [1], np.int32, [1])
+    model.graph.tensors[-1].type = schema.TensorType.BOOL
+    model.file.buffers[-1].data = model.file.buffers[-1].data[:1]
+    branches = filled("IfOptions", thenSubgraphIndex=1, elseSubgraphIndex=1)
+    model.outputs(model.op("IF", ["always", index, image], "result", [1, 32, 32, 8], branches))
+    model.start_subgraph()
+    recording = classic(gathering(model).save(tmp_path / "m.tflite"), "builtin", 5, 0)
+    assert recording.statuses == [1, 0]
+    assert errors_in(recording) == [
+        ("kTfLiteError", "Invoke failed in or after GATHER at node 3 of subgraph 1")
+    ]
+
+
+def test_classic_tflite_blames_no_operator_of_an_earlier_invoke(classic, tmp_path):
+    recording = classic(reshaping().save(tmp_path / "m.tflite"), "builtin", 2, "!5", 3)
+    assert recording.statuses == [0, 1, 1]
+    assert errors_in(recording) == [
+        ("kTfLiteError", "Invoke failed in or after FILL at node 1 of subgraph 0")
+    ]
+
+
 def test_classic_tflite_leaves_out_an_invoke_that_is_in_no_run(classic):
     recording = classic(MODELS / "conv_int8.tflite", "xnnpack", "!1", 1, "!1", 1, 1)
     result = recording.shown()

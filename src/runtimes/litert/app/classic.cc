@@ -34,12 +34,16 @@ struct ClassicHook : telemetry::Hook {
     Recording* recording;
     std::uint32_t
         partitions;  // How many partitions a delegate has begun in the present call of a subgraph.
+    // The latest operator of that call. The name is null before the first, and after a delegate's.
+    const char* last_name;
+    Place last_place;
   };
 
   opmeter_session* session = nullptr;
   std::array<Level, 32> levels{};
   std::size_t depth = 0;
   TextBuffer failed_operator;
+  bool is_unwinding = false;  // The calls around a failed operator have yet to end.
 
   Level& level() { return levels[std::min(depth, levels.size() - 1)]; }
 };
@@ -65,30 +69,37 @@ opmeter_status ErrorOf(int code, std::string_view message) {
 // A status has its source in the upper half, and its code in the lower.
 int CodeOf(std::uint64_t status) { return static_cast<int>(status & 0x7fffffff); }
 
+// TFLite does not say which operator failed, but a call stops there, so it is the latest of the
+// innermost call that failed. A call can also stop between two operators, as when the next cannot
+// be prepared for a new shape, and the callbacks are then the same.
+void OnEndOfSubgraph(ClassicHook& hook, bool has_failed) {
+  ClassicHook::Level& level = hook.level();
+  const char* const name = std::exchange(level.last_name, nullptr);
+  level.partitions = 0;
+  if (!hook.is_unwinding && !hook.failed_operator.empty()) hook.failed_operator = {};
+  if (has_failed && name != nullptr && hook.failed_operator.empty()) {
+    hook.failed_operator.Append(FixedText()
+                                    .Append(" in or after ")
+                                    .Append(name)
+                                    .Append(" at node ")
+                                    .Append(level.last_place.node)
+                                    .Append(" of subgraph ")
+                                    .Append(level.last_place.subgraph)
+                                    .view());
+  }
+  hook.is_unwinding = has_failed && hook.depth > 0;
+}
+
 void OnEvent(Profiler* profiler, const char* name, std::uint64_t status) {
   ClassicHook& hook = HookOf(profiler);
   if (OrEmpty(name) == "Invoke") {
-    // The end of one call of a subgraph. A run's failure is reported with that run.
-    hook.level().partitions = 0;
+    // A run's failure is reported with that run.
+    OnEndOfSubgraph(hook, CodeOf(status) != 0);
   } else if (CodeOf(status) != 0) {
     opmeter_status_free(opmeter_status_report(
         hook.session->id(),
         ErrorOf(CodeOf(status), TextBuffer(OrEmpty(name)).Append(" failed").view())));
   }
-}
-
-void OnOperatorEvent(Profiler* profiler, const char* name, std::int64_t node, std::int64_t subgraph,
-                     std::uint64_t status) {
-  TextBuffer& failed = HookOf(profiler).failed_operator;
-  if (CodeOf(status) == 0 || !failed.empty()) return;
-  failed.Append(FixedText()
-                    .Append(": ")
-                    .Append(OrEmpty(name))
-                    .Append(" at node ")
-                    .Append(node)
-                    .Append(" of subgraph ")
-                    .Append(subgraph)
-                    .view());
 }
 
 // Null outside a run.
@@ -99,6 +110,8 @@ const recorder::RunContext* RunOf(Recording* recording) {
 std::uint32_t OnBegin(Profiler* profiler, const char* name, std::int64_t node,
                       std::int64_t subgraph) {
   ClassicHook& hook = HookOf(profiler);
+  hook.level().last_name = name;
+  hook.level().last_place = {node, subgraph};
   if (++hook.depth < hook.levels.size()) {
     Recording* const recording = recorder::Current();
     const recorder::RunContext* const run = RunOf(recording);
@@ -123,10 +136,12 @@ void OnEnd(Profiler* profiler, std::uint32_t handle) {
 
 void OnDuration(Profiler* profiler, const char* name, std::uint64_t microseconds, std::int64_t node,
                 std::int64_t subgraph) {
+  ClassicHook& hook = HookOf(profiler);
+  hook.level().last_name = nullptr;
   Recording* const recording = recorder::Current();
   const recorder::RunContext* const run = RunOf(recording);
   if (run == nullptr) return;
-  const std::uint32_t partition = HookOf(profiler).level().partitions += node == 0 ? 1 : 0;
+  const std::uint32_t partition = hook.level().partitions += node == 0 ? 1 : 0;
   const wire::Word ticks = recording->ticker.ToTicks(microseconds * 1000);
   recorder::AddFinished(
       *recording, DelegatedEvent(*recording, *run, OrEmpty(name), {node, subgraph}, partition),
@@ -144,9 +159,15 @@ Result<opmeter_session*> Prepare(void* profiler, std::size_t size,
   session->hook = hook;
   hook->destroy = Destroy;
   hook->session = session.get();
-  new (profiler)
-      Profiler{hook,    OnEvent, OnOperatorEvent, [](Profiler*, const char*, const void*) {},
-               OnBegin, OnEnd,   OnDuration};
+  new (profiler) Profiler{
+      .data = hook,
+      .event = OnEvent,
+      .operator_event = [](Profiler*, const char*, std::int64_t, std::int64_t, std::uint64_t) {},
+      .settings = [](Profiler*, const char*, const void*) {},
+      .begin = OnBegin,
+      .end = OnEnd,
+      .duration = OnDuration,
+  };
   return session.release();
 }
 
