@@ -2,6 +2,7 @@
 
 import ctypes as c
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -233,6 +234,24 @@ def test_classic_tflite_keeps_partitions_apart(classic, tmp_path):
         ("REVERSE_V2:0/1", 1),
     ]
     assert_runs_add_up(recording, result, 3)
+
+
+@pytest.mark.parametrize("name", ["hand", "loop", "partitions"])
+def test_classic_tflite_lays_xnnpacks_operators_in_order(name, classic, tmp_path):
+    path = {"hand": HAND, "loop": MODELS / "while_f32.tflite"}.get(name)
+    path = path or gathering(Model()).save(tmp_path / "m.tflite")
+    runs = classic(path, "xnnpack", 0, 0, 0).shown()["recording"]["slowest"]
+    assert len(runs) == 3
+    for one in runs:
+        # Events are listed as they were reported, so a loop comes after its operators.
+        events = one["events"]
+        holder = events.pop() if name == "loop" else one
+        # XNNPACK's clock is not the recorder's, and their rates are matched only so closely.
+        slack = 2 + holder["duration_ns"] // 1000
+        assert holder["start_ns"] <= events[0]["start_ns"]
+        assert end_of(events[-1]) <= end_of(holder) + slack
+        for first, second in pairwise(events):
+            assert end_of(first) <= second["start_ns"] + (2 if second["type"] == 8 else slack)
 
 
 @pytest.mark.parametrize("kernels", ["builtin", "xnnpack"])

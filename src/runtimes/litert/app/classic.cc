@@ -42,6 +42,7 @@ struct ClassicHook : telemetry::Hook {
   opmeter_session* session = nullptr;
   std::array<Level, 32> levels{};
   std::size_t depth = 0;
+  wire::Word last_end = 0;  // In ticks, of the latest operator of this invoke, or 0.
   TextBuffer failed_operator;
   bool is_unwinding = false;  // The calls around a failed operator have yet to end.
 
@@ -76,6 +77,7 @@ void OnEndOfSubgraph(ClassicHook& hook, bool has_failed) {
   ClassicHook::Level& level = hook.level();
   const char* const name = std::exchange(level.last_name, nullptr);
   level.partitions = 0;
+  if (hook.depth == 0) hook.last_end = 0;
   if (!hook.is_unwinding && !hook.failed_operator.empty()) hook.failed_operator = {};
   if (has_failed && name != nullptr && hook.failed_operator.empty()) {
     hook.failed_operator.Append(FixedText()
@@ -128,12 +130,16 @@ void OnEnd(Profiler* profiler, std::uint32_t handle) {
   ClassicHook& hook = HookOf(profiler);
   for (; handle > 0 && hook.depth >= handle; --hook.depth) {
     const ClassicHook::Level& level = hook.level();
+    wire::Record record{};
     if (hook.depth < hook.levels.size() && level.handle != 0 &&
-        level.recording == atomic::Load(recorder::active))
-      recorder::End(*level.recording, level.handle);
+        level.recording == atomic::Load(recorder::active) &&
+        recorder::End(*level.recording, level.handle, 0, &record))
+      hook.last_end = record.start + record.ticks;
   }
 }
 
+// XNNPACK reports a partition's operators together, once it has run them all, and gives only their
+// lengths. They are laid end to end after the previous operator, within whatever holds them.
 void OnDuration(Profiler* profiler, const char* name, std::uint64_t microseconds, std::int64_t node,
                 std::int64_t subgraph) {
   ClassicHook& hook = HookOf(profiler);
@@ -143,9 +149,15 @@ void OnDuration(Profiler* profiler, const char* name, std::uint64_t microseconds
   if (run == nullptr) return;
   const std::uint32_t partition = hook.level().partitions += node == 0 ? 1 : 0;
   const wire::Word ticks = recording->ticker.ToTicks(microseconds * 1000);
+  const ClassicHook::Level& level = hook.level();
+  const wire::Word holder =
+      level.recording == recording && level.handle != 0 ? level.handle : run->handle;
+  const wire::Word start =
+      std::max(hook.last_end, atomic::Load(recording->SlotOf(holder)->record.start));
+  hook.last_end = start + ticks;
   recorder::AddFinished(
       *recording, DelegatedEvent(*recording, *run, OrEmpty(name), {node, subgraph}, partition),
-      recording->ticker.Now() - ticks, ticks, recorder::this_thread.covered);
+      start, ticks, recorder::this_thread.covered);
 }
 
 Result<opmeter_session*> Prepare(void* profiler, std::size_t size,
