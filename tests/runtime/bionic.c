@@ -3,12 +3,16 @@
    It is for tests only. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Only Android's binaries ask for the symbol version LIBC, so the rest of the process, this file
@@ -83,6 +87,40 @@ int BionicMutexInit(void* mutex, const void* attributes) {
   return 0;
 }
 EXPORT_AS(pthread_mutex_init, BionicMutexInit);
+
+/* Bionic aligns a condition variable to 4 bytes, and glibc's 64-bit atomics fault there on aarch64.
+   This one is a futex in the first word, which counts the signals. */
+int BionicCondInit(atomic_uint* signals, const void* attributes) {
+  (void)attributes;
+  atomic_init(signals, 0);
+  return 0;
+}
+EXPORT_AS(pthread_cond_init, BionicCondInit);
+
+int BionicCondDestroy(atomic_uint* signals) {
+  (void)signals;
+  return 0;
+}
+EXPORT_AS(pthread_cond_destroy, BionicCondDestroy);
+
+int BionicCondWait(atomic_uint* signals, pthread_mutex_t* mutex) {
+  const unsigned seen = atomic_load(signals);
+  pthread_mutex_unlock(mutex);
+  syscall(SYS_futex, signals, FUTEX_WAIT_PRIVATE, seen, NULL);
+  return pthread_mutex_lock(mutex);
+}
+EXPORT_AS(pthread_cond_wait, BionicCondWait);
+
+int BionicCondBroadcast(atomic_uint* signals) {
+  atomic_fetch_add(signals, 1);
+  syscall(SYS_futex, signals, FUTEX_WAKE_PRIVATE, INT_MAX);
+  return 0;
+}
+EXPORT_AS(pthread_cond_broadcast, BionicCondBroadcast);
+
+/* POSIX lets a signal wake more than one thread. */
+int BionicCondSignal(atomic_uint* signals) { return BionicCondBroadcast(signals); }
+EXPORT_AS(pthread_cond_signal, BionicCondSignal);
 
 /* No system property is set. */
 int BionicProperty(const char* name, char* value) {
