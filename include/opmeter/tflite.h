@@ -11,8 +11,9 @@ extern "C" {
 struct TfLiteTelemetryProfilerStruct;
 
 /* Fills in the profiler, for TfLiteInterpreterOptionsSetTelemetryProfiler. It and the hook must
-   outlast the interpreter. `profiler_size` is its sizeof, since TFLite may change that struct. Call
-   opmeter_session_created when the interpreter is made, to time the load. */
+   outlast the interpreter. `profiler_size` is its size: seven pointers, where TFLite's headers do
+   not define the struct, since TFLite may change that struct. Call opmeter_session_created when the
+   interpreter is made, to time the load. */
 OPMETER_API opmeter_status opmeter_tflite_prepare(struct TfLiteTelemetryProfilerStruct* profiler,
                                                   size_t profiler_size,
                                                   const opmeter_session_options* options,

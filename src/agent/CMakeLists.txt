@@ -32,7 +32,7 @@ add_executable(opmeter-agent main.cc)
 target_link_libraries(opmeter-agent PRIVATE opmeter_agent)
 if(WIN32)
   target_link_options(opmeter-agent PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/os/windows.manifest)
-  target_link_libraries(opmeter_agent PUBLIC ntdll powrprof)
+  target_link_libraries(opmeter_agent PUBLIC advapi32 ntdll powrprof)
 endif()
 # It is sent over slow links.
 target_link_options(opmeter-agent PRIVATE $<$<BOOL:${CMAKE_CROSSCOMPILING}>:-s>)

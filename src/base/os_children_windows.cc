@@ -4,7 +4,6 @@
 #include <random>
 
 #include "base/os_children.h"
-#include "base/os_handles.h"
 #include "base/os_path.h"
 
 namespace opmeter::os {
@@ -59,10 +58,10 @@ Descriptor Inheritable(int stream) {
     copy = CreateFileW(L"NUL", GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
                        &inherits, OPEN_EXISTING, 0, nullptr);
   } else {
-    DuplicateHandle(GetCurrentProcess(), ToHandle(stream), GetCurrentProcess(), &copy, 0, TRUE,
+    DuplicateHandle(GetCurrentProcess(), HandleOf(stream), GetCurrentProcess(), &copy, 0, TRUE,
                     DUPLICATE_SAME_ACCESS);
   }
-  return Descriptor(FromHandle(copy));
+  return Descriptor(FileOf(copy));
 }
 
 // An anonymous pipe cannot be waited on, so this is a named pipe that takes one local client. Its
@@ -72,12 +71,12 @@ Result<std::array<Descriptor, 2>> MakeNamedPipe() {
   std::random_device random;
   const std::wstring name =
       L"\\\\.\\pipe\\opmeter-" + std::to_wstring(random()) + L"-" + std::to_wstring(random());
-  Descriptor first(FromHandle(CreateNamedPipeW(
+  Descriptor first(FileOf(CreateNamedPipeW(
       name.c_str(), PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
       PIPE_REJECT_REMOTE_CLIENTS, 1, kBuffer, kBuffer, 0, nullptr)));
   if (first.get() == kNoFile) return LastError("cannot make a pipe");
-  Descriptor second(FromHandle(CreateFileW(name.c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr,
-                                           OPEN_EXISTING, 0, nullptr)));
+  Descriptor second(FileOf(CreateFileW(name.c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr,
+                                       OPEN_EXISTING, 0, nullptr)));
   if (second.get() == kNoFile) return LastError("cannot make a pipe");
   return std::array{std::move(first), std::move(second)};
 }
@@ -85,8 +84,8 @@ Result<std::array<Descriptor, 2>> MakeNamedPipe() {
 // One read or write, which must have ended before this object does.
 class Transfer {
  public:
-  Transfer() : event_(FromHandle(CreateEventW(nullptr, TRUE, FALSE, nullptr))) {
-    state_.hEvent = ToHandle(event_.get());
+  Transfer() : event_(FileOf(CreateEventW(nullptr, TRUE, FALSE, nullptr))) {
+    state_.hEvent = HandleOf(event_.get());
   }
 
   OVERLAPPED* state() { return &state_; }
@@ -94,7 +93,7 @@ class Transfer {
   static bool IsPending(BOOL was_done) { return !was_done && GetLastError() == ERROR_IO_PENDING; }
   std::size_t Await(int stream) {
     DWORD moved = 0;
-    return GetOverlappedResult(ToHandle(stream), &state_, &moved, TRUE) ? moved : 0;
+    return GetOverlappedResult(HandleOf(stream), &state_, &moved, TRUE) ? moved : 0;
   }
 
  private:
@@ -106,7 +105,7 @@ std::size_t Move(int stream, auto call, auto bytes) {
   Transfer transfer;
   DWORD moved = 0;
   const DWORD size = std::min<std::size_t>(bytes.size(), 1 << 30);
-  const BOOL was_done = call(ToHandle(stream), bytes.data(), size, &moved, transfer.state());
+  const BOOL was_done = call(HandleOf(stream), bytes.data(), size, &moved, transfer.state());
   return Transfer::IsPending(was_done) ? transfer.Await(stream) : was_done ? moved : 0;
 }
 
@@ -114,7 +113,7 @@ unsigned ReadyOf(const std::vector<int>& streams) {
   unsigned ready = 0;
   for (std::size_t i = 0; i < streams.size(); ++i) {
     DWORD waiting = 0;
-    if (!PeekNamedPipe(ToHandle(streams[i]), nullptr, 0, nullptr, &waiting, nullptr) || waiting > 0)
+    if (!PeekNamedPipe(HandleOf(streams[i]), nullptr, 0, nullptr, &waiting, nullptr) || waiting > 0)
       ready |= 1U << i;
   }
   return ready;
@@ -131,25 +130,25 @@ Result<int> Spawn(std::vector<std::string> command, Launch launch) {
                               Inheritable(launch.errors)};
   STARTUPINFOW start{.cb = sizeof start,
                      .dwFlags = STARTF_USESTDHANDLES,
-                     .hStdInput = ToHandle(streams[0].get()),
-                     .hStdOutput = ToHandle(streams[1].get()),
-                     .hStdError = ToHandle(streams[2].get())};
+                     .hStdInput = HandleOf(streams[0].get()),
+                     .hStdOutput = HandleOf(streams[1].get()),
+                     .hStdError = HandleOf(streams[2].get())};
   PROCESS_INFORMATION child{};
   const DWORD flags = CREATE_UNICODE_ENVIRONMENT | (launch.shares_terminal ? 0 : DETACHED_PROCESS);
   if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags,
                       EnvironmentWith(launch.settings).data(), nullptr, &start, &child))
     return LastError("cannot start " + command[0]);
   CloseHandle(child.hThread);
-  return FromHandle(child.hProcess);
+  return FileOf(child.hProcess);
 }
 
 int EndChild(int child, Nanos patience) {
   const Descriptor owner(child);
-  WaitForSingleObject(ToHandle(child), patience / std::chrono::milliseconds(1));
-  TerminateProcess(ToHandle(child), EXIT_FAILURE);
-  WaitForSingleObject(ToHandle(child), INFINITE);
+  WaitForSingleObject(HandleOf(child), patience / std::chrono::milliseconds(1));
+  TerminateProcess(HandleOf(child), EXIT_FAILURE);
+  WaitForSingleObject(HandleOf(child), INFINITE);
   DWORD code = 0;
-  GetExitCodeProcess(ToHandle(child), &code);
+  GetExitCodeProcess(HandleOf(child), &code);
   return static_cast<int>(code);
 }
 
@@ -173,14 +172,14 @@ unsigned WaitToRead(const std::vector<int>& streams, std::chrono::milliseconds m
   char nothing = 0;
   for (std::size_t i = 0; i < streams.size(); ++i) {
     if (!Transfer::IsPending(
-            ReadFile(ToHandle(streams[i]), &nothing, 0, nullptr, reads[i].state())))
+            ReadFile(HandleOf(streams[i]), &nothing, 0, nullptr, reads[i].state())))
       break;
     events.push_back(reads[i].state()->hEvent);
   }
   if (events.size() == streams.size())
     WaitForMultipleObjects(events.size(), events.data(), FALSE, most.count());
   for (std::size_t i = 0; i < events.size(); ++i) {
-    CancelIoEx(ToHandle(streams[i]), reads[i].state());
+    CancelIoEx(HandleOf(streams[i]), reads[i].state());
     reads[i].Await(streams[i]);
   }
   return ReadyOf(streams);

@@ -13,7 +13,6 @@
 
 #include "agent/os/os.h"
 #include "base/os_children.h"
-#include "base/os_handles.h"
 #include "base/os_path.h"
 
 // ntdll exports these two, and no header declares them.
@@ -29,7 +28,7 @@ std::atomic<int> desk_input = kNoFile;
 // If the console is closing, Windows ends the process as soon as this function returns.
 BOOL WINAPI EndDeskInput(DWORD /*event*/) {
   constexpr DWORD kTimeToCleanUp = 4000;
-  DisconnectNamedPipe(ToHandle(desk_input));
+  DisconnectNamedPipe(HandleOf(desk_input));
   Sleep(kTimeToCleanUp);
   return TRUE;
 }
@@ -47,13 +46,13 @@ void TieChildrenToThisProcess() {
 
 MemoryUse MemoryOf(int process) {
   PROCESS_MEMORY_COUNTERS use{};
-  K32GetProcessMemoryInfo(ToHandle(process), &use, sizeof use);
+  K32GetProcessMemoryInfo(HandleOf(process), &use, sizeof use);
   // Committed memory need not be resident, and resident memory may be a mapped file's.
   return {std::min(use.PagefileUsage, use.WorkingSetSize), use.PeakWorkingSetSize};
 }
 
-void PauseProcess(int process) { NtSuspendProcess(ToHandle(process)); }
-void ResumeProcess(int process) { NtResumeProcess(ToHandle(process)); }
+void PauseProcess(int process) { NtSuspendProcess(HandleOf(process)); }
+void ResumeProcess(int process) { NtResumeProcess(HandleOf(process)); }
 
 std::string DescribeEnd(int status) {
   // The code of an exception has its top bit set.
@@ -89,11 +88,11 @@ std::array<int, 2> OpenStreamsToDesk() {
   std::thread([writing = std::move((*made)[1])] {
     std::vector<char> block(65536);
     for (std::size_t size = 0;
-         (size = ReadSome(FromHandle(GetStdHandle(STD_INPUT_HANDLE)), block)) > 0;) {
+         (size = ReadSome(FileOf(GetStdHandle(STD_INPUT_HANDLE)), block)) > 0;) {
       if (WriteSome(writing.get(), std::span(block).first(size)) != size) return;
     }
   }).detach();
-  return {desk_input, FromHandle(GetStdHandle(STD_OUTPUT_HANDLE))};
+  return {desk_input, FileOf(GetStdHandle(STD_OUTPUT_HANDLE))};
 }
 
 int TakeStandardInput() {
@@ -101,7 +100,7 @@ int TakeStandardInput() {
   DuplicateHandle(GetCurrentProcess(), GetStdHandle(STD_INPUT_HANDLE), GetCurrentProcess(), &copy,
                   0, FALSE, DUPLICATE_SAME_ACCESS);
   std::freopen("NUL", "r", stdin);
-  return FromHandle(copy);
+  return FileOf(copy);
 }
 
 // The agent's job ends a worker. Windows has no order in which processes go when memory runs out.
@@ -116,11 +115,11 @@ void BecomeExpendable() {
 void SetVariable(const char* name, const char* value) { _putenv_s(name, value); }
 
 std::vector<int> ThreadIds() {
-  const Descriptor snapshot(FromHandle(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)));
+  const Descriptor snapshot(FileOf(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)));
   std::vector<int> ids;
   THREADENTRY32 entry{.dwSize = sizeof entry};
-  for (BOOL found = Thread32First(ToHandle(snapshot.get()), &entry); found;
-       found = Thread32Next(ToHandle(snapshot.get()), &entry)) {
+  for (BOOL found = Thread32First(HandleOf(snapshot.get()), &entry); found;
+       found = Thread32Next(HandleOf(snapshot.get()), &entry)) {
     if (entry.th32OwnerProcessID == GetCurrentProcessId())
       ids.push_back(static_cast<int>(entry.th32ThreadID));
   }

@@ -59,8 +59,9 @@ Result<BackendFacts> AppendPlugin(const Library& library, const Choice& choice,
     return Unsupported(fmt::format("a plugin needs ONNX Runtime 1.{} or later, and this is {}",
                                    abi::kPluginVersion, library.version()));
   }
-  OPMETER_TRY(library.Call(abi::kRegisterExecutionProviderLibrary, library.env(),
-                           choice.backend.c_str(), os::NativePath(choice.library.c_str()).c_str()));
+  OPMETER_TRY(
+      library.Call(abi::kRegisterExecutionProviderLibrary, library.env(), choice.backend.c_str(),
+                   os::NativePath(os::ForAnyCodePage(choice.library.c_str()).c_str()).c_str()));
   const abi::Device* const* devices = nullptr;
   std::size_t count = 0;
   OPMETER_TRY(library.Call(abi::kGetEpDevices, library.env(), &devices, &count));
