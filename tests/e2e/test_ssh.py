@@ -99,7 +99,9 @@ def test_inputs_are_sent_once_and_never_stored(board, tmp_path):
 
 
 def test_two_machines_are_said_to_take_no_turns(board, model, tmp_path):
-    slower = wide(tmp_path / "wide.onnx")
+    nodes = [node("MatMul", "x w", "product"), node("Sin", "product", "y")]
+    constants = {"w": weights(64, 32768)}
+    slower = save(tmp_path / "wide.onnx", nodes, {"x": ["batch", 64]}, "y", constants)
     sides = "--b-on", "ssh://board", "--b-runtime-lib", sys.prefix, "--threads", 1
     result = report("compare", model, slower, *sides, "--seconds", 1)
     assert [result[side]["source"]["target"] for side in "ab"] == [None, "ssh://board"]
