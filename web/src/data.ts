@@ -13,6 +13,13 @@ export interface Source {
   model: string | null;
   model_hash: string | null;
   machine: string | null;
+  target: string | null;
+  processor: {
+    governor: string | null;
+    celsius: number | null;
+    throttled: boolean | null;
+    throttled_by: string | null;
+  };
   settings: Record<string, string>;
   inputs: { name: string; type: string; shape: number[]; values: string }[];
   guessed: string[];

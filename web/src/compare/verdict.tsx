@@ -3,7 +3,7 @@ import type { Compared, Comparison } from "../data";
 import { joined } from "../format";
 import { Chart } from "../parts/chart";
 import { Facts, Note } from "../parts/layout";
-import { inputText, settingsText } from "../profile/words";
+import { inputText, machineText, settingsText } from "../profile/words";
 
 function Ratio({ comparison: { ratio, threshold, verdict } }: { comparison: Comparison }) {
   const { estimate, low, high } = ratio;
@@ -73,7 +73,7 @@ export function Verdict({ compared }: { compared: Compared }) {
                 sources[0].file !== sources[1].file &&
                 both(each((side) => sources[side].file)),
             ],
-            ["Machine", both(each((side) => sources[side].machine))],
+            ["Machine", both(each((side) => machineText(sources[side])))],
             ["Inputs", both(each((side) => joined(...sources[side].inputs.map(inputText))))],
             ["Guessed", sources[0].guessed.join(" ")],
             ["Shapes", compared.mix.join("\n")],

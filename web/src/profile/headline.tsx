@@ -1,7 +1,7 @@
 import type { Profile } from "../data";
 import { bytes, joined, known, number, share, time, whole } from "../format";
 import { Note, Printed } from "../parts/layout";
-import { colourOf, inputText, settingsText } from "./words";
+import { colourOf, inputText, machineText, settingsText } from "./words";
 
 type Tile = [label: string, value: string | null | false, aside?: string | null];
 
@@ -94,7 +94,7 @@ export function Headline({ profile }: { profile: Profile }) {
         {joined(
           profile.runtime,
           settingsText(source),
-          source.machine,
+          machineText(source),
           runs.used !== null &&
             runs.total !== null &&
             runs.total !== 1 &&

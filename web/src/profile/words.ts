@@ -40,3 +40,14 @@ export const settingsText = ({ settings }: Source) =>
       name === "backend" ? value : `${name} ${value}`,
     ),
   );
+
+export const machineText = ({ target, machine, processor }: Source) =>
+  joined(
+    target,
+    machine,
+    known(processor.governor, (name) => `governor ${name}`),
+    known(processor.celsius, (heat) => `${heat.toFixed(0)}\u00a0°C`),
+    known(processor.throttled, (is) =>
+      is ? `throttled by ${processor.throttled_by}` : "not throttled",
+    ),
+  );
