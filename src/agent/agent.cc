@@ -32,6 +32,7 @@ void Agent::Serve() {
 }
 
 bool Agent::Greet() {
+  desk_.channel.SetPatience(std::chrono::minutes(1));
   if (!desk_.channel.Write(fmt::format("{}{}\n", kAgentGreeting, kProtocolVersion))) return false;
   std::optional<std::string> line = "";
   while (line && line != kDeskGreeting) line = desk_.channel.ReadLine();
@@ -39,14 +40,17 @@ bool Agent::Greet() {
 }
 
 Reply Agent::Handle(const Hello& request) {
+  desk_.channel.SetPatience(request.patience.value_or(Nanos::max()));
   if (request.patience) {
-    desk_.channel.SetPatience(*request.patience);
     desk_.channel.KeepAlive();
     models_.KeepForLater();
   }
-  return MachineFacts{os::DescribeMachine(), os::CountCores(),
-                      os::HasFeature("vnni") || os::HasFeature("asimddp"), os::AvailableMemory(),
-                      os::ReadProcessorState()};
+  return MachineFacts{os::DescribeMachine(),
+                      os::CountCores(),
+                      os::HasFeature("vnni") || os::HasFeature("asimddp"),
+                      os::AvailableMemory(),
+                      os::ReadProcessorState(),
+                      os::kCpuTimeStep};
 }
 
 Reply Agent::Handle(const Locate& request) {

@@ -43,8 +43,12 @@ Result<std::string> OutputOf(std::vector<std::string> command) {
   pipe[1] = Descriptor();
   std::string output;
   std::array<char, 4096> block{};
-  while (const std::size_t size = os::ReadSome(pipe[0].get(), block))
+  // The desk gives an agent ten seconds to end, so a program that hangs is ended before that.
+  while (os::WaitToRead({pipe[0].get()}, std::chrono::seconds(9)) != 0) {
+    const std::size_t size = os::ReadSome(pipe[0].get(), block);
+    if (size == 0) break;
     output.append(block.data(), size);
+  }
   os::EndChild(child);
   return output;
 }

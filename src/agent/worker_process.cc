@@ -55,8 +55,8 @@ Reply WorkerProcess::Ask(const WorkerRequest& request) {
 }
 
 void WorkerProcess::Pause() {
-  is_paused_ = process_ != 0;
-  if (is_paused_) os::PauseProcess(process_);
+  // Windows counts how often a process was paused, and one resumption would not be enough.
+  if (process_ != 0 && !std::exchange(is_paused_, true)) os::PauseProcess(process_);
 }
 
 Counters WorkerProcess::ReadCounters() const {

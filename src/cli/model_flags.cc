@@ -187,7 +187,8 @@ void WorkerFlags::Declare(CLI::App& command) {
 Result<std::shared_ptr<Target>> WorkerFlags::Connect(ProgressBar& bar,
                                                      const std::string& place) const {
   OPMETER_ASSIGN(const Place parsed,
-                 Place::Parse(place.empty() ? place_ : place).WithContext("--on"));
+                 Place::Parse(place.empty() ? place_ : place)
+                     .WithContext(place.empty() || place == place_ ? "--on" : "--a-on or --b-on"));
   TargetOptions options{
       .progress = [&bar](std::string_view stage, double done) { bar.Update(stage, done); },
       .on_complaint = [who = parsed.kind == Place::kSsh ? "ssh" : "agent"](

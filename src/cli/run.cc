@@ -43,10 +43,13 @@ Status RunWithProgress(RunFlags& flags, std::vector<Profile>& profiles) {
   OPMETER_ASSIGN(const std::shared_ptr<Target> target, flags.worker.Connect(bar));
   request.worker = flags.worker.OptionsFor(target, bar);
   request.progress = target->progress();
-  return RunModel(request, [&](Profile profile) {
+  Status status = RunModel(request, [&](Profile profile) {
     profiles.push_back(std::move(profile));
     target->StopGentlyOnSignal();
   });
+  if (status.ok() || profiles.empty() || target->CheckLink().ok()) return status;
+  return {status.code(), status.origin(),
+          std::string(status.message()) + "; what was measured until then is reported"};
 }
 
 bool IsSweep(const RunRequest& request) {

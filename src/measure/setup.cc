@@ -10,7 +10,6 @@
 #include "core/io/temp_dir.h"
 #include "formats/formats.h"
 #include "measure/machine.h"
-#include "measure/target/sending.h"
 #include "runtimes/model_file.h"
 #include "runtimes/option_table.h"
 
@@ -46,14 +45,6 @@ Status TapWantedOutputs(Setup& setup) {
   return taps.empty() ? Status() : AddTaps(taps, setup).status();
 }
 
-Status Send(const std::filesystem::path& model, const std::vector<std::string>& parts,
-            Setup& setup) {
-  OPMETER_ASSIGN(SentModel sent, SendModel(setup.target(), model, parts));
-  setup.load.stored = std::move(sent.stored);
-  setup.use_of_model = std::move(sent.use);
-  return {};
-}
-
 Status Complete(Setup& setup) {
   Target& target = *setup.worker.target;
   SessionConfig& config = setup.load.config;
@@ -75,14 +66,15 @@ Status Complete(Setup& setup) {
     setup.scales = scales(file.bytes(), options);
   }
   OPMETER_TRY(TapWantedOutputs(setup).WithContext(config.model));
-  if (target.is_local() || setup.load.stored) return {};
+  if (target.is_local() || setup.to_send != nullptr) return {};
   std::vector<std::string> parts = setup.model.external_files;
   if (const ModelReader& models = setup.driver->models;
       std::filesystem::is_directory(config.model)) {
     parts.emplace_back(models.graph_in_folder);
     for (const std::string_view part : models.rest_of_folder) parts.emplace_back(part);
   }
-  return Send(config.model, parts, setup).WithContext(config.model);
+  setup.to_send = std::make_shared<ModelToSend>(ModelToSend{config.model, std::move(parts)});
+  return {};
 }
 
 Result<Setup> PrepareFile(SessionConfig config, WorkerOptions options, Stepping stepping) {
@@ -140,18 +132,39 @@ Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup) {
   const std::filesystem::path copy = folder.path() / "tapped";
   OPMETER_ASSIGN(TappedModel tapped,
                  setup.driver->tapper->write(setup.config().model, setup.options(), taps, copy));
-  OPMETER_TRY(Send(copy, tapped.parts, setup));
+  setup.to_send = std::make_shared<ModelToSend>(ModelToSend{copy, tapped.parts});
+  OPMETER_TRY(SendIfNeeded(setup));
   setup.scales = tapped.scales;
   if (setup.load.cache != 0) setup.load.cache = setup.worker.target->NewCache();
   return tapped;
 }
 
-Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load) {
+Status SendIfNeeded(const Setup& setup) {
+  ModelToSend* const model = setup.to_send.get();
+  if (model == nullptr || model->sent) return {};
+  OPMETER_ASSIGN(model->sent, SendModel(setup.target(), model->path, model->parts));
+  return {};
+}
+
+Result<LoadedWorker> Load(const Setup& setup, agent::Load load) {
+  OPMETER_TRY(SendIfNeeded(setup));
+  if (setup.to_send != nullptr && setup.to_send->sent) load.stored = setup.to_send->sent->stored;
   OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
   Result<agent::Loaded> loaded = worker.Ask(load);
   if (loaded.ok()) return LoadedWorker{std::move(worker), *std::move(loaded)};
   if (std::optional<Status> known = setup.Explain(loaded.status())) return *std::move(known);
-  return std::move(loaded).status();
+  const Status& error = loaded.status();
+  const auto is_given_file = [&](const Option* one) {
+    return (one->kind == Option::kFile || one->kind == Option::kFiles) &&
+           std::ranges::count(setup.flags, one->name, &Setting::name) > 0;
+  };
+  const auto options = setup.driver->info.options;
+  const auto file = std::ranges::find_if(options, is_given_file);
+  if (setup.target().is_local() || !worker.alive() || file == options.end())
+    return std::move(loaded).status();
+  return Status(error.code(), error.origin(),
+                fmt::format("{}; --{} is a path on {}", error.message(), (*file)->name,
+                            setup.target().name()));
 }
 
 Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, const std::vector<Tensor>& inputs,

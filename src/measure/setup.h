@@ -4,11 +4,19 @@
 #include <vector>
 
 #include "measure/inputs/inputs.h"
+#include "measure/target/sending.h"
 #include "measure/target/worker.h"
 #include "measure/workload/workload.h"
 #include "runtimes/driver.h"
 
 namespace opmeter {
+
+// It is sent when it is first needed, so that a mistake in the flags is found before that wait.
+struct ModelToSend {
+  std::filesystem::path path;
+  std::vector<std::string> parts;  // See SendModel.
+  std::optional<SentModel> sent;
+};
 
 // A model, and all that a worker needs to load it.
 struct Setup {
@@ -22,7 +30,7 @@ struct Setup {
       flags;  // The flags that give the user's options, without their leading "--".
   std::shared_ptr<const Setup> partner;  // Where a decoder's other phase is in another file.
   Scales scales;
-  std::shared_ptr<const void> use_of_model;  // Of one that was sent to the target.
+  std::shared_ptr<ModelToSend> to_send;  // Null if the agent opens the model in place.
 
   // Of a decoder. Null if neither this file nor its partner has that phase.
   const Setup* Of(Phase phase) const;
@@ -40,12 +48,15 @@ struct Setup {
   }
 };
 
-// Reads the model, finds its runtime on the target, and sends the model there if it must. Errors
+// Reads the model, and finds its runtime on the target. Errors
 // name the model. The session of a decoder that steps takes the inputs in runtimes/steps.h.
 Result<Setup> Prepare(SessionConfig config, WorkerOptions options, Stepping stepping);
 
 // Makes the set-up load a copy of its model that has these taps.
 Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup);
+
+// Load does it too, but then in the time that the load takes.
+Status SendIfNeeded(const Setup& setup);
 
 struct LoadedWorker {
   Worker worker;
@@ -53,7 +64,7 @@ struct LoadedWorker {
 };
 
 // A fresh worker with the model loaded by `load`, which is the set-up's or a variant of it.
-Result<LoadedWorker> Load(const Setup& setup, const agent::Load& load);
+Result<LoadedWorker> Load(const Setup& setup, agent::Load load);
 
 // The outputs of one more run. Outputs that are not tensors are left out, with a warning.
 Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, const std::vector<Tensor>& inputs,

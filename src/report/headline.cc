@@ -133,12 +133,17 @@ std::string Title(const std::string& file, const Source& source, const Style& st
   for (; part != parts.end() && Width(name + line + std::string(kDot) + *part) <= style.width;
        ++part)
     line += std::string(kDot) + *part;
-  std::vector<std::string> machine = DescribeProcessor(source.processor);
-  if (!source.target.empty())
-    machine.insert(machine.begin(), {Printable(source.target), Printable(source.machine)});
   return style.Bold(name) + line + "\n" +
-         (part == parts.end() ? "" : Row("", {part, parts.end()}, style)) +
-         (machine.empty() ? "" : Row("machine", machine, style, 3));
+         (part == parts.end() ? "" : Row("", {part, parts.end()}, style));
+}
+
+std::string MachineRow(const Source& source, const Style& style, std::string_view label) {
+  std::vector<std::string> parts = DescribeProcessor(source.processor);
+  if (!source.target.empty() || !label.empty()) {
+    parts.insert(parts.begin(), Printable(source.machine));
+    if (!source.target.empty()) parts.insert(parts.begin(), Printable(source.target));
+  }
+  return parts.empty() ? "" : Row(label.empty() ? "machine" : label, parts, style, 3);
 }
 
 std::string InputRows(const Source& source, const Style& style) {
@@ -155,9 +160,11 @@ std::string InputRows(const Source& source, const Style& style) {
 
 std::string RenderHeadline(const Summary& summary, const Style& style) {
   const Source& source = summary.source;
-  std::string text = (IsLaterPhase(source) ? "" : Title(FileTitle(source), source, style)) +
-                     (source.step ? PhaseRow(summary, style) : InputRows(source, style)) +
-                     LatencyRow(summary, style) + RunsRow(summary, style);
+  std::string text =
+      (IsLaterPhase(source) ? ""
+                            : Title(FileTitle(source), source, style) + MachineRow(source, style)) +
+      (source.step ? PhaseRow(summary, style) : InputRows(source, style)) +
+      LatencyRow(summary, style) + RunsRow(summary, style);
   if (const std::optional<Resources>& cost = summary.resources) {
     text += Row("cost",
                 {FormatNumber(cost->runs_per_second) + " runs/s",

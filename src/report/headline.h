@@ -26,6 +26,8 @@ std::array<std::string, 2> FileTitles(const Source& a, const Source& b);
 
 // The file, the runtime and its settings, on one line.
 std::string Title(const std::string& file, const Source& source, const Style& style);
+// With no label, it is empty for a local machine that tells nothing of its state.
+std::string MachineRow(const Source& source, const Style& style, std::string_view label = "");
 std::string InputRows(const Source& source, const Style& style);
 
 // The lines above the tables: what ran, on what, and how fast.

@@ -80,7 +80,7 @@ def test_a_stopped_agent_leaves_nothing(scratch):
         ("exec:echo opmeter-agent 2", "its agent speaks version 2 of the protocol"),
         (f"exec:{AGENT} </dev/null", "was lost"),
         ("exec:printf 'opmeter-agent 3\\r\\n'", "leave out its -t"),
-        (f"exec:{AGENT} </dev/null; yes", "a reply that makes no sense"),
+        (f"exec:{AGENT} </dev/null; yes 2>&-", "a reply that makes no sense"),
     ],
     ids=["form", "silent", "banner", "version", "gone", "terminal", "nonsense"],
 )
@@ -161,9 +161,47 @@ def test_a_shell_is_sent_the_agent_for_its_machine(shell, tmp_path):
     assert agent.read_bytes() == carried.read_bytes()
 
 
-def test_a_secret_in_the_command_is_masked(model):
-    done = call("run", model, "--runs", 3, "--json", "--on", f"exec:API_TOKEN=hunter2 {AGENT}")
-    assert ('"target": "exec:***"' in done.stdout, "hunter2" in done.stdout) == (True, False)
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("-e API_TOKEN='hunter2 too' box", "-e *** box"),
+        ("--password hunter2 pi", "--password *** pi"),
+        ("sshpass -p hunter2 ssh -p 22 pi", "sshpass -p *** ssh -p 22 pi"),
+        ("sshpass -phunter2 ssh", "sshpass *** ssh"),
+        ("sh -c 'login --token hunter2'", "sh -c ***"),
+        ("-o StrictHostKeyChecking=yes -i ~/key pi", "-o StrictHostKeyChecking=yes -i ~/key pi"),
+    ],
+)
+def test_only_a_secret_in_the_command_is_masked(words, shown):
+    found = report("doctor", "--runtime-lib", "/none", "--on", f"exec:: {words} ; {AGENT}")
+    assert found["target"] == f"exec:: {shown} ; {AGENT}"
+    assert "hunter2" not in str(found)
+
+
+# Passes bytes on late, and counts the blocks.
+DELAY = """
+import os, sys, time
+with open(sys.argv[1], "wb", buffering=0) as count:
+    while block := os.read(0, 1 << 20):
+        time.sleep(0.1)
+        count.write(b".")
+        os.write(1, block)
+"""
+
+
+def test_more_runs_or_turns_take_no_more_exchanges(model, tmp_path):
+    """Each exchange waits for the link, so none may come between two runs that are timed."""
+
+    def exchanges(*words):
+        delay = shlex.join([sys.executable, "-c", DELAY, str(tmp_path / "count")])
+        report(*words, "--threads", 1, "--on", f"exec:{delay} | {AGENT}")
+        return (tmp_path / "count").stat().st_size
+
+    # The slack is for a roof that is measured, or a profile that is taken again on a busy machine.
+    few = exchanges("run", model, "--runs", 3, "--warmup", 1)
+    assert exchanges("run", model, "--seconds", 4) < few + 12
+    # Twenty processes each take at least four turns, and a turn is a run and a pause.
+    assert exchanges("compare", model, "--seconds", 0.1) < 20 * 10
 
 
 def test_what_the_command_prints_cannot_drive_the_terminal():

@@ -122,9 +122,9 @@ def has_ended(pid):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("stage", ["timing", "profiling"])
-def test_an_interrupt_leaves_nothing(number, stage, tmp_path, scratch):
-    runs = ["--runs", 3] if stage == "profiling" else ["--seconds", 100]
+@pytest.mark.parametrize("stage", ["warming up", "profiling"])
+def test_an_interrupt_leaves_only_what_was_measured(number, stage, tmp_path, scratch):
+    runs = ["--runs", 3] if stage == "profiling" else ["--warmup", 100_000]
     process = subprocess.Popen(
         command_line("run", real("minilm"), *runs, "-o", tmp_path / "p.opm"),
         stderr=subprocess.PIPE,
@@ -138,9 +138,15 @@ def test_an_interrupt_leaves_nothing(number, stage, tmp_path, scratch):
         )
     workers = wait_for(lambda: workers_of(process)) + children_of(process.pid)
     os.killpg(process.pid, number)
-    assert (process.communicate()[1], process.returncode) == (b"", -number)
+    said = process.communicate()[1]
+    assert process.returncode == -number
     assert all(map(has_ended, workers))
-    assert list(tmp_path.iterdir()) == list(scratch.glob("opmeter*")) == []
+    assert list(scratch.glob("opmeter*")) == []
+    if stage == "profiling":
+        assert report("show", tmp_path / "p.opm")["runs"]["used"] == 3
+        assert said.endswith(b"opmeter: stopped; what was measured until then is reported\n")
+    else:
+        assert (said, list(tmp_path.iterdir())) == (b"", [])
 
 
 def test_a_worker_does_not_outlive_a_killed_opmeter(tmp_path):

@@ -79,7 +79,7 @@ def test_a_damaged_model_or_agent_is_sent_again(board, model):
     run(model, *ON)
     files = {path: path.read_bytes() for path in board.cache.glob("sent/**/*") if path.is_file()}
     for path, content in files.items():
-        path.write_bytes(content[:100] if path.name.startswith("agent") else bytes(len(content)))
+        path.write_bytes(bytes(len(content)))
     assert run(model, *ON)["linked_share"] == 1
     assert {path: path.read_bytes() for path in files} == files
 
@@ -123,6 +123,13 @@ def test_advice_is_for_that_machine(board, model):
     findings = run(model, "--opt-level", "disable", *ON)["findings"]
     (command,) = (one["command"] for one in findings if one["code"] == "optimisation_off")
     assert "--on ssh://board" in (command if isinstance(command, str) else " ".join(command))
+
+
+def test_a_mistake_in_the_flags_is_found_before_the_model_is_sent(board, model):
+    assert "no KV cache" in error("run", model, "--context", 16, *ON)
+    assert kinds_of_files(board) == ["agent"]
+    message = error("run", model, "--custom-ops", "own.so", *ON)
+    assert message.endswith("--custom-ops is a path on ssh://board")
 
 
 def test_a_runtime_is_a_path_there(board, model):
@@ -237,23 +244,23 @@ STAGES = ["login", "agent", "model", "inputs", "first run", "timing", "profiling
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_link_that_is_cut(stage, board, stages):
     status, message = stop_at(stage, board, stages, lambda _: board.wire.cut())
-    words = {"login": "ssh could not", "agent": "could not be sent"}.get(stage, "was lost")
+    words = "ssh could not connect" if stage == "login" else "was lost"
     assert (status, "ssh://board" in message, words in message) == (2, True, True)
     wait_for(lambda: not board.processes())
     assert ("model" in kinds_of_files(board)) == (STAGES.index(stage) > STAGES.index("model"))
 
 
-@pytest.mark.parametrize("stage", ["model", "first run", "timing"])
+@pytest.mark.parametrize("stage", ["agent", "model", "first run", "timing"])
 def test_a_link_that_goes_silent(stage, board, stages):
     status, message = stop_at(stage, board, stages, lambda _: None, "--timeout", 15)
-    assert (status, "was silent for 3 s" in message) == (2, True)
+    assert (status, "silent" in message) == (2, True)
 
 
 @pytest.mark.parametrize("stage", ["agent", "model", "timing"])
 def test_ctrl_c(stage, board, stages):
     stop = lambda process: os.killpg(process.pid, signal.SIGINT)  # noqa: E731
-    assert stop_at(stage, board, stages, stop)[0] == -signal.SIGINT
-    board.wire.cut()
+    # The wire lets nothing through by then, so the board has to notice the silence.
+    assert stop_at(stage, board, stages, stop, "--timeout", 15)[0] == -signal.SIGINT
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import BUILD, call, command_line, report, run, run_on
+from command import BUILD, OLDEST_RUNTIME, call, command_line, report, run, run_on
 from models import real, real_inputs
 from test_agent import onnx_with_weights_apart
 from test_failures import wait_for
@@ -75,6 +75,15 @@ def test_two_sides_take_turns(windows):
     result = report("compare", real("magika"), "--b-opt-level", "disable", *quick, *windows)
     assert result["ratio"]["low"] > 0
     assert result["outputs"]["shared"][0]["largest_error"] < 1e-4
+
+
+def test_against_an_old_runtime_on_linux(windows):
+    """The Windows side is paused several times in a row, and its runs are shorter than a tick."""
+    sides = "--a-runtime-lib", OLDEST_RUNTIME, "--b-on", windows[1], "--b-runtime-lib", windows[3]
+    result = report(
+        "compare", real("silero"), *sides, "--threads", 1, "--seconds", 1, "--timeout", 30
+    )
+    assert result["b"]["cpu_ns"] > 0
 
 
 def test_a_missing_runtime_is_named_as_windows_names_it(windows, model):

@@ -83,10 +83,12 @@ void* FindSymbol(void* library, const char* name);
 inline constexpr char kPathSeparator = ';';
 inline constexpr std::string_view kProgramEnding = ".exe";
 inline constexpr std::string_view kPython = "python";
+inline constexpr Nanos kCpuTimeStep{15'625'000};
 #else
 inline constexpr char kPathSeparator = ':';
 inline constexpr std::string_view kProgramEnding;
 inline constexpr std::string_view kPython = "python3";
+inline constexpr Nanos kCpuTimeStep{1};
 #endif
 
 }  // namespace opmeter::os

@@ -95,7 +95,7 @@ bool Channel::Flush(bool is_caller) {
     if (is_caller && !can_write_) state_ = State::kSilent;
     if (is_caller && on_wait_) on_wait_();
   }
-  if (is_caller && !can_write_ && state_ == State::kOpen) state_ = State::kEnded;
+  if (is_caller) has_failed_to_write_ = !can_write_;
   return can_write_;
 }
 

@@ -22,12 +22,14 @@ class Channel : private std::streambuf {
   Channel(int input, int output);
   ~Channel() override;
 
-  State state() const { return state_; }
+  State state() const {
+    return state_ == State::kOpen && has_failed_to_write_ ? State::kEnded : state_;
+  }
 
   // A call fails once it has waited this long with no byte moving.
   void SetPatience(Nanos patience) { patience_ = patience; }
-  // For a link that can go dead without ending. From now on a thread sends signs of life, several in
-  // each span of patience, and the other side is expected to do the same.
+  // For a link that can go dead without ending. From now on a thread sends signs of life, several
+  // in each span of patience, and the other side is expected to do the same.
   void KeepAlive();
   void SetLargestMessage(std::uint64_t bytes) { largest_ = bytes; }
   // The function is called several times a second while a call waits. It may be empty.
@@ -71,6 +73,7 @@ class Channel : private std::streambuf {
   int input_;
   int output_;
   State state_ = State::kOpen;
+  bool has_failed_to_write_ = false;  // What the other side had sent can still be read.
   std::function<void()> on_wait_;
   Nanos patience_ = Nanos::max();
   Nanos silence_{};

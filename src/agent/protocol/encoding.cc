@@ -14,8 +14,8 @@
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
 namespace cereal {
 
-// cereal's own readers allocate whatever size a message claims, and take any byte for a bool. Here a
-// string or a vector grows only as its bytes arrive.
+// cereal's own readers allocate whatever size a message claims, and take any byte for a bool. Here
+// a string or a vector grows only as its bytes arrive.
 
 inline void save(PortableBinaryOutputArchive& archive, const std::string& text) {
   archive(std::uint64_t{text.size()}, binary_data(text.data(), text.size()));
@@ -106,7 +106,8 @@ OPMETER_FIELDS(Outputs, tensors)
 OPMETER_FIELDS(Pin, first_core)
 OPMETER_FIELDS(Tokens, ids)
 OPMETER_FIELDS(Tokenise, text)
-OPMETER_FIELDS(MachineFacts, description, cores, has_int8_dot_products, available_memory, processor)
+OPMETER_FIELDS(MachineFacts, description, cores, has_int8_dot_products, available_memory, processor,
+               cpu_time_step)
 OPMETER_FIELDS(Hello, patience)
 OPMETER_FIELDS(Locate, runtime, given)
 OPMETER_FIELDS(Found, is_there)

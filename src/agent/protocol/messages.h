@@ -171,6 +171,7 @@ struct MachineFacts {
   bool has_int8_dot_products = false;
   std::uint64_t available_memory = 0;
   ProcessorState processor;
+  Nanos cpu_time_step{};  // The system counts a process's CPU time in steps of this length.
 };
 
 // The first request.
@@ -192,7 +193,8 @@ struct Found {
   bool is_there = false;
 };
 
-// Unless the agent has the model, its files are to follow in StoreFile, in the order of their names.
+// Unless the agent has the model, its files are to follow in StoreFile, in the order of their
+// names.
 struct FindModel {
   using Reply = Found;
   std::uint64_t hash = 0;

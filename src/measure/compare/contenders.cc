@@ -61,6 +61,7 @@ Status Try(Contender& side, auto request_for) {
   const std::vector<Case>& cases = side.workload->cases;
   const std::size_t samples = cases.size();
   const Setup& setup = *side.setup;
+  OPMETER_TRY(SendIfNeeded(setup));
   const Nanos start = Now();
   OPMETER_ASSIGN(LoadedWorker worker, Load(setup, setup.load));
   side.loaded = worker.loaded;

@@ -89,7 +89,11 @@ Draw DrawCase(const Workload& workload, Metric metric, std::uint64_t round) {
 }
 
 std::uint64_t RunsAlone(const Contender& side) {
-  return side.latency > kLongRun ? 1 : HowMany(5ms, side.latency, kSettlingRuns, 1000);
+  // The CPU time of these runs must be good to a tenth.
+  const std::uint64_t fewest =
+      HowMany(10 * side.setup->machine().cpu_time_step, side.latency, 1, 100'000);
+  return std::max(side.latency > kLongRun ? 1 : HowMany(5ms, side.latency, kSettlingRuns, 1000),
+                  fewest);
 }
 
 Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::uint32_t callers,

@@ -65,14 +65,27 @@ Result<LoadedWorker> StartOnText(const Setup& setup, std::span<const std::int32_
   return side;
 }
 
-Result<Tensor> NextLogits(Worker& worker) {
-  OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
-  OPMETER_CHECK(outputs.tensors.size() == 1 && outputs.tensors[0].shape.size() == 1);
-  worker.Pause();
-  return std::move(outputs.tensors[0]);
-}
+// In one exchange with the agent.
+constexpr std::size_t kStepsAtOnce = 32;
 
 }  // namespace
+
+Result<std::vector<Tensor>> NextLogits(Worker& worker, std::size_t steps) {
+  std::vector<Tensor> rows;
+  Script script;
+  for (std::size_t step = 0; step < steps; ++step) {
+    script.Ask(worker, agent::GiveOutputs{}, [&](agent::Outputs outputs) {
+      rows.push_back(outputs.tensors.size() == 1 ? std::move(outputs.tensors[0]) : Tensor());
+    });
+  }
+  script.Pause(worker);
+  OPMETER_TRY(std::move(script).Run());
+  OPMETER_CHECK(std::ranges::all_of(rows, [&](const Tensor& row) {
+    return row.name == Steps::kLogits && row.type == ElementType::kFloat32 && !row.bytes.empty() &&
+           row.shape.size() == 1 && row.shape == rows[0].shape;
+  }));
+  return rows;
+}
 
 std::vector<Tensor> TensorsOfSteps(std::span<const std::int32_t> ids, std::int64_t rows,
                                    std::int64_t past) {
@@ -116,10 +129,12 @@ Result<Tensor> LogitsOfText(const Setup& setup, std::span<const std::int32_t> te
   text = text.first(CountSteps(std::array{&setup}, text));
   OPMETER_ASSIGN(LoadedWorker side, StartOnText(setup, text));
   Tensor all{Steps::kLogits, ElementType::kFloat32};
-  for (std::int64_t rows = 1; rows <= std::ssize(text); ++rows) {
-    OPMETER_ASSIGN(const Tensor row, NextLogits(side.worker));
-    all.shape = {rows, row.shape[0]};
-    all.bytes += row.bytes;
+  for (std::size_t done = 0; done < text.size(); done += kStepsAtOnce) {
+    OPMETER_ASSIGN(const std::vector<Tensor> rows,
+                   NextLogits(side.worker, std::min(kStepsAtOnce, text.size() - done)));
+    OPMETER_CHECK(done == 0 || rows[0].shape[0] == all.shape[1]);
+    all.shape = {std::ssize(text), rows[0].shape[0]};
+    for (const Tensor& row : rows) all.bytes += row.bytes;
   }
   return all;
 }
@@ -134,14 +149,17 @@ Result<OutputComparison> CompareOnText(const Both<const Setup*>& sides,
   OutputComparison outputs;
   double divergences = 0;
   for (const Nanos start = Now();
-       outputs.samples < text.size() && (outputs.samples < kEnough || Now() - start < time);
-       ++outputs.samples) {
+       outputs.samples < text.size() && (outputs.samples < kEnough || Now() - start < time);) {
     progress("comparing outputs",
              static_cast<double>(outputs.samples) / static_cast<double>(text.size()));
-    OPMETER_ASSIGN(const Tensor first, NextLogits(a.worker).WithContext("A"));
-    OPMETER_ASSIGN(const Tensor second, NextLogits(b.worker).WithContext("B"));
-    outputs.differences.Add({first}, {second});
-    if (outputs.differences.shared[0].problem.empty()) divergences += Divergence(first, second);
+    const std::size_t steps = std::min(kStepsAtOnce, text.size() - outputs.samples);
+    OPMETER_ASSIGN(const auto first, NextLogits(a.worker, steps).WithContext("A"));
+    OPMETER_ASSIGN(const auto second, NextLogits(b.worker, steps).WithContext("B"));
+    for (std::size_t i = 0; i < steps; ++i, ++outputs.samples) {
+      outputs.differences.Add({first[i]}, {second[i]});
+      if (outputs.differences.shared[0].problem.empty())
+        divergences += Divergence(first[i], second[i]);
+    }
   }
   if (OutputDifference& logits = outputs.differences.shared[0]; logits.problem.empty())
     logits.divergence = divergences / static_cast<double>(outputs.samples);

@@ -29,4 +29,7 @@ Result<OutputComparison> CompareOnText(const Both<const Setup*>& sides,
                                        std::span<const std::int32_t> text, Nanos time,
                                        const ProgressReport& progress);
 
+// The logits of the next steps of a decoder's worker, which is then paused.
+Result<std::vector<Tensor>> NextLogits(Worker& worker, std::size_t steps);
+
 }  // namespace opmeter

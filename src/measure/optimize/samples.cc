@@ -121,8 +121,7 @@ Result<std::vector<Tensor>> Samples::Run(Worker& worker, std::size_t place) cons
     const auto ids = std::span(text()).subspan(place, passage());
     OPMETER_TRY(worker.SetInputs(TensorsOfSteps(ids, std::ssize(ids), 0)));
   }
-  OPMETER_ASSIGN(agent::Outputs outputs, worker.Ask(agent::GiveOutputs{}));
-  return std::move(outputs.tensors);
+  return NextLogits(worker, 1);
 }
 
 Result<Samples> Samples::Take(const Arena& arena, const Workload& all,

@@ -1,5 +1,7 @@
 #include "measure/target/connection.h"
 
+#include <sys/wait.h>
+
 #include <array>
 
 #include "base/os_children.h"
@@ -56,8 +58,13 @@ Connection::Connection(Descriptor socket, Descriptor errors, int process, Compla
                     const std::stop_token& stop) { PassOnLines(stop, stream.get(), on_line); }),
       end_([this, process] {
         HangUp();
-        os::EndChild(process, is_dead_ ? 200ms : 10s);
+        wait_status_ = os::EndChild(process, is_dead_ ? 200ms : 10s);
       }) {}
+
+std::optional<int> Connection::End() {
+  end_ = Cleanup();
+  return WIFEXITED(wait_status_) ? std::optional(WEXITSTATUS(wait_status_)) : std::nullopt;
+}
 
 void Connection::HangUp() const { os::HangUp(socket_.get()); }
 

@@ -27,11 +27,14 @@ class Connection {
   void HangUp() const;
   // For a link that no longer answers, whose command would not end by itself.
   void GiveUp() { is_dead_ = true; }
+  // Gives the command's exit status, or nothing if a signal has ended it.
+  std::optional<int> End();
 
  private:
   Descriptor socket_;
   agent::Channel channel_;
   std::atomic<bool> is_dead_ = false;
+  int wait_status_ = 0;
   std::jthread listener_;  // Declared before `end_`, so that it hears the command's last words.
   Cleanup end_;
 };

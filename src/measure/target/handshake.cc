@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/crc.hpp>
 #include <ranges>
 
 #include "core/io/file.h"
@@ -19,39 +20,62 @@ constexpr std::string_view kSendAnswer = "opmeter-send";
 
 // It holds no text of the user's. The shell reads the whole of it before it runs any, and the
 // agent's bytes follow only when it asks for them, so the shell cannot read ahead into those. The
-// folder is the one that the agent keeps models in, and trims.
-constexpr std::string_view kStartAgent = R"({{
+// folder is the one that the agent keeps models in, and trims. The loop ends the transfer if the
+// link goes silent.
+constexpr std::string_view kStartAgent = R"sh({{
   mask=$(umask); umask 077
   folder=${{OPMETER_CACHE:-${{XDG_CACHE_HOME:-$HOME/.cache}}/opmeter}}/sent
   case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
   agent=$folder/agent-{hash:016x}
-  is_whole() {{ [ -f "$1" ] && [ $(wc -c <"$1") -eq {size} ]; }}
+  is_whole() {{ [ -f "$1" ] && [ "$(cksum <"$1")" = "{checksum} {size}" ]; }}
   mkdir -p "$folder" && chmod 700 "$folder" || exit
   if ! is_whole "$agent" || [ ! -x "$agent" ]; then
     draft=$(mktemp "$agent.XXXXXX") || exit
     trap 'rm -f "$draft"' EXIT; trap exit HUP INT PIPE TERM
     echo opmeter-send
-    head -c {size} >"$draft" && is_whole "$draft" && chmod 700 "$draft" &&
-      mv -f "$draft" "$agent" || exit
+    exec 3<&0; head -c {size} <&3 >"$draft" & reader=$!; exec 3<&-
+    (idle=0; had=
+     while [ $idle -lt {patience} ] && sleep 1 && has=$(wc -c <"$draft"); do
+       if [ "$has" = "$had" ]; then idle=$((idle + 1)); else idle=0; had=$has; fi
+     done
+     [ $idle -lt {patience} ] || kill $reader) >/dev/null 2>&1 &
+    wait $reader && is_whole "$draft" && chmod 700 "$draft" && mv -f "$draft" "$agent" || exit
   fi
   umask "$mask"; exec "$agent"
 }}
-)";
+)sh";
+
+// What POSIX's `cksum` prints: a CRC of the bytes, followed by their number with its low byte
+// first.
+std::uint32_t Checksum(std::string_view bytes) {
+  boost::crc_optimal<32, 0x04C11DB7, 0, 0xFFFFFFFF, false, false> crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  for (std::size_t size = bytes.size(); size > 0; size >>= 8) crc.process_byte(size & 0xFF);
+  return crc.checksum();
+}
 
 class Handshake {
  public:
-  Handshake(agent::Channel& channel, Place::Kind kind, const ProgressReport& progress)
-      : channel_(channel), kind_(kind), progress_(progress) {}
+  Handshake(Connection& connection, Place::Kind kind, Nanos patience,
+            const ProgressReport& progress)
+      : connection_(connection),
+        channel_(connection.channel()),
+        kind_(kind),
+        patience_(patience),
+        progress_(progress) {}
 
   Status Run() {
     constexpr int kMostLines = 1000;
-    // An agent's greeting may be waiting even if it can no longer be written to.
-    const bool was_probed = channel_.Write(kProbe);
+    // sshd gives a user this long to type a password.
+    constexpr Nanos kTimeToLogIn = std::chrono::minutes(2);
+    channel_.SetPatience(kind_ == Place::kCommand ? patience_ : kTimeToLogIn);
+    // A command that has ended already may have said why.
+    channel_.Write(kProbe);
     for (int lines = 0; lines < kMostLines; ++lines) {
       const std::optional<std::string> line = channel_.ReadLine();
       if (!line) break;
       if (line->starts_with(agent::kAgentGreeting)) return Greet(*line);
-      if (line->starts_with(kShellAnswer) && was_probed && !agent_) {
+      if (line->starts_with(kShellAnswer) && !agent_) {
         OPMETER_TRY(StartAgent(boost::to_lower_copy(line->substr(kShellAnswer.size()))));
       } else if (line == kSendAnswer && agent_) {
         SendAgent(agent_->bytes());
@@ -84,6 +108,7 @@ class Handshake {
 
   Status StartAgent(const std::string& system) {
     OPMETER_TRY(RefuseTerminal(system));
+    channel_.SetPatience(patience_);
     const auto agents = AgentsToSend();
     if (!agents.contains(system)) {
       return Unsupported(fmt::format(
@@ -94,8 +119,10 @@ class Handshake {
     }
     OPMETER_ASSIGN(MappedFile file, MappedFile::Open(agents.at(system)).WithContext(system));
     const std::string_view bytes = agent_.emplace(std::move(file)).bytes();
-    channel_.Write(
-        fmt::format(kStartAgent, fmt::arg("hash", Hash(bytes)), fmt::arg("size", bytes.size())));
+    channel_.Write(fmt::format(
+        kStartAgent, fmt::arg("hash", Hash(bytes)), fmt::arg("size", bytes.size()),
+        fmt::arg("checksum", Checksum(bytes)),
+        fmt::arg("patience", std::chrono::ceil<std::chrono::seconds>(patience_).count())));
     return {};
   }
 
@@ -108,9 +135,16 @@ class Handshake {
   }
 
   std::string WhyNoAgent() const {
+    if (channel_.state() == agent::Channel::State::kSilent && agent_)
+      return "the link was lost: it went silent while the agent was sent or started";
     if (channel_.state() == agent::Channel::State::kSilent)
       return kind_ == Place::kSsh ? "nothing answered"
                                   : "nothing answered; the command must not ask for a password";
+    // This is ssh's status for a failure of its own.
+    constexpr int kSshFailed = 255;
+    if (kind_ == Place::kSsh && connection_.End() == kSshFailed)
+      return agent_ ? "the link was lost while the agent was sent"
+                    : "ssh could not connect or log in";
     if (agent_) {
       return "its agent could not be sent or started. The agent needs a working link, 64-bit "
              "glibc, "
@@ -125,8 +159,10 @@ class Handshake {
                : "it ended before an agent answered";
   }
 
+  Connection& connection_;
   agent::Channel& channel_;
   Place::Kind kind_;
+  Nanos patience_;
   const ProgressReport& progress_;
   std::optional<MappedFile> agent_;  // Once a shell has answered.
   std::string stray_line_;
@@ -134,8 +170,9 @@ class Handshake {
 
 }  // namespace
 
-Status ShakeHands(agent::Channel& channel, Place::Kind kind, const ProgressReport& progress) {
-  return Handshake(channel, kind, progress).Run();
+Status ShakeHands(Connection& connection, Place::Kind kind, Nanos patience,
+                  const ProgressReport& progress) {
+  return Handshake(connection, kind, patience, progress).Run();
 }
 
 }  // namespace opmeter

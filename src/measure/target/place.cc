@@ -1,7 +1,5 @@
 #include "measure/target/place.h"
 
-#include <fmt/format.h>
-
 #include <regex>
 
 #include "base/privacy.h"
@@ -35,6 +33,30 @@ Result<Place> ParseSsh(const std::string& text) {
   return place;
 }
 
+// A word with a secret setting, and a word after a flag that names a secret, become kMasked.
+std::string WithoutSecrets(const std::string& command) {
+  static const std::regex kWord(R"((?:[^\s'"]+|'[^']*'?|"[^"]*"?)+)");
+  // These are ssh's answers to options such as StrictHostKeyChecking.
+  static const std::regex kHarmless(R"(\S+=(yes|no|accept-new))");
+  std::string masked;
+  std::string last;
+  for (std::sregex_iterator match(command.begin(), command.end(), kWord), end; match != end;
+       ++match) {
+    const std::string word = match->str();
+    const bool is_password = masked.ends_with("sshpass -p") ||
+                             (last.ends_with("sshpass") && word.starts_with("-p") && word != "-p");
+    const bool follows_flag =
+        last.starts_with('-') && last.find('=') == last.npos && IsSecret(last, "text");
+    const bool has_secret = word.find("sshpass ") != word.npos ||
+                            (word.find(' ') != word.npos && IsSecret(word, word)) ||
+                            (IsSecret("", word) && !std::regex_match(word, kHarmless));
+    masked += match->prefix().str() +
+              (is_password || follows_flag || has_secret ? std::string(kMasked) : word);
+    last = word;
+  }
+  return masked;
+}
+
 }  // namespace
 
 Result<Place> Place::Parse(std::string_view text) {
@@ -43,10 +65,12 @@ Result<Place> Place::Parse(std::string_view text) {
   if (!text.starts_with(kExecStart))
     return BadInput("give ssh://HOST, or exec: and a command that starts opmeter-agent or a shell");
   const std::string command(text.substr(kExecStart.size()));
-  const bool is_secret = IsSecret(command, command) || command.find("sshpass") != command.npos;
-  return Place{kCommand,
-               fmt::format("{}{}", kExecStart, is_secret ? kMasked : command),
-               {"/bin/sh", "-c", command}};
+  // Matching takes stack in proportion to a word's length.
+  constexpr std::size_t kLongest = 4096;
+  if (command.size() > kLongest)
+    return TooLarge("the command is over 4096 bytes; put it in a script");
+  return Place{
+      kCommand, std::string(kExecStart) + WithoutSecrets(command), {"/bin/sh", "-c", command}};
 }
 
 }  // namespace opmeter

@@ -16,7 +16,7 @@ struct Place {
   static Result<Place> Parse(std::string_view text);
 
   Kind kind = kLocal;
-  std::string name;  // For reports and messages: the text, less a command that may hold a secret.
+  std::string name;  // For reports and messages: the text, with any secret in it masked.
   // Its standard streams lead to an agent, or to a shell on the machine.
   std::vector<std::string> command;
 };

@@ -89,7 +89,8 @@ struct Values {
   }
   bool operator()(const agent::Outputs& outputs) const { return ArePossible(outputs.tensors); }
   bool operator()(const agent::MachineFacts& machine) const {
-    return machine.cores > 0 && IsCount(machine.cores) && IsValid(machine.processor);
+    return machine.cores > 0 && IsCount(machine.cores) && machine.cpu_time_step >= Nanos(0) &&
+           machine.cpu_time_step < std::chrono::seconds(1) && IsValid(machine.processor);
   }
   bool operator()(const agent::Counters& counters) const {
     return IsValid(counters.conditions) && counters.peak_memory_bytes <= kMostBytes &&

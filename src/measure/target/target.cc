@@ -23,14 +23,12 @@ std::uint64_t BytesOfInputs(const std::vector<Tensor>& tensors) {
 }  // namespace
 
 Result<std::shared_ptr<Target>> Target::Connect(const Place& place, TargetOptions options) {
-  // sshd gives a user this long to type a password.
-  constexpr Nanos kTimeToLogIn = std::chrono::minutes(2);
   const std::string context = place.name.empty() ? "opmeter's agent" : place.name;
   OPMETER_ASSIGN(std::unique_ptr<Connection> link,
                  Connection::Open(place, options.on_complaint).WithContext(context));
   agent::Channel& channel = link->channel();
-  channel.SetPatience(place.kind == Place::kCommand ? options.patience : kTimeToLogIn);
-  if (Status refused = ShakeHands(channel, place.kind, options.progress); !refused.ok()) {
+  if (Status refused = ShakeHands(*link, place.kind, options.patience, options.progress);
+      !refused.ok()) {
     link->GiveUp();
     AwaitAnySignal();
     return std::move(refused).WithContext(context);

@@ -127,7 +127,7 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
 std::string RenderText(const Optimisation& result, const Style& style) {
   constexpr std::size_t kNameWidth = 30;
   const Source& source = result.start.source;
-  std::string text = Title(FileTitle(source), source, style) +
+  std::string text = Title(FileTitle(source), source, style) + MachineRow(source, style) +
                      (result.start.phases.empty() ? InputRows(source, style) : "");
   const std::vector<StepRow> rows = StepRows(result);
   if (!rows.empty())

@@ -23,6 +23,10 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   if (!IsLaterPhase(source)) {
     text += "A  " + Title(files[0], source, narrower) + "B  " +
             Title(files[1], comparison.sides[1].source, narrower);
+    const Source& other = comparison.sides[1].source;
+    text += source.target == other.target
+                ? MachineRow(source, style)
+                : MachineRow(source, style, "A on") + MachineRow(other, style, "B on");
   }
   text += source.step ? (IsLaterPhase(source) ? "" : "\n") +
                             style.Bold(Row("phase", {source.step->Label()}, style))

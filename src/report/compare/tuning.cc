@@ -80,6 +80,7 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
 
 std::string RenderText(const Tuning& tuning, const Style& style) {
   std::string text = Title(FileTitle(tuning.source), tuning.source, style) +
+                     MachineRow(tuning.source, style) +
                      (tuning.phases.empty() ? InputRows(tuning.source, style) : "");
   text += Row("aim",
               {tuning.metric == Metric::kMean ? "throughput"
