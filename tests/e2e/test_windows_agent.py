@@ -81,7 +81,17 @@ def test_against_an_old_runtime_on_linux(windows):
     """The Windows side is paused several times in a row, and its runs are shorter than a tick."""
     sides = "--a-runtime-lib", OLDEST_RUNTIME, "--b-on", windows[1], "--b-runtime-lib", windows[3]
     result = report(
-        "compare", real("silero"), *sides, "--threads", 1, "--seconds", 1, "--timeout", 30
+        "compare",
+        real("silero"),
+        "--shape",
+        "input=1x512",
+        *sides,
+        "--threads",
+        1,
+        "--seconds",
+        1,
+        "--timeout",
+        30,
     )
     assert result["b"]["cpu_ns"] > 0
 
