@@ -12,7 +12,7 @@ namespace opmeter::onnxruntime::abi {
 
 inline constexpr std::uint32_t kOldestVersion = 16;  // The "16" of 1.16.
 inline constexpr std::uint32_t kPluginVersion = 22;
-inline constexpr std::uint32_t kInputPlacesVersion = 23;
+inline constexpr std::uint32_t kPlacesVersion = 23;
 inline constexpr std::uint32_t kRunProfilingVersion = 25;
 
 struct Allocator;
@@ -26,6 +26,7 @@ struct Pairs;
 struct ProviderOptions;
 struct RunOptions;
 struct Session;
+struct Stream;
 struct TensorInfo;
 struct TypeInfo;
 struct Value;
@@ -94,6 +95,7 @@ inline constexpr Slot<Error*(char** names, int count)> kReleaseAvailableProvider
 inline constexpr Slot<Error*(Options*, Text key, Text value)> kAddSessionConfigEntry{130};
 inline constexpr Slot<Error*(const Session*, const MemoryInfo*, Allocator**)> kCreateAllocator{131};
 inline constexpr Slot<void(Allocator*)> kReleaseAllocator{132};
+inline constexpr Slot<Error*(RunOptions*, Text key, Text value)> kAddRunConfigEntry{165};
 inline constexpr Slot<Error*(Options*, Text name, Texts keys, Texts values, Size)>
     kAppendExecutionProvider{216};
 inline constexpr Slot<void(const MemoryInfo*, int* type)> kMemoryInfoGetDeviceType{225};
@@ -124,9 +126,13 @@ inline constexpr Slot<const Hardware*(const Device*)> kEpDeviceHardware{316};
 inline constexpr Slot<Text(const Pairs*, Text key)> kGetKeyValue{297};
 inline constexpr Slot<int(const Hardware*)> kHardwareDeviceType{307};
 
-// From kInputPlacesVersion.
+// From kPlacesVersion.
 inline constexpr Slot<Error*(const Session*, const MemoryInfo**, Size)>
     kSessionGetMemoryInfoForInputs{380};
+inline constexpr Slot<Error*(const Session*, const MemoryInfo**, Size)>
+    kSessionGetMemoryInfoForOutputs{381};
+inline constexpr Slot<Error*(const Env*, const Value* const* from, Value* const* to, Stream*, Size)>
+    kCopyTensors{386};
 
 // From kRunProfilingVersion.
 inline constexpr Slot<Error*(RunOptions*, Path prefix)> kRunOptionsEnableProfiling{415};

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <span>
 
+#include "runtimes/onnxruntime/agent/cuda_driver.h"
 #include "runtimes/onnxruntime/info.h"
 
 namespace opmeter::onnxruntime {
@@ -95,8 +97,12 @@ Status AppendBySlots(const Library& library, const abi::ProviderSlots& slots,
                      const KeyValues& settings, abi::Options* options) {
   const OptionArrays arrays(settings);
   OPMETER_ASSIGN(const auto own, library.Create(slots.release, slots.create));
-  OPMETER_TRY(library.Call(slots.update, own.get(), arrays.keys.data(), arrays.values.data(),
-                           arrays.keys.size()));
+  const auto update = [&](std::size_t count) {
+    return library.Call(slots.update, own.get(), arrays.keys.data(), arrays.values.data(), count);
+  };
+  // This call also loads the provider's library. Once that has worked, a failure is an option's.
+  OPMETER_TRY(update(0));
+  OPMETER_TRY(AsBadFlag(update(arrays.keys.size()), "--backend-option"));
   return library.Call(slots.append, options, own.get());
 }
 
@@ -181,6 +187,19 @@ Result<BackendFacts> AppendBackend(const Library& library, const Options& given,
   return (choice.library.empty() ? AppendBuiltIn(library, choice, options)
                                  : AppendPlugin(library, choice, options))
       .WithContext("--backend " + choice.backend);
+}
+
+std::string NvidiaDeviceOf(const Options& given) {
+  const std::string backend = given.Text(kBackendName);
+  // A plugin is given its device, and takes no device_id.
+  if ((backend != "cuda" && backend != "tensorrt") || given.Has(kBackendLib)) return "";
+  const std::string id = OptionOf(given.Pairs(kBackendOption), "device_id");
+  int device = 0;
+  std::from_chars(id.data(), id.data() + id.size(), device);
+  const Result<CudaDriver> driver = CudaDriver::Open();
+  if (!driver.ok()) return "";
+  Result<std::string> name = driver->NameOf(device);
+  return name.ok() ? *std::move(name) : "";
 }
 
 }  // namespace opmeter::onnxruntime

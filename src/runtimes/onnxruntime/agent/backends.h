@@ -15,4 +15,8 @@ Result<std::vector<std::string>> BuiltInBackends(const Library& library);
 Result<BackendFacts> AppendBackend(const Library& library, const Options& given, const Site& site,
                                    abi::Options* options);
 
+// The name of the GPU that the configured backend uses, if that is one of NVIDIA's. Otherwise
+// empty.
+std::string NvidiaDeviceOf(const Options& given);
+
 }  // namespace opmeter::onnxruntime

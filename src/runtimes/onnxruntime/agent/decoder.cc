@@ -122,19 +122,11 @@ class DecoderSession final : public OrtSession {
 
   // An app keeps the cache in the memory of the device that uses it.
   Status FindDevice() {
-    if (device_ != nullptr || !library().IsAtLeast(abi::kInputPlacesVersion)) return {};
+    if (device_ != nullptr || !library().IsAtLeast(abi::kPlacesVersion)) return {};
     const auto cache = std::ranges::find(decoder_.inputs, Role::kCache, &DecoderInput::role);
     if (cache == decoder_.inputs.end()) return {};
-    const std::vector<TensorSpec>& specs = OrtSession::inputs();
-    std::vector<const abi::MemoryInfo*> places(specs.size());
-    OPMETER_TRY(library().Call(abi::kSessionGetMemoryInfoForInputs, handle(), places.data(),
-                               places.size()));
-    const abi::MemoryInfo* const place =
-        places.at(std::ranges::find(specs, cache->name, &TensorSpec::name) - specs.begin());
-    constexpr int kHost = 0;
-    int type = kHost;
-    if (place != nullptr) library()[abi::kMemoryInfoGetDeviceType](place, &type);
-    if (type == kHost) return {};
+    OPMETER_ASSIGN(const abi::MemoryInfo* const place, DeviceOfInput(cache->name));
+    if (place == nullptr) return {};
     OPMETER_ASSIGN(
         device_, library().Create(abi::kReleaseAllocator, abi::kCreateAllocator, handle(), place));
     return {};

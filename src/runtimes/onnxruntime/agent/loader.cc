@@ -4,8 +4,10 @@
 #include <array>
 
 #include "runtimes/onnxruntime/agent/backends.h"
+#include "runtimes/onnxruntime/agent/captured.h"
 #include "runtimes/onnxruntime/agent/decoder.h"
 #include "runtimes/onnxruntime/agent/wheels.h"
+#include "runtimes/onnxruntime/capture.h"
 #include "runtimes/onnxruntime/info.h"
 
 namespace opmeter::onnxruntime {
@@ -53,6 +55,13 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
   return AppendBackend(library, given, site, options);
 }
 
+Result<std::unique_ptr<OrtSession>> MakeSession(LoadedModel model, const SessionConfig& config) {
+  if (config.decoder) return MakeDecoderSession(std::move(model), *config.decoder);
+  if (AsksForCapture(config.options))
+    return MakeCapturedSession(std::move(model), config.options.Text(kBackendName));
+  return std::make_unique<OrtSession>(std::move(model));
+}
+
 Result<std::unique_ptr<Session>> OpenSession(const Library& library, const SessionConfig& config,
                                              const Site& site) {
   const Options& given = config.options;
@@ -68,11 +77,10 @@ Result<std::unique_ptr<Session>> OpenSession(const Library& library, const Sessi
                                   .Create(abi::kReleaseSession, abi::kCreateSession, library.env(),
                                           os::NativePath(site.model.c_str()).c_str(), options.get())
                                   .WithContext("ONNX Runtime cannot load it"));
+  if (backend.device.empty()) backend.device = NvidiaDeviceOf(given);
   LoadedModel model{library, std::move(handle), site.profile_folder, std::move(backend),
                     ThreadsToAsk(given, site)};
-  std::unique_ptr<OrtSession> session = config.decoder
-                                            ? MakeDecoderSession(std::move(model), *config.decoder)
-                                            : std::make_unique<OrtSession>(std::move(model));
+  OPMETER_ASSIGN(std::unique_ptr<OrtSession> session, MakeSession(std::move(model), config));
   OPMETER_TRY(session->ReadSignature(given.Texts(kOutputName)));
   return session;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtimes/onnxruntime/agent/values.h"
 #include "runtimes/output_names.h"
 
@@ -39,11 +41,35 @@ Status OrtSession::ReadSignature(const std::vector<std::string>& wanted) {
     OPMETER_ASSIGN(specs_.emplace_back(), ReadSpec(i));
     specs_.back().name = names[i];
   }
-  OPMETER_ASSIGN(output_names_, Names(abi::kSessionGetOutputCount, abi::kSessionGetOutputName));
-  OPMETER_TRY(CheckOutputNames(wanted, output_names_));
-  if (!wanted.empty()) output_names_ = wanted;
+  OPMETER_ASSIGN(all_outputs_, Names(abi::kSessionGetOutputCount, abi::kSessionGetOutputName));
+  OPMETER_TRY(CheckOutputNames(wanted, all_outputs_));
+  output_names_ = wanted.empty() ? all_outputs_ : wanted;
   output_name_pointers_ = Pointers(output_names_);
   return {};
+}
+
+Result<const abi::MemoryInfo*> OrtSession::DeviceOf(auto slot, std::size_t index,
+                                                    std::size_t count) const {
+  std::vector<const abi::MemoryInfo*> places(count);
+  OPMETER_TRY(library().Call(slot, handle(), places.data(), count));
+  OPMETER_CHECK(index < count);
+  const abi::MemoryInfo* const place = places[index];
+  constexpr int kHost = 0;
+  int type = kHost;
+  if (place != nullptr) library()[abi::kMemoryInfoGetDeviceType](place, &type);
+  return type == kHost ? nullptr : place;
+}
+
+Result<const abi::MemoryInfo*> OrtSession::DeviceOfInput(const std::string& name) const {
+  return DeviceOf(abi::kSessionGetMemoryInfoForInputs,
+                  std::ranges::find(specs_, name, &TensorSpec::name) - specs_.begin(),
+                  specs_.size());
+}
+
+Result<const abi::MemoryInfo*> OrtSession::DeviceOfOutput(const std::string& name) const {
+  return DeviceOf(abi::kSessionGetMemoryInfoForOutputs,
+                  std::ranges::find(all_outputs_, name) - all_outputs_.begin(),
+                  all_outputs_.size());
 }
 
 // The pool is the threads that the runtime started and the caller's. A backend other than the CPU

@@ -45,6 +45,12 @@ class OrtSession : public Session {
     return library().Call(abi::kRun, handle(), options, names.data(), values.data(), values.size(),
                           output_name_pointers_.data(), outputs.size(), outputs.data());
   }
+  Status CopyOutputs(const std::vector<abi::Value*>& outputs, std::vector<Tensor>& tensors) const;
+
+  // The memory in which the model reads that input, or writes that output. Null for the host's.
+  // They need abi::kPlacesVersion.
+  Result<const abi::MemoryInfo*> DeviceOfInput(const std::string& name) const;
+  Result<const abi::MemoryInfo*> DeviceOfOutput(const std::string& name) const;
 
  private:
   // Either argument may be null.
@@ -54,11 +60,12 @@ class OrtSession : public Session {
   Result<std::string> TakeText(auto slot, auto... arguments) const;
   Result<std::vector<std::string>> Names(auto count_slot, auto name_slot) const;
   Result<TensorSpec> ReadSpec(std::size_t index) const;
-  Status CopyOutputs(const std::vector<abi::Value*>& outputs, std::vector<Tensor>& tensors) const;
+  Result<const abi::MemoryInfo*> DeviceOf(auto slot, std::size_t index, std::size_t count) const;
 
   LoadedModel model_;
   std::size_t profiled_runs_ = 0;
   std::vector<TensorSpec> specs_;
+  std::vector<std::string> all_outputs_;  // Wanted or not.
 
   // Laid out once, as the run takes them, so that timing a run times nothing else.
   std::vector<std::string> input_names_;

@@ -7,6 +7,7 @@
 
 #include "core/profile/words.h"
 #include "report/python.h"
+#include "runtimes/onnxruntime/capture.h"
 #include "runtimes/onnxruntime/desk/decoder.h"
 #include "runtimes/onnxruntime/desk/export_folder.h"
 #include "runtimes/onnxruntime/desk/idle_model.h"
@@ -26,27 +27,29 @@ Result<Model> ReadEitherFormat(std::string_view bytes) {
   return ort::Recognises(bytes) ? ort::Read(bytes) : onnx::Read(bytes);
 }
 
-// A captured graph is replayed as a whole, and no operator of it is called.
-bool CapturesGraph(const KeyValues::value_type& option) {
-  const std::string_view key = std::string_view(option.first).substr(option.first.rfind('.') + 1);
-  return IsIn(" enable_cuda_graph trt_cuda_graph_enable enable_hip_graph enableGraphCapture ",
-              key) &&
-         !IsIn(" 0 false False ", option.second);
-}
-
-// True if any option asked for graph capture.
-bool DropGraphCapture(Options& options) {
-  std::size_t dropped = 0;
-  for (const Option* option : {&kBackendOption, &kSessionConfig}) {
-    KeyValues pairs = options.Pairs(*option);
-    dropped += std::erase_if(pairs, CapturesGraph);
-    options.Set(*option, pairs);
+// A replay ignores the inputs that it is given, so only a session that keeps fixed buffers on the
+// device can be timed. The agent can do that for these backends.
+Status CheckCapture(const SessionConfig& config) {
+  constexpr std::string_view kRemedy = "leave out the option for graph capture";
+  const std::string backend = config.options.Text(kBackendName);
+  if (!IsIn(" cuda webgpu ", backend)) {
+    return BadInput(fmt::format(
+        "a captured graph can be measured on cuda and webgpu, not on {}; {}", backend, kRemedy));
   }
-  return dropped > 0;
+  if (!config.decoder) return {};
+  return BadInput(
+      fmt::format("a decoder's shapes change at each step, and a captured graph's cannot; "
+                  "{}, or measure one step by giving its sizes with --dim",
+                  kRemedy));
 }
 
 bool PrepareProfiling(Options& options) {
-  DropGraphCapture(options);
+  // A replay calls no operator.
+  for (const Option* option : kMayAskForCapture) {
+    KeyValues pairs = options.Pairs(*option);
+    std::erase_if(pairs, CapturesGraph);
+    options.Set(*option, pairs);
+  }
   // These backends compile nodes, which can take minutes, and only then refuse to save the graph.
   return !options.Has(kModelFormat) &&
          !IsIn(" tensorrt nvtensorrtrtx migraphx openvino qnn coreml nnapi vitisai ",
@@ -57,10 +60,11 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
                std::vector<Warning>& warnings) {
   Options& options = config.options;
   if (model.format == ort::kOrtFormat) options.Set(kModelFormat, std::string(ort::kOrtFormat));
-  if (Options copy = options; DropGraphCapture(copy)) {
+  if (AsksForCapture(options)) {
+    OPMETER_TRY(CheckCapture(config));
     warnings.push_back({"graph_capture",
-                        "a captured graph hides its operators, so they were profiled without graph "
-                        "capture; the latency is with it"});
+                        "a captured graph is replayed as a whole, and calls no operator, so no "
+                        "operator has a share of its latency"});
   }
   if (const auto plugin = location.plugins.find(options.Text(kBackendName));
       !options.Has(kBackendLib) && plugin != location.plugins.end())
