@@ -80,6 +80,9 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
   if (typical <= MeanNanos(0)) return std::nullopt;
   Correction all{.operators = Table<OpId, OperatorTime>(profile.operators.size()),
                  .concurrency = 0};
+  // The profiled session captured no graph, so its runs are not the timed ones at another speed.
+  if (std::ranges::count(profile.warnings, "graph_capture", &Warning::code) > 0)
+    all.other_run.emplace();
   for (const ProfiledCase& one : CasesOf(measurement)) {
     std::vector<RunId> own;
     std::ranges::copy_if(runs, std::back_inserter(own), [&](RunId run) { return one.Has(run); });
@@ -89,12 +92,17 @@ std::optional<Correction> CorrectForProfiler(const Profile& profile, const Measu
         reference > MeanNanos(0) ? CorrectOneCase(profile, measurement.calibration, own, reference)
                                  : std::nullopt;
     if (!part) return std::nullopt;
+    const double weight = all.other_run ? one.run_share : one.time_share * mean / reference;
     for (const OpId id : all.operators.ids())
-      all.operators[id].self += part->operators[id].self * (one.time_share * mean / reference);
+      all.operators[id].self += part->operators[id].self * weight;
     all.removed_per_call += one.time_share * part->removed_per_call;
     all.overhead += one.time_share * part->overhead;
     all.concurrency += one.time_share * part->concurrency;
-    if (!measurement.is_mix()) all.drift = reference / typical;
+    if (all.other_run) {
+      *all.other_run += weight * reference;
+    } else if (!measurement.is_mix()) {
+      all.drift = reference / typical;
+    }
   }
   // The shares add up to 1 only to within rounding.
   if (all.concurrency < 1 + 1e-6) all.concurrency = 1;

@@ -219,12 +219,17 @@ std::optional<Nanos> UsualRun(const LatencyFigures& latency) {
   return latency.mean ? latency.mean : latency.median;
 }
 
-void AddShares(Nanos operator_time, Nanos busy, Summary& summary) {
+// The length of the runs that the operators' times are of.
+std::optional<Nanos> RunOfOperators(const Summary& summary,
+                                    const std::optional<Correction>& correction) {
+  if (correction && correction->other_run) return round<Nanos>(*correction->other_run);
   // Uncorrected, a recording's operators are of other runs than its latency is.
-  if (const std::optional<Nanos> run = summary.is_recording() && !summary.profiler
-                                           ? summary.recorded->operator_run
-                                           : UsualRun(summary.latency))
-    summary.unattributed = std::max(*run - busy, Nanos(0));
+  return summary.is_recording() && !summary.profiler ? summary.recorded->operator_run
+                                                     : UsualRun(summary.latency);
+}
+
+void AddShares(Nanos operator_time, Nanos busy, std::optional<Nanos> run, Summary& summary) {
+  if (run) summary.unattributed = std::max(*run - busy, Nanos(0));
   summary.whole = operator_time + summary.unattributed.value_or(Nanos(0));
   summary.unattributed_share = Share(summary.unattributed.value_or(Nanos(0)), summary.whole);
   if (summary.device > Nanos(0) && summary.device >= std::min(summary.whole / 2, operator_time))
@@ -328,7 +333,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   if (device) summary.device = round<Nanos>(*device);
   const Nanos operator_time = round<Nanos>(sum);
   const double concurrency = correction ? correction->concurrency : Concurrency(raw);
-  AddShares(operator_time, round<Nanos>(sum / concurrency), summary);
+  AddShares(operator_time, round<Nanos>(sum / concurrency), RunOfOperators(summary, correction),
+            summary);
   if (concurrency > 1) {
     summary.warnings.push_back(
         {"operators_overlap",

@@ -80,6 +80,14 @@ std::string RunsRow(const Summary& summary, const Style& style) {
   return items.empty() ? "" : Row("runs", items, style, 2);
 }
 
+bool RunsOnDevice(const Summary& summary) {
+  const auto is_device = [](const Setting& one) {
+    return one.name == "device" && one.value != "CPU";
+  };
+  return summary.device || std::ranges::any_of(summary.operators, &OperatorSummary::queues_only) ||
+         std::ranges::any_of(summary.source.settings, is_device);
+}
+
 }  // namespace
 
 std::string RuntimeTitle(const Source& source) {
@@ -202,6 +210,8 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
                            ? "shares are of the device's time"
                            : "shares are of the host's time, as the device is mostly idle");
   }
+  if (summary.resources && summary.Warns("graph_capture"))
+    notes.push_back("operators are of runs of " + FormatTime(summary.whole) + ", without capture");
   if (summary.profiler && summary.recorded) {
     notes.push_back(fmt::format("operators rest on {}, less the profiler's overhead of {:.2f}x",
                                 FormatCount(summary.profiler->runs, "sample"),
@@ -219,7 +229,8 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
   } else if (summary.source.traits->links_by_names) {
     notes.emplace_back("--model adds your model's names");
   }
-  return style.Dim(Row("note", notes, style, 2));
+  if (summary.resources && RunsOnDevice(summary)) notes.emplace_back(kLatencyHasCopies);
+  return style.Dim(Row("note", notes, style, 4));
 }
 
 }  // namespace opmeter

@@ -10,6 +10,10 @@
 
 namespace opmeter {
 
+// A note for measurements on a device.
+inline constexpr std::string_view kLatencyHasCopies =
+    "latency includes the copies to and from the host";
+
 inline constexpr std::string_view kDot = " · ";
 
 // A label, and as many of the items as fit beside it.

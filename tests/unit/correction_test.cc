@@ -55,6 +55,16 @@ TEST(Correction, TheFirstOperatorIsNotChargedForAColdProfiler) {
   EXPECT_THAT(Codes(Summarise(profile, {})->warnings), testing::ElementsAre("short_operators"));
 }
 
+TEST(Correction, DoesNotFollowAReplay) {
+  Profile profile = Profiled({506, 106}, 305, 610);
+  profile.warnings.push_back({"graph_capture", ""});
+  EXPECT_THAT(SelfTimesOf(profile), testing::ElementsAre(500, 100));
+  const Summary summary = *Summarise(profile, {});
+  EXPECT_EQ(summary.whole, microseconds(610));
+  EXPECT_EQ(summary.latency.mean, microseconds(305));
+  EXPECT_THAT(Codes(summary.warnings), testing::ElementsAre("graph_capture"));
+}
+
 TEST(Correction, FollowsTheTimedProcess) {
   EXPECT_THAT(SelfTimesOf(Profiled({506, 106}, 1220, 610)), testing::ElementsAre(1000, 200));
 }
