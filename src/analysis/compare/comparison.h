@@ -51,7 +51,9 @@ struct OperatorGroup {
   Both<std::vector<std::string>> shapes;  // Of the inputs of `names`. Empty where unknown.
   Both<std::vector<Nanos>> by_process;    // Its time in each, which `times` is made from.
   std::size_t blocks = 1;                 // More for a layer that is folded over repeated blocks.
+  Both<bool> queues_only{};               // That side's time is the time to queue the work.
 
+  bool has_queueing() const { return queues_only[0] || queues_only[1]; }
   Nanos delta() const { return times[1] - times[0]; }
 };
 
