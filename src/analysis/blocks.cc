@@ -66,6 +66,8 @@ std::optional<OddBlock> FindOddBlock(const Summary& summary, const std::vector<s
       summary.profiler ? summary.profiler->runs : summary.runs.used.value_or(0);
   if (rows.size() < kFewest || runs < kFewest || summary.Warns("disturbed_profile"))
     return std::nullopt;
+  // The time to queue a block's work says nothing of that work.
+  if (summary.clock == Clock::kHost && summary.operators[rows[0]].queues_only) return std::nullopt;
   const auto time_of = [&](std::size_t row) {
     return summary.operators[row].TimeOn(summary.clock);
   };

@@ -72,9 +72,11 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
   const Both<std::size_t> counts = {processes[0].size(), processes[1].size()};
   for (std::size_t turn = 0; turn < std::ranges::max(counts); ++turn) {
     Both<std::vector<Layer>> layers;
+    Both<bool> replays{};
     for (const std::size_t side : {0, 1}) {
       const Observed& process = processes[side][turn % counts[side]];
       layers[side] = LayersOf(process.profile, process.summary);
+      replays[side] = process.summary.Warns("graph_capture");
     }
     std::map<std::string, int> repeats;
     for (const Match& match : MatchLayers(layers[0], layers[1])) {
@@ -86,17 +88,20 @@ std::vector<Series> Gather(const Both<std::vector<Observed>>& processes, bool on
                        {std::vector<double>(counts[0]), std::vector<double>(counts[1])}});
       }
       for (const std::size_t side : {0, 1}) {
-        if (turn >= counts[side]) continue;
+        // The host calls no operator of a captured graph, so all of its time is unattributed.
+        if (turn >= counts[side] || (replays[side] && !on_device)) continue;
         double calls = 0;
         for (const std::size_t i : match.layers[side]) {
           const OperatorSummary& op = *layers[side][i].op;
           all[place->second].calls = std::max(all[place->second].calls, calls += op.calls);
           all[place->second].times[side][turn] +=
               Count(on_device ? op.device.value_or(Nanos(0)) : op.self);
+          all[place->second].group.queues_only[side] |= op.queues_only && !on_device;
         }
       }
     }
   }
+  std::erase_if(all, [](const Series& series) { return series.calls == 0; });
   return all;
 }
 
@@ -174,7 +179,8 @@ void AddBlock(const Series& block, Series& layer) {
   }
 }
 
-// A block whose change is unlike its siblings' keeps a row of its own.
+// A block whose change is unlike its siblings' keeps a row of its own. A time to queue work
+// says nothing of the block.
 std::vector<Series> Folded(const std::vector<Series>& all, Nanos whole) {
   constexpr double kOfALayer = 0.25;
   constexpr double kOfTheWhole = 0.003;
@@ -199,7 +205,8 @@ std::vector<Series> Folded(const std::vector<Series>& all, Nanos whole) {
     std::optional<Series> layer;
     for (const std::size_t row : fold.members) {
       const Series& block = all[row];
-      if (block.group.looks_real && abs(block.group.delta() - usual) > far) {
+      if (block.group.looks_real && !block.group.has_queueing() &&
+          abs(block.group.delta() - usual) > far) {
         layers.push_back(block);
       } else if (layer) {
         AddBlock(block, *layer);

@@ -53,6 +53,13 @@ void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comp
     return !group.nodes[0].empty() && !group.nodes[1].empty();
   };
   if (counts[0] == counts[1] || std::ranges::none_of(comparison.groups, is_linked)) return;
+  // Neither a time to queue work nor a captured graph, whose operators have none, shows which
+  // layers are slower.
+  if (std::ranges::any_of(comparison.groups, &OperatorGroup::has_queueing)) return;
+  for (const std::size_t side : {0, 1}) {
+    const auto has_time = [&](const OperatorGroup& group) { return group.times[side] > Nanos(0); };
+    if (std::ranges::none_of(comparison.groups, has_time)) return;
+  }
   QuantisationAdvice& advice =
       comparison.advice.emplace(QuantisationAdvice{counts[1] > counts[0] ? 1U : 0U});
   bool may_lack_names = false;

@@ -53,6 +53,8 @@ Json ToJson(const OperatorGroup& group) {
       {"b_types", group.types[1]},
       {"a_nodes", names(group.nodes[0])},
       {"b_nodes", names(group.nodes[1])},
+      {"a_queues_only", group.queues_only[0]},
+      {"b_queues_only", group.queues_only[1]},
       {"matched_by",
        group.by == MatchedBy::kNothing ? Json() : Json(kWays[static_cast<std::size_t>(group.by)])}};
   json.update(ChangeOf(group));

@@ -129,7 +129,11 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
                                 any ? "* significant" : "no change is significant",
                                 FormatCount(rows.size(), "group")));
   }
-  return notes.empty() ? text : text + style.Dim(Row("note", notes, style, 2));
+  // Only a side that opmeter measured has a CPU time.
+  if (comparison.sides[0].cpu_per_run &&
+      std::ranges::any_of(comparison.groups, &OperatorGroup::has_queueing))
+    notes.emplace_back(kLatencyHasCopies);
+  return notes.empty() ? text : text + style.Dim(Row("note", notes, style, 3));
 }
 
 }  // namespace opmeter

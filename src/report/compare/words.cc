@@ -26,6 +26,16 @@ std::string Types(const std::vector<std::string>& types, const Quote& quote) {
   return fmt::format("{}", fmt::join(quoted, " + "));
 }
 
+std::string DescribeTypes(const OperatorGroup& group, const Quote& quote) {
+  const auto& [a, b] = group.types;
+  if (a.empty() || b.empty())
+    return fmt::format("{}, only in {}", Types(a.empty() ? b : a, quote), a.empty() ? "B" : "A");
+  if (group.by == MatchedBy::kFamily)
+    return fmt::format("{} and {} operators, by family", group.names[0].size(),
+                       group.names[1].size());
+  return a == b ? Types(a, quote) : Types(a, quote) + " became " + Types(b, quote);
+}
+
 }  // namespace
 
 std::string Sentence(const OutputComparison& outputs) {
@@ -174,13 +184,10 @@ std::string LabelOf(const OperatorGroup& group) {
 }
 
 std::string DescribeGroup(const OperatorGroup& group, const Quote& quote) {
-  const auto& [a, b] = group.types;
-  if (a.empty() || b.empty())
-    return fmt::format("{}, only in {}", Types(a.empty() ? b : a, quote), a.empty() ? "B" : "A");
-  if (group.by == MatchedBy::kFamily)
-    return fmt::format("{} and {} operators, by family", group.names[0].size(),
-                       group.names[1].size());
-  return a == b ? Types(a, quote) : Types(a, quote) + " became " + Types(b, quote);
+  const auto [in_a, in_b] = group.queues_only;
+  if (!group.has_queueing()) return DescribeTypes(group, quote);
+  return DescribeTypes(group, quote) +
+         (in_a && in_b ? " (queueing)" : fmt::format(" (queueing in {})", in_a ? "A" : "B"));
 }
 
 std::vector<std::string> DescribeOutputs(const OutputComparison& outputs, const Quote& quote) {
