@@ -74,7 +74,7 @@ def test_the_host_leads_where_the_device_is_mostly_idle(trace):
     file = trace(*replayed(100_000, copying=50_000))
     result = report("show", file)
     assert (result["clock"], result["operators"][0]["name"]) == ("host", "aten::copy_")
-    assert "device is mostly idle" in result["findings"][0]["message"]
+    assert result["findings"][0]["message"].startswith("40% of a run is in no operator or kernel")
     assert "shares are of the host's time" in text("show", file)
 
 
@@ -146,3 +146,31 @@ def test_a_fused_layer_shows_its_main_node(tmp_path):
     assert "conv3/Conv + …" in text("show", file)
     assert "Conv 100%" in text("show", file)
     assert report("show", file)["operators"][0]["family"] == "convolution"
+
+
+def blocks(folder, provider, times):
+    """A profile of four runs of one product in each block."""
+    events = []
+    for start in range(0, 40_000, 10_000):
+        for block, time in enumerate(times):
+            begun = start + 1 + 1000 * block
+            events.append(operator(f"/h.{block}/MatMul", "MatMul", begun, time, provider))
+        events.append(event("Session", "model_run", start, 5000))
+    path = folder / f"{provider}{sum(times)}.json"
+    path.write_text(json.dumps(events))
+    return path
+
+
+@pytest.mark.parametrize(("provider", "is_work"), [("CPU", True), ("CUDA", False)])
+def test_a_block_that_is_slow_to_queue_is_not_singled_out(provider, is_work, tmp_path):
+    even, odd = (blocks(tmp_path, provider, [first, 100, 100, 100]) for first in (100, 900))
+    assert ("differs" in text("show", odd)) == is_work
+    compared = text("compare", even, odd)
+    assert ("/h.0/MatMul" in compared, "(queueing)" in compared) == (is_work, not is_work)
+
+
+def test_a_comparison_says_which_side_only_queues(tmp_path):
+    files = [blocks(tmp_path, provider, [100]) for provider in ("CPU", "CUDA")]
+    assert "MatMul (queueing in B)" in text("compare", *files)
+    (group,) = report("compare", *files)["groups"]
+    assert (group["a_queues_only"], group["b_queues_only"]) == (False, True)

@@ -84,15 +84,21 @@ void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_cont
       parts);
 }
 
-bool IsDeviceIdle(const Summary& summary) {
-  return summary.device && summary.unattributed && *summary.device < *summary.unattributed / 2;
+// The least part of a run in which neither an operator nor a kernel ran, if that is most of the
+// unattributed time. The rest of that time may be the wait for the device.
+std::optional<Nanos> IdleOnBoth(const Summary& summary) {
+  if (!summary.device || !summary.unattributed || *summary.device >= *summary.unattributed / 2)
+    return std::nullopt;
+  return *summary.unattributed - *summary.device;
 }
 
 std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
   const Summary& summary = survey.summary;
-  if (IsDeviceIdle(summary)) {
-    return {"the device is mostly idle, so it is the host's: your code, and the profiler's cost",
-            "Give each launch more work: a larger batch, or a compiled or captured graph."};
+  if (IdleOnBoth(summary)) {
+    return {
+        "the device is idle for that time, so it is the host's: your code, the launches, and "
+        "the profiler's cost",
+        "Give each launch more work: a larger batch, or a compiled or captured graph."};
   }
   if (HasQueues(summary) || summary.device) {
     return {"operators only queue their work, so it holds the wait for the device",
@@ -122,9 +128,13 @@ std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
 void LookAtUnattributed(Survey& survey) {
   constexpr double kLarge = 0.2;
   const Summary& summary = survey.summary;
-  if (summary.operators.empty() || summary.unattributed_share < kLarge) return;
+  const std::optional<Nanos> idle = IdleOnBoth(summary);
+  const Nanos time = idle.value_or(summary.unattributed.value_or(Nanos(0)));
+  const double share = summary.ShareOf(time, Clock::kHost);
+  // The operators of a captured graph were timed in runs without the capture.
+  if (summary.operators.empty() || share < kLarge || summary.Warns("graph_capture")) return;
   // Then the host is waiting for work that the table already shows.
-  if (summary.clock == Clock::kDevice && !IsDeviceIdle(summary)) return;
+  if (summary.clock == Clock::kDevice && !idle) return;
   // The missing time may be that of the rows which are missing.
   const auto lost_rows = [](const Warning& warning) {
     return IsIn(" truncated rows_missing bad_records total_differs ", warning.code);
@@ -133,12 +143,11 @@ void LookAtUnattributed(Survey& survey) {
   // Or that in which the model waited for a core.
   if (summary.resources && survey.is_disturbed) return;
   const auto [cause, step] = ExplainUnattributed(survey);
-  survey.Add(
-      {"unattributed_time",
-       fmt::format("{} of a run is in no operator; {}", Percent(summary.unattributed_share), cause),
-       step},
-      Selection{.time = summary.unattributed.value_or(Nanos(0)),
-                .share = summary.unattributed_share});
+  survey.Add({"unattributed_time",
+              fmt::format("{} of a run is in no operator{}; {}", Percent(share),
+                          idle ? " or kernel" : "", cause),
+              step},
+             Selection{.time = time, .share = share});
 }
 
 }  // namespace

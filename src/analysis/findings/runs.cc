@@ -26,9 +26,11 @@ struct Debut {
   double ratio() const { return MeanNanos(first) / std::max(later, 1ns); }
 };
 
-void JudgeFirstRun(Survey& survey, const Debut& debut) {
+// If the first run may have been profiled, it must also be slow beside a later profiled run.
+void JudgeFirstRun(Survey& survey, const Debut& debut, Nanos profiled = 0ns) {
   constexpr double kSlow = 3;
-  if (debut.ratio() < kSlow || debut.first - debut.later < 2ms) return;
+  const Debut least{debut.first, std::max(debut.later, profiled)};
+  if (least.ratio() < kSlow || least.first - least.later < 2ms) return;
   survey.found.push_back(
       {"slow_first_run",
        fmt::format("The first run took {:.{}f} times as long as later ones", debut.ratio(),
@@ -111,8 +113,8 @@ void LookAtTimeline(Survey& survey) {
 
 void LookAtRecording(Survey& survey, const Recorded& recorded) {
   std::vector<Debut> debuts;
-  // The first run's shape is not kept, and it may have been sampled.
-  Nanos slowest = recorded.operators_are_cold ? 0ns : recorded.operator_run.value_or(0ns);
+  // The first run's shape is not kept, so the slowest that it may have had stands for it.
+  Nanos slowest = 0ns;
   bool knows_all = !recorded.shapes.empty();
   for (const RecordedShape& shape : recorded.shapes) {
     const RecordedRuns& runs = shape.runs;
@@ -130,8 +132,9 @@ void LookAtRecording(Survey& survey, const Recorded& recorded) {
   if (!recorded.runs.latency.first || !knows_all || slowest == 0ns) return;
   constexpr int kMostProfilerCost = 3;
   const Debut debut{*recorded.runs.latency.first, slowest};
-  if (!recorded.operators_are_cold || debut.ratio() >= 3 * kMostProfilerCost)
-    JudgeFirstRun(survey, debut);
+  JudgeFirstRun(survey, debut,
+                recorded.operators_are_cold ? kMostProfilerCost * slowest
+                                            : recorded.operator_run.value_or(0ns));
 }
 
 }  // namespace
