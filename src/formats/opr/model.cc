@@ -7,6 +7,7 @@
 #include "app/wire/shapes.h"
 #include "base/hash.h"
 #include "base/privacy.h"
+#include "core/profile/words.h"
 #include "formats/formats.h"
 #include "formats/opr/view.h"
 
@@ -138,6 +139,27 @@ std::optional<int> CountIn(std::string_view digits) {
   return parsed.ec == std::errc() ? std::optional<int>(count) : std::nullopt;
 }
 
+// Whether the session has a provider that computes elsewhere, or with threads of its own.
+bool HasAccelerator(std::string_view facts_text) {
+  simdjson::dom::parser parser;
+  const auto facts = ParseFacts(parser, facts_text);
+  return facts && !std::ranges::all_of(json_document::Items((*facts)["providers"]), [](auto name) {
+           return IsIn(" CPU CPUExecutionProvider AzureExecutionProvider ",
+                       Text(json_document::Element(name)));
+         });
+}
+
+// A replay of a captured graph calls no operator, so only the runs that captured one have any.
+bool ReplaysGraph(const View& view, const Recorded& recorded, const Source& source) {
+  // A live recording may have counted one sample, and not yet its operators.
+  constexpr Word kFewestEmpty = 2;
+  const auto& [warm, cold] = view.models[recorded.model].sums.detail;
+  const Word sampled = recorded.runs.sampled;
+  const Word empty = sampled - std::min(sampled, warm.runs + cold.runs);
+  return source.format == "onnxruntime" && empty >= kFewestEmpty && empty > warm.runs &&
+         HasAccelerator(recorded.facts);
+}
+
 void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   const wire::ModelSums& model = view.models[recorded.model].sums;
   profile.source.model = view.model_paths[recorded.model];
@@ -172,8 +194,9 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
     }
     MaskSecrets(profile.source);
     recorded.threads = CountIn(Text(settings["threads"]));
+    // An accelerator's libraries start threads too, which cannot be told from the pool's.
     if (const auto started = CountIn(Text(settings["threads_started"]));
-        started && !recorded.threads)
+        started && !recorded.threads && !HasAccelerator(recorded.facts))
       recorded.threads = *started + 1;
   }
   if (const std::string_view why = Text((*facts)["limitation"]); !why.empty())
@@ -203,7 +226,15 @@ Profile ReadModel(const View& view, Recorded recorded, Source source) {
     AddFacts(view, recorded, profile);
     AddRunsAndErrors(view, recorded);
     AddKeptRuns(view, recorded);
-    AddOperators(view, recorded, profile);
+    if (ReplaysGraph(view, recorded, profile.source)) {
+      profile.aggregates = {.runs = 0, .latency = recorded.runs.latency};
+      profile.warnings.push_back(
+          {"graph_capture",
+           "the sampled runs called no operator, as they replay a captured graph; to see the "
+           "operators, record the session without graph capture"});
+    } else {
+      AddOperators(view, recorded, profile);
+    }
   }
   recorded.key = KeyOf(view, recorded, profile.source);
   recorded.processes = {recorded.process};

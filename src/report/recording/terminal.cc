@@ -258,7 +258,10 @@ std::string RenderRecorded(const Recorded& recorded, const Style& style) {
 
 std::string RenderWayToOperators(const Summary& summary) {
   const Source& source = summary.source;
-  if (summary.recorded->hash.empty() || !source.model.starts_with('/')) return "";
+  // For a captured graph the warning gives the way, and this command would run it on the CPU.
+  if (summary.recorded->hash.empty() || !source.model.starts_with('/') ||
+      summary.Warns("graph_capture"))
+    return "";
   std::string command = "opmeter run " + ShellWord(source.model);
   for (const auto& [name, value] : source.settings)
     command += name == "threads" ? " --threads " + ShellWord(value) : "";
