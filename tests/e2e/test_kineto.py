@@ -10,7 +10,7 @@ pytestmark = pytest.mark.sanitized
 TRACES = FIXTURES / "kineto"
 CUDA = (TRACES / "cuda.json").read_text()
 EVENTS = json.loads(CUDA)["traceEvents"]
-CUDA_CODES = {"async_backend", "unlinked_kernels", "mixed_shapes"}
+CUDA_CODES = {"async_backend", "mixed_shapes"}
 # Self and device microseconds, over both steps.
 CUDA_TIMES = {
     "aten::linear": (40, 0),
@@ -65,6 +65,11 @@ def test_device_time_goes_to_the_innermost_launcher():
     assert times(result) == CUDA_TIMES
     assert (result["runs"]["total"], result["latency_ns"]["mean"]) == (2, 1_000_000)
     assert codes(result) == CUDA_CODES
+
+
+def test_a_launch_outside_every_operator_is_noted_unless_it_replays_a_graph(saved):
+    result = shown(saved(CUDA.replace("cudaGraphLaunch", "cudaLaunchKernel")))
+    assert (times(result), codes(result)) == (CUDA_TIMES, CUDA_CODES | {"unlinked_kernels"})
 
 
 def test_a_kernel_belongs_to_the_step_that_launched_it():

@@ -53,8 +53,9 @@ void AttachKernels(Profile& profile, const std::vector<FoundKernel>& kernels,
   }
 }
 
-void WarnOfUnlinkedKernels(Profile& profile) {
-  const auto unlinked = std::ranges::count(profile.kernels, kNo<SpanId>, &Kernel::launcher);
+void WarnOfUnlinkedKernels(Profile& profile, std::size_t replayed) {
+  const auto unlinked = std::ranges::count(profile.kernels, kNo<SpanId>, &Kernel::launcher) -
+                        static_cast<std::ptrdiff_t>(replayed);
   if (unlinked == 0) return;
   profile.warnings.push_back(
       {"unlinked_kernels",

@@ -32,7 +32,8 @@ struct FoundKernel {
 void AttachKernels(Profile& profile, const std::vector<FoundKernel>& kernels,
                    const std::string& backend);
 
-// Counts the kernels that became operators of their own.
-void WarnOfUnlinkedKernels(Profile& profile);
+// Counts the kernels that became operators of their own, less those of graphs that the program
+// itself replayed, which no operator is expected to launch.
+void WarnOfUnlinkedKernels(Profile& profile, std::size_t replayed = 0);
 
 }  // namespace opmeter

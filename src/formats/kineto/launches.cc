@@ -25,7 +25,8 @@ void Launches::AddCall(const trace_json::Event& event, trace_json::Interval time
   // In whole microseconds a call can start in the tick in which another operator ends, so its
   // middle says better who made it.
   if (const std::uint64_t id = CorrelationOf(event); id != 0)
-    calls_.push_back({id, time.start + time.duration / 2, track});
+    calls_.push_back({id, time.start + time.duration / 2, track,
+                      event.name.find("GraphLaunch") != std::string_view::npos});
 }
 
 void Launches::AddWork(const trace_json::Event& event, trace_json::Interval time, TrackId track) {
@@ -35,7 +36,8 @@ void Launches::AddWork(const trace_json::Event& event, trace_json::Interval time
   correlations_.push_back(CorrelationOf(event));
 }
 
-void Launches::FindLaunches() {
+std::vector<std::size_t> Launches::FindLaunches() {
+  std::vector<std::size_t> replayed;
   std::ranges::sort(calls_, {}, [](const Call& call) {
     return std::tuple(call.correlation, call.track, call.time);
   });
@@ -45,11 +47,13 @@ void Launches::FindLaunches() {
     if (calls.empty() || calls.front().track != calls.back().track) continue;
     kernels_[i].launch_track = calls.front().track;
     kernels_[i].launch_time = calls.front().time;
+    if (calls.front().replays_graph) replayed.push_back(i);
   }
+  return replayed;
 }
 
 void Launches::Attach(Profile& profile) && {
-  FindLaunches();
+  const std::vector<std::size_t> replayed = FindLaunches();
   profile.kernel_names = std::move(names_);
   AttachKernels(profile, kernels_, std::string(backend_));
   for (const Kernel& kernel : profile.kernels) {
@@ -58,7 +62,9 @@ void Launches::Attach(Profile& profile) && {
     op.queues_only = true;
     op.backend = backend_;
   }
-  WarnOfUnlinkedKernels(profile);
+  WarnOfUnlinkedKernels(profile, std::ranges::count(replayed, kNo<SpanId>, [&](std::size_t i) {
+                          return profile.kernels[i].launcher;
+                        }));
 }
 
 }  // namespace opmeter::kineto

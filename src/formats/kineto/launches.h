@@ -26,9 +26,11 @@ class Launches {
     std::uint64_t correlation;
     Nanos time;
     TrackId track;
+    bool replays_graph;
   };
 
-  void FindLaunches();
+  // Gives the positions of the kernels that a graph's replay launched.
+  std::vector<std::size_t> FindLaunches();
 
   std::vector<Call> calls_;
   std::vector<FoundKernel> kernels_;

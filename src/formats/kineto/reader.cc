@@ -8,6 +8,25 @@
 #include "formats/trace_json/opening.h"
 
 namespace opmeter::kineto {
+namespace {
+
+// A trace begins with all of the machine's GPUs, so they give a name only if they are alike.
+std::string DeviceIn(std::string_view text) {
+  constexpr std::string_view kName = R"("name": ")";
+  text.remove_prefix(std::min(text.find(R"("deviceProperties")"), text.size()));
+  if (text.find(']') == std::string_view::npos) return "";
+  text = text.substr(0, text.find(']'));
+  std::string_view device;
+  for (std::size_t at = 0; (at = text.find(kName, at)) != std::string_view::npos;) {
+    at += kName.size();
+    const std::string_view name = text.substr(at, text.find('"', at) - at);
+    if (!device.empty() && name != device) return "";
+    device = name;
+  }
+  return std::string(device);
+}
+
+}  // namespace
 
 bool Recognises(Input& input) {
   const std::string_view opening = trace_json::Opening(input);
@@ -19,6 +38,7 @@ bool Recognises(Input& input) {
 }
 
 Result<std::vector<Profile>> Read(Input& input) {
+  const std::string device = DeviceIn(trace_json::Opening(input));
   Collector collector(trace_json::SpansToReserve(input));
   const auto add = [&](const trace_json::Event& event) { return collector.Add(event); };
   OPMETER_ASSIGN(const trace_json::Losses losses,
@@ -31,6 +51,8 @@ Result<std::vector<Profile>> Read(Input& input) {
         "it is a PyTorch trace with no operator or kernel in any step; profile with "
         "ProfilerActivity.CPU, and run the model during the schedule's active steps");
   }
+  if (!device.empty() && !profile.kernels.empty())
+    profile.source.settings.push_back({"device", device});
   trace_json::WarnOfLosses(losses, profile.warnings);
   return profiles;
 }

@@ -24,6 +24,9 @@ EventDecoder::EventDecoder(const stored::Plane& plane) {
     event.name = Bounded(entry.value().name());
     for (const stored::Stat& stat : entry.value().stats()) Apply(stat, event);
   }
+  for (const stored::Stat& stat : plane.stats()) {
+    if (StatName(stat.metadata_id()) == "gpu_device_name") device_name_ = TextOf(stat);
+  }
 }
 
 std::optional<Event> EventDecoder::Decode(const stored::Line& line,
@@ -50,12 +53,13 @@ std::string_view EventDecoder::StatName(std::int64_t id) const {
   return found == stat_names_.end() ? std::string_view() : found->second;
 }
 
+std::string_view EventDecoder::TextOf(const stored::Stat& stat) const {
+  return stat.has_ref_value() ? StatName(static_cast<std::int64_t>(stat.ref_value()))
+                              : Bounded(stat.str_value());
+}
+
 void EventDecoder::Apply(const stored::Stat& stat, Event& event) const {
   const std::string_view name = StatName(stat.metadata_id());
-  const auto text = [&] {
-    return stat.has_ref_value() ? StatName(static_cast<std::int64_t>(stat.ref_value()))
-                                : Bounded(stat.str_value());
-  };
   const std::uint64_t number =
       stat.has_int64_value() ? static_cast<std::uint64_t>(stat.int64_value()) : stat.uint64_value();
   if (name == "step_num") {
@@ -67,11 +71,13 @@ void EventDecoder::Apply(const stored::Stat& stat, Event& event) const {
   } else if (name == "_c") {
     event.continues = number;
   } else if (name == "tf_op" || name == "level 0") {
-    event.tf_op = text();
+    event.tf_op = TextOf(stat);
   } else if (name == "hlo_op") {
-    event.hlo_op = text();
+    event.hlo_op = TextOf(stat);
   } else if (name == "hlo_module") {
-    event.hlo_module = text();
+    event.hlo_module = TextOf(stat);
+  } else if (name == "name") {
+    event.source_op = TextOf(stat);
   } else if (name == "program_id") {
     event.program = number;
   }

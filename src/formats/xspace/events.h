@@ -22,7 +22,8 @@ struct Event {
   std::string_view tf_op;
   std::string_view hlo_op;
   std::string_view hlo_module;
-  std::uint64_t program = 0;  // Tells apart the compilations of one function.
+  std::string_view source_op;  // What an instruction was compiled from, such as "jit(f)/a/sin".
+  std::uint64_t program = 0;   // Tells apart the compilations of one function.
 };
 
 class EventDecoder {
@@ -32,12 +33,17 @@ class EventDecoder {
   // Nothing if it has no name, or no possible time.
   std::optional<Event> Decode(const stored::Line& line, const stored::Event& record) const;
 
+  // Of a GPU's plane, or else empty.
+  std::string_view device_name() const { return device_name_; }
+
  private:
   std::string_view StatName(std::int64_t id) const;
+  std::string_view TextOf(const stored::Stat& stat) const;
   void Apply(const stored::Stat& stat, Event& event) const;
 
   std::map<std::int64_t, std::string_view> stat_names_;
   std::map<std::int64_t, Event> shared_;
+  std::string_view device_name_;
 };
 
 }  // namespace opmeter::xspace

@@ -36,13 +36,13 @@ bool IsNodeCharacter(char c) {
 }
 
 // "name:Type". The executor's "Class::Method" and "Label: text", and Python's "$file.py:12 f", have
-// colons too.
+// colons too, and PJRT's own "ThenExecuteCallback:Step" is spelt just like an operator.
 std::optional<OpKey> TensorFlowOp(std::string_view text) {
   text = text.substr(0, text.find('#'));
   const std::size_t colon = text.find(':');
   if (colon == kNotFound || colon == 0 || colon + 1 == text.size()) return std::nullopt;
   const OpKey op{text.substr(0, colon), text.substr(colon + 1)};
-  if ((!IsUpper(op.type[0]) && op.type[0] != '_') ||
+  if (op.name == "ThenExecuteCallback" || (!IsUpper(op.type[0]) && op.type[0] != '_') ||
       !std::ranges::all_of(op.type, IsWordCharacter) ||
       !std::ranges::all_of(op.name, IsNodeCharacter)) {
     return std::nullopt;
@@ -86,6 +86,7 @@ class Builder {
 
   void AddGpu(const stored::Plane& plane) {
     const EventDecoder decoder(plane);
+    const std::size_t earlier = kernels_.size();
     for (const stored::Line& line : plane.lines()) {
       // The other lines are derived from the streams, and repeat them.
       if (!line.name().starts_with("Stream #")) continue;
@@ -99,11 +100,22 @@ class Builder {
         }
       }
     }
+    if (kernels_.size() > earlier && !decoder.device_name().empty())
+      devices_.insert(decoder.device_name());
   }
 
   Result<Profile> Finish() && {
     if (profile_.spans.empty() && kernels_.empty()) return WhyEmpty();
     GiveKernelsToOperators();
+    if (!devices_.empty())
+      profile_.source.settings.push_back({"device", fmt::format("{}", fmt::join(devices_, ", "))});
+    if (buffered_kernels_ > 0) {
+      Warn("command_buffers",
+           fmt::format("{} of {} kernels ran in XLA's command buffers, which do not say what they "
+                       "are of, and are listed by their own names; for the model's names, trace "
+                       "with XLA_FLAGS=--xla_gpu_enable_command_buffer=",
+                       buffered_kernels_, kernels_.size()));
+    }
     if (stray_kernels_ > 0) {
       Warn("kernels_outside_runs",
            fmt::format("{} kernels were launched outside every step, and were left out",
@@ -186,13 +198,31 @@ class Builder {
     const auto [name, is_new] = kernel_names_.try_emplace(event.name);
     if (is_new) name->second = profile_.kernel_names.Add(std::string(event.name));
     kernel.name = name->second;
-    if (const std::optional<OpKey> compiled = XlaOp(event)) {
+    // A command buffer is a captured graph of many instructions, and its kernels name only it.
+    if (event.hlo_op.starts_with("command_buffer")) {
+      kernel.op = OperatorFor({.name = event.name, .type = kKernelType, .program = event.program});
+      xla_kernels_.push_back(kernels_.size());
+      ++buffered_kernels_;
+    } else if (const std::optional<OpKey> compiled = XlaOp(event)) {
       kernel.op = OperatorFor(*compiled);
+      LinkToSource(profile_.operators[kernel.op], event.source_op);
       xla_kernels_.push_back(kernels_.size());
     } else if (const std::optional<OpKey> named = TensorFlowOp(event.tf_op)) {
       kernel.op = OperatorFor(*named);
     }
     kernels_.push_back(kernel);
+  }
+
+  void LinkToSource(Operator& op, std::string_view source) {
+    if (source.empty() || op.link == Link::kLinked) return;
+    const auto [node, is_new] = source_nodes_.try_emplace(source);
+    if (is_new) {
+      const std::size_t slash = source.rfind('/');
+      node->second = profile_.source_nodes.Add(
+          {std::string(source), "", std::string(source.substr(0, slash == kNotFound ? 0 : slash))});
+    }
+    op.link = Link::kLinked;
+    op.source_nodes = {node->second};
   }
 
   void GiveKernelsToOperators() {
@@ -237,6 +267,8 @@ class Builder {
   Profile profile_{.source = {.format = "xspace"}};
   std::map<std::int64_t, TrackId> threads_;
   std::map<OpKey, OpId> operators_;
+  std::map<std::string_view, SourceNodeId> source_nodes_;
+  std::set<std::string_view> devices_;  // The names of the GPUs that ran kernels.
   PooledWork pool_;
   std::vector<Step> steps_;
   std::map<Nanos, Nanos> stepping_until_;  // The latest end of the steps that have begun by a time.
@@ -244,6 +276,7 @@ class Builder {
   std::map<std::string_view, KernelNameId> kernel_names_;
   std::vector<FoundKernel> kernels_;
   std::vector<std::size_t> xla_kernels_;
+  std::size_t buffered_kernels_ = 0;
   std::size_t stray_kernels_ = 0;
   std::size_t damaged_ = 0;
 };
