@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <map>
+#include <set>
 
 #include "cli/console.h"
 #include "cli/flag_values.h"
@@ -192,6 +193,8 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
 }
 
 void PrintWarnings(std::span<const WarnedOf> results) {
+  // The sizes of a sweep have no names, and would each repeat a warning about the model.
+  std::set<std::string> printed;
   for (auto first = results.begin(); first != results.end();) {
     const std::span phases(first, std::find_if(first + 1, results.end(), [](const WarnedOf& one) {
                              return !IsLaterPhase(one.source);
@@ -211,8 +214,9 @@ void PrintWarnings(std::span<const WarnedOf> results) {
             (!first->source.step && count_phases_with(warning, phases.first(1)) > 0);
         if (is_of_all && &one != &phases.front()) continue;
         const std::optional<Step>& step = one.source.step;
-        PrintNotice("warning",
-                    file + (is_of_all || !step ? "" : step->Label() + ": ") + warning.message);
+        const auto [line, is_new] = printed.insert(
+            file + (is_of_all || !step ? "" : step->Label() + ": ") + warning.message);
+        if (is_new) PrintNotice("warning", *line);
       }
     }
     first += std::ssize(phases);
