@@ -4,6 +4,7 @@
 
 #include "measure/machine.h"
 #include "measure/target/agent_files.h"
+#include "measure/target/sending.h"
 #include "measure/target/worker.h"
 #include "runtimes/driver.h"
 
@@ -12,8 +13,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Status Examine(const WorkerOptions& options, const RuntimeInfo& info, const fs::path& given,
+// A build lists a backend whether or not its libraries and a device are there.
+Result<BackendFacts> TryBackend(WorkerOptions options, const Driver& driver,
+                                const RuntimeLocation& location, const std::string& backend) {
+  IdleModel idle = driver.idle_model({}, 1);
+  agent::Load load{.config = std::move(idle.config)};
+  load.config.runtime = driver.info.name;
+  load.config.options.Set(kRuntimeLib, location.library);
+  load.config.options.Set(kBackendName, backend);
+  load.cache = options.target->NewCache();
+  OPMETER_ASSIGN(const SentModel sent, SendModel(*options.target, idle.bytes));
+  load.stored = sent.stored;
+  options.library_folders = location.library_folders;
+  OPMETER_ASSIGN(Worker worker, Worker::Start(std::move(options)));
+  OPMETER_ASSIGN(agent::Loaded loaded, worker.Ask(std::move(load)));
+  return std::move(loaded.backend);
+}
+
+Status Examine(const WorkerOptions& options, const Driver& driver, const fs::path& given,
                RuntimeDiagnosis& runtime) {
+  const RuntimeInfo& info = driver.info;
   OPMETER_ASSIGN(const RuntimeLocation location, Locate(*options.target, info, given));
   runtime.library = location.library;
   runtime.found_in = location.found_in;
@@ -23,7 +42,20 @@ Status Examine(const WorkerOptions& options, const RuntimeInfo& info, const fs::
   OPMETER_ASSIGN(agent::RuntimeFacts facts,
                  worker.Ask(agent::Describe{runtime.name, location.library}));
   if (!facts.version.empty()) runtime.version = std::move(facts.version);
-  runtime.backends = std::move(facts.backends);
+  for (const std::string& backend : facts.backends) {
+    if (backend != "cpu" && backend != info.unraced_backend && driver.idle_model != nullptr) {
+      const Result<BackendFacts> loaded = TryBackend(options, driver, location, backend);
+      if (!loaded.ok()) {
+        std::string_view why = loaded.status().message();
+        if (const std::string flag = "--backend " + backend + ": "; why.starts_with(flag))
+          why.remove_prefix(flag.size());
+        runtime.unusable[backend] = why;
+        continue;
+      }
+      if (!loaded->device.empty()) runtime.devices[backend] = loaded->device;
+    }
+    runtime.backends.push_back(backend);
+  }
   return {};
 }
 
@@ -49,7 +81,7 @@ Diagnosis Diagnose(const WorkerOptions& options, const fs::path& runtime_library
     if (!Concerns(runtime_library, options.target->is_local(), *driver)) continue;
     RuntimeDiagnosis& runtime = diagnosis.runtimes.emplace_back();
     runtime.name = driver->info.name;
-    runtime.problem = Examine(options, driver->info, runtime_library, runtime).message();
+    runtime.problem = Examine(options, *driver, runtime_library, runtime).message();
   }
   return diagnosis;
 }

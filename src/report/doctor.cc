@@ -22,6 +22,10 @@ std::string RenderText(const Diagnosis& diagnosis, const Style& style) {
     add("library", runtime.library);
     add("found in", runtime.found_in);
     add("backends", fmt::format("{}", fmt::join(runtime.backends, ", ")));
+    for (const auto& [name, device] : runtime.devices)
+      add("device", fmt::format("{}: {}", name, device));
+    for (const auto& [name, why] : runtime.unusable)
+      add("unusable", fmt::format("{}: {}", name, why));
     for (const auto& [name, library] : runtime.plugins)
       add("plugin", fmt::format("{}: {}", name, library));
   }

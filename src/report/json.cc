@@ -184,6 +184,8 @@ std::string RenderJson(const Diagnosis& diagnosis) {
                         {"library", OrNull(runtime.library)},
                         {"found_in", OrNull(runtime.found_in)},
                         {"backends", runtime.backends},
+                        {"devices", runtime.devices},
+                        {"unusable", runtime.unusable},
                         {"plugins", runtime.plugins}});
   }
   return Dump({{"schema", kSchema},

@@ -15,8 +15,10 @@ struct RuntimeDiagnosis {
   std::string version;
   std::string library;
   std::string found_in;
-  std::vector<std::string> backends;
-  std::map<std::string, std::string> plugins;  // Their libraries, by backend name.
+  std::vector<std::string> backends;            // Built in, and not among `unusable`.
+  std::map<std::string, std::string> devices;   // By backend name, where the backend names one.
+  std::map<std::string, std::string> unusable;  // Why each such backend cannot load a model.
+  std::map<std::string, std::string> plugins;   // Their libraries, by backend name.
 };
 
 struct Diagnosis {
