@@ -57,6 +57,10 @@ target_link_libraries(abi_test PRIVATE opmeter_agent GTest::gmock GTest::gtest_m
 add_library(custom_ops MODULE runtime/custom_ops.cc)
 target_include_directories(custom_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_library(cuda_double MODULE runtime/cuda_double.cc)
+target_include_directories(cuda_double PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cuda_double PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(rewrite runtime/rewrite.cc)
 target_compile_options(rewrite PRIVATE -O0)
 target_link_libraries(rewrite PRIVATE opmeter_runtimes)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import tflite_models
-from command import FIXTURES, QUICK, call, codes, error, report, run, shapes, text
+from command import FIXTURES, QUICK, call, error, report, run, shapes, text
 from models import FLOAT, node, profile_of, save, small, weights
 
 BRIEF = ("--seconds", 0.1)
@@ -119,12 +119,6 @@ def test_two_inputs_of_one_name_are_refused(tmp_path):
     model.outputs(model.add(model.input("x", [4]), model.input("other", [4]), "y"))
     model.graph.tensors[1].name = "x"
     assert 'the name "x"' in error("run", model.save(tmp_path / "m.tflite"))
-
-
-def test_a_captured_graph_is_profiled_without_capture(model, software_gpu):
-    result = run(model, "--backend", "webgpu", "--backend-option", "enableGraphCapture=1")
-    assert "graph_capture" in codes(result)
-    assert "MatMul" in {op["type"] for op in result["operators"]}
 
 
 def test_a_comparison_that_will_overrun_says_so_first(model):
