@@ -47,6 +47,17 @@ TEST(Advice, ANodeThatIsExcludedAlreadyIsNotNamedAgain) {
   }
 }
 
+TEST(Advice, NoneIsDrawnFromQueueingOrFromAReplay) {
+  Comparison queued = Quantised({"fc", "Gemm"}, {"DynamicQuantizeMatMul"});
+  Comparison replayed = queued;
+  queued.groups[0].queues_only = {true, true};
+  replayed.groups[0].times[0] = 0ms;
+  for (Comparison* comparison : {&queued, &replayed}) {
+    AdviseOnQuantisation(true, *comparison);
+    EXPECT_FALSE(comparison->advice);
+  }
+}
+
 TEST(Conclusion, ANarrowIntervalOnTheThresholdIsNotNoise) {
   const Comparison comparison{
       .threshold = 0.01, .verdict = Verdict::kInconclusive, .ratio = {1.0099, 1.007, 1.013}};
