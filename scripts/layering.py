@@ -42,6 +42,7 @@ ALLOWED = {
     "runtimes/*/shims": {"runtimes/*/app"},
     "runtimes/*/agent": {
         *("agent/folders.h", "agent/os/os.h", "agent/shared_library.h"),
+        "core/profile/memory.h",
         *("core/profile/trace_event.h", "core/tensor/elements.h", "core/tensor/tensor.h"),
         *("runtimes/output_names.h", "runtimes/steps.h", *SESSION),
     },

@@ -84,7 +84,8 @@ Reply Agent::Handle(const StartWorker& request) {
 }
 
 Reply Agent::Handle(AskWorker& request) {
-  if (Load* const load = std::get_if<Load>(&request.request)) {
+  Weigh* const weigh = std::get_if<Weigh>(&request.request);
+  if (Load* const load = weigh != nullptr ? &weigh->load : std::get_if<Load>(&request.request)) {
     if (const Status error = ArrangeSite(request.worker, *load); !error.ok()) return ToReply(error);
   }
   Reply reply = WorkerOf(request.worker).Ask(request.request);

@@ -12,6 +12,7 @@
 #include "analysis/generation.h"
 #include "analysis/groups.h"
 #include "analysis/latency.h"
+#include "analysis/memory.h"
 #include "analysis/names.h"
 #include "analysis/operator_times.h"
 #include "analysis/partitions.h"
@@ -349,6 +350,8 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
   if (!profile.measurement || !profile.measurement->is_mix()) AddRoofline(profile, summary);
   AddLayers(profile, summary);
   AddGeneration(profile, summary);
+  if (profile.measurement && profile.measurement->memory)
+    summary.memory = SplitMemory(*profile.measurement->memory);
   AddFindings(profile, summary);
 
   for (const TableRequest& request : options.tables) {

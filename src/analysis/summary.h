@@ -167,6 +167,24 @@ struct Generation {
   std::optional<std::size_t> output_projection;
 };
 
+struct MemoryPart {
+  std::string_view name;
+  std::string_view label;
+  std::uint64_t bytes = 0;
+  bool is_measured = false;  // If not, it is derived from the model.
+};
+
+struct MemorySummary {
+  MemoryProfile profile;
+  std::vector<MemoryPart> parts;  // Of the peak while the model runs.
+  std::int64_t unexplained = 0;
+
+  const MemoryPart* Find(std::string_view name) const {
+    const auto found = std::ranges::find(parts, name, &MemoryPart::name);
+    return found == parts.end() ? nullptr : &*found;
+  }
+};
+
 enum class Grouping : std::uint8_t {
   kOperator,
   kType,
@@ -228,6 +246,7 @@ struct Summary {
   std::optional<Fallback> fallback;
   std::optional<Roofline> roofline;
   std::optional<Generation> generation;
+  std::optional<MemorySummary> memory;
   std::vector<Finding> findings;  // By falling time at stake.
 
   std::shared_ptr<const Recorded> recorded;

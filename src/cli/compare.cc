@@ -28,6 +28,7 @@ struct CompareFlags {
   std::optional<std::uint64_t> warmup;
   ComparisonView view;
   bool layers = false;
+  bool by_memory = false;
   bool json = false;
   bool markdown = false;
   SavedOutput saved;
@@ -57,6 +58,7 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& k
   OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar, flags.places));
   request.may_end_early = true;
   request.compares_layers = flags.layers;
+  request.weighs_memory = flags.by_memory || flags.view.memory_gate;
   // A session that steps through a decoder's cache gives only the logits.
   if (flags.layers) request.workload.stepping = Stepping::kNever;
   Result<std::vector<Comparison>> comparisons = CompareLive(configs, request, kept.to_report);
@@ -71,8 +73,8 @@ Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& k
 
 Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& kept) {
   const auto for_files = {
-      "A",     "B",      "--metric",   "--threshold", "--warmup", "--fail-if-slower",
-      "--top", "--json", "--markdown", "--html",      "--output", "--by"};
+      "A",      "B",          "--metric", "--threshold", "--warmup", "--fail-if-slower", "--top",
+      "--json", "--markdown", "--html",   "--output",    "--by",     "--fail-if-larger"};
   for (const CLI::Option* option : flags.command->parse_order()) {
     const std::string name =
         option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
@@ -105,6 +107,7 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
       kept.to_report[side].push_back(later);
     }
   }
+  if (flags.by_memory) return BadInput("--by memory is for models, and these are profiles");
   return CompareSaved(
       std::move(sides), flags.warmup,
       {.metric = flags.live.metric.value_or(Metric::kMedian), .threshold = flags.live.threshold});
@@ -159,7 +162,7 @@ Result<Exit> CompareSides(CompareFlags& flags) {
   for (const Comparison& comparison : comparisons) {
     const Source& source = comparison.sides[0].source;
     warned.push_back({source, source.model, comparison.warnings});
-    if (flags.view.gate) gate = Worse(gate, CheckGate(comparison, *flags.view.gate));
+    gate = Worse(gate, flags.view.GateOf(comparison).value_or(Gate::kPassed));
   }
   PrintWarnings(warned);
   OPMETER_TRY(std::move(kept.links));
@@ -198,12 +201,19 @@ Action DeclareCompare(CLI::App& command) {
   AddPercentage(
       group, "--fail-if-slower", [flags = flags.get()](double share) { flags->view.gate = share; },
       "Exit 1 if B is, 0 if it is not, 3 if unsure");
+  AddPercentage(
+      group, "--fail-if-larger",
+      [flags = flags.get()](double share) { flags->view.memory_gate = share; },
+      "The same for B's peak memory");
   group
       .add_option_function<std::string>(
           "--by",
-          [flags = flags.get()](const std::string& by) { flags->view.folds = by == "layer"; },
-          "layer, which folds repeated blocks, or op")
-      ->check(CLI::IsMember({"layer", "op"}).description(""))
+          [flags = flags.get()](const std::string& by) {
+            flags->view.folds = by != "op";
+            flags->by_memory = by == "memory";
+          },
+          "layer, which folds repeated blocks, op or memory")
+      ->check(CLI::IsMember({"layer", "op", "memory"}).description(""))
       ->type_name("WHAT");
   group.add_flag("--layers", flags->layers, "List the error of each layer's output");
   group.add_option("--top", flags->view.top, "Rows in the table")

@@ -68,8 +68,10 @@ std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
 
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
-  group.add_option("--by", by_, "layer, op, type, family, backend, scope,\nshape or roofline")
-      ->check(CLI::IsMember(Groupings()).description(""))
+  group
+      .add_option("--by", by_,
+                  "layer, op, type, family, backend, scope,\nshape, roofline or memory")
+      ->check((CLI::IsMember(Groupings()) | CLI::IsMember({"memory"})).description(""))
       ->type_name("WHAT");
   group.add_option("--top", top_, "Rows in the table")
       ->transform(WholeNumber(1, 1'000'000'000))
@@ -147,7 +149,7 @@ Status Output::Open(std::span<const std::filesystem::path> sources) {
 std::vector<TableRequest> Output::Tables() const {
   // This leaves the whole report within 24 lines.
   constexpr std::size_t kTableRows = 11;
-  if (json_) return {};
+  if (json_ || shows_memory()) return {};
   if (by_ == "layer") return {{Grouping::kLayer, top_ > 0 ? top_ : SIZE_MAX}};
   if (!by_.empty()) return {{Groupings().at(by_), top_ > 0 ? top_ : kTableRows}};
   return Overview(top_ > 0 ? top_ : kOverviewRows);
@@ -173,6 +175,18 @@ Status Output::WriteStyled(std::span<const Profile> profiles, std::optional<std:
 
 Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t> warmup) {
   if (style_ != nullptr) return WriteStyled(profiles, warmup);
+  constexpr std::size_t kTensorRows = 5;
+  const auto has_memory = [](const Profile& one) {
+    return one.measurement && one.measurement->memory;
+  };
+  if (shows_memory() && std::ranges::none_of(profiles, has_memory)) {
+    // After `run`, the reason is that command's own error.
+    if (!profiles.empty() && !profiles[0].source.file.empty())
+      return BadInput(
+          "--by memory: this profile does not say where its memory goes; measure the model with "
+          "`opmeter run MODEL --by memory`");
+    by_.clear();
+  }
   // Recordings are saved as they are, and shown merged.
   const bool has_recordings = std::ranges::any_of(profiles, &Profile::is_recording);
   // A saved file keeps the links, since the model may be gone when the file is opened.
@@ -185,8 +199,11 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
   // Saved first, as a closed pipe ends the program. If that fails the figures are still printed.
   Status saved = saved_.Save(profiles);
   Status reported = html_.Save(has_recordings ? merged : profiles, {summaries});
-  OPMETER_TRY(
-      Print(json_ ? RenderJson(summaries, always_array_) : RenderText(summaries, StdoutStyle())));
+  OPMETER_TRY(Print(json_ ? RenderJson(summaries, always_array_)
+                          : RenderText(summaries, StdoutStyle(),
+                                       !shows_memory() ? 0
+                                       : top_ > 0      ? top_
+                                                       : kTensorRows)));
   PrintWarnings(summaries);
   OPMETER_TRY(std::move(saved));
   return reported;

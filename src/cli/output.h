@@ -64,6 +64,7 @@ class Output {
   Status Open(std::span<const std::filesystem::path> sources);
   // The JSON of a sweep is an array even if only one size ran.
   void AlwaysArray() { always_array_ = true; }
+  bool shows_memory() const { return by_ == "memory"; }
   bool saves() const { return saved_.is_wanted(); }
   Status Write(std::vector<Profile> profiles, std::optional<std::uint64_t> warmup);
 

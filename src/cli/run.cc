@@ -88,6 +88,7 @@ Status RunAndShow(RunFlags& flags) {
   for (const InputFile& input : flags.request.workload.inputs.files)
     sources.emplace_back(input.path);
   OPMETER_TRY(flags.output.Open(sources));
+  flags.request.weighs_memory = flags.output.shows_memory();
   if (IsSweep(flags.request)) flags.output.AlwaysArray();
   if (!flags.outputs_file.empty())
     OPMETER_TRY(ArrangeToSaveOutputs(flags).WithContext("--save-outputs " + flags.outputs_file));
@@ -119,6 +120,7 @@ Action DeclareRun(CLI::App& command) {
   opmeter run model.onnx
   opmeter run model.tflite --threads 2 --by scope -o before.opm
   opmeter run model.onnx --html report.html
+  opmeter run model.onnx --by memory
   opmeter run saved_model/ --signature serving_default
   opmeter run model.onnx --dim sequence_length=16,128,512
   opmeter run model.onnx --shape x=1x3x48x320 --threads 1

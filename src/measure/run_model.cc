@@ -11,6 +11,7 @@
 #include "measure/generation/text.h"
 #include "measure/latency.h"
 #include "measure/machine.h"
+#include "measure/memory.h"
 #include "measure/mix.h"
 #include "measure/operator_profile.h"
 #include "measure/roof.h"
@@ -43,9 +44,10 @@ class Job {
 
   // Once the latency is measured, `keep` gets a profile whatever else fails.
   Status Run(const std::function<void(Profile)>& keep) {
-    OPMETER_ASSIGN(const Measurement measurement, Measure());
+    OPMETER_ASSIGN(Measurement measurement, Measure());
     const bool is_first = workload_.step().value_or(Step()).place == 0;
     Status saved = request_.on_outputs && is_first ? SaveOutputs() : Status();
+    if (request_.weighs_memory && saved.ok()) saved = AddMemory(measurement);
     std::vector<Inputs> cases;
     for (const std::size_t place : to_profile_) cases.push_back(std::move(inputs_[place]));
     Result<Profile> profiled = ProfileOperators(setup_, cases, measurement, request_.progress);
@@ -92,6 +94,12 @@ class Job {
     OPMETER_ASSIGN(const std::vector<Tensor> outputs,
                    ComputeOutputs(side.worker, inputs_.front().tensors, warnings_));
     return request_.on_outputs(outputs);
+  }
+
+  Status AddMemory(Measurement& measurement) {
+    request_.progress("weighing memory", 0);
+    OPMETER_ASSIGN(measurement.memory, MeasureMemory(setup_, inputs_, warnings_));
+    return {};
   }
 
   static Profile LatencyAlone(Measurement measurement) {

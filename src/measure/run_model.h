@@ -20,6 +20,7 @@ struct RunRequest {
   // Named dimensions, each with the sizes to try.
   std::vector<std::pair<std::string, std::vector<std::int64_t>>> sweep;
   agent::Budget budget;
+  bool weighs_memory = false;
   WorkerOptions worker;
   std::function<Status(const std::vector<Tensor>&)> on_outputs;  // May be empty.
   ProgressReport progress = [](std::string_view, double) {};

@@ -5,6 +5,7 @@
 
 #include "analysis/roofline/doubts.h"
 #include "report/json_values.h"
+#include "report/memory.h"
 #include "report/recording/json.h"
 #include "report/text.h"
 
@@ -132,6 +133,7 @@ Json ToJson(const Summary& summary) {
       {"partitions", Json::array()},
       {"fallback", nullptr},
       {"recording", summary.recorded && !summary.generation ? ToJson(*summary.recorded) : Json()},
+      {"memory", summary.memory ? ToJson(*summary.memory) : Json()},
       {"roofline", summary.roofline ? ToJson(*summary.roofline) : Json()},
       {"findings", Json::array()},
       {"warnings", ToJson(summary.warnings)}};

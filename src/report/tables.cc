@@ -207,7 +207,17 @@ std::string RenderSweep(std::span<const Summary> summaries, const Style& style) 
     return KeepStart(fmt::format("{:>7} {:>8} {:>7} {:>8}  {}", median, p90, rate, peak, inputs),
                      style.width);
   };
-  std::string text = style.Dim(line("median", "p90", "runs/s", "peak", "inputs")) + "\n";
+  // The peak of live activations, or the heading of that column.
+  const auto live = [&](const Summary* one) -> std::string {
+    if (!summaries[0].memory) return "";
+    const bool is_known = one != nullptr && one->memory && one->memory->profile.activations;
+    return fmt::format("{:>11}  ", one == nullptr ? "activations"
+                                   : is_known
+                                       ? FormatBytes(one->memory->profile.activations->peak.bytes)
+                                       : "-");
+  };
+  std::string text =
+      style.Dim(line("median", "p90", "runs/s", "peak", live(nullptr) + "inputs")) + "\n";
   for (const Summary& summary : summaries) {
     if (!summary.spread || !summary.resources) continue;
     text +=
@@ -215,7 +225,7 @@ std::string RenderSweep(std::span<const Summary> summaries, const Style& style) 
              summary.spread->p90_is_sure ? FormatTime(summary.latency.p90.value_or(Nanos(0))) : "-",
              FormatNumber(summary.resources->runs_per_second),
              FormatBytes(summary.resources->peak_memory_bytes),
-             DistinctShapes(summaries, summary)) +
+             live(&summary) + DistinctShapes(summaries, summary)) +
         "\n";
   }
   return text;

@@ -6,6 +6,7 @@
 #include "report/findings.h"
 #include "report/generation.h"
 #include "report/headline.h"
+#include "report/memory.h"
 #include "report/recording/render.h"
 #include "report/tables.h"
 
@@ -32,7 +33,8 @@ std::string RenderOperators(const Summary& summary, const Style& style) {
 
 }  // namespace
 
-std::string RenderText(std::span<const Summary> summaries, const Style& style) {
+std::string RenderText(std::span<const Summary> summaries, const Style& style,
+                       std::size_t tensors) {
   std::string text;
   bool has_told_of_processes = false;
   const Summary* first_phase = summaries.data();
@@ -45,7 +47,9 @@ std::string RenderText(std::span<const Summary> summaries, const Style& style) {
     if (!text.empty()) text += "\n";
     text += RenderHeadline(summary, style);
     if (recorded != nullptr && !summary.generation) text += RenderRecorded(*recorded, style);
-    if (recorded != nullptr && summary.operators.empty()) {
+    if (summary.memory && tensors > 0) {
+      text += "\n" + RenderMemory(*summary.memory, tensors, style);
+    } else if (recorded != nullptr && summary.operators.empty()) {
       if (!summary.generation) text += RenderWayToOperators(summary);
     } else if (!summary.resources || summary.profiler || !summary.operators.empty()) {
       text += "\n" + RenderOperators(summary, style);

@@ -89,6 +89,10 @@ struct Driver {
   const Tapper* tapper = nullptr;
   Result<std::unique_ptr<Workshop>> (*open_workshop)(const std::filesystem::path& path,
                                                      const Model& model) = nullptr;
+  // The tensors that the first run of a linked profile read and wrote. Without it, the session is
+  // asked.
+  Result<std::vector<FlowStep>> (*flow)(Profile& profile, const Model& model,
+                                        const Graph* executed) = nullptr;
 };
 
 // In the order of table.def.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "core/profile/memory.h"
 #include "core/profile/step.h"
 #include "core/profile/trace_event.h"
 #include "core/tensor/decoder.h"
@@ -98,6 +99,14 @@ class Session {
   // The profiled runs since the last call. A runtime that writes its runs as files gives none, and
   // leaves the files in the profile folder, with names that sort in order of time.
   virtual std::vector<TracedRun> TakeTracedRuns() { return {}; }
+
+  // The most that the runs so far have had of the runtime's own arena at once, if the runtime
+  // counts.
+  virtual std::optional<std::uint64_t> MostInArena() { return std::nullopt; }
+  // One run, for a runtime whose graph only a session knows. The session must be able to profile.
+  virtual Result<std::vector<FlowStep>> TraceFlow() {
+    return Unsupported("opmeter cannot trace this runtime's tensors");
+  }
 
   // For a decoder that has made a run.
   virtual Result<CacheFacts> DescribeCache() { return Unsupported("it has no KV cache"); }

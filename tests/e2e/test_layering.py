@@ -5,7 +5,7 @@ def test_the_check_finds_each_kind_of_fault(tmp_path):
     files = {
         "runtimes/table.def": "OPMETER_RUNTIME(litert)\nOPMETER_RUNTIME(brandnew)",
         "core/profile/up.cc": '#include "report/text.h"\n#include "base/status.h"',
-        "report/sums.cc": '#include "core/profile/statistics.h"\n#include "analysis/summary.h"',
+        "report/sums.cc": '#include "analysis/latency.h"\n#include "analysis/summary.h"',
         "base/calls.cc": "#include <unistd.h>\n#include <cstdio>",
         "base/os_posix.cc": "#include <unistd.h>",
         "misc/any.h": "",
@@ -30,7 +30,7 @@ def test_the_check_finds_each_kind_of_fault(tmp_path):
         ["base/calls.cc", "only the system layer may include unistd.h"],
         ["core/profile/up.cc", "core/profile may not include report/text.h"],
         ["misc/any.h", "it is in no known layer"],
-        ["report/sums.cc", "report may not include core/profile/statistics.h"],
+        ["report/sums.cc", "report may not include analysis/latency.h"],
         [
             "runtimes/litert/agent/up.cc",
             "runtimes/*/agent may not include runtimes/litert/desk/link.h",

@@ -67,6 +67,29 @@ int TakeStandardInput();
 void BecomeExpendable();
 void SetVariable(const char* name, const char* value);
 
+// In bytes. The first three are resident now.
+struct OwnMemory {
+  std::uint64_t anonymous = 0;
+  std::uint64_t code = 0;         // Of the program and its libraries.
+  std::uint64_t mapped_data = 0;  // Of all other files.
+  std::uint64_t peak = 0;
+  std::uint64_t heap_in_use = 0;  // By the C library's count.
+
+  std::uint64_t resident() const { return anonymous + code + mapped_data; }
+};
+#if defined(__linux__)
+Result<OwnMemory> ReadOwnMemory();
+// Gives the system the memory that the C library holds for later.
+void ReturnFreeHeap();
+void ForgetPeakMemory();
+#else
+inline Result<OwnMemory> ReadOwnMemory() {
+  return Unsupported("only Linux tells where memory goes");
+}
+inline void ReturnFreeHeap() {}
+inline void ForgetPeakMemory() {}
+#endif
+
 // Oldest first.
 std::vector<int> ThreadIds();
 // Gives each thread a core of its own, if there are enough, and of the fastest kind if it can.

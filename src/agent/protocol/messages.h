@@ -18,7 +18,7 @@
 namespace opmeter::agent {
 
 // Raise it with any change to a message.
-inline constexpr std::uint32_t kProtocolVersion = 3;
+inline constexpr std::uint32_t kProtocolVersion = 4;
 
 // An agent starts by printing the first of these and the version as a line. It then passes over all
 // lines up to the second, since the desk cannot know beforehand whether it has reached a shell.
@@ -160,8 +160,26 @@ struct Tokenise {
   std::string text;
 };
 
-using WorkerRequest = std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling,
-                                   TakeProfiles, GiveOutputs, Pin, DescribeCache, Tokenise>;
+// For a worker that has loaded no model, and has none afterwards. The reply has only what is
+// measured.
+struct Weigh {
+  using Reply = MemoryProfile;
+  Load load;
+  std::vector<Tensor> inputs;
+};
+
+struct Flow {
+  std::vector<FlowStep> steps;
+};
+
+// One run.
+struct TraceFlow {
+  using Reply = Flow;
+};
+
+using WorkerRequest =
+    std::variant<Describe, Load, SetInputs, RunMany, ProfileMany, EndProfiling, TakeProfiles,
+                 GiveOutputs, Pin, DescribeCache, Tokenise, Weigh, TraceFlow>;
 
 // Requests that the agent carries out itself.
 
@@ -336,9 +354,10 @@ struct Batch {
   std::uint64_t peak_memory_bytes = 0;
 };
 
-using Reply = std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Profiles, Outputs,
-                           MachineFacts, RuntimeLocation, WorkerId, Counters, KnownRoof,
-                           StillRunning, Printed, CacheFacts, Tokens, Found, Batch>;
+using Reply =
+    std::variant<Failure, Done, RuntimeFacts, Loaded, Timings, Profiles, Outputs, MachineFacts,
+                 RuntimeLocation, WorkerId, Counters, KnownRoof, StillRunning, Printed, CacheFacts,
+                 Tokens, Found, Batch, MemoryProfile, Flow>;
 
 inline Reply ToReply(const Status& status) {
   if (status.ok()) return Done();

@@ -6,6 +6,7 @@
 #include "agent/os/os.h"
 #include "agent/worker/callers.h"
 #include "agent/worker/heartbeat.h"
+#include "agent/worker/memory.h"
 
 namespace opmeter::agent {
 namespace {
@@ -147,6 +148,20 @@ Result<Tokens> Service::Handle(const Tokenise& request) {
   OPMETER_CHECK(session_ != nullptr);
   OPMETER_ASSIGN(std::vector<std::int32_t> ids, session_->Tokenise(request.text));
   return Tokens{std::move(ids)};
+}
+
+Result<MemoryProfile> Service::Handle(const Weigh& request) {
+  OPMETER_CHECK(session_ == nullptr);
+  const SessionConfig& config = request.load.config;
+  OPMETER_TRY(LoadRuntime(config.runtime, config.options.Text(kRuntimeLib)));
+  Heartbeat heartbeat(agent_);
+  return WeighSession(*runtime_, request.load, request.inputs, heartbeat);
+}
+
+Result<Flow> Service::Handle(const TraceFlow& /*request*/) {
+  OPMETER_CHECK(session_ != nullptr);
+  OPMETER_ASSIGN(std::vector<FlowStep> steps, session_->TraceFlow());
+  return Flow{std::move(steps)};
 }
 
 Result<Outputs> Service::Handle(const GiveOutputs& /*request*/) {

@@ -30,6 +30,8 @@ class Service {
   Result<Outputs> Handle(const GiveOutputs& request);
   Result<CacheFacts> Handle(const DescribeCache& request);
   Result<Tokens> Handle(const Tokenise& request);
+  Result<MemoryProfile> Handle(const Weigh& request);
+  Result<Flow> Handle(const TraceFlow& request);
 
   Channel& agent_;
   std::unique_ptr<Runtime> runtime_;

@@ -56,6 +56,13 @@ Gate CheckGate(const Comparison& comparison, double most) {
   return Worse(CheckGate(comparison.ratio, most), is_partial ? Gate::kUnsure : Gate::kPassed);
 }
 
+Gate CheckMemoryGate(const Comparison& comparison, double most) {
+  const auto a = static_cast<double>(comparison.sides[0].peak_memory_bytes.value_or(0));
+  const auto b = static_cast<double>(comparison.sides[1].peak_memory_bytes.value_or(0));
+  if (a == 0 || b == 0) return Gate::kUnsure;
+  return b > a * (1 + most) ? Gate::kFailed : Gate::kPassed;
+}
+
 Gate Worse(Gate a, Gate b) { return a == Gate::kPassed || b == Gate::kFailed ? b : a; }
 
 std::vector<Change> FindChanges(const Source& a, const Source& b) {

@@ -112,6 +112,17 @@ struct ShapeMix {
   double overall_metric = 1;        // B's metric over A's, of all runs.
 };
 
+// Its bytes are 0 on a side at whose peak it is not live.
+struct TensorChange {
+  std::string tensor;
+  Both<std::uint64_t> bytes{};
+};
+
+struct MemoryChange {
+  Both<MemorySummary> sides;
+  std::vector<TensorChange> tensors;  // The largest change first.
+};
+
 struct Comparison {
   Metric metric{};
   std::size_t callers = 1;
@@ -135,6 +146,7 @@ struct Comparison {
   std::optional<OutputComparison> outputs;
   std::optional<std::vector<LayerError>> layer_errors;  // By falling own noise.
   std::optional<ShapeMix> mix;
+  std::optional<MemoryChange> memory;
   std::vector<Warning> warnings;
 };
 
@@ -155,6 +167,8 @@ void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comp
 
 // As CheckGate of its ratio, but never passed if a model or a phase is on one side only.
 Gate CheckGate(const Comparison& comparison, double most);
+// Whether B's peak memory is larger than A's by more than this share. Unsure if either is unknown.
+Gate CheckMemoryGate(const Comparison& comparison, double most);
 // Failed is worse than unsure.
 Gate Worse(Gate a, Gate b);
 

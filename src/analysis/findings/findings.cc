@@ -139,6 +139,10 @@ void AddFindings(const Profile& profile, Summary& summary) {
   std::ranges::stable_partition(survey.found, [](const Finding& one) {
     return IsIn(" optimisation_off no_vector_instructions ", one.code);
   });
+  // Memory is measured only when it is asked about, so its findings come first.
+  const auto of_time = std::ssize(survey.found);
+  LookAtMemory(survey);
+  std::ranges::rotate(survey.found, survey.found.begin() + of_time);
   summary.findings = std::move(survey.found);
 }
 

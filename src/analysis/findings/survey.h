@@ -71,5 +71,6 @@ void LookAtBackends(Survey& survey);
 void LookAtOperators(Survey& survey);
 void LookAtRewrites(Survey& survey);
 void LookAtDecoder(Survey& survey);
+void LookAtMemory(Survey& survey);
 
 }  // namespace opmeter::findings

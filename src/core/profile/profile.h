@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "core/profile/ids.h"
 #include "core/profile/machine.h"
+#include "core/profile/memory.h"
 #include "core/profile/step.h"
 #include "core/profile/traits.h"
 
@@ -257,6 +258,9 @@ struct Measurement {
 
   // Of a workload with several cases. Each has its own reference runs.
   std::vector<ProfiledCase> cases;
+
+  std::optional<MemoryProfile> memory;  // Only if it was asked for.
+
   bool is_mix() const { return !cases.empty(); }
 };
 

@@ -43,6 +43,18 @@ struct GenerationAdvice {
   std::string_view attention_option;
 };
 
+struct MemoryRemedy {
+  std::string_view step;    // Empty if none is known.
+  std::string_view option;  // That takes the step with this value, without its leading "--".
+  std::string_view value;
+};
+
+// What to try on this tool, for the findings about memory.
+struct MemoryAdvice {
+  MemoryRemedy for_load;
+  MemoryRemedy for_slack;
+};
+
 // The calls of compiled parts that any tool's profile may hold: XLA's, TensorRT's and ExecuTorch's.
 bool IsCompilersCall(const Operator& op);
 
@@ -73,6 +85,7 @@ struct Traits {
   std::string_view optimized_files;    // The extension of the models that `opmeter optimize` takes.
   OptimisationSetting optimisation;
   GenerationAdvice generation;
+  MemoryAdvice memory;
 
   // Parts of messages.
   std::string_view if_links_are_ambiguous = "give their nodes different names";

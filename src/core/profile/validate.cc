@@ -36,6 +36,7 @@ bool IsValid(const Measurement& measured) {
                                       one.run_share > 0 && one.run_share <= 1 && one.runs > 0 &&
                                       std::ranges::all_of(one.reference_latencies, IsDuration);
                              }) &&
+         (!measured.memory || opmeter::IsValid(*measured.memory)) &&
          (!measured.roof || opmeter::IsValid(*measured.roof)) &&
          (!measured.conditions || opmeter::IsValid(*measured.conditions));
 }
@@ -111,6 +112,14 @@ bool IsValid(const Conditions& conditions) {
   const auto times = {conditions.wall, conditions.throttled, conditions.queued, conditions.stolen};
   return conditions.usable_cores > 0 && IsAmount(conditions.core_quota.value_or(0)) &&
          std::ranges::all_of(times, IsTimestamp);
+}
+
+bool IsValid(const MemoryProfile& memory) {
+  constexpr std::uint64_t kMost = std::uint64_t{1} << 56;
+  return std::max({memory.load_peak, memory.run_peak, memory.code, memory.mapped_model,
+                   memory.free_heap, memory.loaded_session, memory.used_session,
+                   memory.runtime_heap, memory.weights, memory.cache,
+                   memory.activations ? memory.activations->peak.bytes : 0}) <= kMost;
 }
 
 bool IsValid(const ProcessorState& processor) {

@@ -10,6 +10,7 @@ namespace opmeter {
 Status Validate(const Profile& profile);
 
 bool IsValid(const Roof& roof);
+bool IsValid(const MemoryProfile& memory);
 bool IsValid(const Conditions& conditions);
 bool IsValid(const ProcessorState& processor);
 

@@ -51,6 +51,15 @@ double ElementBytes(std::string_view type) {
 
 double Bytes(const Operand& operand) { return Elements(operand) * ElementBytes(operand.type); }
 
+FlowTensor ToFlow(const std::string& name, const Operand& operand, bool is_result) {
+  std::string shape;
+  for (const std::int64_t size : operand.shape)
+    shape += (shape.empty() ? "" : "x") + std::to_string(size);
+  const double bytes = Bytes(operand);
+  return {name, name, shape.empty() ? "scalar" : shape,
+          bytes > 0 && bytes < kMostFlowBytes ? static_cast<std::uint64_t>(bytes) : 0, is_result};
+}
+
 double Bytes(const Operands& operands) {
   double bytes = operands.outputs.empty() ? kUnknown : 0;
   for (const Operand& input : operands.inputs) bytes += Bytes(input);

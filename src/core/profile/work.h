@@ -24,6 +24,8 @@ double Elements(const Operand& operand);
 double ElementBytes(std::string_view type);
 double Bytes(const Operand& operand);
 double Bytes(const Operands& operands);
+// Under its own name as its key. A tensor of strings, or of an unknown type, has no bytes.
+FlowTensor ToFlow(const std::string& name, const Operand& operand, bool is_result);
 
 // The arithmetic of a kernel that computes in this type.
 Arithmetic ArithmeticOf(std::string_view type);

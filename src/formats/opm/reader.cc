@@ -108,6 +108,28 @@ Conditions Load(const stored::Conditions& from) {
       Nanos(from.queued()), Nanos(from.stolen())};
 }
 
+MemoryProfile Load(const stored::Memory& from) {
+  MemoryProfile memory{.load_peak = from.load_peak(),
+                       .run_peak = from.run_peak(),
+                       .code = from.code(),
+                       .mapped_model = from.mapped_model(),
+                       .free_heap = from.free_heap(),
+                       .loaded_session = from.loaded_session(),
+                       .used_session = from.used_session(),
+                       .runtime_heap = from.runtime_heap(),
+                       .weights = from.weights(),
+                       .cache = from.cache()};
+  if (from.has_arena_in_use()) memory.arena_in_use = from.arena_in_use();
+  if (!from.has_peak()) return memory;
+  Activations& activations =
+      memory.activations.emplace(Activations{{from.peak().node(), from.peak().bytes()}});
+  for (const stored::Memory::Tensor& row : from.live_at_peak())
+    activations.live_at_peak.push_back({row.tensor(), row.node(), row.shape(), row.bytes()});
+  for (const stored::Memory::Tensor& row : from.over_run())
+    activations.over_run.push_back({row.node(), row.bytes()});
+  return memory;
+}
+
 Measurement Load(const stored::Measurement& from) {
   const auto times = [](const auto& counts) {
     return std::vector<Nanos>(counts.begin(), counts.end());
@@ -130,7 +152,8 @@ Measurement Load(const stored::Measurement& from) {
       .roof = from.has_roof() ? std::optional(Load(from.roof())) : std::nullopt,
       .conditions = from.has_conditions() ? std::optional(Load(from.conditions())) : std::nullopt,
       .on_one_thread = TimeIf(from.has_on_one_thread(), from.on_one_thread()),
-      .cases = std::move(cases)};
+      .cases = std::move(cases),
+      .memory = from.has_memory() ? std::optional(Load(from.memory())) : std::nullopt};
 }
 
 Aggregates Load(const stored::Aggregates& from) {

@@ -139,7 +139,35 @@ void Store(const Conditions& conditions, stored::Conditions& to) {
   to.set_stolen(conditions.stolen.count());
 }
 
+void Store(const LiveTensor& tensor, stored::Memory::Tensor& to) {
+  to.set_tensor(tensor.tensor);
+  to.set_node(tensor.node);
+  to.set_shape(tensor.shape);
+  to.set_bytes(tensor.bytes);
+}
+
+void Store(const MemoryProfile& memory, stored::Memory& to) {
+  to.set_load_peak(memory.load_peak);
+  to.set_run_peak(memory.run_peak);
+  to.set_code(memory.code);
+  to.set_mapped_model(memory.mapped_model);
+  to.set_free_heap(memory.free_heap);
+  to.set_loaded_session(memory.loaded_session);
+  to.set_used_session(memory.used_session);
+  to.set_runtime_heap(memory.runtime_heap);
+  to.set_weights(memory.weights);
+  to.set_cache(memory.cache);
+  if (memory.arena_in_use) to.set_arena_in_use(*memory.arena_in_use);
+  if (!memory.activations) return;
+  const auto& [peak, live_at_peak, over_run] = *memory.activations;
+  Store({.node = peak.node, .bytes = peak.bytes}, *to.mutable_peak());
+  for (const LiveTensor& tensor : live_at_peak) Store(tensor, *to.add_live_at_peak());
+  for (const auto& [node, bytes] : over_run)
+    Store({.node = node, .bytes = bytes}, *to.add_over_run());
+}
+
 void Store(const Measurement& measurement, stored::Measurement& to) {
+  if (measurement.memory) Store(*measurement.memory, *to.mutable_memory());
   to.set_load(measurement.load.count());
   to.set_first_run(measurement.first_run.count());
   to.set_warmup_runs(measurement.warmup_runs);

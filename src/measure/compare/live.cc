@@ -9,6 +9,7 @@
 
 #include "analysis/compare/explain.h"
 #include "analysis/compare/quantisation.h"
+#include "analysis/memory.h"
 #include "core/profile/statistics.h"
 #include "measure/compare/layer_errors.h"
 #include "measure/compare/profiles.h"
@@ -16,6 +17,7 @@
 #include "measure/generation/phases.h"
 #include "measure/generation/text.h"
 #include "measure/machine.h"
+#include "measure/memory.h"
 #include "runtimes/model_file.h"
 
 namespace opmeter {
@@ -129,6 +131,26 @@ void AddLayerErrors(const Both<const Contender*>& sides,
   }
 }
 
+std::optional<Both<MemoryProfile>> WeighSides(const Both<const Contender*>& sides,
+                                              const LiveRequest& request, Comparison& comparison) {
+  request.progress("weighing memory", 0);
+  Both<MemoryProfile> memory;
+  Both<std::vector<Warning>> warnings;
+  bool is_whole = true;
+  for (const std::size_t side : {0, 1}) {
+    Result<MemoryProfile> one =
+        MeasureMemory(*sides[side]->setup, sides[side]->samples, warnings[side]);
+    is_whole &= one.ok();
+    if (one.ok()) {
+      memory[side] = *std::move(one);
+    } else {
+      warnings[side].push_back({"no_memory", std::string(one.status().message())});
+    }
+  }
+  AddWarnings(warnings, comparison);
+  return is_whole ? std::optional(std::move(memory)) : std::nullopt;
+}
+
 // `spent` is the part of the budget that has gone on trying the sides.
 Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
                                      const LiveRequest& request, Nanos budget, Nanos spent,
@@ -144,7 +166,7 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
   // The profiles come first, as they show whether each backend took any node.
   OPMETER_ASSIGN(auto processes,
                  ProfileInTurns(sides, request.metric, budget / 3, stage("profiling operators")));
-  OPMETER_ASSIGN(const Race race,
+  OPMETER_ASSIGN(Race race,
                  RunRace(sides, {.metric = request.metric,
                                  .callers = request.callers,
                                  .budget = std::max(budget - (Now() - start), budget / 2),
@@ -160,7 +182,12 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
     request.progress("comparing layers", 0);
     AddLayerErrors(sides, processes, comparison);
   }
+  const std::optional<Both<MemoryProfile>> memory = request.weighs_memory && CheckLinks(sides).ok()
+                                                        ? WeighSides(sides, request, comparison)
+                                                        : std::nullopt;
+  if (memory) comparison.memory = ExplainMemory(*memory);
   for (const std::size_t side : {0, 1}) {
+    if (memory) race.alone[side].front().memory = (*memory)[side];
     profiles[side].push_back(
         AsRunWould(std::move(processes[side][0].profile), *sides[side], race.alone[side]));
     profiles[side].back().source.processor = race.processors[side];

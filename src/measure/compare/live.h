@@ -15,6 +15,7 @@ struct LiveRequest {
   double threshold = kDefaultThreshold;
   Nanos budget{};
   bool compares_layers = false;
+  bool weighs_memory = false;
   // If the link is lost, or the user stops the command, the result is what was measured until then.
   bool may_end_early = false;
   WorkerOptions worker;

@@ -99,6 +99,17 @@ struct Values {
   bool operator()(const agent::KnownRoof& known) const {
     return !known.roof || IsValid(*known.roof);
   }
+  bool operator()(const MemoryProfile& memory) const {
+    return IsValid(memory) && !memory.activations && memory.cache == 0;
+  }
+  bool operator()(const agent::Flow& flow) const {
+    std::uint64_t bytes = 0;
+    return all_of(flow.steps, [&](const FlowStep& step) {
+      return all_of(step.writes, [&](const FlowTensor& one) {
+        return one.bytes <= kMostFlowBytes && (bytes += one.bytes) <= kMostBytes;
+      });
+    });
+  }
   bool operator()(const CacheFacts& cache) const { return cache.bytes <= kMostBytes; }
   bool operator()(const agent::Tokens& tokens) const {
     return all_of(tokens.ids, [](std::int32_t id) { return id >= 0; });

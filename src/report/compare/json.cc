@@ -3,6 +3,7 @@
 #include <array>
 
 #include "report/compare/words.h"
+#include "report/memory.h"
 
 namespace opmeter {
 namespace {
@@ -184,7 +185,9 @@ Json ConfirmationOf(const std::vector<Comparison>& results) {
 Json ToJson(const Comparison& comparison, const ComparisonView& view) {
   Json json = {{"schema", kSchema}};
   json.update(Judgement(comparison));
-  json["gate"] = view.gate ? Json(NameOf(CheckGate(comparison, *view.gate))) : Json();
+  const std::optional<Gate> gate = view.GateOf(comparison);
+  json["gate"] = gate ? Json(NameOf(*gate)) : Json();
+  json["memory"] = comparison.memory ? ToJson(*comparison.memory) : Json();
   json["changes"] = Json::array();
   for (const auto& [what, values] : comparison.changes)
     json["changes"].push_back({{"name", what}, {"a", OrNull(values[0])}, {"b", OrNull(values[1])}});
@@ -214,9 +217,10 @@ std::string RenderJson(std::span<const Comparison> comparisons, const Comparison
   for (const Comparison& comparison : comparisons) {
     const Source& source = comparison.sides[0].source;
     AddResult(all, ToJson(comparison, view), source, Json::object());
-    if (!view.gate) continue;
+    const std::optional<Gate> own = view.GateOf(comparison);
+    if (!own) continue;
     // A model's gate is that of its worst phase.
-    gate = Worse(IsLaterPhase(source) ? gate : Gate::kPassed, CheckGate(comparison, *view.gate));
+    gate = Worse(IsLaterPhase(source) ? gate : Gate::kPassed, *own);
     all.back()["gate"] = NameOf(gate);
   }
   return Dump(all.size() == 1 ? all[0] : all);

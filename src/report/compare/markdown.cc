@@ -84,6 +84,8 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
       fmt::format("### opmeter{}: {}\n\nB over A: {}.\n", step ? ", " + step->Label() : "",
                   Conclusion(comparison), fmt::join(Evidence(comparison), ", "));
   if (view.gate) text += fmt::format("\n**Gate {}.**\n", GateSentence(comparison, *view.gate));
+  if (view.memory_gate)
+    text += fmt::format("\n**Gate {}.**\n", MemoryGateSentence(comparison, *view.memory_gate));
   text += "\n" + SideTable(comparison);
   if (const std::vector<std::string> mix = DescribeMix(comparison, AsCode); !mix.empty())
     text += fmt::format("\nShapes:\n\n- {}\n", fmt::join(mix, "\n- "));

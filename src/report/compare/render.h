@@ -11,9 +11,17 @@
 namespace opmeter {
 
 struct ComparisonView {
-  std::size_t top = 8;         // Rows of operators.
-  std::optional<double> gate;  // The share by which B may be slower.
-  bool folds = true;           // Repeated blocks.
+  std::size_t top = 8;                // Rows of operators.
+  std::optional<double> gate;         // The share by which B may be slower.
+  bool folds = true;                  // Repeated blocks.
+  std::optional<double> memory_gate;  // The share by which B's peak memory may be larger.
+
+  // The worse of the gates that are set, or nothing if none is.
+  std::optional<Gate> GateOf(const Comparison& comparison) const {
+    if (!gate && !memory_gate) return std::nullopt;
+    return Worse(gate ? CheckGate(comparison, *gate) : Gate::kPassed,
+                 memory_gate ? CheckMemoryGate(comparison, *memory_gate) : Gate::kPassed);
+  }
 
   const std::vector<OperatorGroup>& RowsOf(const Comparison& comparison) const {
     return folds ? comparison.layers : comparison.groups;

@@ -5,6 +5,7 @@
 
 #include "report/compare/words.h"
 #include "report/headline.h"
+#include "report/memory.h"
 #include "report/python.h"
 #include "report/text.h"
 #include "report/units.h"
@@ -34,6 +35,8 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   text += style.Bold(Row("verdict", {Conclusion(comparison)}, style)) +
           Row("B over A", Evidence(comparison), style, 2);
   if (view.gate) text += style.Bold(Row("gate", {GateSentence(comparison, *view.gate)}, style));
+  if (view.memory_gate)
+    text += style.Bold(Row("gate", {MemoryGateSentence(comparison, *view.memory_gate)}, style));
   std::vector<std::string> changes;
   const auto shown = [](const std::string& value) { return value.empty() ? "default" : value; };
   for (const auto& [what, values] : comparison.changes)
@@ -120,6 +123,7 @@ std::string RenderText(const Comparison& comparison, const ComparisonView& view,
   std::string text = Headline(comparison, view, style);
   if (comparison.mix && comparison.groups.empty()) return text;
   text += "\n" + GroupTable(comparison, view, style) + "\n";
+  if (comparison.memory) text += RenderMemory(*comparison.memory, view.top, style);
   if (comparison.layer_errors) text += LayerTable(*comparison.layer_errors, view.top, style);
   if (comparison.advice) text += Advice(*comparison.advice, style);
   std::vector<std::string> notes;

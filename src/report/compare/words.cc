@@ -129,6 +129,15 @@ std::vector<std::string> Evidence(const Comparison& comparison) {
   return items;
 }
 
+std::string MemoryGateSentence(const Comparison& comparison, double most) {
+  constexpr std::array kSentences = {"passed: B's peak memory is not more than {:g}% larger",
+                                     "failed: B's peak memory is more than {:g}% larger",
+                                     "inconclusive: a side does not tell its peak memory"};
+  return fmt::format(
+      fmt::runtime(kSentences[static_cast<std::size_t>(CheckMemoryGate(comparison, most))]),
+      100 * most);
+}
+
 std::string GateSentence(const Comparison& comparison, double most) {
   constexpr std::array kSentences = {"passed: B is not more than {:g}% slower",
                                      "failed: B is more than {:g}% slower",

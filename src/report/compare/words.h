@@ -22,6 +22,7 @@ std::string FormatRatio(const Ratio& ratio);
 std::string Conclusion(const Comparison& comparison);
 // The ratio, its interval and what that rests on.
 std::vector<std::string> Evidence(const Comparison& comparison);
+std::string MemoryGateSentence(const Comparison& comparison, double most);
 std::string GateSentence(const Comparison& comparison, double most);
 
 struct FigureRow {

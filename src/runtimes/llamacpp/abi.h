@@ -31,7 +31,9 @@ struct Tensor {
   std::array<std::byte, 100> unused;
   std::int32_t flags;
   std::array<const Tensor*, 10> sources;
-  std::array<std::byte, 24> more_unused;
+  const Tensor* viewed;  // The tensor whose memory it lies in, or null.
+  std::size_t view_offset;
+  const void* data;
   std::array<char, 64> name;
 };
 // What ggml_tensor_overhead gives where tensors have that layout.

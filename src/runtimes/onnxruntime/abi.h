@@ -13,6 +13,7 @@ namespace opmeter::onnxruntime::abi {
 inline constexpr std::uint32_t kOldestVersion = 16;  // The "16" of 1.16.
 inline constexpr std::uint32_t kPluginVersion = 22;
 inline constexpr std::uint32_t kPlacesVersion = 23;
+inline constexpr std::uint32_t kStatisticsVersion = 23;
 inline constexpr std::uint32_t kRunProfilingVersion = 25;
 
 struct Allocator;
@@ -58,6 +59,8 @@ inline constexpr Slot<Error*(Session*, const RunOptions*, Texts input_names, con
 inline constexpr Slot<Error*(Options**)> kCreateSessionOptions{10};
 inline constexpr Slot<Error*(Options*, Path path)> kSetOptimizedModelFilePath{11};
 inline constexpr Slot<Error*(Options*, Path prefix)> kEnableProfiling{14};
+inline constexpr Slot<Error*(Options*)> kDisableMemPattern{17};
+inline constexpr Slot<Error*(Options*)> kDisableCpuMemArena{19};
 inline constexpr Slot<Error*(Options*, int)> kSetSessionGraphOptimizationLevel{23};
 inline constexpr Slot<Error*(Options*, int)> kSetIntraOpNumThreads{24};
 inline constexpr Slot<Error*(const Session*, Size*)> kSessionGetInputCount{30};
@@ -80,9 +83,11 @@ inline constexpr Slot<Error*(const TensorInfo*, Size*)> kGetDimensionsCount{61};
 inline constexpr Slot<Error*(const TensorInfo*, std::int64_t*, Size)> kGetDimensions{62};
 inline constexpr Slot<Error*(const TensorInfo*, Text*, Size)> kGetSymbolicDimensions{63};
 inline constexpr Slot<Error*(const Value*, TensorInfo**)> kGetTensorTypeAndShape{65};
+inline constexpr Slot<Error*(int allocator, int memory, MemoryInfo**)> kCreateCpuMemoryInfo{69};
 inline constexpr Slot<Error*(Allocator*, void*)> kAllocatorFree{76};
 inline constexpr Slot<Error*(Allocator**)> kGetAllocatorWithDefaultOptions{78};
 inline constexpr Slot<void(Error*)> kReleaseStatus{93};
+inline constexpr Slot<void(MemoryInfo*)> kReleaseMemoryInfo{94};
 inline constexpr Slot<void(Session*)> kReleaseSession{95};
 inline constexpr Slot<void(Value*)> kReleaseValue{96};
 inline constexpr Slot<void(RunOptions*)> kReleaseRunOptions{97};
@@ -133,6 +138,10 @@ inline constexpr Slot<Error*(const Session*, const MemoryInfo**, Size)>
     kSessionGetMemoryInfoForOutputs{381};
 inline constexpr Slot<Error*(const Env*, const Value* const* from, Value* const* to, Stream*, Size)>
     kCopyTensors{386};
+
+// From kStatisticsVersion.
+inline constexpr Slot<void(Pairs*)> kReleaseKeyValuePairs{300};
+inline constexpr Slot<Error*(const Allocator*, Pairs**)> kAllocatorGetStats{319};
 
 // From kRunProfilingVersion.
 inline constexpr Slot<Error*(RunOptions*, Path prefix)> kRunOptionsEnableProfiling{415};

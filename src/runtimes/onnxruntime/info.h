@@ -32,12 +32,19 @@ inline constexpr Option kShareCache{.name = "share-cache",
                                     .choices = kOnOrOff,
                                     .setting = "share-cache"};
 
+inline constexpr Option kArena{.name = "arena",
+                               .kind = Option::kChoice,
+                               .form = "on|off",
+                               .help = "ONNX Runtime's arena and its memory plan (on)",
+                               .choices = kOnOrOff,
+                               .setting = "arena"};
+
 // This is no flag: the driver sets it for a file in the ORT format, for the session to read.
 inline constexpr Option kModelFormat{.name = "model-format", .usual = "ONNX"};
 
 inline constexpr std::array kOptions = {
-    &kOutputName, &kThreads,       &kOptLevel,   &kBackendName, &kBackendOption,
-    &kBackendLib, &kSessionConfig, &kShareCache, &kCustomOps,   &kRuntimeLib};
+    &kOutputName,    &kThreads,    &kOptLevel, &kBackendName, &kBackendOption, &kBackendLib,
+    &kSessionConfig, &kShareCache, &kArena,    &kCustomOps,   &kRuntimeLib};
 
 inline constexpr auto kAlternatives = std::to_array<Alternative>({
     {&kSessionConfig, "0", "session.intra_op.allow_spinning", {"spinning", "off"}, true},

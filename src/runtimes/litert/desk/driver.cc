@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/tflite/events.h"
+#include "runtimes/litert/desk/flow.h"
 #include "runtimes/litert/desk/link.h"
 #include "runtimes/litert/desk/reader.h"
 #include "runtimes/litert/desk/scales.h"
@@ -130,6 +131,7 @@ extern const Driver kDriver = {.info = kInfo,
                                .is_fallback = IsFallback,
                                .profile_of_events = tflite::ProfileOfEvents,
                                .recorded = "LiteRT from Python",
-                               .tapper = &kTapper};
+                               .tapper = &kTapper,
+                               .flow = tflite::FlowOfRun};
 
 }  // namespace opmeter::litert

@@ -99,6 +99,16 @@ class LlamaSession final : public Session {
     return tracer_ == nullptr ? std::vector<TracedRun>() : tracer_->TakeRuns();
   }
 
+  Result<std::vector<FlowStep>> TraceFlow() override {
+    OPMETER_CHECK(tracer_ != nullptr);
+    OPMETER_TRY(Ready());
+    tracer_->BeginFlow();
+    Status status = Run();
+    std::vector<FlowStep> flow = tracer_->EndFlow();
+    OPMETER_TRY(std::move(status));
+    return flow;
+  }
+
   Result<CacheFacts> DescribeCache() override {
     return CacheFacts{steps_.past() > 0 ? past_bytes_
                                         : library_[abi::kStateSize](context_.get(), 0)};

@@ -21,7 +21,8 @@ bool Tracer::Observe(const abi::Tensor* node, bool ask, void* tracer) {
     self.Add(*node, Now() - self.node_start_);
     return true;
   }
-  if (self.mode_ == Mode::kIdle) return false;
+  if (self.mode_ == Mode::kFlow) self.AddToFlow(*node);
+  if (self.mode_ == Mode::kIdle || self.mode_ == Mode::kFlow) return false;
   // To time a view alone, the nodes before it must have been computed.
   const bool is_wanted =
       self.finder_.DoesWork(*node, self.type_of_(node)) || self.mode_ == Mode::kViews;
@@ -40,6 +41,39 @@ void Tracer::Begin(std::int64_t keys) {
 void Tracer::End() {
   runs_.back().duration = Now() - run_start_;
   mode_ = Mode::kIdle;
+}
+
+void Tracer::BeginFlow() {
+  namer_ = {};
+  mode_ = Mode::kFlow;
+}
+
+std::vector<FlowStep> Tracer::EndFlow() {
+  mode_ = Mode::kIdle;
+  return std::exchange(flow_, {});
+}
+
+void Tracer::AddToFlow(const abi::Tensor& node) {
+  const auto key_of = [](const abi::Tensor& tensor) {
+    return std::to_string(
+        reinterpret_cast<std::uintptr_t>(tensor.viewed == nullptr ? &tensor : tensor.viewed));
+  };
+  const std::string_view type = type_of_(&node);
+  if (!finder_.DoesWork(node, type)) return;
+  FlowStep step{std::string(namer_.NameOf(node, type))};
+  for (const abi::Tensor* source : node.sources) {
+    if (source == nullptr) continue;
+    // ggml's allocator lets a node write over an input that nothing else reads.
+    const bool is_reused = source->data == node.data;
+    step.reads.insert(is_reused ? step.reads.begin() : step.reads.end(), key_of(*source));
+    step.is_view |= is_reused;
+  }
+  if (node.viewed == nullptr) {
+    const TracedTensor tensor = Describe(node);
+    step.writes = {{key_of(node), step.node, FormatShape(tensor.shape),
+                    static_cast<std::uint64_t>(tensor.bytes)}};
+  }
+  flow_.push_back(std::move(step));
 }
 
 Result<Nanos> Tracer::EndCalibration() {

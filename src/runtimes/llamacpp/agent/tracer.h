@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/profile/memory.h"
 #include "core/profile/trace_event.h"
 #include "runtimes/llamacpp/agent/library.h"
 #include "runtimes/llamacpp/names.h"
@@ -23,15 +24,20 @@ class Tracer {
   void End();
   std::vector<TracedRun> TakeRuns() { return std::exchange(runs_, {}); }
 
+  // Between these two it notes what each node reads and writes, and times none.
+  void BeginFlow();
+  std::vector<FlowStep> EndFlow();
+
   // Between these two it times only nodes that do nothing. The second gives their median time.
   void BeginCalibration() { mode_ = Mode::kViews; }
   Result<Nanos> EndCalibration();
 
  private:
-  enum class Mode : std::uint8_t { kIdle, kWork, kViews };
+  enum class Mode : std::uint8_t { kIdle, kWork, kViews, kFlow };
 
   static bool Observe(const abi::Tensor* node, bool ask, void* tracer);
   void Add(const abi::Tensor& node, Nanos duration);
+  void AddToFlow(const abi::Tensor& node);
   TracedTensor Describe(const abi::Tensor& tensor) const;
   TracedNode Describe(const abi::Tensor& node, std::string_view name, std::string_view type) const;
 
@@ -46,6 +52,7 @@ class Tracer {
   std::unordered_map<std::uint64_t, std::int64_t>
       numbers_;  // By a hash of the name and the shapes.
   std::vector<TracedRun> runs_;
+  std::vector<FlowStep> flow_;
   std::vector<Nanos> idle_times_;
   bool has_known_layout_ = true;
 };

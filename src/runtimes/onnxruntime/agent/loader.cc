@@ -35,6 +35,10 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
     OPMETER_TRY(library.Call(abi::kSetSessionGraphOptimizationLevel, options,
                              kLevelNumbers[level - kLevels.begin()]));
   }
+  if (given.Text(kArena) == "off") {
+    OPMETER_TRY(library.Call(abi::kDisableCpuMemArena, options));
+    OPMETER_TRY(library.Call(abi::kDisableMemPattern, options));
+  }
   if (!site.graph_file.empty()) {
     OPMETER_TRY(library.Call(abi::kSetOptimizedModelFilePath, options,
                              os::NativePath(site.graph_file.c_str()).c_str()));

@@ -113,6 +113,25 @@ Status OrtSession::EndProfiling() {
   return profiles_single_runs() ? Status() : TakeText(abi::kSessionEndProfiling).status();
 }
 
+std::optional<std::uint64_t> OrtSession::MostInArena() {
+  constexpr int kArenaAllocator = 1;
+  if (!library().IsAtLeast(abi::kStatisticsVersion)) return std::nullopt;
+  const auto host =
+      library().Create(abi::kReleaseMemoryInfo, abi::kCreateCpuMemoryInfo, kArenaAllocator, 0);
+  if (!host.ok()) return std::nullopt;
+  const auto arena =
+      library().Create(abi::kReleaseAllocator, abi::kCreateAllocator, handle(), host->get());
+  if (!arena.ok()) return std::nullopt;
+  const auto counts =
+      library().Create(abi::kReleaseKeyValuePairs, abi::kAllocatorGetStats, arena->get());
+  if (!counts.ok()) return std::nullopt;
+  const char* const most = library()[abi::kGetKeyValue](counts->get(), "MaxInUse");
+  const char* const idle = library()[abi::kGetKeyValue](counts->get(), "InUse");
+  if (most == nullptr || idle == nullptr) return std::nullopt;
+  // The arena also holds the weights.
+  return std::strtoull(most, nullptr, 10) - std::strtoull(idle, nullptr, 10);
+}
+
 Status OrtSession::RunWith(const abi::RunOptions* options, std::vector<Tensor>* kept) {
   thread_local std::vector<abi::Value*> outputs;
   outputs.resize(output_names_.size());

@@ -33,6 +33,7 @@ class OrtSession : public Session {
   }
   Status RunProfiled() override;
   Status EndProfiling() override;
+  std::optional<std::uint64_t> MostInArena() override;
 
  protected:
   const Library& library() const { return model_.library; }

@@ -10,6 +10,7 @@
 #include "runtimes/onnxruntime/capture.h"
 #include "runtimes/onnxruntime/desk/decoder.h"
 #include "runtimes/onnxruntime/desk/export_folder.h"
+#include "runtimes/onnxruntime/desk/flow.h"
 #include "runtimes/onnxruntime/desk/idle_model.h"
 #include "runtimes/onnxruntime/desk/link/link.h"
 #include "runtimes/onnxruntime/desk/onnx_reader.h"
@@ -101,6 +102,8 @@ std::vector<std::string> Python(const Winner& winner) {
     lines.push_back("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_" +
                     (level == "disable" ? "DISABLE_ALL" : "ENABLE_" + boost::to_upper_copy(level)));
   }
+  if (options.Text(kArena) == "off")
+    lines.emplace_back("options.enable_cpu_mem_arena = options.enable_mem_pattern = False");
   for (const auto& [key, value] : options.Pairs(kSessionConfig)) {
     lines.push_back(fmt::format("options.add_session_config_entry({}, {})", PythonText(key),
                                 PythonText(value)));
@@ -151,6 +154,7 @@ extern const Driver kDriver = {
     .is_fallback = IsFallback,
     .recorded = "ONNX Runtime 1.16 and later, also under onnxruntime-genai",
     .tapper = &kTapper,
-    .open_workshop = OpenWorkshop};
+    .open_workshop = OpenWorkshop,
+    .flow = FlowOfRun};
 
 }  // namespace opmeter::onnxruntime

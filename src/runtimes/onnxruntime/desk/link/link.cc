@@ -140,6 +140,8 @@ class ProfileLinker {
     }
   }
 
+  const std::map<OpId, const Node*>& executed_nodes() const { return executed_nodes_; }
+
   // Convolutions and matrix products outside subgraphs that should have run, and have no operator.
   std::size_t CountMissingProducts(const Graph& graph) const {
     const SourceGraph source(graph, nullptr);
@@ -157,6 +159,8 @@ class ProfileLinker {
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const NodeLink& found = reading.links[i];
       Operator& op = profile_.operators[ids[i]];
+      if (reading.executed_nodes[i] != nullptr)
+        executed_nodes_.emplace(ids[i], reading.executed_nodes[i]);
       if (found.nodes.empty()) {
         if (op.link == Link::kUnknown) op.link = found.link;
         continue;
@@ -210,11 +214,13 @@ class ProfileLinker {
   Profile& profile_;
   std::map<OpId, std::map<std::uint32_t, std::vector<OpId>>> groups_;
   std::map<const Node*, SourceNodeId> ids_;
+  std::map<OpId, const Node*> executed_nodes_;
 };
 
 }  // namespace
 
-void LinkOperators(Profile& profile, const Graph& source, const Graph* executed) {
+std::map<OpId, const Node*> LinkOperators(Profile& profile, const Graph& source,
+                                          const Graph* executed) {
   constexpr std::string_view kCode = "nodes_not_found";
   std::erase_if(profile.warnings, [&](const Warning& warning) { return warning.code == kCode; });
   ProfileLinker linker(profile);
@@ -228,6 +234,7 @@ void LinkOperators(Profile& profile, const Graph& source, const Graph* executed)
                                          "no operator; the profile may be of another model",
                                          missing)});
   }
+  return linker.executed_nodes();
 }
 
 }  // namespace opmeter

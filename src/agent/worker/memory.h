@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/protocol/messages.h"
+#include "agent/worker/heartbeat.h"
+
+namespace opmeter::agent {
+
+// Loads the model twice, and runs it a few times. The process must have had no session before.
+Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load,
+                                   const std::vector<Tensor>& inputs, Heartbeat& heartbeat);
+
+}  // namespace opmeter::agent

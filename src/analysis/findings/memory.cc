@@ -1,0 +1,94 @@
+// Findings about memory. They have no time at stake.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/findings/survey.h"
+
+namespace opmeter::findings {
+namespace {
+
+// A gain of memory is worth telling from this share of the peak.
+constexpr double kLargeShare = 0.15;
+
+std::string Megabytes(std::uint64_t bytes) {
+  return fmt::format("{:.{}f} MB", static_cast<double>(bytes) / 1e6, bytes < 10'000'000 ? 1 : 0);
+}
+
+bool IsLarge(std::uint64_t bytes, const MemoryProfile& memory) {
+  return static_cast<double>(bytes) >= kLargeShare * static_cast<double>(memory.run_peak);
+}
+
+// No finding advises a setting that is on already.
+void Advise(Survey& survey, std::string code, std::string message, const MemoryRemedy& remedy) {
+  if (remedy.step.empty()) return;
+  std::vector<std::string> command;
+  if (!remedy.option.empty()) {
+    const auto is_set = [&](const Setting& flag) {
+      return flag.name == remedy.option && flag.value == remedy.value;
+    };
+    if (std::ranges::any_of(survey.summary.source.flags, is_set)) return;
+    command = survey.Compare(
+        {fmt::format("--b-{}", remedy.option), std::string(remedy.value), "--by", "memory"});
+  }
+  survey.found.push_back(
+      {std::move(code), std::move(message), std::string(remedy.step), std::move(command)});
+}
+
+void LookAtLargestTensor(Survey& survey, const MemoryProfile& memory,
+                         const Activations& activations) {
+  constexpr double kDominant = 0.4;
+  if (activations.live_at_peak.empty()) return;
+  const LiveTensor& largest = activations.live_at_peak[0];
+  const double share =
+      static_cast<double>(largest.bytes) / static_cast<double>(activations.peak.bytes);
+  if (share < kDominant || !IsLarge(activations.peak.bytes, memory)) return;
+  Finding finding{
+      "dominant_tensor",
+      fmt::format("The tensor {} of shape {} takes {}, which is {} of the live activations",
+                  largest.tensor, largest.shape, Megabytes(largest.bytes), Percent(share)),
+      "Give the model smaller inputs, or split a large input into parts and run each."};
+  // Any one size of the inputs that the tensor has too.
+  const Source& source = survey.summary.source;
+  for (const auto& [name, size] : source.dimensions) {
+    if (size < 2 || source.step || !source.workload.empty() ||
+        fmt::format("x{}x", largest.shape).find(fmt::format("x{}x", size)) == std::string::npos)
+      continue;
+    finding.command =
+        survey.Compare({"--dim", fmt::format("{}={},{}", name, size / 2, size), "--by", "memory"});
+    finding.command[1] = "run";
+    const auto given = std::ranges::find(finding.command, fmt::format("{}={}", name, size));
+    if (given != finding.command.end()) finding.command.erase(given - 1, given + 1);
+    finding.next_step = fmt::format(
+        "It grows with {}. Limit that size, or split a large input into parts and run each.", name);
+  }
+  survey.found.push_back(std::move(finding));
+}
+
+}  // namespace
+
+void LookAtMemory(Survey& survey) {
+  if (!survey.summary.memory) return;
+  const MemorySummary& summary = *survey.summary.memory;
+  const MemoryProfile& memory = summary.profile;
+  const MemoryAdvice& advice = survey.summary.source.traits->memory;
+  if (memory.load_peak > memory.run_peak && IsLarge(memory.load_peak - memory.run_peak, memory)) {
+    Advise(survey, "peak_at_load",
+           fmt::format("Memory peaks at {} while the model loads, and runs need only {}",
+                       Megabytes(memory.load_peak), Megabytes(memory.run_peak)),
+           advice.for_load);
+  }
+  if (!memory.activations) return;
+  const std::uint64_t live = memory.activations->peak.bytes + memory.cache;
+  if (const MemoryPart* const slack = summary.Find("allocator_slack");
+      slack != nullptr && slack->bytes > live && IsLarge(slack->bytes, memory)) {
+    Advise(survey, "arena_slack",
+           fmt::format("The allocators hold {} beyond the {} that is ever live at once",
+                       Megabytes(slack->bytes), Megabytes(live)),
+           advice.for_slack);
+  }
+  LookAtLargestTensor(survey, memory, *memory.activations);
+}
+
+}  // namespace opmeter::findings

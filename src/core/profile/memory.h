@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Where a model's memory goes. docs/memory.md has the method.
+namespace opmeter {
+
+// No tensor and no process has more, and sums of such sizes do not overflow.
+inline constexpr std::uint64_t kMostFlowBytes = std::uint64_t{1} << 44;
+
+struct FlowTensor {
+  std::string key;   // By which steps read it. A later tensor may take the same key.
+  std::string name;  // The model's own, where it has one.
+  std::string shape;
+  std::uint64_t bytes = 0;
+  bool is_result = false;  // Of its graph or subgraph, so it outlives its last reader.
+};
+
+// One call of an operator, or the caller's giving of the inputs. The steps of a subgraph follow the
+// step that runs it, one level deeper.
+struct FlowStep {
+  std::string node;
+  std::vector<std::string> reads;  // A key that no step has written is a weight, or a cache.
+  std::vector<FlowTensor> writes;
+  bool is_view = false;  // Its first tensor lies in the memory of the first that it reads.
+  std::uint32_t depth = 0;
+  bool starts_call = false;  // Of its subgraph, as each turn of a loop does.
+};
+
+struct LiveTensor {
+  std::string tensor;
+  std::string node;  // That wrote it. Empty for an input.
+  std::string shape;
+  std::uint64_t bytes = 0;
+};
+
+struct LiveBytes {
+  std::string node;
+  std::uint64_t bytes = 0;
+};
+
+// Derived from the graph that ran.
+struct Activations {
+  LiveBytes peak;
+  std::vector<LiveTensor> live_at_peak;  // The largest first.
+  std::vector<LiveBytes> over_run;       // In order of time.
+};
+
+// All in bytes, and resident unless said otherwise.
+struct MemoryProfile {
+  // From the system.
+  std::uint64_t load_peak = 0;
+  std::uint64_t run_peak = 0;
+  std::uint64_t code = 0;          // Pages of the program and its libraries.
+  std::uint64_t mapped_model = 0;  // Pages of the model's own files.
+  // What the system got back when each of these was released.
+  std::uint64_t free_heap = 0;
+  std::uint64_t loaded_session = 0;  // One that had not run.
+  std::uint64_t used_session = 0;
+
+  // From the allocators, which do not know what is resident.
+  std::uint64_t runtime_heap = 0;             // In use once no session is left.
+  std::optional<std::uint64_t> arena_in_use;  // The most that a run had, by the runtime's count.
+
+  // Derived.
+  std::uint64_t weights = 0;
+  std::uint64_t cache = 0;
+  std::optional<Activations> activations;
+};
+
+}  // namespace opmeter

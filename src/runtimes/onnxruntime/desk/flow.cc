@@ -1,0 +1,103 @@
+#include "runtimes/onnxruntime/desk/flow.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/profile/words.h"
+#include "core/profile/work.h"
+#include "runtimes/onnxruntime/desk/link/link.h"
+
+namespace opmeter::onnxruntime {
+namespace {
+
+void GatherResults(const Graph& graph, std::set<std::string>& results) {
+  results.insert(graph.outputs.begin(), graph.outputs.end());
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) GatherResults(subgraph, results);
+  }
+}
+
+// The runtime renames a tensor whose layout it changes. The model's name for it is then that of the
+// output of the operator's last node.
+std::string OwnNameOf(const Profile& profile, const Operator& op, const std::string& tensor) {
+  const SourceNode* last = nullptr;
+  for (const SourceNodeId id : op.source_nodes) {
+    const SourceNode& node = profile.source_nodes[id];
+    if (std::ranges::count(node.outputs, tensor) > 0) return tensor;
+    if (last == nullptr || node.flow > last->flow) last = &node;
+  }
+  return last == nullptr || last->outputs.size() != 1 ? tensor : last->outputs[0];
+}
+
+class FlowReader {
+ public:
+  FlowReader(Profile& profile, const Model& model, const Graph& executed)
+      : profile_(profile), nodes_(LinkOperators(profile, model.graph, &executed)) {
+    GatherResults(executed, results_);
+    if (!profile.source.step) return;
+    for (const DecoderInput& input : model.decoder.value_or(Decoder()).inputs)
+      caches_.insert(input.output);
+  }
+
+  Result<std::vector<FlowStep>> Read() {
+    std::vector<FlowStep> steps(1);
+    for (const InputFacts& input : profile_.source.inputs)
+      steps[0].writes.push_back(work::ToFlow(input.name, {input.type, input.shape}, true));
+    std::map<SpanId, std::uint32_t> depths;
+    std::map<SpanId, std::set<OpId>> called;  // In the latest call of each span's subgraph.
+    for (const SpanId id : profile_.spans.ids()) {
+      const Span& span = profile_.spans[id];
+      if (span.run != RunId{0}) continue;
+      if (span.track != profile_.spans.begin()->track)
+        return Unsupported("its operators ran on several threads at once");
+      OPMETER_ASSIGN(FlowStep step, StepOf(span));
+      if (span.parent != kNo<SpanId>) {
+        step.depth = depths[id] = depths[span.parent] + 1;
+        step.starts_call = !called[span.parent].insert(span.op).second;
+        if (step.starts_call) called[span.parent] = {span.op};
+      }
+      steps.push_back(std::move(step));
+    }
+    return steps;
+  }
+
+ private:
+  Result<FlowStep> StepOf(const Span& span) const {
+    const Operator& op = profile_.operators[span.op];
+    const auto node = nodes_.find(span.op);
+    if (node == nodes_.end())
+      return Unsupported("its operator " + op.name + " is not in the graph that the runtime saved");
+    FlowStep step{
+        .node = op.source_nodes.empty() ? op.name : profile_.source_nodes[op.source_nodes[0]].name,
+        .reads = node->second->inputs,
+        .is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type)};
+    const auto operands = std::ranges::find(op.operands, span.shape, &Operands::shape);
+    std::size_t place = 0;
+    for (const std::string& name : node->second->outputs) {
+      // The profile has no shape for a sequence, or for an output that is left out.
+      if (name.empty() || operands == op.operands.end() || place == operands->outputs.size())
+        continue;
+      const Operand& output = operands->outputs[place++];
+      if (caches_.contains(name)) continue;
+      step.writes.push_back(work::ToFlow(name, output, results_.contains(name)));
+      step.writes.back().name = OwnNameOf(profile_, op, name);
+    }
+    return step;
+  }
+
+  const Profile& profile_;
+  std::map<OpId, const Node*> nodes_;
+  std::set<std::string> results_;
+  std::set<std::string> caches_;  // The KV cache is counted apart.
+};
+
+}  // namespace
+
+Result<std::vector<FlowStep>> FlowOfRun(Profile& profile, const Model& model,
+                                        const Graph* executed) {
+  if (executed == nullptr) return Unsupported("the runtime did not save the graph that it ran");
+  return FlowReader(profile, model, *executed).Read();
+}
+
+}  // namespace opmeter::onnxruntime

@@ -1,0 +1,196 @@
+"""--by memory, on models whose peak is known."""
+
+import shlex
+
+import numpy as np
+import onnx
+import pytest
+from command import AGENT, CACHE, FIXTURES, QUICK, call, codes, error, report, run, text
+from decoders import HEAD, LAYERS, LLAMAS, WIDE, as_genai, as_gguf, phases
+from models import FLOAT, graph, node, real, save, weights
+
+ROWS = 4096
+BY = "--by", "memory", "--threads", 1
+
+
+def size(columns):
+    return ROWS * columns * 4
+
+
+def memory(model, *flags):
+    return run(model, *BY, *flags)["memory"]
+
+
+def live(found):
+    return {one["tensor"]: one["bytes"] for one in found["live_at_peak"]}
+
+
+def parts(found):
+    return {part["name"]: part["bytes"] for part in found["parts"]}
+
+
+def chain(path, widths=(8, 1024, 2048, 16, 8), skip=False):
+    """Products of these widths, whose tensors are t0, t1 and so on."""
+    nodes = [node("MatMul", f"t{i} w{i}", f"t{i + 1}") for i in range(len(widths) - 1)]
+    constants = {f"w{i}": weights(*widths[i : i + 2]) for i in range(len(nodes))}
+    last = f"t{len(nodes)}"
+    if skip:
+        nodes.append(node("Max", f"t1 {last}", last := "y"))
+    return save(path, nodes, {"t0": [ROWS, widths[0]]}, last, constants)
+
+
+def test_a_chain_peaks_at_its_widest_pair(tmp_path):
+    found = memory(chain(tmp_path / "m.onnx"))
+    assert live(found) == {"t2": size(2048), "t1": size(1024), "t0": size(8)}
+    assert (found["peak_at"], found["peak_activation_bytes"]) == ("T2", size(3080))
+    assert [one["node"] for one in found["live_at_peak"]] == ["T2", "T1", ""]
+    assert found["weights_bytes"] == 4 * (8 * 1024 + 1024 * 2048 + 2048 * 16 + 16 * 8)
+    assert found["arena_in_use_bytes"] == pytest.approx(size(3080), rel=0.05)
+    assert max(step["bytes"] for step in found["over_run"]) == size(3080)
+    assert sum(parts(found).values()) + found["unexplained_bytes"] == found["run_peak_bytes"]
+    assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
+
+
+def test_a_skip_connection_stays_live(tmp_path):
+    widths = 8, 256, 16, 2048, 16, 256
+    plain = memory(chain(tmp_path / "plain.onnx", widths))
+    skipping = memory(chain(tmp_path / "skips.onnx", widths, skip=True))
+    assert live(skipping) == live(plain) | {"t1": size(256)}
+    assert skipping["peak_at"] == "T3"
+
+
+def test_a_view_takes_no_memory_and_keeps_its_tensor_live(tmp_path):
+    nodes = [
+        node("MatMul", "x w", "wide"),
+        node("Reshape", "wide shape", "view"),
+        node("Softmax", "view", "y"),
+    ]
+    constants = {"w": weights(8, 1024), "shape": np.array([-1, 512])}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
+    assert live(found) == {"wide": size(1024), "y": size(1024), "x": size(8)}
+
+
+def test_a_loop_holds_one_turn_and_what_it_carries(tmp_path):
+    body = graph(
+        [
+            node("Identity", "going", "still_going"),
+            node("MatMul", "carried up", "wide"),
+            node("MatMul", "wide down", "next"),
+        ],
+        {"turn": (onnx.TensorProto.INT64, []), "going": (onnx.TensorProto.BOOL, [])}
+        | {"carried": (FLOAT, [ROWS, 256])},
+        "still_going next",
+    )
+    nodes = [node("MatMul", "x w", "start"), node("Loop", "turns yes start", "y", body=body)]
+    constants = {"w": weights(8, 256), "up": weights(256, 1024), "down": weights(1024, 256)}
+    constants |= {"turns": np.array(5), "yes": np.array(True)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
+    tensors = [(one["tensor"], one["bytes"]) for one in found["live_at_peak"] if one["bytes"] > 8]
+    assert sorted(tensors) == [
+        ("next", size(256)),
+        ("next", size(256)),
+        ("start", size(256)),
+        ("wide", size(1024)),
+        ("x", size(8)),
+    ]
+    assert found["peak_at"] == "NEXT"
+
+
+@pytest.mark.parametrize("xnnpack", ["on", "off"])
+def test_tflite_names_its_own_tensors(xnnpack):
+    found = memory(CACHE / "models" / "face_detection_short_range.tflite", "--xnnpack", xnnpack)
+    assert live(found)["input"] == 128 * 128 * 3 * 4
+    assert found["peak_activation_bytes"] == sum(live(found).values())
+    assert found["live_at_peak"][0]["shape"].startswith("1x64x64x")
+
+
+def test_a_tflite_loop_has_its_body():
+    found = memory(FIXTURES / "tflite_models" / "while_f32.tflite")
+    assert any("while" in step["node"] for step in found["over_run"])
+
+
+@pytest.mark.parametrize("kind", ["genai", "gguf"])
+def test_a_decoder_has_its_cache_apart(kind, tmp_path):
+    model = [as_genai(tmp_path / "genai")]
+    if kind == "gguf":
+        model = [as_gguf(tmp_path / "m.gguf"), "--runtime-lib", LLAMAS["new"]]
+    found = phases(run(*model, *BY, "--context", 200))
+    prefill, decode = (found[phase, 200]["memory"] for phase in ("prefill", "decode"))
+    cache = 200 * LAYERS * 2 * HEAD * (4 if kind == "genai" else 2)
+    assert parts(decode)["kv_cache"] == pytest.approx(cache, rel=0.1)
+    assert prefill["peak_activation_bytes"] >= 200 * WIDE * 4 > decode["peak_activation_bytes"] / 2
+    assert not any("present" in name or "cache" in name for name in live(prefill))
+
+
+def test_minilm_s_parts_explain_its_peak_and_the_advice_lowers_it():
+    result = run(real("minilm"), *BY, "--dim", "sequence_length=512")
+    found = result["memory"]
+    assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
+    assert found["live_at_peak"][0]["shape"] == "1x12x512x512"
+    assert "/attention/self/" in found["peak_at"]
+
+
+def advice(result, code):
+    (finding,) = (one for one in result["findings"] if one["code"] == code)
+    return shlex.split(finding["command"] or "")[1:]
+
+
+def test_turning_the_arena_off_frees_its_slack(tmp_path):
+    widths = 8, 1024, 8, 2100, 8, 4300, 8
+    result = run(chain(tmp_path / "m.onnx", widths), *BY)
+    compared = report(*advice(result, "arena_slack"), "--seconds", 0.1)
+    a, b = (compared["memory"][side]["run_peak_bytes"] for side in "ab")
+    assert a - b > 0.7 * parts(result["memory"])["allocator_slack"]
+    again = run(tmp_path / "m.onnx", *BY, "--arena", "off")
+    assert "arena_slack" not in {one["code"] for one in again["findings"]}
+
+
+def test_external_data_removes_a_peak_at_load(tmp_path):
+    def made(name, **options):
+        constants = {"table": weights(20000, 1024)}
+        inputs = {"ids": (onnx.TensorProto.INT64, [4])}
+        nodes = [node("Gather", "table ids", "y")]
+        return run(save(tmp_path / name, nodes, inputs, "y", constants, **options), *BY)
+
+    inside, apart = made("inside.onnx"), made("apart.onnx", save_as_external_data=True)
+    assert (inside["memory"]["peak_stage"], advice(inside, "peak_at_load")) == ("load", [])
+    assert apart["memory"]["peak_bytes"] < inside["memory"]["peak_bytes"] / 2
+
+
+def test_a_dominant_tensor_s_sweep_shows_it_grow(tmp_path):
+    nodes = [node("Transpose", "x", "t"), node("MatMul", "x t", "pairs"), node("ReduceMax", "pairs", "y")]
+    model = save(tmp_path / "m.onnx", nodes, {"x": ["n", 8]}, "y")
+    command = advice(run(model, *BY, "--dim", "n=4000"), "dominant_tensor")
+    half, whole = report(*command, *QUICK)
+    assert [live(one["memory"])["pairs"] for one in (half, whole)] == [16e6, 64e6]
+    assert text(*command, *QUICK).splitlines()[-1].split()[-3] == "64.3"
+
+
+def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):
+    small = chain(tmp_path / "small.onnx", (8, 16, 8, 8))
+    large = chain(tmp_path / "large.onnx", (8, 4096, 8, 8))
+    gate = "--fail-if-larger", "10%", "--threads", 1, "--seconds", 0.1
+    done = call("compare", small, large, *gate, "-o", tmp_path / "both.opm")
+    assert (done.returncode, "failed: B's peak memory is more than 10% larger" in done.stdout) == (1, True)
+    result = report("compare", large, small, *gate)
+    assert result["gate"] == "passed"
+    assert result["memory"]["tensors"][0] == {"tensor": "t1", "a_bytes": size(4096), "b_bytes": size(16)}
+    assert call("compare", tmp_path / "both.opm", *gate[:2]).returncode == 1
+    trace = next((FIXTURES / "onnxruntime").glob("*.json*"))
+    assert call("compare", trace, trace, *gate[:2]).returncode == 3
+
+
+def test_it_is_saved_and_goes_through_an_agent(model, tmp_path):
+    saved = tmp_path / "p.opm"
+    printed = text("run", model, *QUICK, *BY, "-o", saved, "--on", f"exec:{AGENT}")
+    assert "activations peak at 512 B in PRODUCT" in printed or "in Y" in printed
+    assert text("show", saved, "--by", "memory") == printed
+    assert max(map(len, printed.splitlines()[3:])) <= 80
+    assert run(model, "-o", saved)["memory"] is None
+    assert "opmeter run MODEL --by memory" in error("show", saved, "--by", "memory")
+
+
+def test_tensorflow_has_no_activations_and_says_so():
+    result = run(FIXTURES / "tensorflow_models" / "conv.graphdef.pb", *BY)
+    assert (result["memory"]["peak_activation_bytes"], "no_activations" in codes(result)) == (None, True)
+    assert "working_memory" in parts(result["memory"])
