@@ -1,10 +1,15 @@
 """The wheel and the jar from `./dev package`, used outside the checkout."""
 
+import csv
 import json
 import os
 import re
 import sys
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+from zipfile import ZipFile
 
+import notices
 import pytest
 from command import ROOT, execute
 from models import real
@@ -126,3 +131,69 @@ def test_the_jar_carries_its_libraries_and_has_the_commands_version(tmp_path):
         for line in whole.splitlines()
         if re.search("protobuf|simdjson|libopmeter", line)
     } == {True}
+
+
+def notices_in(pattern):
+    (package,) = PACKAGES.glob(pattern)
+    with ZipFile(package) as archive:
+        return {
+            name.split("/licenses/")[1].removesuffix(".txt"): archive.read(name).decode()
+            for name in archive.namelist()
+            if "/licenses/" in name
+        }
+
+
+@pytest.mark.parametrize("pattern", ["*.whl", "*.jar"])
+def test_a_package_has_the_notices_of_shared_and_header_only_libraries(pattern):
+    found = notices_in(pattern)
+    for library, words in {
+        r"libprotobuf\d+": "Google",
+        r"libsimdjson\d+": "/usr/share/common-licenses/Apache-2.0",
+        r"libbz2-[\d.]+": "Seward",  # Only libzip needs it.
+        r"libboost[\d.]+-dev": "Boost Software License",
+        "libcereal-dev": "Voorhies",
+        "nlohmann-json3-dev": "Lohmann",
+        "common-licenses/Apache-2.0": "TERMS AND CONDITIONS",
+    }.items():
+        (name,) = (name for name in found if re.fullmatch(library, name))
+        assert words in found[name], name
+
+
+def test_the_wheel_has_the_notices_of_its_page_its_module_and_its_agents():
+    found = notices_in("*.whl")
+    assert {"preact", "@observablehq/plot"} <= set(re.findall(r"[@\w/]+", found["html-report"]))
+    assert ("Jakob" in found["nanobind"], "MIT License" in found["robin-map"]) == (True, True)
+    assert ("LLVM" in found["libc++"], "mingw-w64 project" in found["mingw-w64"]) == (True, True)
+
+
+def test_the_wheels_record_lists_every_file_with_its_hash():
+    (wheel,) = PACKAGES.glob("*.whl")
+    with ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+    (record,) = (name for name in files if name.endswith(".dist-info/RECORD"))
+    rows = {name: digest for name, digest, _ in csv.reader(files.pop(record).decode().splitlines())}
+    assert rows == {record: ""} | {
+        name: "sha256=" + urlsafe_b64encode(sha256(content).digest()).decode().rstrip("=")
+        for name, content in files.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("member", "content", "complaint"),
+    [
+        ("native/libstray-0123abcd.so.1", "", "libstray.so.1"),
+        ("libexec/agents/plan9-x86_64/opmeter-agent", "", "the agent for plan9"),
+        ("bin/opmeter", "<title>opmeter</title>", "the HTML report in bin/opmeter"),
+    ],
+)
+def test_packaging_stops_at_a_library_with_no_notice(member, content, complaint, tmp_path):
+    with ZipFile(tmp_path / "a.jar", "w") as archive:
+        archive.writestr(member, content)
+    with pytest.raises(SystemExit, match=f"no licence notice for .*{complaint}"):
+        notices.add_notices(tmp_path / "a.jar", {})
+
+
+def test_packaging_stops_where_debians_notices_were_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(notices, "DEBIAN_DOCS", tmp_path)
+    with pytest.raises(SystemExit, match=r"libzstd1: .* is missing"):
+        notices.shared_library_notices(["libzstd.so.1"])
