@@ -1,4 +1,4 @@
-"""Checks the layout of src, as docs/architecture.md gives it.
+"""Checks the layout of src, as docs/internals/architecture.md gives it.
 
 Each folder includes only what it may, and only a runtime's own folders name that runtime.
 """

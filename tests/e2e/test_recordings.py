@@ -30,7 +30,7 @@ def python(program, *arguments, under=()):
 
 
 def committed(content):
-    """Each record's five words, by docs/opr-format.md alone."""
+    """Each record's five words, by docs/internals/opr-format.md alone."""
     extents = np.frombuffer(content, "<u4,<u4,<u8", struct.unpack_from("Q", content, 112)[0], 512)
     heads, chunks, tails = (
         np.concatenate(

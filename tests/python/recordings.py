@@ -1,4 +1,7 @@
-"""Many recordings, made from a few real ones by changing their bytes; see docs/opr-format.md."""
+"""Many recordings, made from a few real ones by changing their bytes.
+
+See docs/internals/opr-format.md.
+"""
 
 import re
 import struct

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
-// The bytes of an .opr file; docs/opr-format.md describes the whole. Users keep these files, so
-// only unused words, which are 0, gain a meaning without a new version.
+// The bytes of an .opr file; docs/internals/opr-format.md describes the whole. Users keep these
+// files, so only unused words, which are 0, gain a meaning without a new version.
 namespace opmeter::wire {
 
 static_assert(std::endian::native == std::endian::little);
