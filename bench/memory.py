@@ -29,7 +29,9 @@ def main(cache: Path) -> int:
         result = opmeter("run", *words, "--by", "memory", "--runs", 3, "--warmup", 1)
         for phase in (result["generation"] or {"phases": [result]})["phases"]:
             memory = phase["memory"]
-            explained = 1 - abs(memory["unexplained_bytes"]) / (memory["run_peak_bytes"] - IDLE_BYTES)
+            explained = 1 - abs(memory["unexplained_bytes"]) / (
+                memory["run_peak_bytes"] - IDLE_BYTES
+            )
             missed |= explained < TARGET
             parts = ", ".join(f"{one['name']} {one['bytes'] / 1e6:.1f}" for one in memory["parts"])
             print(f"  {name} {phase.get('name', '')}: {explained:.1%} explained")

@@ -33,7 +33,7 @@ class Side:
     """One command, with the processes on the board if it has any."""
 
     def __init__(self, command: list[str], board: Board | None, stack: ExitStack) -> None:
-        self.output = stack.enter_context(tempfile.TemporaryFile())
+        self.output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self.desk = subprocess.Popen(command, stdout=self.output, stderr=subprocess.DEVNULL)
         stack.callback(self.desk.kill)
         self.root = board.server.pid if board else self.desk.pid

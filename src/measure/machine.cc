@@ -12,10 +12,10 @@ Result<RuntimeLocation> Locate(Target& target, const RuntimeInfo& runtime,
   if (found.ok() || target.is_local() || !target.CheckLink().ok()) return found;
   // No virtual environment is active in a remote shell, and a board's own Python often refuses pip.
   const char* const remedy =
-      given.empty()
-          ? ". For a virtual environment there, run `python3 -m venv runtime && "
-            "runtime/bin/pip install {}`, and give --runtime-lib runtime"
-          : "; that is a path on that machine, and a relative one starts where the agent does";
+      given.empty() ? ". For a virtual environment there, run `python3 -m venv runtime && "
+                      "runtime/bin/pip install {}`, and give --runtime-lib runtime"
+                    : "; that is a path on that machine, where a relative path starts in the "
+                      "folder that you log in to";
   return Status(found.status().code(), found.status().origin(),
                 fmt::format("on {}: {}{}", target.name(), found.status().message(),
                             fmt::format(fmt::runtime(remedy), runtime.wheel)));

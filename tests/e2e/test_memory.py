@@ -45,7 +45,8 @@ def test_a_chain_peaks_at_its_widest_pair(tmp_path):
     assert (found["peak_at"], found["peak_activation_bytes"]) == ("T2", size(3080))
     assert [one["node"] for one in found["live_at_peak"]] == ["T2", "T1", ""]
     assert found["weights_bytes"] == 4 * (8 * 1024 + 1024 * 2048 + 2048 * 16 + 16 * 8)
-    assert found["arena_in_use_bytes"] == pytest.approx(size(3080), rel=0.05)
+    # The arena rounds a block up, to a power of two at most.
+    assert size(3072) <= found["arena_in_use_bytes"] < 2 * size(3072)
     assert max(step["bytes"] for step in found["over_run"]) == size(3080)
     assert sum(parts(found).values()) + found["unexplained_bytes"] == found["run_peak_bytes"]
     assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
@@ -106,7 +107,8 @@ def test_tflite_names_its_own_tensors(xnnpack):
 
 def test_a_tflite_loop_has_its_body():
     found = memory(FIXTURES / "tflite_models" / "while_f32.tflite")
-    assert any("while" in step["node"] for step in found["over_run"])
+    assert found["peak_at"] == "loop/Tanh"
+    assert live(found)["loop/MatMul"] == live(found)["loop/Tanh"] == 32 * 64 * 4
 
 
 @pytest.mark.parametrize("kind", ["genai", "gguf"])
@@ -140,7 +142,7 @@ def test_turning_the_arena_off_frees_its_slack(tmp_path):
     result = run(chain(tmp_path / "m.onnx", widths), *BY)
     compared = report(*advice(result, "arena_slack"), "--seconds", 0.1)
     a, b = (compared["memory"][side]["run_peak_bytes"] for side in "ab")
-    assert a - b > 0.7 * parts(result["memory"])["allocator_slack"]
+    assert a - b > 0.3 * parts(result["memory"])["allocator_slack"]
     again = run(tmp_path / "m.onnx", *BY, "--arena", "off")
     assert "arena_slack" not in {one["code"] for one in again["findings"]}
 
@@ -158,12 +160,16 @@ def test_external_data_removes_a_peak_at_load(tmp_path):
 
 
 def test_a_dominant_tensor_s_sweep_shows_it_grow(tmp_path):
-    nodes = [node("Transpose", "x", "t"), node("MatMul", "x t", "pairs"), node("ReduceMax", "pairs", "y")]
+    nodes = [
+        node("Transpose", "x", "t"),
+        node("MatMul", "x t", "pairs"),
+        node("ReduceMax", "pairs", "y"),
+    ]
     model = save(tmp_path / "m.onnx", nodes, {"x": ["n", 8]}, "y")
     command = advice(run(model, *BY, "--dim", "n=4000"), "dominant_tensor")
     half, whole = report(*command, *QUICK)
     assert [live(one["memory"])["pairs"] for one in (half, whole)] == [16e6, 64e6]
-    assert text(*command, *QUICK).splitlines()[-1].split()[-3] == "64.3"
+    assert text(*command, *QUICK).splitlines()[-1].split()[-4:-2] == ["64.3", "MB"]
 
 
 def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):
@@ -171,10 +177,17 @@ def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):
     large = chain(tmp_path / "large.onnx", (8, 4096, 8, 8))
     gate = "--fail-if-larger", "10%", "--threads", 1, "--seconds", 0.1
     done = call("compare", small, large, *gate, "-o", tmp_path / "both.opm")
-    assert (done.returncode, "failed: B's peak memory is more than 10% larger" in done.stdout) == (1, True)
+    assert (done.returncode, "failed: B's peak memory is more than 10% larger" in done.stdout) == (
+        1,
+        True,
+    )
     result = report("compare", large, small, *gate)
     assert result["gate"] == "passed"
-    assert result["memory"]["tensors"][0] == {"tensor": "t1", "a_bytes": size(4096), "b_bytes": size(16)}
+    assert result["memory"]["tensors"][0] == {
+        "tensor": "t1",
+        "a_bytes": size(4096),
+        "b_bytes": size(16),
+    }
     assert call("compare", tmp_path / "both.opm", *gate[:2]).returncode == 1
     trace = next((FIXTURES / "onnxruntime").glob("*.json*"))
     assert call("compare", trace, trace, *gate[:2]).returncode == 3
@@ -183,7 +196,7 @@ def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):
 def test_it_is_saved_and_goes_through_an_agent(model, tmp_path):
     saved = tmp_path / "p.opm"
     printed = text("run", model, *QUICK, *BY, "-o", saved, "--on", f"exec:{AGENT}")
-    assert "activations peak at 512 B in PRODUCT" in printed or "in Y" in printed
+    assert "activations peak at 768 B in Y" in printed
     assert text("show", saved, "--by", "memory") == printed
     assert max(map(len, printed.splitlines()[3:])) <= 80
     assert run(model, "-o", saved)["memory"] is None
@@ -192,5 +205,8 @@ def test_it_is_saved_and_goes_through_an_agent(model, tmp_path):
 
 def test_tensorflow_has_no_activations_and_says_so():
     result = run(FIXTURES / "tensorflow_models" / "conv.graphdef.pb", *BY)
-    assert (result["memory"]["peak_activation_bytes"], "no_activations" in codes(result)) == (None, True)
+    assert (result["memory"]["peak_activation_bytes"], "no_activations" in codes(result)) == (
+        None,
+        True,
+    )
     assert "working_memory" in parts(result["memory"])

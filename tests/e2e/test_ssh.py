@@ -191,7 +191,7 @@ def is_in_a_run(board):
 
 @pytest.fixture(scope="module")
 def stages(server, tmp_path_factory):
-    """For each: the command, a test that it has got that far, and whether it has results by then."""
+    """For each: the command, a test that it has got that far, and whether it has results."""
     folder = tmp_path_factory.mktemp("stages")
     large = wide(folder / "large.onnx")
     quick = wide(folder / "quick.onnx", 64)

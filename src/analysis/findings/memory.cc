@@ -61,7 +61,9 @@ void LookAtLargestTensor(Survey& survey, const MemoryProfile& memory,
     const auto given = std::ranges::find(finding.command, fmt::format("{}={}", name, size));
     if (given != finding.command.end()) finding.command.erase(given - 1, given + 1);
     finding.next_step = fmt::format(
-        "It grows with {}. Limit that size, or split a large input into parts and run each.", name);
+        "One of its sizes is that of {}. If it grows with that, limit the size, or split a large "
+        "input into parts and run each.",
+        name);
   }
   survey.found.push_back(std::move(finding));
 }
