@@ -15,6 +15,7 @@ bool IsReformat(std::string_view name) {
 Operator OperatorNamed(std::string_view name) {
   Operator op;
   op.name = name;
+  op.backend = "TensorRT";
   if (IsReformat(name)) {
     op.type = "Reformat";
     op.link = Link::kInserted;
