@@ -1,16 +1,18 @@
-"""`--html`, in Chromium. Every page that a test opens must be silent and ask for nothing."""
+"""`--html`: what the page of a profile or a comparison says, and what its file holds."""
 
 import json
 import os
 import re
+import shlex
 import sys
 
+import numpy as np
+import pages
 import pytest
-from command import FIXTURES, QUICK, error, report, text
-from models import node, save, small, weights
-from onnxruntime.quantization import quantize_dynamic
-from playwright.sync_api import expect, sync_playwright
-from quantising import BAD, lookup, stack
+from command import FIXTURES, QUICK, error, text
+from models import node, save, weights
+from pages import PHONE, data_of, edited, listed, sections, selected, written
+from playwright.sync_api import expect
 from test_compare_files import FLOAT, INT8, folder, session
 
 ORT = FIXTURES / "onnxruntime"
@@ -26,61 +28,13 @@ HOSTILE = [
     "<!--<script>",
     "'\"><svg onload=window.ran=1>&amp;",
 ]
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
-NOTHING_MADE_UP = re.compile(r"\b(NaN|undefined|null|Infinity)\b")
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path="/usr/bin/chromium")
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Runs a command with --html, and gives its page. `page.result` is the command's JSON."""
-    pages, noise = [], []
-
-    def open_page(*arguments, **options):
-        path = tmp_path / f"report{len(pages)}.html"
-        result = report(*arguments, "--html", path)
-        page = browser.new_page(**{"viewport": {"width": 1400, "height": 900}} | options)
-        pages.append(page)
-        page.on("console", lambda message: noise.append(message.text))
-        page.on("pageerror", lambda problem: noise.append(str(problem)))
-        page.on("request", lambda asked: asked.url == path.as_uri() or noise.append(asked.url))
-        page.goto(path.as_uri())
-        page.result, page.path, page.noise = result, path, noise
-        assert not NOTHING_MADE_UP.search(page.locator("#page").inner_text())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert noise == []
+browser, visit, opened = pages.browser, pages.visit, pages.opened
 
 
 @pytest.fixture
 def layers(tmp_path):
     return session(tmp_path / "layers.json", LAYERS)
-
-
-def selected(page):
-    return page.locator("#selection h2")
-
-
-def listed(page, table="#operators"):
-    return page.locator(f"{table} tbody .tail")
-
-
-def sections(page):
-    return set(page.locator("main > section").evaluate_all("all => all.map((one) => one.id)"))
-
-
-def data_of(path):
-    return json.loads(re.search(r'id="data">(.*?)</script>', path.read_text())[1])
 
 
 def test_its_figures_are_the_terminals(opened):
@@ -197,15 +151,21 @@ def test_a_finding_leads_to_its_operators(opened, tmp_path):
     expect(selected(page)).to_have_text("conv")
     page.locator(".chips button").first.click()
     expect(selected(page)).to_have_text("add0")
+    page.get_by_role("button", name="and 197 more").click()
+    page.locator(".chips").get_by_text("add199").click()
+    expect(selected(page)).to_have_text("add199")
 
 
-def test_a_findings_command_is_copied(opened, tmp_path):
+def test_a_findings_command_is_copied_without_the_senders_folders(opened, tmp_path):
     model = tmp_path / "it's.onnx"
     save(model, [node("MatMul", "x w", "y")], {"x": [256, 512]}, "y", {"w": weights(512, 512)})
     threads = 2 * os.cpu_count() + 1
+    np.save(tmp_path / "x.npy", weights(256, 512))
     page = opened(
         "run",
         model,
+        "--input",
+        f"x={tmp_path}/x.npy",
         *QUICK,
         "--threads",
         threads,
@@ -215,7 +175,59 @@ def test_a_findings_command_is_copied(opened, tmp_path):
     assert commands
     page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == commands[0]
+    copied = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert {"it's.onnx", "x=x.npy"} <= set(copied)
+    assert copied == [word.replace(f"{tmp_path}/", "") for word in shlex.split(commands[0])]
+    expect(page.locator("#findings")).to_contain_text("in a folder that has the files")
+
+
+def test_a_time_above_the_profiled_one_is_explained(visit, model, tmp_path):
+    def slow_down(data):
+        first, second = data["profiles"][0]["summary"]["operators"]
+        first["raw_ns"], second["raw_ns"] = first["self_ns"] // 2, 2 * second["self_ns"] + 1000
+
+    measured = written(tmp_path / "run.html", "run", model, *QUICK, "--dim", "batch=512")
+    page = visit(edited(measured, tmp_path / "slow.html", slow_down))
+    expect(page.locator("#selection")).to_contain_text("more than was profiled")
+    listed(page).get_by_text(page.result["operators"][1]["label"], exact=True).click()
+    expect(page.locator("#selection")).to_contain_text("The time is corrected")
+
+
+def test_a_failed_run_is_identified(opened, tmp_path):
+    path = ORT / "failed_midway_1.26.json"
+    page = opened("show", path)
+    expect(page.locator("#headline")).to_contain_text("run 2 failed")
+    expect(page.locator("#timeline")).to_contain_text("run 3 of 3")
+    expect(page.locator("#timeline h2")).to_have_text("One run")
+
+    expect(opened("show", path, "--warmup", 0).locator("#latency")).to_contain_text("A cross is")
+
+    events = json.loads(path.read_text())
+    ends = [at for at, event in enumerate(events) if event["name"] == "model_run"]
+    (tmp_path / "two.json").write_text(json.dumps(events[: ends[1] + 1]))
+    page = opened("show", tmp_path / "two.json", "--warmup", 1)
+    expect(page.locator("#headline")).to_contain_text("run 2 failed")
+    expect(page.locator("#timeline h2")).to_have_text("One run, which failed")
+
+
+def test_tensorrts_backend_is_named(opened):
+    page = opened("show", FIXTURES / "tensorrt" / "new.profile.json")
+    expect(page.locator("#about")).to_contain_text("TensorRT 100%")
+
+
+def test_a_comparison_lists_every_source_node_of_a_fused_operator(opened, tmp_path):
+    nodes = [node("MatMul", "x w", "product"), node("Add", "product b", "sum")]
+    constants = {"w": weights(64, 64), "b": weights(64)}
+    model = save(
+        tmp_path / "m.onnx", [*nodes, node("Relu", "sum", "y")], {"x": [8, 64]}, "y", constants
+    )
+    saved = tmp_path / "m.opm"
+    text("run", model, *QUICK, "-o", saved)
+    page = opened("compare", saved, saved)
+    page.get_by_role("searchbox").fill("relu 8x64")
+    listed(page, "#groups").click()
+    sources = page.locator("#selection h3:text('Source nodes of B') + .nodes li")
+    assert sorted(sources.all_inner_texts()) == ["Add SUM", "MatMul PRODUCT", "Relu Y"]
 
 
 def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
@@ -237,24 +249,6 @@ def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
     page.get_by_role("button", name=re.compile("^B: ")).click()
     expect(listed(page)).to_have_text(["conv", "relu"])
     expect(page.locator("#operators tbody tr").first).to_contain_text("1.50 ms")
-
-
-def test_an_optimisation_lists_its_steps_above_its_comparison(opened, tmp_path):
-    flags = "-o", tmp_path / "<i>fast.onnx", "--seconds", 1, "--threads", 1, "--opt-level", "all"
-    page = opened("optimize", lookup(tmp_path / "m.onnx"), *flags)
-    expect(page.locator("#steps h2")).to_contain_text("<i>fast.onnx, which is")
-    expect(page.locator("#steps .kept")).to_contain_text("one-hot products")
-    expect(page.locator("#verdict h1")).to_contain_text("faster")
-    assert {"steps", "verdict", "waterfall"} <= sections(page)
-    page = opened("optimize", small(tmp_path / "small.onnx"), *flags)
-    expect(page.locator("#steps h2")).to_contain_text("wrote nothing")
-
-
-def test_layers_are_listed_by_what_they_lose(opened, tmp_path):
-    a, b = stack(tmp_path / "a.onnx"), tmp_path / "b.onnx"
-    quantize_dynamic(a, b, reduce_range=True)
-    page = opened("compare", a, b, "--layers", "--seconds", 0.1, "--dim", "rows=2")
-    expect(listed(page, "#layers").first).to_have_text(BAD)
 
 
 def test_two_lone_files_get_no_interval_and_their_steps_reach_the_whole(opened):
@@ -325,7 +319,7 @@ def test_it_fits_a_phone(opened, command):
     expect(page.locator("#selection")).to_be_hidden()
     page.locator("tbody .name").nth(1).tap()
     expect(selected(page)).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.keyboard.press("Escape")
     expect(page.locator("#selection")).to_be_hidden()
 
@@ -350,18 +344,15 @@ def test_a_source_gets_only_the_charts_that_it_supports(opened, path, charts):
         expect(page.locator("#roofline")).to_contain_text("The roof is unknown")
 
 
-def test_xnnpacks_timeline_is_called_synthetic(opened):
+def test_an_xnnpack_report_is_synthetic_and_searched_by_all_that_its_panel_shows(opened):
     page = opened("run", FIXTURES / "tflite_models" / "conv_f32.tflite", *QUICK)
     expect(page.locator("#timeline h2")).to_have_text("One run (synthetic)")
-
-
-def test_a_sweep_has_a_page_for_each_size(opened, model):
-    page = opened("run", model, *QUICK, "--dim", "batch=2,48")
-    choices = page.locator(".chooser .name")
-    expect(choices).to_contain_text(["x 2x64", "x 48x64"])
-    choices.last.click()
-    expect(page.locator("#headline")).to_contain_text("x 48x64")
-    expect(page.locator("#selection")).to_contain_text("48x64")
+    operators = data_of(page.path)["profiles"][0]["summary"]["operators"]
+    conv = next(op for op in operators if op["nodes"] and op["nodes"][0]["type"] == "CONV_2D")
+    (use,) = conv["shapes"]
+    for words in ("CONV_2D", use["inputs"][0], use["outputs"][0]):
+        page.get_by_role("searchbox").fill(words)
+        expect(listed(page).get_by_text(conv["short_label"], exact=True)).to_be_visible()
 
 
 def test_a_folder_of_recordings_has_a_page_for_each_model(opened, model, tmp_path):

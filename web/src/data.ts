@@ -22,6 +22,7 @@ export interface Source {
   };
   settings: Record<string, string>;
   inputs: { name: string; type: string; shape: number[]; values: string }[];
+  dims: Record<string, number>;
   guessed: string[];
   workload: string | null;
 }
@@ -90,6 +91,8 @@ export interface Finding {
   at_stake_ns: number | null;
   share: number;
   operators: number[];
+  more_operators: number;
+  folders_cut: boolean;
 }
 
 export interface Roof {
@@ -97,6 +100,27 @@ export interface Roof {
   instructions: string;
   flops_per_second: Record<string, number>;
   bandwidth: { bytes: number; bytes_per_second: number }[];
+}
+
+export interface LiveTensor {
+  tensor: string;
+  node: string;
+  bytes: number;
+  shape: string;
+}
+
+export interface Memory {
+  peak_bytes: number;
+  peak_stage: "load" | "run";
+  load_peak_bytes: number;
+  run_peak_bytes: number;
+  parts: { name: string; label: string; bytes: number; measured: boolean }[];
+  unexplained_bytes: number; // With the parts it adds up to `run_peak_bytes`. It may be negative.
+  weights_bytes: number;
+  peak_activation_bytes: number | null;
+  peak_at: string | null;
+  live_at_peak: LiveTensor[];
+  over_run: { node: string; bytes: number }[];
 }
 
 export interface Summary {
@@ -108,6 +132,7 @@ export interface Summary {
   runs_per_second: number | null;
   cpu_ns: number | null;
   peak_memory_bytes: number | null;
+  memory: Memory | null;
   profiler: { runs: number; overhead: number } | null;
   linked_share: number | null;
   operators: Operator[];
@@ -142,7 +167,7 @@ export interface RunTimeline {
   duration: number | null;
   length: number;
   synthetic: boolean;
-  whole: boolean;
+  whole: boolean; // It is false if the run failed, or if a recording overwrote some of its events.
   lanes: { track: string; on_device: boolean; depth: number }[];
   bars: Bar[];
   names: string[];
@@ -151,11 +176,38 @@ export interface RunTimeline {
   left_out: number;
 }
 
+// A stretch of no runs is one run that failed.
 export type Stretch = [first: number, runs: number, least: number, median: number, most: number];
 
 export interface Titles {
   title: string;
   runtime: string;
+  step: string | null;
+}
+
+export interface Phase {
+  name: "prefill" | "decode";
+  context: number;
+  tokens_per_second: number | null;
+  attention_share: number | null;
+  cache_bytes: number | null;
+}
+
+export interface SizeBand {
+  from: string;
+  to: string;
+  elements: number;
+  runs: number;
+  failed: number;
+  median: number | null;
+  most: number | null;
+  time: number;
+}
+
+export interface Traffic {
+  sizes: SizeBand[];
+  memory: { pid: number; end: number; points: [at: number, bytes: number][] }[];
+  more_processes: number;
 }
 
 export interface Profile extends Titles {
@@ -168,6 +220,9 @@ export interface Profile extends Titles {
   p99_is_sure: boolean;
   latency: Distribution | null;
   series: Stretch[];
+  folds: { label: string; members: number[]; odd: number | null }[];
+  phase: Phase | null;
+  traffic: Traffic | null;
   others: Group;
   families: Group[];
   backends: Group[];
@@ -204,9 +259,23 @@ export interface ChangedGroup extends Times {
   sides: Both<GroupSide>;
 }
 
+export interface Ratio {
+  estimate: number;
+  low: number | null;
+  high: number | null;
+}
+
+export interface LayerError {
+  node: string;
+  lost_db: number;
+  sqnr_db: number | null;
+  a_ns: number;
+  b_ns: number;
+}
+
 export interface Comparison {
   verdict: "slower" | "faster" | "same" | "inconclusive" | "descriptive";
-  ratio: { estimate: number; low: number | null; high: number | null };
+  ratio: Ratio;
   metric: string;
   threshold: number;
   gate: string | null;
@@ -232,7 +301,8 @@ export interface Compared {
   gate: string | null;
   figures: [label: string, a: string, b: string][];
   outputs: string[];
-  layers: [lost: string, ratio: string, time: string, node: string][];
+  layers: LayerError[];
+  more_layers: number;
   mix: string[];
   exclude: string | null;
   steps: number[];
@@ -243,7 +313,7 @@ export interface Compared {
 export interface Optimisation {
   title: string;
   conclusion: string;
-  steps: { name: string; ratios: string[]; kept: boolean; notes: string[] }[];
+  steps: { name: string; ratios: (Ratio & { text: string })[]; kept: boolean; notes: string[] }[];
   outcome: [label: string, items: string[]][];
   code: string[];
   warnings: Warning[];

@@ -9,9 +9,10 @@ function scaled(value: number, units: string[], digits?: (value: number) => stri
 }
 
 const TIMES = ["ns", "µs", "ms", "s"];
+const SIZES = ["B", "kB", "MB", "GB", "TB"];
 
 export const time = (ns: number) => scaled(ns, TIMES);
-export const bytes = (amount: number) => scaled(amount, ["B", "kB", "MB", "GB", "TB"]);
+export const bytes = (amount: number) => scaled(amount, SIZES);
 export const amount = (value: number, unit: string) =>
   scaled(
     value,
@@ -22,8 +23,10 @@ const sign = (value: number) => (value < 0 ? "−" : "+");
 export const delta = (ns: number) => sign(ns) + time(Math.abs(ns));
 
 // A tick is a round number, and needs all of its digits to differ from the next.
-export const tick = (ns: number) =>
-  ns === 0 ? "0" : scaled(ns, TIMES, (value) => String(Number(value.toPrecision(10))));
+const tickIn = (units: string[]) => (at: number) =>
+  at === 0 ? "0" : scaled(at, units, (value) => String(Number(value.toPrecision(10))));
+export const tick = tickIn(TIMES);
+export const byteTick = tickIn(SIZES);
 export const deltaTick = (ns: number) => (ns === 0 ? "0" : sign(ns) + tick(Math.abs(ns)));
 
 export const share = (part: number) =>

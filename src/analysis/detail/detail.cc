@@ -84,6 +84,22 @@ std::vector<Stretch> SeriesOf(std::span<const Nanos> latencies, std::size_t most
   return series;
 }
 
+// Gives each stretch its place among all of a trace's runs, and adds the first runs that failed. A
+// failed run is a stretch of no runs, since its time is in none of the figures.
+void PlaceAmongAllRuns(const Profile& profile, const Summary& summary,
+                       std::vector<Stretch>& series) {
+  constexpr std::size_t kMostFailed = 20;
+  if (profile.measurement || profile.recorded) return;
+  for (Stretch& one : series) one.first = static_cast<std::size_t>(summary.used_runs[one.first]);
+  std::size_t failed = 0;
+  for (const RunId run : profile.runs.ids()) {
+    if (!profile.runs[run].failed || ++failed > kMostFailed) continue;
+    const Nanos time = profile.runs[run].duration.value_or(Nanos(0));
+    series.push_back({static_cast<std::size_t>(run), 0, time, time, time});
+  }
+  std::ranges::stable_sort(series, {}, &Stretch::first);
+}
+
 void AddShapes(const Profile& profile, const Operator& op,
                const std::vector<std::pair<ShapeId, double>>& shares, OperatorDetail& detail) {
   constexpr std::size_t kMostShapes = 6;
@@ -188,6 +204,7 @@ Detail DetailOf(const Profile& profile, const Summary& summary, std::size_t most
                 .scopes = TreeOf(summary, Grouping::kScope, listed),
                 .types = TreeOf(summary, Grouping::kType, listed),
                 .timeline = TimelineOf(profile, summary, positions, kBarsAnOperator * most)};
+  PlaceAmongAllRuns(profile, summary, detail.series);
   detail.others = GroupOperators(summary, {Grouping::kOperator, listed}).others;
   return detail;
 }

@@ -154,6 +154,7 @@ std::optional<RunTimeline> TimelineOf(const Profile& profile, const Summary& sum
   const RunId run = runs[(runs.size() - 1) / 2];
 
   RunTimeline timeline{static_cast<std::size_t>(run), profile.runs[run].duration};
+  timeline.is_whole = !profile.runs[run].failed;
   std::vector<Call> calls;
   for (const Span& span : profile.spans) {
     if (span.run != run) continue;

@@ -1,7 +1,9 @@
 #include "report/html/html.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
+#include <utility>
 
 #include "core/profile/recorded.h"
 #include "core/tensor/tensor.h"
@@ -127,6 +129,19 @@ Json ToJson(const RunTimeline& timeline) {
           {"left_out", timeline.left_out}};
 }
 
+// A page is sent to other people, whose files are in other folders. This cuts an absolute path,
+// alone or after "NAME=", to its last part.
+std::string WithoutFolder(const std::string& word) {
+  const std::size_t equals = word.find('=');
+  const std::size_t start = word.starts_with('/') || equals == word.npos ? 0 : equals + 1;
+  std::filesystem::path path = word.substr(start);
+  if (!path.is_absolute()) return word;
+  if (!path.has_filename()) path = path.parent_path();
+  const std::string name = path.filename();
+  if (name.empty()) return word;
+  return word.substr(0, start) + (name.starts_with('-') ? "./" : "") + name;
+}
+
 // What --json prints, less what can grow without bound.
 Json Abridged(Summary summary, const Detail& detail) {
   const std::size_t listed = detail.operators.size();
@@ -134,14 +149,18 @@ Json Abridged(Summary summary, const Detail& detail) {
   summary.layers.clear();
   summary.partitions.clear();
   summary.fallback.reset();
-  summary.recorded.reset();
+  const auto recorded = std::exchange(summary.recorded, nullptr);
   for (OperatorSummary& op : summary.operators) {
     op.source_nodes.clear();
     op.kernels.resize(std::min(op.kernels.size(), kMostKernels));
   }
-  for (Finding& finding : summary.findings)
+  const std::vector<Finding> findings = summary.findings;
+  for (Finding& finding : summary.findings) {
     std::erase_if(finding.operators, [&](std::size_t op) { return op >= listed; });
+    std::ranges::transform(finding.command, finding.command.begin(), WithoutFolder);
+  }
   Json json = ToJson(summary);
+  if (recorded) json["peak_memory_bytes"] = OrNull(recorded->peak_bytes());
   for (std::size_t i = 0; i < listed; ++i) {
     const OperatorSummary& row = summary.operators[i];
     Json& op = json["operators"][i];
@@ -151,8 +170,13 @@ Json Abridged(Summary summary, const Detail& detail) {
     op["short_label"] = Width(row.label) > kWidestLabel ? row.short_label : row.label;
     op["queues_only"] = row.queues_only;
   }
-  for (std::size_t i = 0; i < summary.findings.size(); ++i)
-    json["findings"][i]["share"] = summary.findings[i].share;
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const Finding& shown = summary.findings[i];
+    Json& finding = json["findings"][i];
+    finding["share"] = shown.share;
+    finding["more_operators"] = findings[i].operators.size() - shown.operators.size();
+    finding["folders_cut"] = findings[i].command != shown.command;
+  }
   MakeReadable(json["operators"], kLongestName);
   return json;
 }
@@ -160,7 +184,81 @@ Json Abridged(Summary summary, const Detail& detail) {
 Json Titles(const std::string& file, const Source& source) {
   return {{"title",
            (file.empty() ? source.file : file) + (source.step ? ", " + source.step->Label() : "")},
-          {"runtime", RuntimeTitle(source)}};
+          {"runtime", RuntimeTitle(source)},
+          {"step", source.step ? Json(source.step->Label()) : Json()}};
+}
+
+// The operators that are alike in each of the model's repeated blocks.
+Json FoldsOf(const Summary& summary, std::size_t listed) {
+  Json folds = Json::array();
+  for (const FoldedLayer& layer : summary.layers) {
+    std::vector<std::size_t> members = layer.members;
+    std::erase_if(members, [&](std::size_t op) { return op >= listed; });
+    if (members.size() < 2) continue;
+    folds.push_back(
+        {{"label", Width(layer.sum.label) > kWidestLabel ? layer.short_label : layer.sum.label},
+         {"members", members},
+         {"odd", layer.odd ? Json(layer.odd->row) : Json()}});
+  }
+  return folds;
+}
+
+Json PhaseFigures(const Summary& summary) {
+  const std::optional<Step>& step = summary.source.step;
+  if (!step || !step->context) return {};
+  const Generation figures = summary.generation.value_or(Generation());
+  return {{"name", NameOf(step->phase)},
+          {"context", *step->context},
+          {"tokens_per_second", OrNull(figures.tokens_per_second)},
+          {"attention_share", OrNull(figures.attention_share)},
+          {"cache_bytes", step->cache ? Json(step->cache->bytes) : Json()}};
+}
+
+Json MemoryOverTime(const RecordedProcess& process) {
+  constexpr std::size_t kMostPoints = 400;
+  const std::size_t stride = process.resident_bytes.size() / kMostPoints + 1;
+  std::vector<std::pair<std::int64_t, std::uint64_t>> points;
+  std::size_t seen = 0;
+  for (const auto& [at, bytes] : process.resident_bytes) {
+    if (seen++ % stride == 0) points.emplace_back(at.count(), bytes);
+    points.back().second = std::max(points.back().second, bytes);
+  }
+  return {{"pid", process.pid}, {"end", process.latest.count()}, {"points", points}};
+}
+
+Json TrafficFigures(const Recorded& recorded) {
+  constexpr std::size_t kMostBands = 16;
+  constexpr std::size_t kMostProcesses = 8;
+  auto processes = recorded.processes;
+  std::erase_if(processes, [](const auto& one) { return one->resident_bytes.empty(); });
+  std::ranges::stable_sort(processes, std::greater(),
+                           [](const auto& one) { return one->peak_bytes.value_or(0); });
+  const std::size_t shown = std::min(processes.size(), kMostProcesses);
+  return {{"sizes", ListOf(SizeBands(recorded, kMostBands),
+                           [](const SizeBand& band) -> Json {
+                             const RecordedRuns& runs = band.all.runs;
+                             return {{"from", band.least->example},
+                                     {"to", band.most->example},
+                                     {"elements", band.all.elements},
+                                     {"runs", runs.total()},
+                                     {"failed", runs.failed},
+                                     {"median", OrNull(runs.latency.median)},
+                                     {"most", OrNull(runs.latency.max)},
+                                     {"time", runs.time.count()}};
+                           })},
+          {"memory", ListOf(processes | std::views::take(shown),
+                            [](const auto& one) { return MemoryOverTime(*one); })},
+          {"more_processes", processes.size() - shown}};
+}
+
+Json WayToOperators(const Summary& summary) {
+  if (!summary.is_recording() || summary.generation || !summary.operators.empty())
+    return Json::array();
+  std::string text = RenderWayToOperators(summary);
+  const std::string model = Printable(ShellWord(summary.source.model));
+  if (const std::size_t at = text.find(model); at != text.npos)
+    text.replace(at, model.size(), Printable(ShellWord(WithoutFolder(summary.source.model))));
+  return JsonLines(text);
 }
 
 Json ToJson(const Summary& summary, const Detail& detail) {
@@ -176,6 +274,10 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                           return Json::array({one.first, one.runs, one.least.count(),
                                               one.median.count(), one.most.count()});
                         })},
+      {"folds", FoldsOf(summary, detail.operators.size())},
+      {"phase", PhaseFigures(summary)},
+      {"traffic",
+       summary.recorded && !summary.generation ? TrafficFigures(*summary.recorded) : Json()},
       {"others", ToJson(detail.others)},
       {"families", ToJson(detail.families)},
       {"backends", ToJson(detail.backends)},
@@ -188,8 +290,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                         : Json()}};
   json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
-  const bool needs_way = summary.is_recording() && !summary.generation && summary.operators.empty();
-  json["way_to_operators"] = JsonLines(needs_way ? RenderWayToOperators(summary) : "");
+  json["way_to_operators"] = WayToOperators(summary);
   json["summary"] = Abridged(summary, detail);
   return json;
 }
@@ -209,6 +310,16 @@ Json SideOf(const OperatorGroup& group, std::size_t side) {
 
 Json Rest(const ShownGroups& shown) {
   return {{"groups", shown.others}, {"delta", shown.rest.delta().count()}};
+}
+
+Json LayerFigures(const LayerError& layer) {
+  Json json = {{"node", layer.node},
+               {"lost_db", layer.lost_db()},
+               {"sqnr_db", OrNull(Decibels(layer.noise))},
+               {"a_ns", layer.times[0].count()},
+               {"b_ns", layer.times[1].count()}};
+  MakeReadable(json, kLongestName);
+  return json;
 }
 
 Json ToJson(const Comparison& all, const PageContent& content) {
@@ -251,7 +362,8 @@ Json ToJson(const Comparison& all, const PageContent& content) {
                                return Json::array({row.label, row.values[0], row.values[1]});
                              })},
           {"outputs", all.outputs ? Json(DescribeOutputs(*all.outputs, AsItIs)) : Json::array()},
-          {"layers", ListOf(layers | std::views::take(kMostListed), DescribeLayer)},
+          {"layers", ListOf(layers | std::views::take(content.most_groups), LayerFigures)},
+          {"more_layers", layers.size() - std::min(layers.size(), content.most_groups)},
           {"mix", DescribeMix(all, AsItIs)},
           {"steps", ListOf(steps.rows,
                            [&](const OperatorGroup* step) {
@@ -261,17 +373,33 @@ Json ToJson(const Comparison& all, const PageContent& content) {
           {"unlisted", Rest(listed)}};
 }
 
+Json StepsOf(const Optimisation& result) {
+  // StepRows lists the attempts, and then the settings that were tried.
+  std::vector<const Trial*> trials;
+  for (const Attempt& attempt : result.attempts) trials.push_back(&attempt.trial);
+  if (result.tuning) {
+    for (const Trial& trial : result.tuning->trials) trials.push_back(&trial);
+  }
+  Json steps = Json::array();
+  for (const StepRow& row : StepRows(result)) {
+    Json ratios = Json::array();
+    for (const Ratio& ratio : trials[steps.size()]->ratios) {
+      ratios.push_back({{"text", row.ratios[ratios.size()]},
+                        {"estimate", ratio.estimate},
+                        {"low", OrNull(ratio.low)},
+                        {"high", OrNull(ratio.high)}});
+    }
+    steps.push_back(
+        {{"name", row.name}, {"ratios", ratios}, {"kept", row.is_kept}, {"notes", row.notes}});
+  }
+  return steps;
+}
+
 Json ToJson(const Optimisation& result) {
   const bool is_tuned = result.tuning && !result.tuning->winner.empty();
   return {{"title", FileTitle(result.start.source)},
           {"conclusion", Conclusion(result)},
-          {"steps", ListOf(StepRows(result),
-                           [](const StepRow& row) -> Json {
-                             return {{"name", row.name},
-                                     {"ratios", row.ratios},
-                                     {"kept", row.is_kept},
-                                     {"notes", row.notes}};
-                           })},
+          {"steps", StepsOf(result)},
           {"outcome",
            ListOf(OutcomeRows(result),
                   [](const OutcomeRow& row) { return Json::array({row.label, row.items}); })},

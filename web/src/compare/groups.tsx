@@ -1,13 +1,15 @@
-import { useState } from "preact/hooks";
+import { useCallback } from "preact/hooks";
 import type { ChangedGroup, Compared } from "../data";
 import { count, delta, time } from "../format";
-import { Section, type Selection } from "../parts/layout";
+import { Section } from "../parts/layout";
+import type { Reader } from "../parts/selection";
 import { type Column, Search, Table } from "../parts/table";
-import { Tail } from "../parts/text";
+import { Name } from "../parts/text";
+import type { SourcesOf } from "./sources";
 import { direction, intervalText } from "./words";
 
 const COLUMNS: Column<ChangedGroup>[] = [
-  { title: "Group", key: (group) => group.label, cell: (group) => <Tail text={group.label} /> },
+  { title: "Group", key: (group) => group.label, cell: (group) => <Name text={group.label} /> },
   { title: "Types", class: "word roomy", key: (group) => group.what, cell: (group) => group.what },
   { title: "A", class: "figure roomy", key: ({ a_ns }) => a_ns, cell: ({ a_ns }) => time(a_ns) },
   { title: "B", class: "figure roomy", key: ({ b_ns }) => b_ns, cell: ({ b_ns }) => time(b_ns) },
@@ -31,13 +33,19 @@ const INTERVAL: Column<ChangedGroup> = {
   cell: intervalText,
 };
 
-const words = ({ label, what, sides }: ChangedGroup) =>
-  [label, what]
-    .concat(sides.flatMap((side) => [...side.names, ...side.nodes.map((node) => node.name)]))
-    .join("\n");
-
-export function Groups({ compared, ...selection }: Selection & { compared: Compared }) {
-  const [query, setQuery] = useState("");
+export function Groups(props: { compared: Compared; reader: Reader; sourcesOf: SourcesOf }) {
+  const { compared, reader, sourcesOf } = props;
+  const words = useCallback(
+    (group: ChangedGroup) =>
+      [
+        group.label,
+        group.what,
+        ...group.sides.flatMap((side) => [...side.names, ...side.shapes]),
+        ...sourcesOf(group).flatMap(({ nodes }) => nodes.flatMap((node) => [node.name, node.type])),
+      ].join("\n"),
+    [sourcesOf],
+  );
+  const filter = { query: reader.query, words };
   const rows = compared.comparison.groups;
   const columns = rows.some(intervalText) ? [...COLUMNS, INTERVAL] : COLUMNS;
   const { groups, delta: change } = compared.unlisted;
@@ -46,9 +54,9 @@ export function Groups({ compared, ...selection }: Selection & { compared: Compa
     <Section
       id="groups"
       title="All groups"
-      tools={<Search label="Search names and types" query={query} set={setQuery} />}
+      tools={<Search label="Search names, types and shapes" reader={reader} />}
     >
-      <Table {...{ rows, columns, query, words, footer }} {...selection} />
+      <Table {...{ rows, columns, filter, footer }} {...reader} />
     </Section>
   );
 }

@@ -1,9 +1,10 @@
 import * as Plot from "@observablehq/plot";
-import type { ChangedGroup, GroupSide } from "../data";
+import type { Both, ChangedGroup, GroupSide } from "../data";
 import { delta, known, tick, time, whole } from "../format";
 import { Chart } from "../parts/chart";
 import { Facts, Nodes, Note } from "../parts/layout";
 import { Path } from "../parts/text";
+import type { Sources } from "./sources";
 import { intervalText } from "./words";
 
 function Processes({ group }: { group: ChangedGroup }) {
@@ -28,7 +29,7 @@ function Processes({ group }: { group: ChangedGroup }) {
   );
 }
 
-function Side({ name, side }: { name: string; side: GroupSide }) {
+function Side({ name, side, sources }: { name: string; side: GroupSide; sources: Sources }) {
   const more = side.operators - side.names.length;
   return (
     <>
@@ -40,22 +41,25 @@ function Side({ name, side }: { name: string; side: GroupSide }) {
             <code>
               <Path text={op} />
             </code>
-            <small class="shape">{side.shapes[i]}</small>
+            <small class="shapes">{side.shapes[i]}</small>
           </li>
         ))}
         {more > 0 && <li class="note">and {whole(more)} more</li>}
       </ul>
-      {side.nodes.length > 0 && (
+      {sources.nodes.length > 0 && (
         <>
           <h3>Source nodes of {name}</h3>
-          <Nodes nodes={side.nodes} more={side.node_count - side.nodes.length} />
+          <Nodes nodes={sources.nodes} more={sources.more} />
+          {sources.onlyMain && (
+            <Note>This lists only the main node of each operator, and no node fused with it.</Note>
+          )}
         </>
       )}
     </>
   );
 }
 
-export function Inspector({ group }: { group: ChangedGroup }) {
+export function Inspector({ group, sources }: { group: ChangedGroup; sources: Both<Sources> }) {
   return (
     <>
       <h2 aria-live="polite">
@@ -76,8 +80,8 @@ export function Inspector({ group }: { group: ChangedGroup }) {
         ]}
       />
       <Processes group={group} />
-      <Side name="A" side={group.sides[0]} />
-      <Side name="B" side={group.sides[1]} />
+      <Side name="A" side={group.sides[0]} sources={sources[0]} />
+      <Side name="B" side={group.sides[1]} sources={sources[1]} />
     </>
   );
 }

@@ -1,34 +1,87 @@
-import type { Compared } from "../data";
+import * as Plot from "@observablehq/plot";
+import { useMemo } from "preact/hooks";
+import type { Compared, LayerError } from "../data";
+import { count, delta, deltaTick, known, time } from "../format";
+import { Chart } from "../parts/chart";
 import { Note, Section } from "../parts/layout";
-import { Tail } from "../parts/text";
+import { type Selection, useItemSelection } from "../parts/selection";
+import { type Column, Table } from "../parts/table";
+import { Name } from "../parts/text";
+import { direction } from "./words";
 
-export function Layers({ compared: { layers } }: { compared: Compared }) {
+const decibels = (value: number) => `${value.toFixed(1)}\u00a0dB`;
+const change = (layer: LayerError) => layer.b_ns - layer.a_ns;
+
+const COLUMNS: Column<LayerError>[] = [
+  { title: "Layer", key: (layer) => layer.node, cell: (layer) => <Name text={layer.node} /> },
+  { title: "Loses", class: "figure", key: (l) => l.lost_db, cell: (l) => decibels(l.lost_db) },
+  {
+    title: "SQNR",
+    class: "figure roomy",
+    key: (layer) => layer.sqnr_db,
+    cell: (layer) => known(layer.sqnr_db, decibels) ?? "equal",
+  },
+  { title: "A", class: "figure roomy", key: ({ a_ns }) => a_ns, cell: ({ a_ns }) => time(a_ns) },
+  { title: "Change", class: "figure", key: change, cell: (layer) => delta(change(layer)) },
+];
+
+export function Layers({ compared, ...selection }: Selection & { compared: Compared }) {
+  const { layers, more_layers, comparison } = compared;
+  const owners = useMemo(() => {
+    const groups = new Map(
+      comparison.groups.flatMap(({ sides }, id) =>
+        sides[0].nodes.map((node) => [node.name, id] as const),
+      ),
+    );
+    return layers.map(({ node }) => groups.get(node) ?? null);
+  }, [layers, comparison]);
+  const picked = useItemSelection(owners, selection);
   if (layers.length === 0) return null;
+  const place = { x: change, y: "lost_db" };
+  const options = (width: number): Plot.PlotOptions => ({
+    marginTop: 24,
+    marginLeft: 36,
+    marginRight: 24,
+    marginBottom: 36,
+    grid: true,
+    inset: 8,
+    x: { ticks: width / 110, tickFormat: deltaTick, label: "Change in time, from A to B" },
+    y: { zero: true, nice: true, ticks: 4, label: "Loses, in dB" },
+    marks: [
+      Plot.ruleX([0], { stroke: "var(--dim)" }),
+      Plot.dot(layers, {
+        ...place,
+        r: 4,
+        fill: (layer) => `var(--${direction(change(layer)) || "dim"})`,
+        fillOpacity: 0.75,
+      }),
+      Plot.dot(
+        layers.filter((_, i) => i === picked.selected),
+        { ...place, r: 7, stroke: "var(--text)" },
+      ),
+    ],
+  });
+  const targets = layers.map((layer, i) => ({
+    x: change(layer),
+    y: layer.lost_db,
+    pick: () => picked.select(i),
+    tip: () => [layer.node, `loses ${decibels(layer.lost_db)} · ${delta(change(layer))}`],
+  }));
   return (
     <Section id="layers" title="Error by layer">
-      <table>
-        <thead>
-          <tr>
-            <th>Layer</th>
-            <th class="figure">Loses</th>
-            <th class="figure">SQNR</th>
-            <th class="figure">Time</th>
-          </tr>
-        </thead>
-        <tbody>
-          {layers.map(([lost, ratio, time, node], i) => (
-            <tr key={i}>
-              <td>
-                <Tail text={node} />
-              </td>
-              <td class="figure">{lost}</td>
-              <td class="figure">{ratio}</td>
-              <td class="figure">{time}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      <Note>What a layer loses is its own. Its SQNR also holds the error that came into it.</Note>
+      <Chart label="Each layer's error against its time" height={240} {...{ options, targets }} />
+      <Note>
+        A layer that is high up and not far to the left loses much accuracy and saves little time.
+        The loss is the layer's own. Its signal-to-quantisation-noise ratio (SQNR) also includes the
+        error that came into it.
+      </Note>
+      <Table
+        rows={layers}
+        columns={COLUMNS}
+        firstRows={8}
+        footer={more_layers > 0 && `${count(more_layers, "layer")} with less loss not listed`}
+        {...picked}
+      />
     </Section>
   );
 }

@@ -1,30 +1,55 @@
-import type { Optimisation } from "../data";
+import { scaleLog } from "d3-scale";
+import type { Optimisation, Ratio } from "../data";
+import { percent } from "../format";
 import { Facts, Note, Section, Warnings } from "../parts/layout";
 import { Copyable } from "../parts/text";
 
 export function Steps({ optimisation }: { optimisation: Optimisation }) {
   const { title, conclusion, steps, outcome, code, warnings } = optimisation;
+  // The scale follows the estimates, since one wide interval would squeeze every bar.
+  const estimates = steps.flatMap(({ ratios }) => ratios.map((ratio) => ratio.estimate));
+  const ends = [Math.min(1, ...estimates) / 1.25, Math.max(1, ...estimates) * 1.25];
+  const x = scaleLog(ends, [0, 1]).clamp(true);
+  const span = (a: number, b: number) => ({
+    left: percent(x(Math.min(a, b))),
+    width: percent(Math.abs(x(b) - x(a))),
+  });
+  const bar = ({ estimate, low, high }: Ratio, kept: boolean) => (
+    <span class="track">
+      <i class="rule zero" style={{ left: percent(x(1)) }} />
+      <i
+        class={`step ${estimate < 1 ? "faster" : "slower"} ${kept ? "" : "unsure"}`}
+        style={span(1, estimate)}
+      />
+      {low !== null && high !== null && <i class="interval" style={span(low, high)} />}
+    </span>
+  );
   return (
     <Section id="steps" title={`${title}: ${conclusion}`}>
-      <table class="steps">
-        <thead>
-          <tr>
-            <th>Tried</th>
-            <th>Time over that of the best before it</th>
-            <th>Outcome</th>
-          </tr>
-        </thead>
-        <tbody>
-          {steps.map(({ name, ratios, kept, notes }, i) => (
-            <tr key={i} class={kept ? "kept" : ""}>
-              <td>{name}</td>
-              <td>{ratios.join("\n")}</td>
-              <td>{[...(kept ? ["kept"] : []), ...notes].join("\n")}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      <Note>The brackets hold 95% intervals.</Note>
+      <ol class="steps">
+        {steps.map(({ name, ratios, kept, notes }, i) => (
+          <li key={i} class={kept ? "kept" : ""}>
+            <div>
+              {name} {kept && <span class="faster">kept</span>}
+              {notes.map((note, j) => (
+                <Note key={j}>{note}</Note>
+              ))}
+            </div>
+            {ratios.map((ratio, j) => (
+              <div key={j} class="ratio">
+                <span>{ratio.text}</span>
+                {bar(ratio, kept)}
+              </div>
+            ))}
+          </li>
+        ))}
+      </ol>
+      {steps.length > 0 && (
+        <Note>
+          Each figure is the time with that step, over the time of the best model before it. A bar
+          to the left is faster, and a solid bar was kept. Brackets and whiskers are 95% intervals.
+        </Note>
+      )}
       <Facts rows={outcome.map(([label, items]) => [label, items.join("\n")])} />
       {code.length > 0 && <Copyable text={code.join("\n")} />}
       <Warnings warnings={warnings} />

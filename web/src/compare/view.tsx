@@ -1,34 +1,43 @@
 import type { ComponentChildren } from "preact";
-import type { Compared } from "../data";
-import { Panel, useSelection, Warnings } from "../parts/layout";
+import { useMemo } from "preact/hooks";
+import type { Compared, Profile } from "../data";
+import { Warnings } from "../parts/layout";
+import { Panel, type Reader } from "../parts/selection";
 import { Groups } from "./groups";
 import { Inspector } from "./inspector";
 import { Layers } from "./layers";
 import { Quantisation } from "./quantisation";
+import { sourcesIn } from "./sources";
 import { Verdict } from "./verdict";
 import { Waterfall } from "./waterfall";
 
-// The children come first on the page.
-export function ComparisonView(props: { compared: Compared; children?: ComponentChildren }) {
-  const { compared } = props;
+interface Props {
+  compared: Compared;
+  profiles: Profile[];
+  reader: Reader;
+  children?: ComponentChildren; // They come first on the page.
+}
+
+export function ComparisonView({ compared, profiles, reader, children }: Props) {
   const { groups, warnings } = compared.comparison;
-  const { selected, select, open, close } = useSelection(compared.steps[0]);
-  const shared = { compared, selected, select };
+  const { selected, chosen, select } = reader;
+  const shared = { compared, selected, chosen, select };
+  const sourcesOf = useMemo(() => sourcesIn(compared, profiles), [compared, profiles]);
   const group = groups[selected];
   return (
     <div class="view">
       <main>
-        {props.children}
+        {children}
         <Verdict compared={compared} />
         <Warnings warnings={warnings} />
         {group && <Waterfall {...shared} />}
-        <Layers compared={compared} />
+        <Layers {...shared} />
         <Quantisation compared={compared} />
-        {group && <Groups {...shared} />}
+        {group && <Groups {...{ compared, reader, sourcesOf }} />}
       </main>
       {group && (
-        <Panel open={open} close={close}>
-          <Inspector group={group} />
+        <Panel reader={reader}>
+          <Inspector group={group} sources={sourcesOf(group)} />
         </Panel>
       )}
     </div>

@@ -3,8 +3,9 @@ import type { ChangedGroup, Compared } from "../data";
 import { count, delta, deltaTick, percent, share, time } from "../format";
 import { useWidth } from "../parts/chart";
 import { rove } from "../parts/keys";
-import { Note, Section, type Selection } from "../parts/layout";
-import { Tail } from "../parts/text";
+import { Note, Section } from "../parts/layout";
+import type { Selection } from "../parts/selection";
+import { Name } from "../parts/text";
 import { direction } from "./words";
 
 interface Step {
@@ -15,6 +16,7 @@ interface Step {
   id?: number;
   group?: ChangedGroup;
   kind: string;
+  holdsOthers?: boolean;
 }
 
 // Each starts where the one before ended, and the last is the whole.
@@ -33,7 +35,12 @@ function stepsOf({ comparison, steps: ids, after_steps: rest }: Compared) {
     add({ label: group.label, what: group.what, change: group.delta_ns, id, group, kind });
   }
   if (rest.groups > 0)
-    add({ label: count(rest.groups, "more group"), change: rest.delta, kind: "rest" });
+    add({
+      label: count(rest.groups, "more group"),
+      change: rest.delta,
+      kind: "rest",
+      holdsOthers: true,
+    });
   if (whole.basis === "median" || whole.basis === "mean")
     add({ label: "unattributed", change: unattributed.delta_ns, kind: "rest" });
   steps.push({
@@ -64,7 +71,7 @@ export function Waterfall({ compared, selected, select }: Selection & { compared
   const cells = ({ label, what, from, change, group, kind }: Step) => (
     <>
       <span class="label">
-        <Tail text={label} />
+        <Name text={label} />
         <small>{what}</small>
       </span>
       <span class="figure">
@@ -98,7 +105,7 @@ export function Waterfall({ compared, selected, select }: Selection & { compared
         {steps.map((step, i) => {
           const { id } = step;
           return id === undefined ? (
-            <div key={i} class={step.kind}>
+            <div key={i} class={step.kind} aria-current={step.holdsOthers && stop !== selected}>
               {cells(step)}
             </div>
           ) : (

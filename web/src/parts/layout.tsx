@@ -1,5 +1,4 @@
 import { type ComponentChildren, Fragment } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
 import type { SourceNode, Warning } from "../data";
 import { whole } from "../format";
 import { Path, Prose } from "./text";
@@ -43,7 +42,7 @@ export function Printed({ lines }: { lines: string[] }) {
   const LABEL_WIDTH = 9;
   const rows: [string, string][] = [];
   for (const line of lines) {
-    const labelled = /^[a-z]* +$/.test(line.slice(0, LABEL_WIDTH));
+    const labelled = /^([a-z]+( [a-z]+)?)? +$/.test(line.slice(0, LABEL_WIDTH));
     const label = labelled ? line.slice(0, LABEL_WIDTH).trim() : "";
     const text = labelled ? line.slice(LABEL_WIDTH) : line;
     const last = rows.at(-1);
@@ -108,34 +107,22 @@ export function Switch<T extends string>(props: {
   );
 }
 
-export interface Selection {
-  selected: number;
-  select: (row: number) => void;
-}
+export type Tile = [label: string, value: string | null | false, aside?: string | null];
 
-// Where there is room the panel is always beside the page. Elsewhere it opens on a selection.
-export function useSelection(first = 0) {
-  const [selected, setSelected] = useState(first);
-  const [open, setOpen] = useState(false);
-  const select = (row: number) => {
-    setSelected(row);
-    setOpen(true);
-  };
-  return { selected, select, open, close: () => setOpen(false) };
-}
-
-export function Panel({ open, close, children }: Holder & { open: boolean; close: () => void }) {
-  useLayoutEffect(() => {
-    const onKey = (event: KeyboardEvent) => event.key === "Escape" && close();
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, [close]);
+// A tile with no value is left out.
+export function Tiles({ tiles }: { tiles: Tile[] }) {
   return (
-    <aside id="selection" class={open ? "card open" : "card"} aria-label="Selection">
-      <button type="button" class="plain close" onClick={close}>
-        Close
-      </button>
-      {children}
-    </aside>
+    <dl class="tiles">
+      {tiles
+        .filter(([, value]) => value)
+        .map(([label, value, aside]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>
+              {value} {aside && <small>{aside}</small>}
+            </dd>
+          </div>
+        ))}
+    </dl>
   );
 }

@@ -1,17 +1,18 @@
 import { useRef, useState } from "preact/hooks";
 
-// A path says most at its end, so it is the start that gives way.
-export function Tail({ text }: { text: string }) {
-  return (
-    <span class="tail">
-      <bdi dir="ltr">{text}</bdi>
-    </span>
-  );
-}
-
 // It wraps after a separator rather than in a word.
 export function Path({ text }: { text: string }) {
   return <>{text.split(/(?<=[/;_])/).flatMap((part, i) => [part, <wbr key={i} />])}</>;
+}
+
+// A name is wrapped and not cut, since any part of it, such as a layer's number, may tell it from
+// its neighbours.
+export function Name({ text }: { text: string }) {
+  return (
+    <bdi dir="ltr" class="wrapped">
+      <Path text={text} />
+    </bdi>
+  );
 }
 
 // Messages put a command between backticks. Any others may be part of a name.

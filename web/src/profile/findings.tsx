@@ -1,11 +1,43 @@
-import type { Profile } from "../data";
+import { useState } from "preact/hooks";
+import type { Finding, Operator, Profile } from "../data";
 import { share, time, whole } from "../format";
-import { Note, Section, type Selection } from "../parts/layout";
-import { Copyable, Prose, Tail } from "../parts/text";
+import { Note, Section } from "../parts/layout";
+import type { Selection } from "../parts/selection";
+import { Copyable, Name, Prose } from "../parts/text";
 
 const MOST_OPERATORS = 3;
 
-export function Findings({ profile, select }: Selection & { profile: Profile }) {
+function Chips(props: Selection & { finding: Finding; operators: Operator[] }) {
+  const { finding, operators, selected, select } = props;
+  const [all, setAll] = useState(false);
+  const hidden = finding.operators.length - MOST_OPERATORS;
+  const unlisted = finding.more_operators;
+  return (
+    <div class="chips">
+      {finding.operators.slice(0, all ? undefined : MOST_OPERATORS).map((id) => (
+        <button
+          key={id}
+          type="button"
+          class="plain"
+          aria-current={props.chosen && id === selected}
+          onClick={() => select(id)}
+        >
+          <Name text={operators[id]?.short_label ?? ""} />
+        </button>
+      ))}
+      {hidden > 0 && (
+        <button type="button" class="more" aria-expanded={all} onClick={() => setAll(!all)}>
+          {all ? "show fewer" : `and ${whole(hidden + unlisted)} more`}
+        </button>
+      )}
+      {unlisted > 0 && (all || hidden <= 0) && (
+        <small>The page has no room for {whole(unlisted)} more.</small>
+      )}
+    </div>
+  );
+}
+
+export function Findings({ profile, ...selection }: Selection & { profile: Profile }) {
   const { findings, operators } = profile.summary;
   return (
     <Section id="findings" title="Findings">
@@ -31,21 +63,8 @@ export function Findings({ profile, select }: Selection & { profile: Profile }) 
                 <Prose text={finding.next_step} />
               </p>
               {finding.command && <Copyable text={finding.command} />}
-              <div class="chips">
-                {finding.operators.slice(0, MOST_OPERATORS).map((id) => {
-                  const op = operators[id];
-                  return (
-                    op && (
-                      <button key={id} type="button" class="plain" onClick={() => select(id)}>
-                        <Tail text={op.short_label} />
-                      </button>
-                    )
-                  );
-                })}
-                {finding.operators.length > MOST_OPERATORS && (
-                  <small>and {whole(finding.operators.length - MOST_OPERATORS)} more</small>
-                )}
-              </div>
+              {finding.folders_cut && <Note>Run it in a folder that has the files it names.</Note>}
+              <Chips {...{ finding, operators }} {...selection} />
             </div>
           </li>
         ))}

@@ -1,9 +1,8 @@
 import type { Profile } from "../data";
 import { bytes, joined, known, number, share, time, whole } from "../format";
-import { Note, Printed } from "../parts/layout";
+import { Note, Printed, type Tile, Tiles } from "../parts/layout";
+import { Legend, Stack } from "../parts/stack";
 import { colourOf, inputText, machineText, settingsText } from "./words";
-
-type Tile = [label: string, value: string | null | false, aside?: string | null];
 
 // As in the terminal, a percentile is shown only if a run lay beyond it.
 function tiles({ summary, p90_is_sure, p99_is_sure, device, whole: all }: Profile): Tile[] {
@@ -37,27 +36,29 @@ function Families({ label, parts }: { label: string; parts: [string, number, str
   const least = parts.reduce((sum, [, size]) => sum + size, 0) / 2000;
   const shown = parts.filter(([, size]) => size > least).sort((a, b) => b[1] - a[1]);
   if (shown.length === 0) return null;
-  const paint = (name: string) => ({
-    background: name === "unattributed" ? "var(--hatch)" : colourOf(name),
-  });
+  const slices = shown.map(([name, size, figure]) => ({
+    name,
+    size,
+    figure,
+    paint: colourOf(name),
+  }));
   return (
-    <div class="families">
+    <div>
       <h3>{label}</h3>
-      <div class="stack">
-        {shown.map(([name, size]) => (
-          <i key={name} style={{ flexGrow: size, ...paint(name) }} />
-        ))}
-      </div>
-      <ul>
-        {shown.map(([name, , figure]) => (
-          <li key={name}>
-            <i class="swatch" style={paint(name)} />
-            {name} <b>{figure}</b>
-          </li>
-        ))}
-      </ul>
+      <Stack slices={slices} />
+      <Legend slices={slices} />
     </div>
   );
+}
+
+// Runs are numbered from 1, in the order in which they ran, with the warm-up.
+function failures({ summary: { runs }, series }: Profile) {
+  if (!runs.failed) return null;
+  const failed = series.filter(([, used]) => used === 0).map(([run]) => run + 1);
+  const more = runs.failed - failed.length;
+  if (failed.length === 0) return `${whole(more)} failed`;
+  const numbers = failed.join(", ");
+  return `${runs.failed > 1 ? "runs" : "run"} ${numbers}${more > 0 ? ` and ${whole(more)} more` : ""} failed`;
 }
 
 export function Headline({ profile }: { profile: Profile }) {
@@ -99,7 +100,7 @@ export function Headline({ profile }: { profile: Profile }) {
             runs.total !== null &&
             runs.total !== 1 &&
             `${whole(runs.used)} of ${whole(runs.total)} runs used`,
-          !!runs.failed && `${whole(runs.failed)} failed`,
+          failures(profile),
         )}
       </p>
       <p class="under">
@@ -108,18 +109,7 @@ export function Headline({ profile }: { profile: Profile }) {
           source.guessed.length > 0 && `guessed ${source.guessed.join(" ")}`,
         )}
       </p>
-      <dl class="tiles">
-        {tiles(profile)
-          .filter(([, value]) => value)
-          .map(([label, value, aside]) => (
-            <div key={label}>
-              <dt>{label}</dt>
-              <dd>
-                {value} {aside && <small>{aside}</small>}
-              </dd>
-            </div>
-          ))}
-      </dl>
+      <Tiles tiles={tiles(profile)} />
       {latency.median === null && latency.mean === null && (
         <Note>
           The latency is unknown:{" "}

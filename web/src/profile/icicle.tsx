@@ -3,7 +3,8 @@ import type { Branch, Profile } from "../data";
 import { count, joined, percent, share, time } from "../format";
 import { useWidth } from "../parts/chart";
 import { rove } from "../parts/keys";
-import { Note, Section, type Selection, Switch } from "../parts/layout";
+import { Note, Section, Switch } from "../parts/layout";
+import type { Selection } from "../parts/selection";
 import { hideTip, showTip } from "../parts/tip";
 import { colourOf, operatorTip } from "./words";
 
@@ -75,14 +76,25 @@ function treeOf(profile: Profile, branches: Branch[], onDevice: boolean) {
   return root;
 }
 
-// Row by row, without the cells that would be too narrow to see.
-function layOut(top: Cell, width: number) {
+// The cells from this one down to an operator's own, or none if it is not inside.
+function pathTo(op: number, from: Cell): Cell[] {
+  if (from.op === op) return [from];
+  for (const child of from.children) {
+    const path = pathTo(op, child);
+    if (path.length > 0) return [from, ...path];
+  }
+  return [];
+}
+
+// Row by row. A cell that would be too narrow to see is left out, unless it is `wanted`.
+function layOut(top: Cell, width: number, wanted: Cell[]) {
   const placed = [{ cell: top, x: 0, depth: 0 }];
   for (const { cell, x, depth } of placed) {
     let next = x;
     for (const child of cell.children) {
-      const part = child.size / top.size;
-      if (part * width >= NARROWEST) placed.push({ cell: child, x: next, depth: depth + 1 });
+      const part = child.size / (top.size || 1);
+      if (part * width >= NARROWEST || wanted.includes(child))
+        placed.push({ cell: child, x: next, depth: depth + 1 });
       next += part;
     }
   }
@@ -90,9 +102,18 @@ function layOut(top: Cell, width: number) {
 }
 
 function Cells({ root, selected, select }: Selection & { root: Cell }) {
-  const [top, setTop] = useState(root);
+  const [zoomedTo, setZoomedTo] = useState({ root, top: root });
+  const top = zoomedTo.root === root ? zoomedTo.top : root;
+  const setTop = (cell: Cell) => setZoomedTo({ root, top: cell });
+  const path = useMemo(() => pathTo(selected, root), [selected, root]);
+  // A new selection that is outside the zoomed group zooms out as far as it must.
+  useLayoutEffect(() => {
+    let holder: Cell | undefined = top;
+    while (holder && !path.includes(holder)) holder = holder.parent;
+    if (holder && holder !== top) setTop(holder);
+  }, [path]);
   const [ref, width] = useWidth();
-  const placed = layOut(top, width);
+  const placed = layOut(top, width, path);
   const trail: Cell[] = [];
   for (let cell: Cell | undefined = top; cell; cell = cell.parent) trail.unshift(cell);
 
@@ -141,8 +162,8 @@ function Cells({ root, selected, select }: Selection & { root: Cell }) {
             aria-label={joined(...cell.tip)}
             aria-current={cell.op === selected}
             style={{
-              left: percent(x),
-              width: percent(cell.size / top.size),
+              left: `min(${percent(x)}, 100% - ${NARROWEST}px)`,
+              width: `max(${percent(cell.size / (top.size || 1))}, ${NARROWEST}px)`,
               top: `${depth * ROW}px`,
               height: `${ROW}px`,
               background: cell.paint,
@@ -155,17 +176,20 @@ function Cells({ root, selected, select }: Selection & { root: Cell }) {
             onPointerLeave={hideTip}
           >
             {(cell.size / top.size) * width > 32 && (
-              <span>
-                {cell.label}{" "}
-                {(cell.size / top.size) * width >
-                  `${cell.label} ${time(cell.size)} `.length * LETTER && (
-                  <small>{time(cell.size)}</small>
-                )}
+              <span class={cell.op === undefined && /\d$/.test(cell.label) ? "numbered" : ""}>
+                <bdi dir="ltr">
+                  {cell.label}{" "}
+                  {(cell.size / top.size) * width >
+                    `${cell.label} ${time(cell.size)} `.length * LETTER && (
+                    <small>{time(cell.size)}</small>
+                  )}
+                </bdi>
               </span>
             )}
           </button>
         ))}
       </div>
+      <p class="current">{joined(...(path.at(-1)?.tip ?? []))}</p>
     </>
   );
 }
@@ -174,8 +198,13 @@ export function Icicle({ profile, ...selection }: Selection & { profile: Profile
   const hasScopes = profile.scopes.some(
     (one) => "group" in one && !one.group.label.startsWith("("),
   );
-  const [by, setBy] = useState(hasScopes ? "Module" : "Type");
-  const [clock, setClock] = useState(profile.summary.clock === "device" ? "Device" : "Host");
+  const hasBothClocks = !!profile.device && !!profile.whole;
+  // The reader's choices outlast a change of profile, and apply wherever they can.
+  const [wantedBy, setBy] = useState("Module");
+  const [wantedClock, setClock] = useState("");
+  const by = hasScopes ? wantedBy : "Type";
+  const clock =
+    (hasBothClocks && wantedClock) || (profile.summary.clock === "device" ? "Device" : "Host");
   const root = useMemo(
     () => treeOf(profile, by === "Module" ? profile.scopes : profile.types, clock === "Device"),
     [profile, by, clock],
@@ -183,7 +212,7 @@ export function Icicle({ profile, ...selection }: Selection & { profile: Profile
   if (!profile.whole && !profile.device) return null;
   const tools = (
     <>
-      {!!profile.device && !!profile.whole && (
+      {hasBothClocks && (
         <Switch label="Time" options={["Device", "Host"]} value={clock} set={setClock} />
       )}
       {hasScopes && <Switch label="Group by" options={["Module", "Type"]} value={by} set={setBy} />}
@@ -191,7 +220,7 @@ export function Icicle({ profile, ...selection }: Selection & { profile: Profile
   );
   return (
     <Section id="icicle" title={`Time by ${by.toLowerCase()}`} tools={tools}>
-      <Cells key={by + clock} root={root} {...selection} />
+      <Cells root={root} {...selection} />
       <Note>
         Width is time in the mean run. Choose a group to zoom in.
         {!hasScopes && " These operators' names give no modules."}

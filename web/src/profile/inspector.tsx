@@ -89,6 +89,13 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
           ],
         ]}
       />
+      {op.raw_ns !== null && time(op.self_ns) !== time(op.raw_ns) && (
+        <Note>
+          {op.self_ns > op.raw_ns
+            ? "The time is more than was profiled. After the profiler's cost is removed, all operators are scaled to the mean of the unprofiled runs, and those runs were slower than the profiled runs suggest."
+            : "The time is corrected: the profiler's cost is removed, and all operators are scaled to the mean of the unprofiled runs."}
+        </Note>
+      )}
       <h3>Time of each call{op.raw_ns !== null && ", as profiled"}</h3>
       {op.per_call ? (
         <Histogram of={op.per_call} noun="call" height={90} />

@@ -8,13 +8,15 @@ import { Note, Section } from "../parts/layout";
 const HEIGHT = 170;
 
 function Series({ series }: { series: Stretch[] }) {
-  const points = series.map(([first, runs, least, median, most]) => ({
+  const all = series.map(([first, runs, least, median, most]) => ({
     run: first + 1,
     runs,
     least,
     median,
     most,
   }));
+  const points = all.filter(({ runs }) => runs > 0);
+  const failed = all.filter(({ runs }) => runs === 0);
   const each = points[0]?.runs ?? 1;
   const options = (width: number): Plot.PlotOptions => ({
     marginTop: 12,
@@ -23,7 +25,7 @@ function Series({ series }: { series: Stretch[] }) {
     marginBottom: 24,
     x: {
       label: null,
-      ticks: Math.min(width / 90, points.length - 1),
+      ticks: Math.min(width / 90, all.length - 1),
       tickFormat: (run: number) => (Number.isInteger(run) ? whole(run) : ""),
     },
     y: { zero: true, nice: true, grid: true, ticks: 4, tickFormat: tick, label: null, tickSize: 0 },
@@ -41,15 +43,16 @@ function Series({ series }: { series: Stretch[] }) {
         stroke: "var(--accent)",
         marker: points.length <= 40 && "circle",
       }),
+      Plot.dot(failed, { x: "run", y: "median", symbol: "times", stroke: "var(--slower)" }),
     ],
   });
-  const targets = points.map(({ run, runs, least, median, most }) => ({
+  const targets = all.map(({ run, runs, least, median, most }) => ({
     x: run,
     tip: () =>
-      runs === 1
-        ? [`Run ${whole(run)}`, time(median)]
+      runs <= 1
+        ? [`Run ${whole(run)}${runs === 0 ? ", which failed" : ""}`, time(median)]
         : [
-            `Runs ${whole(run)} to ${whole(run + runs - 1)}`,
+            `${whole(runs)} runs from run ${whole(run)}`,
             `median ${time(median)} · ${time(least)} to ${time(most)}`,
           ],
   }));
@@ -59,6 +62,7 @@ function Series({ series }: { series: Stretch[] }) {
       <Note>
         The used runs, in order
         {each > 1 && `: the median and range of every ${whole(each)}`}
+        {failed.length > 0 && ". A cross is a run that failed."}
       </Note>
     </div>
   );
@@ -77,7 +81,7 @@ export function Latency({ profile }: { profile: Profile }) {
         <div>
           <Histogram of={latency} noun="run" height={HEIGHT} marks={marks} />
         </div>
-        {series.length > 1 && <Series series={series} />}
+        {series.filter(([, runs]) => runs > 0).length > 1 && <Series series={series} />}
       </div>
     </Section>
   );

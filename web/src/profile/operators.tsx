@@ -1,9 +1,10 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Operator, Profile } from "../data";
 import { count, joined, known, percent, roughShare, share, time, whole } from "../format";
-import { Section, type Selection } from "../parts/layout";
-import { type Column, Search, Table } from "../parts/table";
-import { Tail } from "../parts/text";
+import { Section, Switch } from "../parts/layout";
+import type { Reader } from "../parts/selection";
+import { type Column, type Fold, Search, Table } from "../parts/table";
+import { Name } from "../parts/text";
 import { colourOf } from "./words";
 
 export function OperatorName({ op }: { op: Operator }) {
@@ -11,7 +12,7 @@ export function OperatorName({ op }: { op: Operator }) {
   return (
     <>
       <i class="swatch" style={{ background: colourOf(op.family) }} />
-      <Tail text={op.short_label} />
+      <Name text={op.short_label} />
       {more > 0 && <small>+{more}</small>}
       {op.link === "inserted" && <small>inserted</small>}
     </>
@@ -19,9 +20,13 @@ export function OperatorName({ op }: { op: Operator }) {
 }
 
 // A column that would say the same of every operator is left out.
-function columnsOf({ summary: { operators, clock }, device }: Profile) {
+function columnsOf(profile: Profile, folds: Fold<Operator>[]) {
+  const { device } = profile;
+  const { operators, clock } = profile.summary;
   const deviceLeads = clock === "device";
-  const largest = Math.max(Number.EPSILON, ...operators.map((op) => op.share));
+  const sums = folds.map((fold) => fold.sum(fold.members));
+  const largest = Math.max(Number.EPSILON, ...[...operators, ...sums].map((op) => op.share));
+  const odd = new Set(profile.folds.map((fold) => operators[fold.odd ?? -1]));
   const onHost: Column<Operator> = {
     title: device === null ? "Time" : "Host",
     class: "figure",
@@ -36,7 +41,16 @@ function columnsOf({ summary: { operators, clock }, device }: Profile) {
   };
   const varies = (key: (op: Operator) => unknown) => new Set(operators.map(key)).size > 1;
   const columns: (Column<Operator> | false)[] = [
-    { title: "Operator", key: (op) => op.label, cell: (op) => <OperatorName op={op} /> },
+    {
+      title: "Operator",
+      key: (op) => op.label,
+      cell: (op) => (
+        <>
+          <OperatorName op={op} />
+          {odd.has(op) && <small>differs</small>}
+        </>
+      ),
+    },
     operators.some((op) => op.short_type && op.type !== op.name) && {
       title: "Type",
       class: "word roomy",
@@ -58,7 +72,7 @@ function columnsOf({ summary: { operators, clock }, device }: Profile) {
     deviceLeads ? onDevice : onHost,
     {
       title: device === null ? "Share" : `Share of ${clock}`,
-      class: device === null ? "figure share" : "figure share roomy",
+      class: `figure share leading ${device === null ? "" : "roomy"}`,
       key: (op) => op.share,
       cell: (op) => (
         <>
@@ -80,6 +94,7 @@ function columnsOf({ summary: { operators, clock }, device }: Profile) {
   return columns.filter((column) => column !== false);
 }
 
+// Every name, type and shape that the panel shows of an operator.
 const words = (op: Operator) =>
   [
     op.name,
@@ -87,16 +102,50 @@ const words = (op: Operator) =>
     op.type,
     op.family,
     op.backend,
+    op.precision,
     op.scope,
     op.link === "inserted" ? op.link : "",
-  ]
-    .concat(op.nodes.map((node) => node.name))
-    .concat(op.shapes.map((shape) => shape.text))
-    .join("\n");
+    ...op.kernels.map((kernel) => kernel.name),
+    ...op.nodes.flatMap((node) => [node.name, node.type]),
+    ...op.shapes.flatMap((use) => [use.text, ...use.inputs, ...use.outputs]),
+  ].join("\n");
 
-export function Operators({ profile, ...selection }: Selection & { profile: Profile }) {
-  const [query, setQuery] = useState("");
-  const columns = useMemo(() => columnsOf(profile), [profile]);
+// One row for the same operator in each of several repeated blocks.
+function sumOf(label: string, members: Operator[]): Operator {
+  const first = members[0] as Operator;
+  const sum = (figure: (op: Operator) => number) =>
+    members.reduce((all, op) => all + figure(op), 0);
+  const self_ns = sum((op) => op.self_ns);
+  const hasRoof = self_ns > 0 && members.every((op) => typeof op.roofline?.roof_share === "number");
+  const roof_share = hasRoof
+    ? sum((op) => (op.roofline?.roof_share ?? 0) * op.self_ns) / self_ns
+    : null;
+  return {
+    ...first,
+    label,
+    short_label: label,
+    self_ns,
+    calls: sum((op) => op.calls),
+    share: sum((op) => op.share),
+    device_ns: first.device_ns === null ? null : sum((op) => op.device_ns ?? 0),
+    roofline: first.roofline && { ...first.roofline, roof_share },
+  };
+}
+
+const foldsOf = ({ folds, summary: { operators } }: Profile): Fold<Operator>[] =>
+  folds.map(({ label, members }) => ({
+    members,
+    sum: (ids) =>
+      sumOf(
+        label,
+        ids.flatMap((id) => operators[id] ?? []),
+      ),
+  }));
+
+export function Operators({ profile, reader }: { profile: Profile; reader: Reader }) {
+  const [blocks, setBlocks] = useState("Folded");
+  const folds = useMemo(() => (blocks === "Folded" ? foldsOf(profile) : []), [profile, blocks]);
+  const columns = useMemo(() => columnsOf(profile, folds), [profile, folds]);
   const { others, summary } = profile;
   const deviceLeads = summary.clock === "device";
   const footer = joined(
@@ -108,13 +157,18 @@ export function Operators({ profile, ...selection }: Selection & { profile: Prof
         `unattributed: ${time(ns)}${deviceLeads ? " on the host" : `, ${share(profile.unattributed_share)}`}`,
     ),
   );
+  const tools = (
+    <>
+      {profile.folds.length > 0 && (
+        <Switch label="Blocks" options={["Folded", "Unfolded"]} value={blocks} set={setBlocks} />
+      )}
+      <Search label="Search names, types and shapes" reader={reader} />
+    </>
+  );
+  const filter = { query: reader.query, words };
   return (
-    <Section
-      id="operators"
-      title="Operators"
-      tools={<Search label="Search names, types and shapes" query={query} set={setQuery} />}
-    >
-      <Table rows={summary.operators} {...{ columns, query, words, footer }} {...selection} />
+    <Section id="operators" title="Operators" tools={tools}>
+      <Table rows={summary.operators} {...{ columns, filter, folds, footer }} {...reader} />
     </Section>
   );
 }

@@ -2,7 +2,8 @@ import * as Plot from "@observablehq/plot";
 import type { Operator, Profile, Roof } from "../data";
 import { amount, bytes, count, joined, known, roughShare, share, time } from "../format";
 import { Chart } from "../parts/chart";
-import { Note, Section, type Selection } from "../parts/layout";
+import { Note, Section } from "../parts/layout";
+import type { Selection } from "../parts/selection";
 import { OperatorName } from "./operators";
 import { colourOf, operatorTip } from "./words";
 

@@ -6,7 +6,8 @@ import type { Bar, Profile, RunTimeline } from "../data";
 import { count, joined, tick, time } from "../format";
 import { useWidth } from "../parts/chart";
 import { stepped } from "../parts/keys";
-import { Note, Section, type Selection } from "../parts/layout";
+import { Note, Section } from "../parts/layout";
+import { type Selection, useItemSelection } from "../parts/selection";
 import { hideTip, showTip } from "../parts/tip";
 import { colourOf } from "./words";
 
@@ -48,11 +49,17 @@ function caption(timeline: RunTimeline, { summary }: Profile) {
         : summary.runs.used === 1
           ? "The one run"
           : "The median run";
+  const { total } = summary.runs;
+  const place =
+    run !== null && !summary.profiler && total && total > 1 ? `, run ${run + 1} of ${total}` : "";
   return [
-    `${which}: ${count(calls, "event")}${duration === null ? "" : ` in ${time(duration)}`}, with the profiler's cost.`,
+    `${which}${place}: ${count(calls, "event")}${duration === null ? "" : ` in ${time(duration)}`}, with the profiler's cost.`,
     timeline.synthetic &&
       "Synthetic: the backend reports only how long its operators took, so they are laid end to end.",
-    !timeline.whole && "Some of its events were overwritten.",
+    !timeline.whole &&
+      (run === null
+        ? "Some of its events were overwritten."
+        : "It failed part of the way, so its later operators are missing."),
     merged > 0 && `${count(merged, "short event")} are merged with their neighbours.`,
     left_out > 0 && `There was no room for ${count(left_out, "event")} in quieter lanes.`,
     "Drag to pan; pinch, or scroll with Ctrl, to zoom.",
@@ -67,7 +74,8 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
   const [ref, width] = useWidth();
   const canvas = useRef<HTMLCanvasElement>(null);
   const [transform, setTransform] = useState(zoomIdentity);
-  const [cursor, setCursor] = useState(-1);
+  const owners = useMemo(() => bars.map(([, , , op]) => op), [bars]);
+  const { selected: cursor, select: pick } = useItemSelection(owners, props);
   const { row, tops, headings, height } = useMemo(() => placeLanes(timeline), [timeline]);
   const length = Math.max(timeline.length, 1);
   const unzoomed = scaleLinear([0, length], [0, width]);
@@ -97,9 +105,13 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
         .translateExtent(corners)
         .scaleExtent([1, Math.max(1, length / FINEST)])
         .clickDistance(4)
-        // The wheel alone scrolls the page.
+        // The wheel alone scrolls the page, and so does one finger.
         .filter((event) =>
-          event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button,
+          event.type === "wheel"
+            ? event.ctrlKey || event.metaKey
+            : event.type === "touchstart"
+              ? event.touches.length > 1
+              : !event.button,
         )
         .on("zoom", (event) => setTransform(event.transform))
     );
@@ -107,7 +119,20 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
   useLayoutEffect(() => {
     if (canvas.current)
       element(canvas.current).call(behaviour).call(behaviour.transform, zoomIdentity);
-  }, [behaviour]);
+  }, [behaviour, timeline]);
+  useLayoutEffect(() => {
+    const bar = bars[cursor];
+    if (bar && canvas.current && (x(bar[0]) > width || x(bar[0] + bar[1]) < 0))
+      behaviour.translateTo(element(canvas.current), unzoomed(bar[0]), 0);
+  }, [cursor]);
+  // The browser keeps a vertical swipe for scrolling, and leaves a sideways swipe to this.
+  const finger = useRef<number | null>(null);
+  const swipe = ({ touches }: TouchEvent) => {
+    const at = touches.length === 1 ? (touches[0]?.clientX ?? null) : null;
+    if (at !== null && finger.current !== null && canvas.current)
+      behaviour.translateBy(element(canvas.current), (at - finger.current) / transform.k, 0);
+    finger.current = at;
+  };
   const scaleBy = (factor: number) => {
     const bar = bars[cursor];
     const at = bar ? x(bar[0] + bar[1] / 2) : -1;
@@ -162,24 +187,17 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
     }
     return best;
   };
-  const pick = (i: number) => {
-    setCursor(i);
-    const op = bars[i]?.[3];
-    if (typeof op === "number") props.select(op);
-  };
   const onKey = (event: KeyboardEvent) => {
     if (event.ctrlKey || event.metaKey) return;
     if (event.key === "+" || event.key === "=") scaleBy(2);
     if (event.key === "-") scaleBy(0.5);
     const next = stepped(event, cursor, bars.length);
-    const bar = bars[next ?? -1];
-    if (next === undefined || !bar || !canvas.current) return;
-    pick(next);
-    if (x(bar[0]) > width || x(bar[0] + bar[1]) < 0)
-      behaviour.translateTo(element(canvas.current), unzoomed(bar[0]), 0);
+    if (next !== undefined) pick(next, true);
   };
 
   const current = bars[cursor];
+  const op = profile.summary.operators[selected];
+  const failed = timeline.run !== null && !timeline.whole;
   const tools = (
     <fieldset class="switch" aria-label="Zoom">
       <button type="button" aria-label="Zoom in" onClick={() => scaleBy(2)}>
@@ -196,7 +214,7 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
   return (
     <Section
       id="timeline"
-      title={timeline.synthetic ? "One run (synthetic)" : "One run"}
+      title={`One run${failed ? ", which failed" : ""}${timeline.synthetic ? " (synthetic)" : ""}`}
       tools={tools}
     >
       <div ref={ref} class="timeline">
@@ -218,7 +236,11 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
             tabIndex={0}
             aria-label="The run's events. The arrows step through them, and plus and minus zoom."
             style={{ height: `${height}px` }}
-            onClick={(event) => pick(under(event))}
+            onClick={(event) => under(event) >= 0 && pick(under(event))}
+            onPointerDown={() => {
+              finger.current = null;
+            }}
+            onTouchMove={swipe}
             onKeyDown={onKey}
             onPointerMove={(event) => {
               const bar = bars[under(event)];
@@ -229,7 +251,9 @@ export function Timeline(props: Selection & { profile: Profile; timeline: RunTim
         </div>
       </div>
       <p class="current" role="status">
-        {current && joined(...describe(current))}
+        {current
+          ? joined(...describe(current))
+          : op && `${op.short_label} has no event of its own in this run.`}
       </p>
       <Note>{caption(timeline, profile)}</Note>
     </Section>

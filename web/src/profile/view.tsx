@@ -1,21 +1,38 @@
 import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Profile } from "../data";
-import { Panel, Printed, Section, useSelection, Warnings } from "../parts/layout";
+import { Printed, Section, Warnings } from "../parts/layout";
+import { Panel, type Reader } from "../parts/selection";
 import { Copyable } from "../parts/text";
+import { Contexts } from "../sweep/contexts";
+import { Growth } from "../sweep/growth";
+import { peersOf, phasesOf } from "../sweep/peers";
 import { About } from "./about";
 import { Findings } from "./findings";
 import { Headline } from "./headline";
 import { Icicle } from "./icicle";
 import { Inspector } from "./inspector";
 import { Latency } from "./latency";
+import { MemoryView } from "./memory";
 import { Operators } from "./operators";
 import { Roofline } from "./roofline";
 import { Timeline } from "./timeline";
+import { LatencyBySize, MemoryOverTime } from "./traffic";
 
-export function ProfileView(props: { profile: Profile; processes: ComponentChildren }) {
-  const { profile } = props;
-  const { selected, select, open, close } = useSelection();
-  const shared = { profile, selected, select };
+interface Props {
+  profile: Profile;
+  profiles: Profile[];
+  reader: Reader;
+  show: (profile: Profile) => void;
+  processes: ComponentChildren;
+}
+
+export function ProfileView({ profile, profiles, reader, show, processes }: Props) {
+  const { selected, chosen, select } = reader;
+  const shared = { profile, selected, chosen, select };
+  const peers = useMemo(() => peersOf(profile, profiles), [profile, profiles]);
+  const phases = useMemo(() => phasesOf(profile, profiles), [profile, profiles]);
+  const sweep = { profile, peers, show };
   const op = profile.summary.operators[selected];
   const [, command] = profile.way_to_operators;
   return (
@@ -24,7 +41,12 @@ export function ProfileView(props: { profile: Profile; processes: ComponentChild
         <Headline profile={profile} />
         <Warnings warnings={profile.summary.warnings} />
         <Findings {...shared} />
+        {phases.length > 1 && <Contexts {...sweep} peers={phases} />}
+        {op && peers.length > 0 && <Growth sweep={sweep} selection={reader} />}
+        <MemoryView sweep={sweep} selection={reader} />
         <Latency profile={profile} />
+        {profile.traffic && <LatencyBySize traffic={profile.traffic} />}
+        {profile.traffic && <MemoryOverTime traffic={profile.traffic} />}
         {profile.recording && profile.recording.length > 0 && (
           <Section id="recording" title="Recording">
             <Printed lines={profile.recording} />
@@ -32,19 +54,19 @@ export function ProfileView(props: { profile: Profile; processes: ComponentChild
         )}
         {command && (
           <Section id="operators" title="Operators">
-            <p>None were recorded. This measures them:</p>
+            <p>None were recorded. This measures them, from the model's folder:</p>
             <Copyable text={command.trim()} />
           </Section>
         )}
-        {op && <Operators {...shared} />}
+        {op && <Operators profile={profile} reader={reader} />}
         {op && <Icicle {...shared} />}
         <Roofline {...shared} />
         {profile.timeline && <Timeline {...shared} timeline={profile.timeline} />}
-        {props.processes}
+        {processes}
         <About profile={profile} />
       </main>
       {op && (
-        <Panel open={open} close={close}>
+        <Panel reader={reader}>
           <Inspector profile={profile} op={op} />
         </Panel>
       )}

@@ -17,6 +17,7 @@ const COLOURS: Record<string, string> = {
   "data movement": "#f79d5c",
   quantisation: "#f08080",
   "control flow": "#c4b9a5",
+  unattributed: "var(--hatch)",
 };
 
 export const colourOf = (family = "") => COLOURS[family] ?? "#a9b2be";
