@@ -172,12 +172,13 @@ def test_a_findings_command_is_copied_without_the_senders_folders(opened, tmp_pa
         permissions=["clipboard-read", "clipboard-write"],
     )
     commands = [one["command"] for one in page.result["findings"] if one["command"]]
-    assert commands
-    page.get_by_role("button", name="Copy").first.click()
+    # The order of the findings depends on the measurement, and not every command takes the input.
+    at = next(at for at, command in enumerate(commands) if "x.npy" in command)
+    page.get_by_role("button", name="Copy").nth(at).click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     copied = shlex.split(page.evaluate("navigator.clipboard.readText()"))
     assert {"it's.onnx", "x=x.npy"} <= set(copied)
-    assert copied == [word.replace(f"{tmp_path}/", "") for word in shlex.split(commands[0])]
+    assert copied == [word.replace(f"{tmp_path}/", "") for word in shlex.split(commands[at])]
     expect(page.locator("#findings")).to_contain_text("in a folder that has the files")
 
 
