@@ -99,10 +99,10 @@ Status SharedCache::MakeRoom(std::uint64_t bytes) const {
   Trim(bytes);
   const std::uint64_t free = FreeBytesAt(folder_);
   if (free >= bytes) return {};
-  return TooLarge(fmt::format("the disk is full: the model needs {:.1f} MB in {}, and {:.1f} MB is "
-                              "free",
-                              static_cast<double>(bytes) / 1e6, folder_.string(),
-                              static_cast<double>(free) / 1e6));
+  return TooLarge(fmt::format(
+      "the disk is full: the model needs {:.1f} MB in {}, and {:.1f} MB is "
+      "free",
+      static_cast<double>(bytes) / 1e6, folder_.string(), static_cast<double>(free) / 1e6));
 }
 
 void SharedCache::Trim(std::uint64_t new_bytes) const {

@@ -14,8 +14,9 @@ namespace opmeter::agent {
 std::filesystem::path CacheFolder();
 
 // A folder of entries that several agents use at once. The entries that were used longest ago are
-// removed to keep the folder within its bound, and within half of the room that its disk has for it.
-// An entry that a live agent has taken is never removed: that agent holds a locked file beside it.
+// removed to keep the folder within its bound, and within half of the room that its disk has for
+// it. An entry that a live agent has taken is never removed: that agent holds a locked file beside
+// it.
 class SharedCache {
  public:
   SharedCache(std::filesystem::path folder, std::uint64_t most_bytes)

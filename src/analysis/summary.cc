@@ -159,7 +159,14 @@ OperatorSummary Describe(const Profile& profile, OpId id) {
   for (const SourceNodeId node : op.source_nodes) {
     row.source_nodes.push_back(profile.source_nodes[node].name);
   }
-  if (op.link == Link::kLinked) row.scope = profile.source_nodes[op.source_nodes[0]].scope;
+  if (op.link == Link::kLinked) {
+    const SourceNode& main = profile.source_nodes[op.source_nodes[0]];
+    row.scope = main.scope;
+    // XNNPACK runs a 1x1 convolution as a matrix product, and names the operator after that.
+    if (row.family == "matmul" &&
+        FamilyOf(profile.source.traits->families, main.type) == "convolution")
+      row.family = "convolution";
+  }
   row.label = op.source_nodes.empty() ? op.name : profile.source_nodes[op.source_nodes[0]].Label();
   row.apparent_type = op.type;
   if (op.type == kKernelType) {

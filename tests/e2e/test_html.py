@@ -14,6 +14,7 @@ from models import node, save, weights
 from pages import PHONE, data_of, edited, listed, sections, selected, written
 from playwright.sync_api import expect
 from test_compare_files import FLOAT, INT8, folder, session
+from tflite_models import Model
 
 ORT = FIXTURES / "onnxruntime"
 LAYERS = [
@@ -354,6 +355,15 @@ def test_an_xnnpack_report_is_synthetic_and_searched_by_all_that_its_panel_shows
     for words in ("CONV_2D", use["inputs"][0], use["outputs"][0]):
         page.get_by_role("searchbox").fill(words)
         expect(listed(page).get_by_text(conv["short_label"], exact=True)).to_be_visible()
+
+
+def test_a_1x1_convolution_that_xnnpack_multiplies_counts_as_convolution(opened, tmp_path):
+    model = Model()
+    model.conv(model.input("x", [1, 64, 64, 32]), "narrow", 32, side=1)
+    page = opened("run", model.outputs("narrow").save(tmp_path / "m.tflite"), *QUICK)
+    expect(page.locator("#selection .under")).to_contain_text("Fully Connected")
+    expect(page.locator("#selection .under")).to_contain_text("convolution")
+    expect(page.locator("#headline .legend")).not_to_contain_text("matmul")
 
 
 def test_a_folder_of_recordings_has_a_page_for_each_model(opened, model, tmp_path):

@@ -11,6 +11,7 @@ from onnxruntime.quantization import quantize_dynamic
 from pages import PHONE, centre, edited, listed, sections, selected, written
 from playwright.sync_api import expect
 from quantising import BAD, lookup, stack
+from test_memory import chain
 
 browser, visit, opened = pages.browser, pages.visit, pages.opened
 
@@ -130,6 +131,14 @@ def test_memory_is_split_and_followed_over_a_run(visit, sweep, tmp_path):
     page = visit(measured, "#view=1", **PHONE)
     expect(page.locator("#memory .tiles > div").first).to_contain_text("80.0 MB while loading")
     expect(page.locator("#memory")).to_contain_text("13.0 MB more than the peak")
+
+
+def test_a_measured_peak_is_shown_with_its_tensors(opened, tmp_path):
+    page = opened("run", chain(tmp_path / "m.onnx"), *QUICK, "--by", "memory")
+    expect(listed(page, "#memory")).to_have_text(["t2", "t1", "t0"])
+    expect(page.locator("#memory svg")).to_contain_text("peak 50.5 MB")
+    listed(page, "#memory").first.click()
+    expect(selected(page)).to_have_text("T2")
 
 
 def test_prefill_and_decode_are_drawn_against_context(opened, tmp_path):

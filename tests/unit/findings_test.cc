@@ -282,8 +282,7 @@ TEST(Findings, AnOpaqueDelegate) {
 TEST(Findings, AnIdleDeviceIsNotWaitedFor) {
   const Profile profile = Traced({{"Conv", 600}}, {1, 1}, {}, 400);
   Summary summary = *Summarise(profile, {});
-  for (const auto& [device, words] :
-       {std::pair(50us, "is idle"), std::pair(900us, "the wait")}) {
+  for (const auto& [device, words] : {std::pair(50us, "is idle"), std::pair(900us, "the wait")}) {
     summary.device = device;
     AddFindings(profile, summary);
     EXPECT_THAT(summary.findings.at(0).message, HasSubstr(words));

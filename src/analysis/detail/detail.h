@@ -23,9 +23,9 @@ struct Distribution {
   std::uint64_t beyond = 0;  // The bins end near p99, so that one stall does not squeeze them.
 };
 
-// Runs that followed one another.
+// Runs that followed one another. With no runs, it is one run that failed.
 struct Stretch {
-  std::size_t first = 0;
+  std::size_t first = 0;  // Its place among all of the runs.
   std::size_t runs = 0;
   Nanos least{};
   Nanos median{};
@@ -77,7 +77,7 @@ struct RunTimeline {
   std::optional<Nanos> duration;   // Of the run, where it was timed.
   Nanos length{};                  // Kernels can outlast their run.
   bool is_synthetic = false;       // Some calls have no known start, and are laid end to end.
-  bool is_whole = true;            // A recording may have overwritten some.
+  bool is_whole = true;            // A recording may have overwritten some, or the run failed.
   std::vector<BarLane> lanes;
   std::vector<Bar> bars;  // In order of time.
   std::vector<std::string> names;

@@ -143,8 +143,23 @@ std::string WithoutFolder(const std::string& word) {
 }
 
 // What --json prints, less what can grow without bound.
+void Abridge(Activations& activations, std::size_t rows) {
+  constexpr std::size_t kFewest = 50;
+  rows = std::max(rows, kFewest);
+  activations.live_at_peak.resize(std::min(activations.live_at_peak.size(), rows));
+  // The fullest step of each stretch keeps the peak.
+  const std::vector<LiveBytes> all = std::exchange(activations.over_run, {});
+  const std::size_t stretch = all.size() / (2 * rows) + 1;
+  for (std::size_t i = 0; i < all.size(); i += stretch) {
+    activations.over_run.push_back(std::ranges::max(
+        std::span(all).subspan(i, std::min(stretch, all.size() - i)), {}, &LiveBytes::bytes));
+  }
+}
+
 Json Abridged(Summary summary, const Detail& detail) {
   const std::size_t listed = detail.operators.size();
+  if (summary.memory && summary.memory->profile.activations)
+    Abridge(*summary.memory->profile.activations, listed);
   summary.operators.resize(listed);
   summary.layers.clear();
   summary.partitions.clear();
