@@ -1,7 +1,6 @@
 """How much of a real model's resident memory do the parts of `--by memory` explain?
 
-The growth is the peak of the process that was timed, or the peak of the runs if loading took more,
-over the memory of an agent that has loaded nothing.
+The growth is the peak of the runs, less about what a worker has before it loads a runtime.
 """
 
 import sys

@@ -41,11 +41,11 @@ MemorySummary SplitMemory(const MemoryProfile& memory) {
 
 MemoryChange ExplainMemory(const Both<MemoryProfile>& sides) {
   MemoryChange change{{SplitMemory(sides[0]), SplitMemory(sides[1])}};
-  if (!sides[0].activations || !sides[1].activations) return change;
   std::map<std::string, Both<std::uint64_t>> tensors;
   for (const std::size_t side : {0, 1}) {
-    for (const LiveTensor& one : sides[side].activations.value_or(Activations()).live_at_peak)
-      tensors[one.tensor][side] += one.bytes;
+    const std::optional<Activations>& activations = sides[side].activations;
+    if (!activations) return change;
+    for (const LiveTensor& one : activations->live_at_peak) tensors[one.tensor][side] += one.bytes;
   }
   for (const auto& [name, bytes] : tensors) {
     if (bytes[0] != bytes[1]) change.tensors.push_back({name, bytes});

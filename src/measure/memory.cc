@@ -68,19 +68,54 @@ Result<MemoryProfile> Weigh(const Setup& setup, const Inputs& inputs) {
   return worker.Ask(agent::Weigh{std::move(load), inputs.tensors});
 }
 
+void WarnOfUnsized(std::span<const FlowStep> steps, std::vector<Warning>& warnings) {
+  for (const FlowStep& step : steps) {
+    const auto unsized = std::ranges::find(step.writes, "", &FlowTensor::shape);
+    if (unsized == step.writes.end()) continue;
+    warnings.push_back({"unsized_tensors",
+                        fmt::format("the size of strings, sequences and maps, such as {}, is "
+                                    "unknown, so the live activations are at least what is shown",
+                                    unsized->name)});
+    return;
+  }
+}
+
+// Without an arena, how much the C library keeps depends on the order of all earlier allocations.
+void WarnIfPeakDiffers(const MemoryProfile& memory, const Inputs& inputs, std::uint64_t timed_peak,
+                       std::vector<Warning>& warnings) {
+  constexpr double kFar = 1.1;
+  const auto timed = static_cast<double>(timed_peak);
+  const auto own = static_cast<double>(std::max(memory.load_peak, memory.run_peak));
+  // The timed process also held opmeter's copies of the inputs.
+  double copies = 0;
+  for (const Tensor& input : inputs.tensors) copies += 2 * static_cast<double>(input.bytes.size());
+  if (timed <= kFar * (own + copies) && own <= kFar * timed) return;
+  warnings.push_back(
+      {"peak_differs",
+       fmt::format("the parts are of a process that peaked at {:.0f} MB in three runs, and the "
+                   "timed process peaked at {:.0f} MB; plan for the higher",
+                   own / 1e6, timed / 1e6)});
+}
+
 }  // namespace
 
 Result<MemoryProfile> MeasureMemory(const Setup& setup, std::span<const Inputs> cases,
-                                    std::vector<Warning>& warnings) {
+                                    std::uint64_t timed_peak, std::vector<Warning>& warnings) {
   const Inputs& inputs = *std::ranges::max_element(cases, {}, CountElements);
   OPMETER_ASSIGN(MemoryProfile memory,
                  Weigh(setup, inputs).WithContext("its memory cannot be measured"));
   memory.weights = BytesOfWeights(setup);
   const bool is_on_host = setup.options().Text(kBackendName) == "cpu";
-  if (inputs.step && inputs.step->cache && is_on_host) memory.cache = inputs.step->cache->bytes;
+  if (const std::optional<Step>& step = inputs.step; step && step->cache && is_on_host) {
+    // A step that copies the cache has the old one and the new one at once.
+    const bool has_two = !step->cache->is_in_place && step->phase == Phase::kDecode;
+    memory.cache = step->cache->bytes * (has_two ? 2 : 1);
+  }
+  WarnIfPeakDiffers(memory, inputs, timed_peak, warnings);
   const Result<std::vector<FlowStep>> flow = TraceFlow(setup, inputs);
   if (flow.ok()) {
     memory.activations = FindLiveTensors(*flow);
+    WarnOfUnsized(*flow, warnings);
   } else {
     warnings.push_back({"no_activations", fmt::format("the live activations are unknown: {}",
                                                       flow.status().message())});

@@ -16,6 +16,12 @@ std::string SignedBytes(std::int64_t bytes) {
   return (bytes < 0 ? "-" : "") + FormatBytes(static_cast<std::uint64_t>(std::abs(bytes)));
 }
 
+// Two parts are what a measured amount holds beyond the derived parts above them.
+std::string_view HowFound(const MemoryPart& part) {
+  if (part.name == "weight_copies" || part.name == "allocator_slack") return "beyond";
+  return part.is_measured ? "measured" : "derived";
+}
+
 std::string PartsTable(const MemorySummary& memory, const Style& style) {
   const auto share_of = [&](auto bytes) {
     return static_cast<double>(bytes) / std::max(static_cast<double>(memory.profile.run_peak), 1.0);
@@ -25,8 +31,8 @@ std::string PartsTable(const MemorySummary& memory, const Style& style) {
   };
   std::string text = style.Dim(line("memory", "share", "found", "part")) + "\n";
   for (const MemoryPart& part : memory.parts) {
-    text += line(FormatBytes(part.bytes), FormatShare(share_of(part.bytes)),
-                 part.is_measured ? "measured" : "derived", part.label) +
+    text += line(FormatBytes(part.bytes), FormatShare(share_of(part.bytes)), HowFound(part),
+                 part.label) +
             "\n";
   }
   return text +
@@ -77,6 +83,8 @@ std::string FormatByteChange(const Both<std::uint64_t>& bytes) {
 std::string RenderMemory(const MemorySummary& memory, std::size_t top, const Style& style) {
   const MemoryProfile& profile = memory.profile;
   std::string text = PartsTable(memory, style);
+  text += style.Dim(
+      Row("beyond", {"measured together with the derived parts above it, and less those"}, style));
   if (!profile.activations) return text;
   text += "\n" + TensorsTable(*profile.activations, top, style);
   if (!profile.arena_in_use) return text;

@@ -71,6 +71,40 @@ def test_a_view_takes_no_memory_and_keeps_its_tensor_live(tmp_path):
     assert live(found) == {"wide": size(1024), "y": size(1024), "x": size(8)}
 
 
+def test_a_view_that_is_an_output_is_a_copy(tmp_path):
+    nodes = [node("MatMul", "x w", "wide"), node("Reshape", "wide shape", "y")]
+    constants = {"w": weights(8, 1024), "shape": np.array([-1, 512])}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
+    assert (found["peak_at"], live(found)["y"]) == ("Y", size(1024))
+    assert found["arena_in_use_bytes"] == pytest.approx(size(2048), rel=0.05)
+
+
+def test_a_large_input_counts_once(tmp_path):
+    model = save(tmp_path / "m.onnx", [node("ReduceMax", "x", "y")], {"x": [ROWS, 4096]}, "y")
+    result = run(model, *BY)
+    found = result["memory"]
+    assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
+    assert found["load_peak_bytes"] < size(4096) < found["run_peak_bytes"] < 2 * size(4096)
+    assert "peak_differs" not in codes(result)
+
+
+def test_a_sequence_makes_the_figure_a_lower_bound(tmp_path):
+    nodes = [
+        node("SequenceConstruct", "x x", "both"),
+        node("ConcatFromSequence", "both", "y", axis=0),
+    ]
+    result = run(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 512]}, "y"), *BY)
+    assert "unsized_tensors" in codes(result)
+    assert "arena_slack" not in {one["code"] for one in result["findings"]}
+
+
+def test_a_change_of_layout_goes_by_the_model_s_node(tmp_path):
+    constants = {"w": weights(64, 16, 3, 3)}
+    nodes = [node("Conv", "x w", "y")]
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [1, 16, 64, 64]}, "y", constants))
+    assert (found["peak_at"], live(found)["y"]) == ("Y", 64 * 62 * 62 * 4)
+
+
 def test_a_loop_holds_one_turn_and_what_it_carries(tmp_path):
     body = graph(
         [
@@ -138,12 +172,13 @@ def advice(result, code):
 
 
 def test_turning_the_arena_off_frees_its_slack(tmp_path):
-    widths = 8, 1024, 8, 2100, 8, 4300, 8
+    """glibc would keep blocks of these sizes."""
+    widths = 8, 500, 8, 1000, 8, 1500, 8
     result = run(chain(tmp_path / "m.onnx", widths), *BY)
     compared = report(*advice(result, "arena_slack"), "--seconds", 0.1)
     a, b = (compared["memory"][side]["run_peak_bytes"] for side in "ab")
-    assert a - b > 0.3 * parts(result["memory"])["allocator_slack"]
-    again = run(tmp_path / "m.onnx", *BY, "--arena", "off")
+    assert a - b > 0.7 * parts(result["memory"])["allocator_slack"]
+    again = run(tmp_path / "m.onnx", *BY, "--arena", "release")
     assert "arena_slack" not in {one["code"] for one in again["findings"]}
 
 
@@ -159,6 +194,18 @@ def test_external_data_removes_a_peak_at_load(tmp_path):
     assert apart["memory"]["peak_bytes"] < inside["memory"]["peak_bytes"] / 2
 
 
+def test_no_prepacking_removes_the_peak_that_external_data_leaves(tmp_path):
+    nodes, constants = [node("MatMul", "x w", "y")], {"w": weights(4096, 4096)}
+    model = save(
+        tmp_path / "m.onnx", nodes, {"x": [1, 4096]}, "y", constants, save_as_external_data=True
+    )
+    result = run(model, *BY)
+    (step,) = (one["next_step"] for one in result["findings"] if one["code"] == "peak_at_load")
+    flag = "--session-config", "session.disable_prepacking=1"
+    assert " ".join(flag) in step
+    assert memory(model, *flag)["peak_bytes"] < 0.7 * result["memory"]["peak_bytes"]
+
+
 def test_a_dominant_tensor_s_sweep_shows_it_grow(tmp_path):
     nodes = [
         node("Transpose", "x", "t"),
@@ -167,9 +214,10 @@ def test_a_dominant_tensor_s_sweep_shows_it_grow(tmp_path):
     ]
     model = save(tmp_path / "m.onnx", nodes, {"x": ["n", 8]}, "y")
     command = advice(run(model, *BY, "--dim", "n=4000"), "dominant_tensor")
+    assert advice(run(model, *BY, "--shape", "x=4000x8"), "dominant_tensor") == []
     half, whole = report(*command, *QUICK)
     assert [live(one["memory"])["pairs"] for one in (half, whole)] == [16e6, 64e6]
-    assert text(*command, *QUICK).splitlines()[-1].split()[-4:-2] == ["64.3", "MB"]
+    assert text(*command, *QUICK).splitlines()[-1].split()[-4:-2] == ["64.1", "MB"]
 
 
 def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):

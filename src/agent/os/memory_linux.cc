@@ -58,6 +58,7 @@ Result<OwnMemory> ReadOwnMemory() {
 }
 
 void ReturnFreeHeap() { malloc_trim(0); }
+void ReturnLargeBlocksAtOnce() { mallopt(M_MMAP_THRESHOLD, 131072); }
 void ForgetPeakMemory() { std::ofstream("/proc/self/clear_refs") << 5; }
 
 }  // namespace opmeter::os

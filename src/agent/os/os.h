@@ -81,12 +81,15 @@ struct OwnMemory {
 Result<OwnMemory> ReadOwnMemory();
 // Gives the system the memory that the C library holds for later.
 void ReturnFreeHeap();
+// As MALLOC_MMAP_THRESHOLD_=131072 does.
+void ReturnLargeBlocksAtOnce();
 void ForgetPeakMemory();
 #else
 inline Result<OwnMemory> ReadOwnMemory() {
   return Unsupported("only Linux tells where memory goes");
 }
 inline void ReturnFreeHeap() {}
+inline void ReturnLargeBlocksAtOnce() {}
 inline void ForgetPeakMemory() {}
 #endif
 

@@ -18,15 +18,19 @@ Result<std::uint64_t> Release(std::unique_ptr<Session> session) {
 
 }  // namespace
 
-Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load,
-                                   const std::vector<Tensor>& inputs, Heartbeat& heartbeat) {
+Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load, std::vector<Tensor> inputs,
+                                   Heartbeat& heartbeat) {
   // A runtime may plan its memory from the first run, and take that plan up in the second.
   constexpr int kRuns = 3;
   OPMETER_ASSIGN(std::unique_ptr<Session> session, runtime.Open(load.config, load.site));
   OPMETER_ASSIGN(const os::OwnMemory loaded, os::ReadOwnMemory());
+  // The request's copy of the inputs is opmeter's, and counts in neither peak.
+  std::uint64_t load_peak = loaded.peak;
+  for (const Tensor& input : inputs)
+    load_peak -= std::min<std::uint64_t>(input.bytes.size(), load_peak);
+  OPMETER_TRY(session->SetInputs(std::move(inputs)));
   os::ForgetPeakMemory();
   OPMETER_ASSIGN(const os::OwnMemory start, os::ReadOwnMemory());
-  OPMETER_TRY(session->SetInputs(inputs));
   for (int run = 0; run < kRuns; ++run) {
     heartbeat.AfterRun();
     OPMETER_TRY(session->Run());
@@ -34,7 +38,7 @@ Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load,
   OPMETER_ASSIGN(const os::OwnMemory used, os::ReadOwnMemory());
   // A system that cannot forget the peak tells that of the runs only if it is the higher.
   MemoryProfile memory{
-      .load_peak = loaded.peak,
+      .load_peak = load_peak,
       .run_peak = std::max(used.resident(), used.peak > start.peak ? used.peak : 0),
       .code = used.code,
       .mapped_model = used.mapped_data,
@@ -42,10 +46,7 @@ Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load,
   OPMETER_ASSIGN(memory.free_heap, Release(nullptr));
   OPMETER_ASSIGN(memory.used_session, Release(std::move(session)));
   OPMETER_ASSIGN(const os::OwnMemory bare, os::ReadOwnMemory());
-  // The request's own copy of the inputs is not the runtime's.
   memory.runtime_heap = bare.heap_in_use;
-  for (const Tensor& input : inputs)
-    memory.runtime_heap -= std::min<std::uint64_t>(input.bytes.size(), memory.runtime_heap);
 
   heartbeat.AfterRun();
   OPMETER_ASSIGN(session, runtime.Open(load.config, load.site));

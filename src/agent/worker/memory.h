@@ -6,7 +6,7 @@
 namespace opmeter::agent {
 
 // Loads the model twice, and runs it a few times. The process must have had no session before.
-Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load,
-                                   const std::vector<Tensor>& inputs, Heartbeat& heartbeat);
+Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load, std::vector<Tensor> inputs,
+                                   Heartbeat& heartbeat);
 
 }  // namespace opmeter::agent

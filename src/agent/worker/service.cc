@@ -150,12 +150,12 @@ Result<Tokens> Service::Handle(const Tokenise& request) {
   return Tokens{std::move(ids)};
 }
 
-Result<MemoryProfile> Service::Handle(const Weigh& request) {
+Result<MemoryProfile> Service::Handle(Weigh& request) {
   OPMETER_CHECK(session_ == nullptr);
   const SessionConfig& config = request.load.config;
   OPMETER_TRY(LoadRuntime(config.runtime, config.options.Text(kRuntimeLib)));
   Heartbeat heartbeat(agent_);
-  return WeighSession(*runtime_, request.load, request.inputs, heartbeat);
+  return WeighSession(*runtime_, request.load, std::move(request.inputs), heartbeat);
 }
 
 Result<Flow> Service::Handle(const TraceFlow& /*request*/) {

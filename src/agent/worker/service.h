@@ -30,7 +30,7 @@ class Service {
   Result<Outputs> Handle(const GiveOutputs& request);
   Result<CacheFacts> Handle(const DescribeCache& request);
   Result<Tokens> Handle(const Tokenise& request);
-  Result<MemoryProfile> Handle(const Weigh& request);
+  Result<MemoryProfile> Handle(Weigh& request);
   Result<Flow> Handle(const TraceFlow& request);
 
   Channel& agent_;

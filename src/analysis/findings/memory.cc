@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/findings/survey.h"
+#include "core/profile/words.h"
 
 namespace opmeter::findings {
 namespace {
@@ -49,12 +50,19 @@ void LookAtLargestTensor(Survey& survey, const MemoryProfile& memory,
       fmt::format("The tensor {} of shape {} takes {}, which is {} of the live activations",
                   largest.tensor, largest.shape, Megabytes(largest.bytes), Percent(share)),
       "Give the model smaller inputs, or split a large input into parts and run each."};
-  // Any one size of the inputs that the tensor has too.
+  // A sweep can test a named size, if the tensor has only that one, and no flag gives whole shapes.
   const Source& source = survey.summary.source;
-  for (const auto& [name, size] : source.dimensions) {
-    if (size < 2 || source.step || !source.workload.empty() ||
-        fmt::format("x{}x", largest.shape).find(fmt::format("x{}x", size)) == std::string::npos)
-      continue;
+  std::map<std::string, std::int64_t> sizes = source.dimensions;
+  std::erase_if(sizes, [&](const auto& one) {
+    return one.second < 2 ||
+           fmt::format("x{}x", largest.shape).find(fmt::format("x{}x", one.second)) ==
+               std::string::npos;
+  });
+  const auto fixes_shapes = [](const Setting& flag) {
+    return IsIn(" shape input inputs like ", flag.name);
+  };
+  if (sizes.size() == 1 && !source.step && std::ranges::none_of(source.flags, fixes_shapes)) {
+    const auto& [name, size] = *sizes.begin();
     finding.command =
         survey.Compare({"--dim", fmt::format("{}={},{}", name, size / 2, size), "--by", "memory"});
     finding.command[1] = "run";
@@ -81,7 +89,7 @@ void LookAtMemory(Survey& survey) {
                        Megabytes(memory.load_peak), Megabytes(memory.run_peak)),
            advice.for_load);
   }
-  if (!memory.activations) return;
+  if (!memory.activations || survey.summary.Warns("unsized_tensors")) return;
   const std::uint64_t live = memory.activations->peak.bytes + memory.cache;
   if (const MemoryPart* const slack = summary.Find("allocator_slack");
       slack != nullptr && slack->bytes > live && IsLarge(slack->bytes, memory)) {

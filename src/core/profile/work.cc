@@ -56,8 +56,11 @@ FlowTensor ToFlow(const std::string& name, const Operand& operand, bool is_resul
   for (const std::int64_t size : operand.shape)
     shape += (shape.empty() ? "" : "x") + std::to_string(size);
   const double bytes = Bytes(operand);
-  return {name, name, shape.empty() ? "scalar" : shape,
-          bytes > 0 && bytes < kMostFlowBytes ? static_cast<std::uint64_t>(bytes) : 0, is_result};
+  if (operand.type == "string" || !(bytes >= 0 && bytes < kMostFlowBytes) ||
+      !(ElementBytes(operand.type) > 0))
+    return {name, name, "", 0, is_result};
+  return {name, name, shape.empty() ? "scalar" : shape, static_cast<std::uint64_t>(bytes),
+          is_result};
 }
 
 double Bytes(const Operands& operands) {

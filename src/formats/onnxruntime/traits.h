@@ -34,12 +34,14 @@ inline constexpr Traits kTraits = {
          .to_fuse_attention = "If onnxruntime-genai's builder knows the architecture, export with "
                               "it: it fuses attention.",
          .cache_option = "share-cache"},
-    .memory = {.for_load =
-                   {"Save the weights as external data, which the runtime maps instead of parsing: "
-                    "onnx.save(model, path, save_as_external_data=True)."},
-               .for_slack = {"Turn the arena off, with enable_cpu_mem_arena and enable_mem_pattern "
-                             "set to False. Runs may get slower.",
-                             "arena", "off"}},
+    .memory = {.for_load = {"Save the weights as external data, which the runtime maps instead of "
+                            "parsing: onnx.save(model, path, save_as_external_data=True). If they "
+                            "are external already, the peak is from repacking them: try "
+                            "--session-config session.disable_prepacking=1, which slows the runs."},
+               .for_slack = {"Set enable_cpu_mem_arena and enable_mem_pattern to False, and start "
+                             "the program with MALLOC_MMAP_THRESHOLD_=131072. Without that "
+                             "variable the peak can rise. Runs get slower.",
+                             "arena", "release"}},
     .if_nothing_is_linked = "give --model with its model"};
 
 }  // namespace opmeter::onnxruntime

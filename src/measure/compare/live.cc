@@ -139,7 +139,8 @@ std::optional<Both<MemoryProfile>> WeighSides(const Both<const Contender*>& side
   bool is_whole = true;
   for (const std::size_t side : {0, 1}) {
     Result<MemoryProfile> one =
-        MeasureMemory(*sides[side]->setup, sides[side]->samples, warnings[side]);
+        MeasureMemory(*sides[side]->setup, sides[side]->samples,
+                      comparison.sides[side].peak_memory_bytes.value_or(0), warnings[side]);
     is_whole &= one.ok();
     if (one.ok()) {
       memory[side] = *std::move(one);

@@ -142,7 +142,6 @@ std::string WithoutFolder(const std::string& word) {
   return word.substr(0, start) + (name.starts_with('-') ? "./" : "") + name;
 }
 
-// What --json prints, less what can grow without bound.
 void Abridge(Activations& activations, std::size_t rows) {
   constexpr std::size_t kFewest = 50;
   rows = std::max(rows, kFewest);
@@ -156,6 +155,7 @@ void Abridge(Activations& activations, std::size_t rows) {
   }
 }
 
+// What --json prints, less what can grow without bound.
 Json Abridged(Summary summary, const Detail& detail) {
   const std::size_t listed = detail.operators.size();
   if (summary.memory && summary.memory->profile.activations)

@@ -32,11 +32,13 @@ inline constexpr Option kShareCache{.name = "share-cache",
                                     .choices = kOnOrOff,
                                     .setting = "share-cache"};
 
+// Without an arena, glibc keeps freed blocks of up to 32 MB. "release" also has it give them back.
+inline constexpr auto kArenaChoices = std::to_array<std::string_view>({"on", "off", "release"});
 inline constexpr Option kArena{.name = "arena",
                                .kind = Option::kChoice,
-                               .form = "on|off",
-                               .help = "ONNX Runtime's arena and its memory plan (on)",
-                               .choices = kOnOrOff,
+                               .form = "MODE",
+                               .help = "ONNX Runtime's arena: on, off or release",
+                               .choices = kArenaChoices,
                                .setting = "arena"};
 
 // This is no flag: the driver sets it for a file in the ORT format, for the session to read.

@@ -75,7 +75,8 @@ class FlowWalker {
     for (const Node& node : graph.nodes) {
       if (node.outputs.empty() || source.IsConstant(node.outputs[0])) continue;
       OPMETER_TRY(add(node, {.node = node.name,
-                             .is_view = IsIn(" EXPAND_DIMS RESHAPE SQUEEZE ", node.type),
+                             .is_view = IsIn(" EXPAND_DIMS RESHAPE SQUEEZE ", node.type) &&
+                                        !source.IsOutput(node.outputs[0]),
                              .depth = depth}));
       for (const OpId id : profile_.operators.ids()) {
         const Operator& op = profile_.operators[id];

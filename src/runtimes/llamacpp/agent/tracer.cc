@@ -70,7 +70,7 @@ void Tracer::AddToFlow(const abi::Tensor& node) {
   }
   if (node.viewed == nullptr) {
     const TracedTensor tensor = Describe(node);
-    step.writes = {{key_of(node), step.node, FormatShape(tensor.shape),
+    step.writes = {{key_of(node), "output of " + step.node, FormatShape(tensor.shape),
                     static_cast<std::uint64_t>(tensor.bytes)}};
   }
   flow_.push_back(std::move(step));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/os/os.h"
 #include "runtimes/onnxruntime/agent/backends.h"
 #include "runtimes/onnxruntime/agent/captured.h"
 #include "runtimes/onnxruntime/agent/decoder.h"
@@ -35,7 +36,8 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
     OPMETER_TRY(library.Call(abi::kSetSessionGraphOptimizationLevel, options,
                              kLevelNumbers[level - kLevels.begin()]));
   }
-  if (given.Text(kArena) == "off") {
+  if (given.Text(kArena) == "release") os::ReturnLargeBlocksAtOnce();
+  if (given.Has(kArena) && given.Text(kArena) != "on") {
     OPMETER_TRY(library.Call(abi::kDisableCpuMemArena, options));
     OPMETER_TRY(library.Call(abi::kDisableMemPattern, options));
   }

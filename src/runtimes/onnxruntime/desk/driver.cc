@@ -102,7 +102,9 @@ std::vector<std::string> Python(const Winner& winner) {
     lines.push_back("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_" +
                     (level == "disable" ? "DISABLE_ALL" : "ENABLE_" + boost::to_upper_copy(level)));
   }
-  if (options.Text(kArena) == "off")
+  if (options.Text(kArena) == "release")
+    lines.emplace_back("# Start Python with MALLOC_MMAP_THRESHOLD_=131072.");
+  if (options.Has(kArena) && options.Text(kArena) != "on")
     lines.emplace_back("options.enable_cpu_mem_arena = options.enable_mem_pattern = False");
   for (const auto& [key, value] : options.Pairs(kSessionConfig)) {
     lines.push_back(fmt::format("options.add_session_config_entry({}, {})", PythonText(key),

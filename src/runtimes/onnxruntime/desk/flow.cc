@@ -42,8 +42,11 @@ class FlowReader {
 
   Result<std::vector<FlowStep>> Read() {
     std::vector<FlowStep> steps(1);
-    for (const InputFacts& input : profile_.source.inputs)
-      steps[0].writes.push_back(work::ToFlow(input.name, {input.type, input.shape}, true));
+    // A decoder's session makes the model's own inputs from these, and all but its cache are tiny.
+    for (const InputFacts& input : profile_.source.inputs) {
+      if (!profile_.source.step)
+        steps[0].writes.push_back(work::ToFlow(input.name, {input.type, input.shape}, true));
+    }
     std::map<SpanId, std::uint32_t> depths;
     std::map<SpanId, std::set<OpId>> called;  // In the latest call of each span's subgraph.
     for (const SpanId id : profile_.spans.ids()) {
@@ -63,31 +66,52 @@ class FlowReader {
   }
 
  private:
-  Result<FlowStep> StepOf(const Span& span) const {
+  Result<FlowStep> StepOf(const Span& span) {
     const Operator& op = profile_.operators[span.op];
-    const auto node = nodes_.find(span.op);
-    if (node == nodes_.end())
+    const auto found = nodes_.find(span.op);
+    if (found == nodes_.end())
       return Unsupported("its operator " + op.name + " is not in the graph that the runtime saved");
-    FlowStep step{
-        .node = op.source_nodes.empty() ? op.name : profile_.source_nodes[op.source_nodes[0]].name,
-        .reads = node->second->inputs,
-        .is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type)};
+    const Node& node = *found->second;
+    // What the runtime inserted goes by the node that wrote the tensor which it converts.
+    const auto converted = op.source_nodes.empty() && !node.inputs.empty()
+                               ? makers_.find(node.inputs[0])
+                               : makers_.end();
+    const Maker maker =
+        converted != makers_.end()
+            ? converted->second
+            : Maker{op.source_nodes.empty() ? op.name
+                                            : profile_.source_nodes[op.source_nodes[0]].name};
+    // The runtime copies a view that is a graph's result.
+    FlowStep step{.node = maker.node,
+                  .reads = node.inputs,
+                  .is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type) &&
+                             !node.outputs.empty() && !results_.contains(node.outputs[0])};
     const auto operands = std::ranges::find(op.operands, span.shape, &Operands::shape);
     std::size_t place = 0;
-    for (const std::string& name : node->second->outputs) {
-      // The profile has no shape for a sequence, or for an output that is left out.
-      if (name.empty() || operands == op.operands.end() || place == operands->outputs.size())
-        continue;
-      const Operand& output = operands->outputs[place++];
+    for (const std::string& name : node.outputs) {
+      if (name.empty()) continue;
+      // The profile has no shape for a sequence or a map.
+      const bool has_shape = operands != op.operands.end() && place < operands->outputs.size();
+      FlowTensor tensor = work::ToFlow(name, has_shape ? operands->outputs[place++] : Operand(),
+                                       results_.contains(name));
       if (caches_.contains(name)) continue;
-      step.writes.push_back(work::ToFlow(name, output, results_.contains(name)));
-      step.writes.back().name = OwnNameOf(profile_, op, name);
+      tensor.name =
+          maker.tensor.empty() ? OwnNameOf(profile_, op, name) : maker.tensor + " (converted)";
+      makers_[name] = {maker.node, tensor.name};
+      step.writes.push_back(std::move(tensor));
     }
     return step;
   }
 
+  struct Maker {
+    std::string node;
+    std::string tensor;
+  };
+
   const Profile& profile_;
   std::map<OpId, const Node*> nodes_;
+  std::map<std::string, Maker>
+      makers_;  // In the model's names, by the runtime's name for the tensor.
   std::set<std::string> results_;
   std::set<std::string> caches_;  // The KV cache is counted apart.
 };
