@@ -22,7 +22,8 @@ def unbuilt(files: Iterable[Path], *builds: Path) -> list[Path]:
 def main(builds: list[Path]) -> str:
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     listing += ["*.c", "*.cc", "*.cpp", "*.cxx"]
-    listing.append(":!tests/fixtures/tensorflow_models/twice.cc")  # Its test compiles it.
+    # Their tests compile these two.
+    listing += [":!tests/fixtures/tensorflow_models/twice.cc", ":!tests/app/windows/*"]
     listing.append(":!*macos.cc")  # compile_for_macos.sh does.
     names = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
     if not names:

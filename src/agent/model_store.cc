@@ -70,9 +70,10 @@ Result<Found> ModelStore::Find(const FindModel& model) {
 
 Status ModelStore::Append(const StoreFile& piece) {
   OPMETER_CHECK(part_ && part_->model.sizes.contains(piece.name));
-  Status status = Write(*part_, piece);
-  const bool is_last = part_->bytes_left == 0 && piece.name == part_->model.sizes.rbegin()->first;
-  if (status.ok() && is_last) status = Complete(*part_);
+  Part& part = *part_;
+  Status status = Write(part, piece);
+  const bool is_last = part.bytes_left == 0 && piece.name == part.model.sizes.rbegin()->first;
+  if (status.ok() && is_last) status = Complete(part);
   if (!status.ok() || is_last) DropPart();
   return status;
 }

@@ -34,7 +34,8 @@ void Channel::KeepAlive() {
 
 bool Channel::Write(std::string_view bytes) {
   const std::lock_guard lock(writing_);
-  return sputn(bytes.data(), std::ssize(bytes)) == std::ssize(bytes) && Flush(true);
+  const std::span<const char> all = bytes;
+  return sputn(all.data(), std::ssize(all)) == std::ssize(all) && Flush(true);
 }
 
 std::optional<std::string> Channel::ReadLine() {

@@ -41,7 +41,7 @@ Result<std::shared_ptr<Target>> Target::Connect(const Place& place, TargetOption
     // A message takes several times its size in memory.
     channel.SetLargestMessage(os::AvailableMemory() / 8);
   }
-  const auto target = std::make_shared<Target>(place, std::move(options), std::move(link));
+  auto target = std::make_shared<Target>(place, std::move(options), std::move(link));
   OPMETER_ASSIGN(target->machine_, target->Ask(hello));
   return target;
 }

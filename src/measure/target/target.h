@@ -47,7 +47,9 @@ class Target {
     OPMETER_TRY(Exchange(requests, [&](std::size_t, agent::Reply one) { reply = std::move(one); }));
     if (const auto* failure = std::get_if<agent::Failure>(&reply))
       return Status(failure->code, failure->origin, failure->message);
-    return std::get<typename Request::Reply>(std::move(reply));
+    auto* const wanted = std::get_if<typename Request::Reply>(&reply);
+    OPMETER_CHECK(wanted != nullptr);
+    return std::move(*wanted);
   }
   // An error is that of CheckLink. The agent's own refusal is a reply, and is the last one.
   // `on_wait` is called several times a second, and may be empty.

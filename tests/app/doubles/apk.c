@@ -13,7 +13,9 @@
     return failure;                                                                   \
   }
 
+// NOLINTBEGIN(readability-identifier-naming): these are the C library's names.
 HIDE(int, access, -1, int)
 HIDE(int, stat, -1, void*)
 HIDE(int, lstat, -1, void*)
 HIDE(char*, realpath, NULL, char*)
+// NOLINTEND(readability-identifier-naming)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/tensor/tensor.h"
+
 namespace opmeter::llamacpp {
 namespace {
 
