@@ -120,7 +120,7 @@ def page_notices(members: dict[str, bytes]) -> Notices:
 
 def agent_notices(members: Iterable[str]) -> Notices:
     notices = {}
-    for system in set(re.findall(r"/agents/([^/-]+)", "\n".join(members))):
+    for system in set(re.findall(r"/agents/(\w+)-", "\n".join(members))):
         if system not in ZIG_RUNTIMES:
             raise missing(f"the agent for {system}", "add what Zig links into it to ZIG_RUNTIMES")
         for library, path in ZIG_RUNTIMES[system].items():

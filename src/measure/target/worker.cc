@@ -15,7 +15,7 @@ Result<Worker> Worker::Start(WorkerOptions options) {
 }
 
 // If the agent has gone, so has the worker.
-Worker::~Worker() {
+Worker::~Worker() {  // NOLINT(bugprone-exception-escape): no reply is a variant with no value.
   if (options_.target != nullptr) std::ignore = options_.target->Ask(agent::StopWorker{id_});
 }
 
