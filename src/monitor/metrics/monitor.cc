@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cereal/archives/portable_binary.hpp>
+// Not the portable archive: the agent protocol gives that one its own bounded readers of strings
+// and vectors, and the linker would keep only one definition of each.
+#include <cereal/archives/binary.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/deque.hpp>
 #include <cereal/types/map.hpp>
@@ -87,7 +89,7 @@ Status Monitor::LoadState(StateFile& state) {
   if (!content) return {};
   std::istringstream stream(*content);
   try {
-    cereal::PortableBinaryInputArchive archive(stream);
+    cereal::BinaryInputArchive archive(stream);
     archive(ledger_, exported_, unsent_, processes_, ended_, unsure_);
   } catch (const std::exception& error) {
     return BadInput(error.what());
@@ -100,7 +102,7 @@ Status Monitor::LoadState(StateFile& state) {
 Status Monitor::SaveState(StateFile& state) {
   // Of a process that has been counted in full, only its id in `ended_` is needed.
   std::ostringstream stream;
-  cereal::PortableBinaryOutputArchive archive(stream);
+  cereal::BinaryOutputArchive archive(stream);
   auto unfinished =
       processes_ | std::views::filter([](const auto& one) { return !one.second.is_final; });
   archive(ledger_, exported_, unsent_,

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // The first line. Change the number whenever what the monitor saves changes.
-std::string FirstLine(std::uint64_t hash) { return fmt::format("opmeter state 1 {:016x}\n", hash); }
+std::string FirstLine(std::uint64_t hash) { return fmt::format("opmeter state 2 {:016x}\n", hash); }
 
 Descriptor OpenLockFile(const std::string& path) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
