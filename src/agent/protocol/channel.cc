@@ -73,6 +73,14 @@ bool Channel::Fill() {
   const std::size_t size = os::ReadSome(input_, unread_);
   setg(unread_.data(), unread_.data(), unread_.data() + size);
   received_ += size;
+  // Signs of life come only between messages. Within one, they mean that a damaged size has left
+  // this side waiting for bytes that will never be sent, so they do not break the silence.
+  constexpr std::size_t kMostSignsAtOnce = 8;
+  const std::string_view bytes(unread_.data(), size);
+  if (is_in_message_ && size > 0 && size <= kMostSignsAtOnce &&
+      bytes.find_first_not_of(kSignOfLife) == std::string_view::npos) {
+    return CountSilence();
+  }
   silence_ = {};
   counted_until_ = Now();
   if (size == 0) state_ = State::kEnded;

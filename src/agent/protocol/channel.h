@@ -50,7 +50,10 @@ class Channel : private std::streambuf {
   std::optional<Message> Receive() {
     while (sgetc() == kSignOfLife) sbumpc();
     received_ = 0;
-    return Decode<Message>(*this);
+    is_in_message_ = true;
+    std::optional<Message> message = Decode<Message>(*this);
+    is_in_message_ = false;
+    return message;
   }
 
   // Whether bytes have been read ahead, which waiting on the input would not show.
@@ -80,6 +83,7 @@ class Channel : private std::streambuf {
   Nanos counted_until_ = Now();
   std::uint64_t largest_ = UINT64_MAX;
   std::uint64_t received_ = 0;  // Of the message that is being read.
+  bool is_in_message_ = false;
   std::array<char, 65536> unread_{};
 
   std::mutex writing_;  // It guards what follows.
