@@ -75,12 +75,20 @@ def test_it_needs_only_what_every_linux_has(environment):
         for file in site.glob("opmeter*/**/*")
         if file.is_file() and file.read_bytes().startswith(b"\x7fELF")
     ]
+    # ldd cannot load an agent that is built for another machine.
+    (agents,) = site.glob("opmeter/libexec/opmeter/agents")
     outside = {
         name
         for file in files
+        if agents not in file.parents
         for name, path in re.findall(r"(\S+)\.so\S* => (.*)", execute("ldd", file).stdout)
         if not path.startswith(str(site))
     }
+    for file in files:
+        if agents in file.parents:
+            needed = re.findall(r"NEEDED.*\[(\S+?)\.so", execute("readelf", "-d", file).stdout)
+            outside |= {name for name in needed if not name.startswith("ld-linux")}
+    outside -= {"libdl", "libpthread"}  # Parts of an older glibc.
     assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
     assert (
         sum(
