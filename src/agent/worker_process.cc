@@ -38,6 +38,7 @@ WorkerProcess::~WorkerProcess() { End(); }
 
 Reply WorkerProcess::Ask(const WorkerRequest& request) {
   if (std::exchange(is_paused_, false)) os::ResumeProcess(process_);
+  if (std::holds_alternative<SetInputs>(request)) earlier_peak_ = PeakMemory();
   for (bool is_alive = process_ != 0 && channel_.Send(request); is_alive;) {
     if (const Status error = AwaitReply(); !error.ok()) {
       End();
@@ -63,7 +64,9 @@ Counters WorkerProcess::ReadCounters() const {
   return {os::ReadConditions(process_), PeakMemory(), os::ReadProcessorState()};
 }
 
-std::uint64_t WorkerProcess::PeakMemory() const { return os::MemoryOf(process_).peak; }
+std::uint64_t WorkerProcess::PeakMemory() const {
+  return std::max(earlier_peak_, os::MemoryOf(process_).peak);
+}
 
 Status WorkerProcess::AwaitReply() {
   constexpr auto kTick = Channel::kTick;

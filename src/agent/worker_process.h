@@ -45,6 +45,7 @@ class WorkerProcess {
   Desk& desk_;
   Nanos timeout_;
   std::uint64_t memory_limit_;
+  std::uint64_t earlier_peak_ = 0;  // The worker starts its peak anew whenever it has taken inputs.
   bool is_paused_ = false;
 };
 

@@ -13,26 +13,25 @@ std::uint64_t Beyond(std::uint64_t amount, std::uint64_t other) {
 }  // namespace
 
 MemorySummary SplitMemory(const MemoryProfile& memory) {
-  // Each of these three has its own measurements, and none is what the others leave of the peak.
-  const std::uint64_t of_runtime = memory.code + memory.runtime_heap;
-  const std::uint64_t of_model =
-      memory.mapped_model + std::min(memory.loaded_session, memory.used_session);
-  const std::uint64_t of_runs =
+  // No part is worked out from the peak or from another part, so an error in any of them, derived
+  // or measured, shows in the unexplained rest.
+  const std::uint64_t held_for_runs =
       Beyond(memory.used_session, memory.loaded_session) + memory.free_heap;
-
-  // Weights that no run reads, such as most of an embedding's rows, may never become resident.
-  const std::uint64_t weights = std::min(memory.weights, of_model);
-  const std::uint64_t live = memory.activations ? memory.activations->peak.bytes : 0;
   MemorySummary summary{.profile = memory};
-  summary.parts = {{"weights", "weights", weights, weights < memory.weights},
-                   {"weight_copies", "the runtime's copies of weights", of_model - weights, true}};
-  if (memory.activations) summary.parts.push_back({"activations", "live activations", live});
-  if (memory.cache > 0) summary.parts.push_back({"kv_cache", "KV cache", memory.cache});
+  summary.parts = {{"weights", "weights, mapped from the model's files", memory.mapped_model, true},
+                   {"weight_copies", "weights, in the runtime's own copies",
+                    std::min(memory.loaded_session, memory.used_session), true}};
+  if (memory.activations) {
+    summary.parts.push_back({"activations", "live activations", memory.activations->peak.bytes});
+    if (memory.cache > 0) summary.parts.push_back({"kv_cache", "KV cache", memory.cache});
+  } else {
+    summary.parts.push_back(
+        {"working_memory", "all that a run needs", memory.needed_by_runs, true});
+  }
   summary.parts.push_back(
-      {memory.activations ? "allocator_slack" : "working_memory",
-       memory.activations ? "allocators' slack" : "activations and allocators' slack",
-       Beyond(of_runs, live + memory.cache), true});
-  summary.parts.push_back({"runtime", "the runtime itself", of_runtime, true});
+      {"allocator_slack", "allocators' slack", Beyond(held_for_runs, memory.needed_by_runs), true});
+  summary.parts.push_back(
+      {"runtime", "the runtime itself", memory.code + memory.runtime_heap, true});
   summary.unexplained = static_cast<std::int64_t>(memory.run_peak);
   for (const MemoryPart& part : summary.parts)
     summary.unexplained -= static_cast<std::int64_t>(part.bytes);

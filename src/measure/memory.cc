@@ -63,9 +63,15 @@ Result<std::vector<FlowStep>> TraceFlow(const Setup& setup, const Inputs& inputs
 }
 
 Result<MemoryProfile> Weigh(const Setup& setup, const Inputs& inputs) {
-  OPMETER_ASSIGN(agent::Load load, CompleteLoad(setup, setup.load));
-  OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
-  return worker.Ask(agent::Weigh{std::move(load), inputs.tensors});
+  OPMETER_ASSIGN(const agent::Load load, CompleteLoad(setup, setup.load));
+  const auto in_new_process = [&](bool frees_at_once) -> Result<MemoryProfile> {
+    OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
+    return worker.Ask(agent::Weigh{load, inputs.tensors, frees_at_once});
+  };
+  OPMETER_ASSIGN(MemoryProfile memory, in_new_process(false));
+  OPMETER_ASSIGN(const MemoryProfile lean, in_new_process(true));
+  memory.needed_by_runs = lean.needed_by_runs;
+  return memory;
 }
 
 void WarnOfUnsized(std::span<const FlowStep> steps, std::vector<Warning>& warnings) {
@@ -81,15 +87,12 @@ void WarnOfUnsized(std::span<const FlowStep> steps, std::vector<Warning>& warnin
 }
 
 // Without an arena, how much the C library keeps depends on the order of all earlier allocations.
-void WarnIfPeakDiffers(const MemoryProfile& memory, const Inputs& inputs, std::uint64_t timed_peak,
+void WarnIfPeakDiffers(const MemoryProfile& memory, std::uint64_t timed_peak,
                        std::vector<Warning>& warnings) {
   constexpr double kFar = 1.1;
   const auto timed = static_cast<double>(timed_peak);
   const auto own = static_cast<double>(std::max(memory.load_peak, memory.run_peak));
-  // The timed process also held opmeter's copies of the inputs.
-  double copies = 0;
-  for (const Tensor& input : inputs.tensors) copies += 2 * static_cast<double>(input.bytes.size());
-  if (timed <= kFar * (own + copies) && own <= kFar * timed) return;
+  if (timed <= kFar * own && own <= kFar * timed) return;
   warnings.push_back(
       {"peak_differs",
        fmt::format("the parts are of a process that peaked at {:.0f} MB in three runs, and the "
@@ -111,7 +114,7 @@ Result<MemoryProfile> MeasureMemory(const Setup& setup, std::span<const Inputs> 
     const bool has_two = !step->cache->is_in_place && step->phase == Phase::kDecode;
     memory.cache = step->cache->bytes * (has_two ? 2 : 1);
   }
-  WarnIfPeakDiffers(memory, inputs, timed_peak, warnings);
+  WarnIfPeakDiffers(memory, timed_peak, warnings);
   const Result<std::vector<FlowStep>> flow = TraceFlow(setup, inputs);
   if (flow.ok()) {
     memory.activations = FindLiveTensors(*flow);

@@ -16,12 +16,6 @@ std::string SignedBytes(std::int64_t bytes) {
   return (bytes < 0 ? "-" : "") + FormatBytes(static_cast<std::uint64_t>(std::abs(bytes)));
 }
 
-// Two parts are what a measured amount holds beyond the derived parts above them.
-std::string_view HowFound(const MemoryPart& part) {
-  if (part.name == "weight_copies" || part.name == "allocator_slack") return "beyond";
-  return part.is_measured ? "measured" : "derived";
-}
-
 std::string PartsTable(const MemorySummary& memory, const Style& style) {
   const auto share_of = [&](auto bytes) {
     return static_cast<double>(bytes) / std::max(static_cast<double>(memory.profile.run_peak), 1.0);
@@ -31,8 +25,8 @@ std::string PartsTable(const MemorySummary& memory, const Style& style) {
   };
   std::string text = style.Dim(line("memory", "share", "found", "part")) + "\n";
   for (const MemoryPart& part : memory.parts) {
-    text += line(FormatBytes(part.bytes), FormatShare(share_of(part.bytes)), HowFound(part),
-                 part.label) +
+    text += line(FormatBytes(part.bytes), FormatShare(share_of(part.bytes)),
+                 part.is_measured ? "measured" : "derived", part.label) +
             "\n";
   }
   return text +
@@ -44,6 +38,21 @@ std::string PartsTable(const MemorySummary& memory, const Style& style) {
               fmt::format("the peak while it runs; while it loads, {}",
                           FormatBytes(memory.profile.load_peak))) +
          "\n";
+}
+
+// What the file, the system and the runtime's allocator say of the same amounts.
+std::string Checks(const MemoryProfile& memory, const Style& style) {
+  std::vector<std::string> checks = {
+      fmt::format("the model's files hold {} of weights", FormatBytes(memory.weights))};
+  if (memory.activations) {
+    checks.push_back(fmt::format("with no slack, a run took {}, kernels' scratch memory included",
+                                 FormatBytes(memory.needed_by_runs)));
+  }
+  if (memory.arena_in_use) {
+    checks.push_back(fmt::format("the runtime counted at most {} in use in its arena",
+                                 FormatBytes(*memory.arena_in_use)));
+  }
+  return style.Dim(Row("checks", checks, style));
 }
 
 std::string TensorsTable(const Activations& activations, std::size_t top, const Style& style) {
@@ -81,17 +90,9 @@ std::string FormatByteChange(const Both<std::uint64_t>& bytes) {
 }
 
 std::string RenderMemory(const MemorySummary& memory, std::size_t top, const Style& style) {
-  const MemoryProfile& profile = memory.profile;
-  std::string text = PartsTable(memory, style);
-  text += style.Dim(
-      Row("beyond", {"measured together with the derived parts above it, and less those"}, style));
-  if (!profile.activations) return text;
-  text += "\n" + TensorsTable(*profile.activations, top, style);
-  if (!profile.arena_in_use) return text;
-  return text + style.Dim(Row("check",
-                              {fmt::format("the runtime counted at most {} in use in its arena",
-                                           FormatBytes(*profile.arena_in_use))},
-                              style));
+  const std::optional<Activations>& activations = memory.profile.activations;
+  return PartsTable(memory, style) + Checks(memory.profile, style) +
+         (activations ? "\n" + TensorsTable(*activations, top, style) : "");
 }
 
 std::string RenderMemory(const MemoryChange& change, std::size_t top, const Style& style) {
@@ -134,6 +135,7 @@ Json ToJson(const MemorySummary& memory) {
                            })},
           {"unexplained_bytes", memory.unexplained},
           {"weights_bytes", profile.weights},
+          {"needed_by_runs_bytes", profile.needed_by_runs},
           {"arena_in_use_bytes", OrNull(profile.arena_in_use)},
           {"peak_activation_bytes", profile.activations ? Json(activations.peak.bytes) : Json()},
           {"peak_at", OrNull(activations.peak.node)},

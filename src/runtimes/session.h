@@ -39,6 +39,7 @@ struct Site {
   std::int32_t physical_cores = 0;  // Of those.
   bool is_confined = false;         // The machine has other cores too.
   std::string state_folder;         // For a decoder's own files.
+  bool frees_at_once = false;       // The runtime is to pool no memory, if it has that choice.
 };
 
 // Where a runtime is installed, on the agent's machine.

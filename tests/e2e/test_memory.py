@@ -29,6 +29,10 @@ def parts(found):
     return {part["name"]: part["bytes"] for part in found["parts"]}
 
 
+def is_as_measured(found):
+    return found["peak_activation_bytes"] == pytest.approx(found["needed_by_runs_bytes"], rel=0.05)
+
+
 def chain(path, widths=(8, 1024, 2048, 16, 8), skip=False):
     """Products of these widths, whose tensors are t0, t1 and so on."""
     nodes = [node("MatMul", f"t{i} w{i}", f"t{i + 1}") for i in range(len(widths) - 1)]
@@ -50,6 +54,7 @@ def test_a_chain_peaks_at_its_widest_pair(tmp_path):
     assert max(step["bytes"] for step in found["over_run"]) == size(3080)
     assert sum(parts(found).values()) + found["unexplained_bytes"] == found["run_peak_bytes"]
     assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
+    assert is_as_measured(found)
 
 
 def test_a_skip_connection_stays_live(tmp_path):
@@ -58,6 +63,33 @@ def test_a_skip_connection_stays_live(tmp_path):
     skipping = memory(chain(tmp_path / "skips.onnx", widths, skip=True))
     assert live(skipping) == live(plain) | {"t1": size(256)}
     assert skipping["peak_at"] == "T3"
+    assert is_as_measured(skipping)
+
+
+@pytest.mark.parametrize(
+    ("kind", "last", "tensors"), [("Tanh", "b", 1), ("Erf", "b", 2), ("Tanh", "a b", 2)]
+)
+def test_an_operator_that_works_in_place_counts_once(kind, last, tensors, tmp_path):
+    """Erf has no such kernel, and a tensor that is read later cannot be written over."""
+    nodes = [node("MatMul", "x w", "a"), node(kind, "a", "b")]
+    nodes += [node("ReduceMax", name, f"most_{name}") for name in reversed(last.split())]
+    nodes += [node("Sum", " ".join(f"most_{name}" for name in last.split()), "y")]
+    if last != "b":
+        nodes[-2] = node("Gather", "a place", "most_a")
+        nodes.insert(-2, node("Cast", "most_b", "place", to=onnx.TensorProto.INT64))
+    model = save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", {"w": weights(8, 2048)})
+    found = memory(model)
+    assert found["peak_activation_bytes"] == pytest.approx(tensors * size(2048), rel=0.01)
+    assert is_as_measured(found)
+
+
+def test_scratch_memory_is_unexplained_and_is_no_slack(tmp_path):
+    """Einsum multiplies two at a time, and the graph has no tensor for the first product."""
+    nodes = [node("Einsum", "x up down", "y", equation="ab,bc,cd->ad")]
+    constants = {"up": weights(8, 2048), "down": weights(2048, 8)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
+    assert found["peak_activation_bytes"] == size(16)
+    assert found["unexplained_bytes"] > 0.9 * size(2048)
 
 
 def test_a_view_takes_no_memory_and_keeps_its_tensor_live(tmp_path):
@@ -85,6 +117,7 @@ def test_a_large_input_counts_once(tmp_path):
     found = result["memory"]
     assert abs(found["unexplained_bytes"]) < 0.1 * found["run_peak_bytes"]
     assert found["load_peak_bytes"] < size(4096) < found["run_peak_bytes"] < 2 * size(4096)
+    assert result["peak_memory_bytes"] == pytest.approx(found["peak_bytes"], rel=0.05)
     assert "peak_differs" not in codes(result)
 
 
@@ -95,7 +128,7 @@ def test_a_sequence_makes_the_figure_a_lower_bound(tmp_path):
     ]
     result = run(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 512]}, "y"), *BY)
     assert "unsized_tensors" in codes(result)
-    assert "arena_slack" not in {one["code"] for one in result["findings"]}
+    assert "dominant_tensor" not in {one["code"] for one in result["findings"]}
 
 
 def test_a_change_of_layout_goes_by_the_model_s_node(tmp_path):
@@ -105,17 +138,18 @@ def test_a_change_of_layout_goes_by_the_model_s_node(tmp_path):
     assert (found["peak_at"], live(found)["y"]) == ("Y", 64 * 62 * 62 * 4)
 
 
-def test_a_loop_holds_one_turn_and_what_it_carries(tmp_path):
-    body = graph(
-        [
-            node("Identity", "going", "still_going"),
-            node("MatMul", "carried up", "wide"),
-            node("MatMul", "wide down", "next"),
-        ],
-        {"turn": (onnx.TensorProto.INT64, []), "going": (onnx.TensorProto.BOOL, [])}
-        | {"carried": (FLOAT, [ROWS, 256])},
-        "still_going next",
+def body_of(nodes, carried, columns, outputs, turn="turn"):
+    inputs = {turn: (onnx.TensorProto.INT64, []), f"{turn}_going": (onnx.TensorProto.BOOL, [])}
+    return graph(
+        [node("Identity", f"{turn}_going", f"{turn}_still_going"), *nodes],
+        inputs | {carried: (FLOAT, [ROWS, columns])},
+        f"{turn}_still_going {outputs}",
     )
+
+
+def test_a_loop_holds_one_turn_and_what_it_carries(tmp_path):
+    turn = [node("MatMul", "carried up", "wide"), node("MatMul", "wide down", "next")]
+    body = body_of(turn, "carried", 256, "next")
     nodes = [node("MatMul", "x w", "start"), node("Loop", "turns yes start", "y", body=body)]
     constants = {"w": weights(8, 256), "up": weights(256, 1024), "down": weights(1024, 256)}
     constants |= {"turns": np.array(5), "yes": np.array(True)}
@@ -129,6 +163,29 @@ def test_a_loop_holds_one_turn_and_what_it_carries(tmp_path):
         ("x", size(8)),
     ]
     assert found["peak_at"] == "NEXT"
+    assert is_as_measured(found)
+
+
+def test_a_loop_keeps_every_turn_s_scan_output(tmp_path):
+    turn = [node("Neg", "carried", "next"), node("MatMul", "carried up", "wide")]
+    body = body_of(turn, "carried", 8, "next wide")
+    nodes = [node("Loop", "turns yes x", "last all", body=body), node("ReduceMax", "all", "y")]
+    constants = {"up": weights(8, 256), "turns": np.array(6), "yes": np.array(True)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
+    assert live(found)["wide (of every turn)"] == live(found)["all"] == 6 * size(256)
+    assert is_as_measured(found)
+
+
+def test_a_loop_in_a_loop_holds_a_turn_of_each(tmp_path):
+    turn = [node("MatMul", "inner up", "wide"), node("MatMul", "wide down", "next")]
+    inner = node("Loop", "turns yes outer", "done", body=body_of(turn, "inner", 64, "next", "i"))
+    nodes = [node("Loop", "turns yes x", "y", body=body_of([inner], "outer", 64, "done"))]
+    constants = {"up": weights(64, 2048), "down": weights(2048, 64)}
+    constants |= {"turns": np.array(3), "yes": np.array(True)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 64]}, "y", constants))
+    tensors = [one["tensor"] for one in found["live_at_peak"] if one["bytes"] > 8]
+    assert (found["peak_at"], sorted(tensors)) == ("NEXT", ["done", "next", "next", "wide", "x"])
+    assert is_as_measured(found)
 
 
 @pytest.mark.parametrize("xnnpack", ["on", "off"])

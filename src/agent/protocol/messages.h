@@ -18,7 +18,7 @@
 namespace opmeter::agent {
 
 // Raise it with any change to a message.
-inline constexpr std::uint32_t kProtocolVersion = 4;
+inline constexpr std::uint32_t kProtocolVersion = 5;
 
 // An agent starts by printing the first of these and the version as a line. It then passes over all
 // lines up to the second, since the desk cannot know beforehand whether it has reached a shell.
@@ -73,6 +73,7 @@ struct Load {
   std::optional<Stored> stored;  // Without it, the config's model is opened in place.
   bool can_profile = false;
   bool saves_graph = false;
+  bool has_many_callers = false;  // A RunMany will have more than one.
   std::uint32_t cache = 0;  // Loads with one number, other than 0, share what a backend builds.
   Site site;                // The agent fills it in.
 };
@@ -166,6 +167,8 @@ struct Weigh {
   using Reply = MemoryProfile;
   Load load;
   std::vector<Tensor> inputs;
+  // The allocators are told to keep no free memory, and the reply has only `needed_by_runs`.
+  bool frees_at_once = false;
 };
 
 struct Flow {

@@ -5,8 +5,7 @@
 
 namespace opmeter::agent {
 
-// Loads the model twice, and runs it a few times. The process must have had no session before.
-Result<MemoryProfile> WeighSession(Runtime& runtime, const Load& load, std::vector<Tensor> inputs,
-                                   Heartbeat& heartbeat);
+// Loads the model, and runs it a few times. The process must have had no session before.
+Result<MemoryProfile> WeighSession(Runtime& runtime, Weigh request, Heartbeat& heartbeat);
 
 }  // namespace opmeter::agent

@@ -78,9 +78,12 @@ Result<Loaded> Service::Handle(const Load& request) {
 
 Result<Done> Service::Handle(SetInputs& request) {
   OPMETER_CHECK(session_ != nullptr);
-  if (!session_->serves_many_callers()) inputs_ = request.inputs;
+  if (load_.has_many_callers && !session_->serves_many_callers()) inputs_ = request.inputs;
   for (const std::unique_ptr<Session>& other : others_) OPMETER_TRY(other->SetInputs(inputs_));
   OPMETER_TRY(session_->SetInputs(std::move(request.inputs)));
+  // The request's copy of the inputs, now freed, is no part of the model's peak. The agent has read
+  // the peak from before this request.
+  os::ForgetPeakMemory();
   return Done{};
 }
 
@@ -92,6 +95,7 @@ Result<Timings> Service::Handle(const RunMany& request) {
     return Repeat(agent_, request,
                   [&](Timings& timings, Heartbeat& /*heartbeat*/) { return TimeRun(timings); });
   }
+  OPMETER_CHECK(load_.has_many_callers);
   std::vector<Session*> callers(request.callers, session_.get());
   for (std::size_t i = 1; i < callers.size() && !session_->serves_many_callers(); ++i) {
     if (others_.size() < i) {
@@ -155,7 +159,7 @@ Result<MemoryProfile> Service::Handle(Weigh& request) {
   const SessionConfig& config = request.load.config;
   OPMETER_TRY(LoadRuntime(config.runtime, config.options.Text(kRuntimeLib)));
   Heartbeat heartbeat(agent_);
-  return WeighSession(*runtime_, request.load, std::move(request.inputs), heartbeat);
+  return WeighSession(*runtime_, std::move(request), heartbeat);
 }
 
 Result<Flow> Service::Handle(const TraceFlow& /*request*/) {

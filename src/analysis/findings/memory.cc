@@ -89,15 +89,14 @@ void LookAtMemory(Survey& survey) {
                        Megabytes(memory.load_peak), Megabytes(memory.run_peak)),
            advice.for_load);
   }
-  if (!memory.activations || survey.summary.Warns("unsized_tensors")) return;
-  const std::uint64_t live = memory.activations->peak.bytes + memory.cache;
   if (const MemoryPart* const slack = summary.Find("allocator_slack");
-      slack != nullptr && slack->bytes > live && IsLarge(slack->bytes, memory)) {
+      slack != nullptr && slack->bytes > memory.needed_by_runs && IsLarge(slack->bytes, memory)) {
     Advise(survey, "arena_slack",
-           fmt::format("The allocators hold {} beyond the {} that is ever live at once",
-                       Megabytes(slack->bytes), Megabytes(live)),
+           fmt::format("The allocators hold {} beyond the {} that a run needs at once",
+                       Megabytes(slack->bytes), Megabytes(memory.needed_by_runs)),
            advice.for_slack);
   }
+  if (!memory.activations || survey.summary.Warns("unsized_tensors")) return;
   LookAtLargestTensor(survey, memory, *memory.activations);
 }
 

@@ -24,6 +24,12 @@ class Lifetimes {
     }
     while (scopes_.size() > 1) CloseScope();
     EndCall();
+    // Only now is each tensor's last use known.
+    for (const auto& [older, newer] : overwrites_) {
+      Life& life = lives_[older];
+      if (life.last == lives_[newer].first && life.first < life.last && !life.is_result)
+        --life.last;
+    }
   }
 
   Activations Peak() const {
@@ -46,11 +52,7 @@ class Lifetimes {
         found.over_run.back() = {taken_[time]->node, live[time]};
     }
     if (!live.empty()) found.peak = {taken_[peak]->node, live[peak]};
-    for (const auto& [tensor, first, last] : lives_) {
-      if (first <= peak && peak <= last && tensor->bytes > 0)
-        found.live_at_peak.push_back(
-            {tensor->name, taken_[first]->node, tensor->shape, tensor->bytes});
-    }
+    found.live_at_peak = LiveAt(peak);
     std::ranges::stable_sort(found.live_at_peak, std::greater(), &LiveTensor::bytes);
     return found;
   }
@@ -60,13 +62,32 @@ class Lifetimes {
     const FlowTensor* tensor;
     std::size_t first;
     std::size_t last;
+    bool is_result = false;  // It or a view of it.
   };
 
   struct Scope {
     const FlowStep* holder = nullptr;
-    std::vector<std::size_t> results;  // These two are places in `lives_`.
+    std::vector<std::size_t> results;  // These three are places in `lives_`.
     std::vector<std::size_t> results_of_last_call;
+    std::vector<std::size_t> gathered;
   };
+
+  // What a loop has gathered of one tensor is listed once.
+  std::vector<LiveTensor> LiveAt(std::size_t time) const {
+    std::vector<LiveTensor> live;
+    std::unordered_map<std::string_view, std::size_t> gathered;
+    for (const auto& [tensor, first, last, is_result] : lives_) {
+      if (time < first || last < time || tensor->bytes == 0) continue;
+      const std::size_t place = tensor->is_gathered
+                                    ? gathered.try_emplace(tensor->key, live.size()).first->second
+                                    : live.size();
+      if (place == live.size())
+        live.push_back({tensor->name + (tensor->is_gathered ? " (of every turn)" : ""),
+                        taken_[first]->node, tensor->shape});
+      live[place].bytes += tensor->bytes;
+    }
+    return live;
+  }
 
   void Take(const FlowStep& step) {
     const std::size_t now = taken_.size();
@@ -78,6 +99,11 @@ class Lifetimes {
       lives_[known->second].last = now;
       if (&key == step.reads.data()) viewed = known->second;
     }
+    if (const auto older = by_key_.find(step.may_overwrite);
+        older != by_key_.end() && !step.is_view && !step.writes.empty() &&
+        lives_[older->second].tensor->bytes == step.writes[0].bytes) {
+      overwrites_.emplace_back(older->second, lives_.size());
+    }
     for (const FlowTensor& tensor : step.writes) {
       const bool is_view = step.is_view && &tensor == step.writes.data();
       if (is_view && !viewed) {
@@ -86,7 +112,9 @@ class Lifetimes {
       }
       if (!is_view) lives_.push_back({&tensor, now, now});
       const std::size_t life = by_key_[tensor.key] = is_view ? *viewed : lives_.size() - 1;
+      lives_[life].is_result |= tensor.is_result;
       if (tensor.is_result) scopes_.back().results.push_back(life);
+      if (tensor.is_gathered) scopes_.back().gathered.push_back(life);
     }
   }
 
@@ -102,12 +130,15 @@ class Lifetimes {
   void CloseScope() {
     EndCall();
     const FlowStep& holder = *scopes_.back().holder;
+    // The holder copies what it has gathered into its outputs.
+    for (const std::size_t life : scopes_.back().gathered) lives_[life].last = taken_.size();
     scopes_.pop_back();
     Take(holder);
   }
 
   std::vector<const FlowStep*> taken_;
   std::vector<Life> lives_;
+  std::vector<std::pair<std::size_t, std::size_t>> overwrites_;  // Places in `lives_`.
   std::unordered_map<std::string_view, std::size_t> by_key_;
   std::vector<Scope> scopes_{1};
 };

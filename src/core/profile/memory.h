@@ -16,7 +16,8 @@ struct FlowTensor {
   std::string name;  // The model's own, where it has one.
   std::string shape;
   std::uint64_t bytes = 0;
-  bool is_result = false;  // Of its graph or subgraph, so it outlives its last reader.
+  bool is_result = false;    // Of its graph or subgraph, so it outlives its last reader.
+  bool is_gathered = false;  // A loop keeps this result of every turn, until the loop ends.
 };
 
 // One call of an operator, or the caller's giving of the inputs. The steps of a subgraph follow the
@@ -26,6 +27,9 @@ struct FlowStep {
   std::vector<std::string> reads;  // A key that no step has written is a weight, or a cache.
   std::vector<FlowTensor> writes;
   bool is_view = false;  // Its first tensor lies in the memory of the first that it reads.
+  // The key of a tensor whose memory its first tensor takes, if the two are of one size and nothing
+  // needs the older tensor later.
+  std::string may_overwrite;
   std::uint32_t depth = 0;
   bool starts_call = false;  // Of its subgraph, as each turn of a loop does.
 };
@@ -60,6 +64,8 @@ struct MemoryProfile {
   std::uint64_t free_heap = 0;
   std::uint64_t loaded_session = 0;  // One that had not run.
   std::uint64_t used_session = 0;
+  // The most that runs added to another process, whose allocators kept no free memory.
+  std::uint64_t needed_by_runs = 0;
 
   // From the allocators, which do not know what is resident.
   std::uint64_t runtime_heap = 0;             // In use once no session is left.

@@ -118,7 +118,7 @@ bool IsValid(const MemoryProfile& memory) {
   constexpr std::uint64_t kMost = std::uint64_t{1} << 56;
   return std::max({memory.load_peak, memory.run_peak, memory.code, memory.mapped_model,
                    memory.free_heap, memory.loaded_session, memory.used_session,
-                   memory.runtime_heap, memory.weights, memory.cache,
+                   memory.needed_by_runs, memory.runtime_heap, memory.weights, memory.cache,
                    memory.activations ? memory.activations->peak.bytes : 0}) <= kMost;
 }
 

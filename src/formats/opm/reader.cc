@@ -116,6 +116,7 @@ MemoryProfile Load(const stored::Memory& from) {
                        .free_heap = from.free_heap(),
                        .loaded_session = from.loaded_session(),
                        .used_session = from.used_session(),
+                       .needed_by_runs = from.needed_by_runs(),
                        .runtime_heap = from.runtime_heap(),
                        .weights = from.weights(),
                        .cache = from.cache()};

@@ -154,6 +154,7 @@ void Store(const MemoryProfile& memory, stored::Memory& to) {
   to.set_free_heap(memory.free_heap);
   to.set_loaded_session(memory.loaded_session);
   to.set_used_session(memory.used_session);
+  to.set_needed_by_runs(memory.needed_by_runs);
   to.set_runtime_heap(memory.runtime_heap);
   to.set_weights(memory.weights);
   to.set_cache(memory.cache);

@@ -98,7 +98,9 @@ std::uint64_t RunsAlone(const Contender& side) {
 
 Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::uint32_t callers,
                                 bool pins, Measurement& alone) {
-  OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, side.setup->load));
+  agent::Load load = side.setup->load;
+  load.has_many_callers = callers > 1;
+  OPMETER_ASSIGN(LoadedWorker started, Load(*side.setup, std::move(load)));
   Worker& worker = started.worker;
   const std::uint64_t runs = RunsAlone(side);
   agent::Timings first;

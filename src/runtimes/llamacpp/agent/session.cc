@@ -40,6 +40,9 @@ class LlamaSession final : public Session {
     OPMETER_TRY(NewContext({1, OwnObserver()}));
     if (tracer_ != nullptr) tracer_->BeginCalibration();
     OPMETER_TRY(Decode(std::array{0}));
+    // The inputs decide the size of the context that runs.
+    context_.reset();
+    room_ = 0;
     if (tracer_ == nullptr) return {};
     OPMETER_ASSIGN(backend_.idle_call, tracer_->EndCalibration());
     return {};

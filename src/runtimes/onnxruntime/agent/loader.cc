@@ -37,7 +37,7 @@ Result<BackendFacts> Configure(const Library& library, const Options& given, con
                              kLevelNumbers[level - kLevels.begin()]));
   }
   if (given.Text(kArena) == "release") os::ReturnLargeBlocksAtOnce();
-  if (given.Has(kArena) && given.Text(kArena) != "on") {
+  if (site.frees_at_once || (given.Has(kArena) && given.Text(kArena) != "on")) {
     OPMETER_TRY(library.Call(abi::kDisableCpuMemArena, options));
     OPMETER_TRY(library.Call(abi::kDisableMemPattern, options));
   }

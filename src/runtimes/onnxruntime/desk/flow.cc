@@ -11,11 +11,16 @@
 namespace opmeter::onnxruntime {
 namespace {
 
-void GatherResults(const Graph& graph, std::set<std::string>& results) {
-  results.insert(graph.outputs.begin(), graph.outputs.end());
-  for (const Node& node : graph.nodes) {
-    for (const Graph& subgraph : node.subgraphs) GatherResults(subgraph, results);
-  }
+// The input that the CPU's kernel lets its first output replace, or nothing.
+std::string OverwrittenBy(const Node& node) {
+  constexpr std::size_t kSumOfConvolution = 3;
+  constexpr std::string_view kInPlace =
+      " Cast Celu Clip Elu HardSigmoid LeakyRelu Relu Selu Shrink Sigmoid Softmax Softplus "
+      "Softsign "
+      "Tanh ThresholdedRelu ";
+  if (IsIn(" Conv FusedConv ", node.type) && node.inputs.size() > kSumOfConvolution)
+    return node.inputs[kSumOfConvolution];
+  return IsIn(kInPlace, node.type) && !node.inputs.empty() ? node.inputs[0] : "";
 }
 
 // The runtime renames a tensor whose layout it changes. The model's name for it is then that of the
@@ -34,7 +39,7 @@ class FlowReader {
  public:
   FlowReader(Profile& profile, const Model& model, const Graph& executed)
       : profile_(profile), nodes_(LinkOperators(profile, model.graph, &executed)) {
-    GatherResults(executed, results_);
+    FindResults(executed);
     if (!profile.source.step) return;
     for (const DecoderInput& input : model.decoder.value_or(Decoder()).inputs)
       caches_.insert(input.output);
@@ -66,6 +71,20 @@ class FlowReader {
   }
 
  private:
+  void FindResults(const Graph& graph) {
+    results_.insert(graph.outputs.begin(), graph.outputs.end());
+    for (const Node& node : graph.nodes) {
+      for (const Graph& subgraph : node.subgraphs) {
+        FindResults(subgraph);
+        // A loop takes a count, a condition and the values that it carries. Its body gives the
+        // condition, those values, and then the scan outputs.
+        if (node.type != "Loop" || node.inputs.empty()) continue;
+        for (std::size_t i = node.inputs.size() - 1; i < subgraph.outputs.size(); ++i)
+          gathered_.insert(subgraph.outputs[i]);
+      }
+    }
+  }
+
   Result<FlowStep> StepOf(const Span& span) {
     const Operator& op = profile_.operators[span.op];
     const auto found = nodes_.find(span.op);
@@ -81,11 +100,12 @@ class FlowReader {
             ? converted->second
             : Maker{op.source_nodes.empty() ? op.name
                                             : profile_.source_nodes[op.source_nodes[0]].name};
-    // The runtime copies a view that is a graph's result.
-    FlowStep step{.node = maker.node,
-                  .reads = node.inputs,
-                  .is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type) &&
-                             !node.outputs.empty() && !results_.contains(node.outputs[0])};
+    FlowStep step{.node = maker.node, .reads = node.inputs};
+    // A graph's result always has memory of its own.
+    if (!node.outputs.empty() && !results_.contains(node.outputs[0])) {
+      step.is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type);
+      step.may_overwrite = OverwrittenBy(node);
+    }
     const auto operands = std::ranges::find(op.operands, span.shape, &Operands::shape);
     std::size_t place = 0;
     for (const std::string& name : node.outputs) {
@@ -95,6 +115,7 @@ class FlowReader {
       FlowTensor tensor = work::ToFlow(name, has_shape ? operands->outputs[place++] : Operand(),
                                        results_.contains(name));
       if (caches_.contains(name)) continue;
+      tensor.is_gathered = gathered_.contains(name);
       tensor.name =
           maker.tensor.empty() ? OwnNameOf(profile_, op, name) : maker.tensor + " (converted)";
       makers_[name] = {maker.node, tensor.name};
@@ -113,6 +134,7 @@ class FlowReader {
   std::map<std::string, Maker>
       makers_;  // In the model's names, by the runtime's name for the tensor.
   std::set<std::string> results_;
+  std::set<std::string> gathered_;
   std::set<std::string> caches_;  // The KV cache is counted apart.
 };
 
