@@ -87,8 +87,8 @@ def test_it_needs_only_what_every_linux_has(environment):
     for file in files:
         if agents in file.parents:
             needed = re.findall(r"NEEDED.*\[(\S+?)\.so", execute("readelf", "-d", file).stdout)
-            outside |= {name for name in needed if not name.startswith("ld-linux")}
-    outside -= {"libdl", "libpthread"}  # Parts of an older glibc.
+            parts_of_old_glibc = "ld-linux", "libdl", "libpthread"
+            outside |= {name for name in needed if not name.startswith(parts_of_old_glibc)}
     assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
     assert (
         sum(
