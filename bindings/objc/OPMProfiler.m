@@ -108,7 +108,7 @@ static BOOL IsFinished(NSString* path) {
     free(written);
     if ([path hasPrefix:_prefix]) return path;
     return OPMFail(error, OPMErrorBadArgument,
-                   [@"that session is another profiler's, and its profile is now at "
+                   [@"that session belongs to another profiler; its profile is now at "
                        stringByAppendingString:path]);
   }
 }

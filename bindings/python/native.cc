@@ -141,8 +141,8 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   opmeter_telemetry_language("Python");
   module.attr("__version__") = OPMETER_VERSION;
-  error_type =
-      PyErr_NewExceptionWithDoc("opmeter.Error", "Its message names the cause.", nullptr, nullptr);
+  error_type = PyErr_NewExceptionWithDoc(
+      "opmeter.Error", "Raised when opmeter fails. The message names the cause.", nullptr, nullptr);
   module.attr("Error") = nb::handle(error_type);
   nb::class_<Tag>(module, "Tag").def(nb::init<std::string>()).def("begin", &Tag::Begin);
   nb::class_<Lines>(module, "Lines")

@@ -11,7 +11,7 @@ def _start() -> None:
 
         _opmeter_hooks.install(int(os.environ.get("OPMETER_BUDGET_PPM", 10_000)) / 1e6)
     except Exception as error:
-        sys.stderr.write(f"opmeter: this Python is not recorded: {error!r}\n")
+        sys.stderr.write(f"opmeter: this Python process is not recorded: {error!r}\n")
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     # The program may have one of its own, which this one hid.
     own = sys.modules.pop(__name__)

@@ -71,7 +71,7 @@ def _execute(command: str, paths: list[AnyPath], flags: Mapping[str, Any]) -> An
     # A gate that fails, or is unsure, still gives its result.
     if process.returncode not in (0, 1, 3):
         lines = errors.decode(errors="replace").splitlines() or [
-            f"it ended with {process.returncode}"
+            f"the opmeter command ended with exit status {process.returncode}"
         ]
         raise _native.Error(lines[-1].removeprefix("opmeter: "))
     return json.loads(output)
@@ -101,7 +101,7 @@ def optimize(model: AnyPath, output: AnyPath, **flags: Any) -> Optimisation:
 def load(path: AnyPath, *more: AnyPath, warmup: int | None = None) -> Profile:
     """Reads what `opmeter show` does, in this process."""
     if warmup is not None and warmup < 0:
-        raise ValueError("warmup is a number of runs")
+        raise ValueError("warmup must be a number of runs, 0 or more")
     result: Future[bytes] = Future()
 
     def read() -> None:

@@ -24,7 +24,7 @@ class _Source:
 
     def __init__(self, folder: AnyPath | None, operator_names: int) -> None:
         if not 0 <= operator_names <= _MOST_NAMES:
-            raise ValueError(f"operator_names is from 0 to {_MOST_NAMES}")
+            raise ValueError(f"operator_names must be from 0 to {_MOST_NAMES}")
         if folder is not None:
             os.scandir(folder).close()
         elif _native.path() is None:

@@ -36,7 +36,7 @@ def instrument(path: AnyPath | None = None, *, budget: float = 0.01, size: int =
     `budget` is the share of time that sampling operators may add, and `size` the file's bytes.
     """
     if not 0 <= budget <= 1:
-        raise ValueError("the budget is a share from 0 to 1, such as 0.01")
+        raise ValueError("the budget must be a fraction from 0 to 1, such as 0.01")
     if path is not None or _native.path() is None:
         target = Path(path or os.environ.get("OPMETER_RECORD") or "opmeter-recordings")
         (target.parent if target.suffix == ".opr" else target).mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,7 @@ class Result(Mapping[str, Any]):
 
     def _only(self) -> Json:
         if len(self._all) > 1:
-            raise ValueError(f"this holds {len(self._all)} results; take one of its `parts`")
+            raise ValueError(f"this object holds {len(self._all)} results; take one of its `parts`")
         return self._all[0]
 
     def __getitem__(self, key: str) -> Any:

@@ -99,10 +99,10 @@ def _array_of(value: Any) -> Any:
         # Every string is padded to the longest, which could take all of the program's memory.
         padded = 4 * array.size * max(map(len, array.flat), default=0)
         if padded > int(os.environ.get("OPMETER_INPUT_BYTES", "2000000000")):
-            raise MemoryError("there is no room for it")
+            raise MemoryError("the padded strings are larger than OPMETER_INPUT_BYTES")
         array = array.astype(str)
     if array.dtype.kind not in "biufSU":
-        raise TypeError("an .npz cannot hold it")
+        raise TypeError("an .npz file cannot hold this input's element type")
     return array
 
 

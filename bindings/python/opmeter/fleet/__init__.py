@@ -52,7 +52,7 @@ class Fleet:
     """
 
     skipped: dict[str, str]
-    """Why each file that was not read was not."""
+    """The reason that each skipped file was not read."""
     processes: int
 
     def __init__(self, path: AnyPath, *more: AnyPath, spark: "SparkSession | None" = None) -> None:
@@ -78,7 +78,7 @@ class Fleet:
             others = f"; `skipped` has {more} more" if more else ""
             warnings.append(_compare.warning("file_skipped", f"skipped {file}: {why}{others}"))
         if self._copies:
-            message = f"{self._copies} sessions are copies of others, and were left out"
+            message = f"{self._copies} sessions are copies of other sessions, and were left out"
             warnings.append(_compare.warning("copies", message))
         return warnings
 
@@ -91,7 +91,7 @@ class Fleet:
         names, groups = _latency.latency(self._engine, by, where or {})
         warnings = self._warnings()
         if where and not groups:
-            message = "no session matches; `by` with the same columns shows their values"
+            message = "no session matches `where`; pass its columns as `by` to see their values"
             warnings.append(_compare.warning("no_match", message))
         return Latencies({"by": names, "groups": groups, "warnings": warnings})
 

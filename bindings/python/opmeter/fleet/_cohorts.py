@@ -16,8 +16,8 @@ Stratum = tuple[Any, ...]
 # Why a session has no part in a comparison.
 LEFT_OUT = {
     "in_both_cohorts": "are in both cohorts",
-    "unknown_model": "are of a model that has neither path nor hash",
-    "no_operators": "have no sampled run, or only a first one",
+    "unknown_model": "ran a model that has neither a path nor a hash",
+    "no_operators": "have no sampled run, or only their first run",
 }
 
 # A process may have several sessions of one model. `part` is each one's share of its figures.
@@ -117,7 +117,10 @@ def gather(
 
 
 def pair(models: list[list[Side]]) -> tuple[list[tuple[Side, Side]], list[list[Side]]]:
-    """By content, then by path, then by file name, or by being the only one; and those left."""
+    """Pairs the cohorts' models, and returns the pairs and the unpaired models.
+
+    Models are matched by content, then path, then file name, then by being each cohort's only one.
+    """
     alone = all(len(side) == 1 for side in models)
     ways: list[Callable[[Side], object]] = [
         lambda one: one.setups[0]["content"],

@@ -86,14 +86,14 @@ def _doubts(
     if not strata:
         yield warning(
             "not_alike",
-            f"no process of A has the same {alike} as one of B, so nothing is judged; to compare "
-            "them all the same, give within=[]",
+            f"no process of A has the same {alike} as a process of B, so there is no verdict; "
+            "to compare them anyway, give within=[]",
         )
     elif others != [a, b]:
         yield warning(
             "partly_alike",
-            f"{others[0] - a} processes of A and {others[1] - b} of B were left out, as a side has "
-            f"under two with their {alike}",
+            f"{others[0] - a} processes of A and {others[1] - b} of B were left out, because one "
+            f"cohort has fewer than two processes with the same {alike}",
         )
     if min(a, b) < FEWEST_PROCESSES:
         yield warning(
@@ -106,7 +106,8 @@ def _doubts(
             f"the mix of input shapes differs: {mix.moved:.0%} of the time went to other shapes, "
             f"which alone makes a run {mix.effect:.2f} times as long; "
             + (
-                'so nothing is judged. Add "main_shape" to within, if each process keeps to one'
+                'so there is no verdict. Add "main_shape" to within, if each process keeps to '
+                "one shape"
                 if mix.allowance > _MOST_ALLOWANCE
                 else f"so an operator must differ by over {math.expm1(mix.allowance):.0%}"
             ),
@@ -115,7 +116,7 @@ def _doubts(
         yield warning(
             "operators_renamed",
             "each side has operators that the other lacks, which may be the same layers under "
-            "other names; `opmeter compare` on a few of the recordings matches those",
+            "other names; `opmeter compare` on a few of the recordings matches renamed layers",
         )
     if result["changes"]:
         names = " and ".join(one["name"] for one in result["changes"])
@@ -123,19 +124,20 @@ def _doubts(
     if strata and are_few_hosts(sides, strata):
         yield warning(
             "few_hosts",
-            f"the cohorts ran on different hosts, and one on under {FEWEST_PROCESSES}; the "
-            "intervals do not cover how much hosts differ",
+            f"the cohorts ran on different hosts, and one cohort on fewer than {FEWEST_PROCESSES}; "
+            "the confidence intervals do not include the variation between hosts",
         )
     if any(row["failing"] for side in sides for row in side.setups):
         yield warning(
             "failed_runs",
-            "in some processes over 1% of the sampled runs failed part of the way, so later "
+            "in some processes over 1% of the sampled runs failed partway through, so later "
             "operators' times are too low",
         )
     if any(row["queues_only"] for side in sides for row in side.operators):
         yield warning(
             "async_backend",
-            "operators whose times are only the time to queue the work are not judged",
+            "operators on an asynchronous backend get no verdict, because their times cover only "
+            "queueing the work",
         )
 
 
@@ -172,7 +174,7 @@ def compare(
 ) -> list[Json]:
     """One result for each model that both cohorts have."""
     if not 0 <= threshold < 1:
-        raise ValueError("the threshold is a share from 0 to 1, such as 0.01")
+        raise ValueError("the threshold must be a fraction from 0 to 1, such as 0.01")
     if within is None:
         within = ["hardware"] if a.get("hardware", ()) == b.get("hardware", ()) else []
     alike = columns(within)
@@ -184,14 +186,16 @@ def compare(
     ]
     pairs, unpaired = pair(models)
     notes += [
-        warning("unpaired_model", f"{one.name} in {name} has no one partner on the other side")
+        warning("unpaired_model", f"{one.name} in {name} has no unique match in the other cohort")
         for name, cohort in zip("AB", unpaired, strict=True)
         for one in cohort
     ]
     if not pairs:
         empty = " or ".join(name for name, cohort in zip("AB", models, strict=True) if not cohort)
         reasons = [one["message"] for one in notes if not empty or one["code"] in LEFT_OUT]
-        first = f"no session with operators is in {empty}" if empty else "no model is in both"
+        first = (
+            f"no session with operators is in {empty}" if empty else "no model is in both cohorts"
+        )
         raise Error("; ".join([first, *reasons[:3]]))
     results = [_one_model(sides, alike, threshold) for sides in pairs]
     # The correction is over all models, as one question was asked of them all.

@@ -47,12 +47,12 @@ def _read_export(source: str, path: str, file: BinaryIO) -> tuple[str, dict[str,
         raise ValueError("it is Parquet, but not one of opmeter's tables")
     if stamp.version != str(VERSION):
         raise ValueError(
-            f"it is table version {stamp.version}, and this opmeter reads up to {VERSION}; "
+            f"it is table version {stamp.version}, and this opmeter reads up to version {VERSION}; "
             "upgrade opmeter"
         )
     folder, name = posixpath.split(path)
     if name != f"{stamp.table}.parquet":
-        raise ValueError(f"that table is read only as {stamp.table}.parquet")
+        raise ValueError(f"this table is read only from a file named {stamp.table}.parquet")
     origin = "\n".join([source, folder, stamp.export])
     table = _fitted(stamp.table, parquet.read(use_threads=False), origin=origin, source=source)
     table.validate(full=True)
@@ -63,7 +63,7 @@ def _read(source: str, path: str, file: BinaryIO) -> tuple[str, dict[str, pa.Tab
     if file.read(4) == b"PAR1":
         return _read_export(source, path, file)
     if file.seek(0, os.SEEK_END) > LARGEST:
-        raise ValueError("it is larger than any recording")
+        raise ValueError("it is larger than any recording can be")
     file.seek(0)
     origin = f"{source}\n{path}"
     return origin, {

@@ -45,7 +45,7 @@ def latency(engine: Engine, by: Sequence[str], where: Selection) -> tuple[list[s
     """The columns that name a group, and the groups by falling number of runs."""
     names = columns(by, "shape")
     if clashing := {"runs", "used_runs", "failed_runs", "max_ns", *_PERCENTILES} & set(names):
-        raise ValueError(f"{min(clashing)} is a figure of the answer, so it cannot name a group")
+        raise ValueError(f"{min(clashing)} is a computed column, so it cannot be used in `by`")
     values: dict[str, object] = {}
     keys = "".join(f"{name}, " for name in names)
     start = f"""WITH {KEPT},

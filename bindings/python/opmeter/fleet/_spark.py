@@ -58,7 +58,9 @@ def _files_in(spark: Any, source: str) -> Any:
 class Spark:
     def __init__(self, sources: list[str], spark: Any) -> None:
         if len(sources) > _MOST_SOURCES:
-            raise ValueError(f"on Spark, give at most {_MOST_SOURCES} paths; give their folders")
+            raise ValueError(
+                f"on Spark, give at most {_MOST_SOURCES} paths; give folders, not files"
+            )
         self._spark = spark
         files = reduce(lambda a, b: a.union(b), (_files_in(spark, one) for one in sources))
         self._rows = files.mapInArrow(_parse, from_arrow_schema(_WIDE)).persist()

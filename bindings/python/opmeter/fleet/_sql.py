@@ -52,7 +52,7 @@ def condition(selection: Selection, values: dict[str, object]) -> str:
     def bound(name: str, value: object) -> str:
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if type(value) is bool or not isinstance(value, COLUMNS[name]):
-            raise TypeError(f"{name} holds {COLUMNS[name].__name__}, and {value!r} is not one")
+            raise TypeError(f"column {name} holds {COLUMNS[name].__name__} values, not {value!r}")
         key = f"v{len(values)}"
         values[key] = as_text(value) if isinstance(value, str) else value
         return f":{key}"
