@@ -110,8 +110,8 @@ class Search {
   Status Failure(std::string_view message) const {
     if (old_wheel_.empty()) return NotFound(message);
     return NotFound(
-        fmt::format("the {0} in {1} has no C library, which wheels hold from {2}; run `pip install "
-                    "-U {0}`, or give a {3} with --runtime-lib",
+        fmt::format("the {0} in {1} has no C library, which the wheel includes from version {2}; "
+                    "run `pip install -U {0}`, or give a {3} with --runtime-lib",
                     package_.wheel, old_wheel_.string(), package_.oldest_wheel,
                     os::LibraryFileName(package_.library)));
   }
@@ -178,7 +178,8 @@ Result<const Loader*> LoaderOf(std::string_view runtime) {
   if (runtime == #id) return &id::kLoader;
 #include "runtimes/table.def"
 #undef OPMETER_RUNTIME
-  return Unsupported(fmt::format("this agent does not know {}; install a newer one", runtime));
+  return Unsupported(fmt::format(
+      "this agent does not know the runtime {}; install a newer opmeter-agent", runtime));
 }
 
 Result<RuntimeLocation> FindRuntime(const Loader& loader, const fs::path& given) {

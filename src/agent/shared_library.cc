@@ -17,7 +17,8 @@ bool SharedLibrary::Has(const char* name) const { return os::FindSymbol(handle_,
 
 void* SharedLibrary::Find(const char* name) const {
   if (void* function = os::FindSymbol(handle_, name)) return function;
-  fmt::print(stderr, "its library has no {}; install a version that opmeter is tested with\n",
+  fmt::print(stderr,
+             "the runtime's library has no {}; install a version that opmeter is tested with\n",
              name);
   std::_Exit(EXIT_FAILURE);
 }

@@ -78,7 +78,7 @@ Status WorkerProcess::AwaitReply() {
     // Time for which the machine or the agent was suspended is not the runtime's.
     waited += std::min<Nanos>(Now() - before, 2 * kTick);
     if (os::MemoryOf(process_).anonymous > memory_limit_) {
-      return TooLarge(fmt::format("it needs more memory than the {:.1f} GB that is free",
+      return TooLarge(fmt::format("the model needs more memory than the {:.1f} GB that is free",
                                   static_cast<double>(memory_limit_) / 1e9));
     }
   }

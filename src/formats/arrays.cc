@@ -10,7 +10,8 @@ Result<std::vector<Tensor>> ReadArrays(const std::filesystem::path& path, std::u
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));
   OPMETER_TRY(RefuseLfsPointer(file.bytes()));
   if (numpy::IsNpz(file.bytes())) return numpy::ReadNpz(file.bytes(), max_bytes);
-  if (file.bytes().size() > max_bytes) return TooLarge("it is too large for this machine's memory");
+  if (file.bytes().size() > max_bytes)
+    return TooLarge("the file is too large for this machine's memory");
   std::vector<Tensor> one(1);
   OPMETER_ASSIGN(one[0], path.extension() == ".pb" ? onnx::ReadTensor(file.bytes())
                                                    : numpy::ReadNpy(file.bytes()));

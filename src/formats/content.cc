@@ -17,7 +17,8 @@ Result<std::string_view> Whole(Input& input) {
                  input.Peek(known_too_large ? 0 : kMaxWholeSize + 1));
   if (known_too_large || content.size() > kMaxWholeSize) {
     return TooLarge(
-        fmt::format("it is over {} MiB, the limit for all but JSON traces", kMaxWholeSize >> 20));
+        fmt::format("the file is over {} MiB, the limit for every format except JSON traces",
+                    kMaxWholeSize >> 20));
   }
   if (input.cut_short()) return BadInput("its compressed data is cut short");
   return content;

@@ -97,7 +97,7 @@ class Collection {
     for (const auto& [first, more] : joined_) {
       all_[first].warnings.push_back(
           {"files_joined", fmt::format("{} files that hold runs of one graph are shown as one "
-                                       "profile; to see them apart, show each alone",
+                                       "profile; to see them separately, show one file at a time",
                                        more + 1)});
     }
     all_[0].warnings.insert(all_[0].warnings.end(), notes_.begin(), notes_.end());
@@ -120,10 +120,11 @@ class Collection {
       if (format->join(*profile, companion)) return Validate(*profile).WithContext("it is damaged");
     }
     if (!nearest.empty())
-      return BadInput("it describes another model than the profile that was given with it");
+      return BadInput("it describes a different model from the profile that was given with it");
     // The file that has them may be the one that was skipped.
-    return BadInput("it has no operator times; give it together with the file that has them" +
-                    (notes_.empty() ? "" : " (" + notes_[0].message + ")"));
+    return BadInput(
+        "it has no operator times; give it together with the profile that has the times" +
+        (notes_.empty() ? "" : " (" + notes_[0].message + ")"));
   }
 
   std::vector<Profile> all_;

@@ -96,9 +96,8 @@ constexpr auto kPrintouts = std::to_array<Printout>({
      "Order "
      "table that --enable_op_profiling=true prints"},
     {{"execType: ", "realTime"},
-     "it is what OpenVINO's benchmark_app prints for -pc; run it with -report_type "
-     "average_counters, "
-     "and show the folder of its reports"},
+     "it is the console output of OpenVINO's benchmark_app -pc; run benchmark_app with "
+     "-report_type average_counters, and show the folder of its reports"},
     {{"Self CPU %", "# of Calls"},
      "it is the table that PyTorch's profiler prints; call export_chrome_trace(\"trace.json\") on "
      "the profiler, and show that file"},
@@ -114,7 +113,7 @@ Status ExplainUnknown(std::string_view head) {
   if (head.find_first_not_of(" \t\r\n") == std::string_view::npos) {
     return BadInput(
         "it is empty; most runtimes write a profile only when profiling ends, so a process that "
-        "was killed leaves none");
+        "was killed leaves an empty file");
   }
   if (head.find_first_not_of("[] \t\r\n") == std::string_view::npos) {
     return BadInput("it holds no events; run the model before profiling ends");
@@ -126,13 +125,14 @@ Status ExplainUnknown(std::string_view head) {
   if (head.find("\"ph\"") != std::string_view::npos &&
       head.find("\"ts\"") != std::string_view::npos) {
     return BadInput(
-        "it has a trace's events, but not as one JSON array; if a log has added text to its "
-        "lines, remove that");
+        "it has trace events, but they are not in one JSON array; if a logger added text to the "
+        "lines, remove that text");
   }
   for (const auto& [marks, advice] : kPrintouts) {
     if (Has(head, marks[0]) && Has(head, marks[1])) return BadInput(advice);
   }
-  return BadInput("it is not a profile that opmeter reads (`opmeter show --help` lists them)");
+  return BadInput(
+      "it is not a profile that opmeter reads (`opmeter show --help` lists the formats)");
 }
 
 // Files hold settings as text.

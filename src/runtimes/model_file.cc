@@ -55,9 +55,10 @@ Result<Model> ReadModelAt(std::filesystem::path path) {
     path = GraphIn(path);
     const auto graph = [](const Driver& one) { return one.models.graph_in_folder; };
     if (path.empty()) {
-      return BadInput(fmt::format(
-          "it is a folder with no {}, and no exported model beside a config; name a model's file",
-          JoinOverDrivers(" or ", graph)));
+      return BadInput(
+          fmt::format("it is a folder with no {}, and no exported model beside a config file; name "
+                      "the model file itself",
+                      JoinOverDrivers(" or ", graph)));
     }
   }
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(path));

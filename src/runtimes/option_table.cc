@@ -44,7 +44,7 @@ Status CheckOptions(const RuntimeInfo& runtime, const Options& options) {
     const auto own = std::ranges::find(runtime.options, flag->name, &Option::name);
     if (own == runtime.options.end())
       return BadInput(
-          fmt::format("{} has no use for --{}; leave it out", runtime.title, flag->name));
+          fmt::format("{} does not support --{}; leave it out", runtime.title, flag->name));
     const std::span<const std::string_view> choices = (*own)->choices;
     if (!choices.empty() && std::ranges::count(choices, options.Text(*flag)) == 0) {
       return BadInput(fmt::format("--{}: {} has only {} and {}", flag->name, runtime.title,

@@ -65,22 +65,26 @@ struct Options {
 inline constexpr auto kOnOrOff = std::to_array<std::string_view>({"on", "off"});
 
 // Every runtime has these options in its list, the first unless it runs only decoders.
-inline constexpr Option kOutputName{"output-name", Option::kTexts, "NAME", "An output to compute"};
-inline constexpr Option kThreads{"threads", Option::kCount, "N", "Threads within an operator"};
-inline constexpr Option kBackendName{
-    .name = "backend", .form = "NAME", .help = "Such as webgpu or cuda", .usual = "cpu"};
+inline constexpr Option kOutputName{"output-name", Option::kTexts, "NAME",
+                                    "Name of an output tensor to compute"};
+inline constexpr Option kThreads{"threads", Option::kCount, "N",
+                                 "Threads within an operator (intra-op threads)"};
+inline constexpr Option kBackendName{.name = "backend",
+                                     .form = "NAME",
+                                     .help = "Backend to run on, such as webgpu or cuda (cpu)",
+                                     .usual = "cpu"};
 inline constexpr Option kRuntimeLib{"runtime-lib", Option::kText, "PATH",
-                                    "Another runtime, or its virtual environment"};
+                                    "Runtime library to load, or its Python virtualenv"};
 
 // Several runtimes have these three.
 inline constexpr Option kSignature{.name = "signature",
                                    .form = "NAME",
-                                   .help = "Of a model that has several",
+                                   .help = "Signature to run, if the model has several",
                                    .setting = "signature"};
 inline constexpr Option kBackendOption{.name = "backend-option",
                                        .kind = Option::kPairs,
                                        .form = "KEY=VALUE",
-                                       .help = "An option of that backend",
+                                       .help = "An option to pass to the backend",
                                        .setting = "backend:"};
 inline constexpr Option kCustomOps{"custom-ops", Option::kFiles, "FILE",
                                    "A custom operator library"};

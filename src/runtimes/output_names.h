@@ -15,7 +15,7 @@ inline Status CheckOutputNames(const std::vector<std::string>& wanted,
   for (const std::string& name : wanted) {
     if (std::ranges::find(outputs, name) != outputs.end()) continue;
     return BadInput(
-        fmt::format("--output-name {}: no node of the main graph makes that tensor, and the "
+        fmt::format("--output-name {}: no node of the main graph produces that tensor, and the "
                     "model's outputs are {}",
                     name, fmt::join(outputs, ", ")));
   }

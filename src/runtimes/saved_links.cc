@@ -29,7 +29,7 @@ Status LinkToModel(std::vector<Profile>& profiles, const std::string& path) {
            profile.recorded->hash != model.hash;
   };
   if (std::ranges::all_of(profiles, is_another))
-    return BadInput("no recorded model is this file").WithContext(path);
+    return BadInput("this file is not one of the recorded models").WithContext(path);
   for (Profile& profile : profiles) {
     if (is_another(profile)) continue;
     // Links that came from the graph that ran are better than any from names.
@@ -38,13 +38,16 @@ Status LinkToModel(std::vector<Profile>& profiles, const std::string& path) {
       const auto title = [](const Driver& one) {
         return TraitsOf(one.format).links_by_names ? one.info.title : "";
       };
-      return BadInput(fmt::format("--model links only {}'s profiles, to that runtime's models",
-                                  JoinOverDrivers(" and ", title)))
+      return BadInput(
+                 fmt::format(
+                     "--model works only with {} profiles, and needs a model for the same runtime",
+                     JoinOverDrivers(" and ", title)))
           .WithContext(profile.source.file);
     }
     if (profile.is_measurement()) {
       return BadInput(
-                 "it was measured on another model, and has that one's links; leave out --model")
+                 "it was measured on a different model, and is already linked to that model's "
+                 "nodes; leave out --model")
           .WithContext(profile.source.file);
     }
     DriverOf(model.runtime).link(profile, model, nullptr);

@@ -31,13 +31,13 @@ class Lifetime : public InFolder {
 TEST_F(Lifetime, BadRequestsSayWhy) {
   EXPECT_PRED2(Holds, Message(opmeter_recording_start(nullptr, 100)), "1 MiB to 256 MiB");
   EXPECT_PRED2(Holds, Message(opmeter_recording_start((folder / "absent").c_str(), 0)),
-               "not a folder");
+               "must be an existing folder");
   EXPECT_PRED2(Holds, Message(opmeter_recording_start((folder / "absent/a.opr").c_str(), 0)),
                "No such file");
   EXPECT_PRED2(Holds, Message(opmeter_recording_save(file.c_str())), "no recording");
   Start();
   EXPECT_PRED2(Holds, Message(opmeter_recording_start(nullptr, 0)), "recording already");
-  EXPECT_PRED2(Holds, Message(opmeter_recording_save(file.c_str())), "is recording to it");
+  EXPECT_PRED2(Holds, Message(opmeter_recording_save(file.c_str())), "is recording to this file");
   EXPECT_EQ(Files(), std::vector{file});
 }
 

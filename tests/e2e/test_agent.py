@@ -75,12 +75,12 @@ def test_a_stopped_agent_leaves_nothing(scratch):
     ("place", "words"),
     [
         ("pi", "give ssh://HOST, or exec: and a command"),
-        ("exec:true", "it ended before an agent answered"),
-        ("exec:echo Welcome", 'it printed "Welcome" in place of'),
+        ("exec:true", "the command ended before an agent answered"),
+        ("exec:echo Welcome", 'the command printed "Welcome" in place of'),
         ("exec:echo opmeter-agent 2", "its agent speaks version 2 of the protocol"),
         (f"exec:{AGENT} </dev/null", "was lost"),
         ("exec:printf 'opmeter-agent 3\\r\\n'", "leave out its -t"),
-        (f"exec:{AGENT} </dev/null; yes 2>&-", "a reply that makes no sense"),
+        (f"exec:{AGENT} </dev/null; yes 2>&-", "sent an invalid reply"),
     ],
     ids=["form", "silent", "banner", "version", "gone", "terminal", "nonsense"],
 )

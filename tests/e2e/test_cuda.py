@@ -43,7 +43,7 @@ def test_an_option_that_the_provider_refuses_is_bad_usage(gpu_build, model):
 
 def test_a_replay_that_is_not_the_model_is_refused(gpu_build, model, tmp_path):
     flags = (*gpu_build, "--backend", "cuda", "--backend-option", "enable_cuda_graph=1", *QUICK)
-    assert "other outputs than an ordinary run" in error("run", model, *flags)
+    assert "different outputs from an ordinary run" in error("run", model, *flags)
     # Random outputs show nothing, so this one gets as far as the double's next fault.
     noise = save(tmp_path / "noise.onnx", [node("RandomNormalLike", "x", "y")], {"x": [64]}, "y")
     assert "took no node" in error("run", noise, *flags)

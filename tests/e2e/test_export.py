@@ -239,9 +239,9 @@ def test_model_explorer_says_what_it_cannot_place(export, tmp_path):
     def refusal(*files):
         return error("export", *files, "--to", "model-explorer", "-o", tmp_path / "none")
 
-    assert "give --model" in refusal(PLAIN)
+    assert "give the profiled model with --model" in refusal(PLAIN)
     assert "opmeter run" in refusal(FIXTURES / "tflite" / "bench_while_f32.pb")
-    assert "by numbers" in refusal(FIXTURES / "tensorflow" / "conv.step0.runmetadata.pb")
+    assert "by numeric ids" in refusal(FIXTURES / "tensorflow" / "conv.step0.runmetadata.pb")
     assert "--to pprof" in refusal(CUDA)
     nodes = [node("Sin", "x", "a", "results"), node("Cos", "a", "b", ""), node("Tan", "b", "y")]
     model = save(tmp_path / "model.onnx", nodes, {"x": [4]}, "y")

@@ -68,7 +68,7 @@ def test_what_cannot_be_replayed_rightly_is_refused(net, tmp_path):
     as_genai(tmp_path / "decoder")
     assert "shapes change at each step" in error("run", tmp_path / "decoder", *CAPTURED)
     done = call("compare", net, *WEBGPU, "--b-backend-option", CAPTURE, "--callers", 2)
-    assert (done.returncode, "serves one caller" in done.stderr) == (2, True)
+    assert (done.returncode, "run by concurrent callers" in done.stderr) == (2, True)
 
 
 def test_a_sweep_gives_each_warning_once(net):

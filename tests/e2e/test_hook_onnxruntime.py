@@ -60,7 +60,9 @@ def test_runs_are_timed_and_some_sampled_with_no_file(recording, model, tmp_path
         "telemetry.jsonl",
     ]
     assert recording.shown("--model", model)["linked_share"] == 1
-    assert "no recorded model" in error("show", recording.file, "--model", real("magika"))
+    assert "not one of the recorded models" in error(
+        "show", recording.file, "--model", real("magika")
+    )
 
 
 @pytest.mark.parametrize("runtime", [None, OLDEST_RUNTIME], ids=["newest", "oldest"])
@@ -171,7 +173,7 @@ def test_errors_are_counted_by_type_and_listed(recording, model, tmp_path):
     session.run(x=X)
     with pytest.raises(RuntimeError):
         OrtSession(tmp_path / "absent.onnx")
-    with pytest.raises(RuntimeError, match="budget is a share"):
+    with pytest.raises(RuntimeError, match="budget must be a fraction"):
         OrtSession(model, budget=5)
     good, absent = recording.shown()
     assert (good["runs"], good["recording"]["errors"]) == (

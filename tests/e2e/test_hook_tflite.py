@@ -318,6 +318,6 @@ def test_classic_tflite_reports_a_delegate_that_failed(classic, tmp_path):
 def test_classic_tflite_refuses_a_profiler_of_another_size():
     profiler = (c.c_void_p * 8)()
     for size in (48, 64):
-        with pytest.raises(RuntimeError, match="not the struct"):
+        with pytest.raises(RuntimeError, match="struct has an unsupported size"):
             result_of(check, "tflite_prepare", profiler, size, None)
     assert not any(profiler)

@@ -159,4 +159,4 @@ def test_traces_with_nothing_to_show(saved):
 
 
 def test_a_log_prefix_on_every_line_is_named(saved):
-    assert "if a log" in error("show", saved(KEPT["sorted"].replace("\n", "\nINFO ")))
+    assert "if a logger" in error("show", saved(KEPT["sorted"].replace("\n", "\nINFO ")))

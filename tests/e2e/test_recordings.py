@@ -262,9 +262,9 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path):
     for content, reason in [
         (whole[:100], "cut short"),
         (whole[:-1], "cut short"),
-        (whole + b"\r\n", "as binary"),
+        (whole + b"\r\n", "in binary mode"),
         (whole[:16] + b"\x03" + whole[17:], "upgrade opmeter"),
-        (whole[:88] + b"\xff" * 8 + whole[96:], "outside it"),
+        (whole[:88] + b"\xff" * 8 + whole[96:], "outside the file"),
     ]:
         (tmp_path / "bad.opr").write_bytes(content)
         assert reason in error("show", tmp_path / "bad.opr")

@@ -255,7 +255,7 @@ def test_what_cannot_be_saved_is_refused_first(model, tmp_path):
         *saving, tmp_path / "in.npz", "--input", tmp_path / "in.npz"
     )
     assert "outputs are y" in error("run", model, "--output-name", "z")
-    assert "no use for --xnnpack" in error("run", model, "--xnnpack", "on")
+    assert "does not support --xnnpack" in error("run", model, "--xnnpack", "on")
 
 
 def test_webgpu_gives_the_cpus_outputs_and_shows_what_fell_back(software_gpu, tmp_path):

@@ -118,7 +118,7 @@ def test_signatures_and_dynamic_shapes(two_signatures, tmp_path):
 def test_an_input_goes_by_either_name(two_signatures):
     assert shapes(run(two_signatures, "--signature=mix", "--shape", "a=7x3"))["the_a"] == [7, 3]
     assert "signatures are encode, mix" in error("run", two_signatures, "--signature", "other")
-    assert "declares none" in error(
+    assert "declares no signatures" in error(
         "run", CACHE / "models/hand_landmark_lite.tflite", "--signature=a"
     )
     assert "outputs are the_squashed" in error("run", two_signatures, "--output-name", "other")
@@ -139,7 +139,7 @@ def test_an_output_whose_size_depends_on_values(tmp_path):
     limit = model.input("limit", [], np.int32)
     model.op("RANGE", [start, limit, step], "numbers", [-1], kind=np.int32)
     path = model.outputs("numbers").save(tmp_path / "m.tflite")
-    assert "known only as it runs" in error("run", path)
+    assert "known only at run time" in error("run", path)
 
 
 def computed_shape(path):
@@ -218,7 +218,7 @@ def test_what_litert_cannot_do_says_so():
     other = CACHE / "runtimes/libonnxruntime.so.1.16.3"
     assert "is not LiteRT" in error("run", CONV, "--runtime-lib", other)
     assert "holds no libLiteRt.so" in error("run", CONV, "--runtime-lib", CACHE / "models")
-    assert "no use for --opt-level" in error("run", CONV, "--opt-level", "basic")
+    assert "does not support --opt-level" in error("run", CONV, "--opt-level", "basic")
     assert "has only cpu, xnnpack, webgpu" in error("run", CONV, "--backend", "cuda")
     assert "must be beside" in error("run", CONV, "--backend", "webgpu", "--runtime-lib", OLDEST)
     assert "took no node" in error("run", CONV, *QUICK, "--backend=xnnpack", "--xnnpack=off")

@@ -82,7 +82,7 @@ def test_an_unknown_layout_is_refused(tmp_path, gguf):
     linking = "-Wl,--no-as-needed", f"-L{real}", "-lllama", f"-Wl,-rpath,{real}"
     execute("cc", "-shared", "-fPIC", source, "-o", library, *linking)
     message = error("run", gguf, "--runtime-lib", library)
-    assert "does not know this llama.cpp's parameters of a context" in message
+    assert "does not know this llama.cpp's context parameters" in message
 
 
 @pytest.mark.sanitized

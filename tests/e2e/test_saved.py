@@ -18,7 +18,7 @@ def test_a_measurement_shows_as_it_ran(model, tmp_path):
     sweep = run(model, "--dim", "batch=1,3", "-o", saved)
     assert [without_file(result) for result in report("show", saved)] == sweep
     assert report("show", saved, "--model", model) == report("show", saved)
-    assert "another model" in error("show", saved, "--model", PROFILE.with_name("fail.onnx"))
+    assert "a different model" in error("show", saved, "--model", PROFILE.with_name("fail.onnx"))
 
 
 def test_a_file_keeps_every_run_and_its_links(tmp_path):

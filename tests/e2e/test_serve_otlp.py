@@ -247,7 +247,11 @@ def test_refusals_are_counted_and_not_sent_again(site):
     server.stop()
     assert len({one.message.SerializeToString() for one in collector.got("logs")}) == 5
     assert len(collector.got("logs")) == 5
-    for words in ("answered 400: bad", "larger than 4 MiB", "refused a part: too old\\x1b"):
+    for words in (
+        "answered 400: bad",
+        "larger than 4 MiB",
+        "rejected part of the data: too old\\x1b",
+    ):
         assert words in server.said()
 
 
@@ -299,7 +303,7 @@ def test_a_stop_does_not_wait_for_a_collector_that_is_down(site):
     until(lambda: collector.requests)
     server.stop()
     assert len(collector.requests) == 1
-    assert "without the delivery" in server.said()
+    assert "without delivering" in server.said()
 
 
 def test_what_a_stop_could_not_deliver_is_sent_after_the_restart(site, model):
@@ -368,7 +372,7 @@ def test_it_can_be_switched_off(site):
         ("ENDPOINT", "127.0.0.1:4318", "not a URL"),
         ("ENDPOINT", "http://me:secret@127.0.0.1", "not a URL"),
         ("HEADERS", "secret", "KEY=VALUE"),
-        ("HEADERS", "a=secret%0D%0Ab: c", "a header cannot hold"),
+        ("HEADERS", "a=secret%0D%0Ab: c", "not allowed in an HTTP header"),
         ("CERTIFICATE", "absent.pem", "No such file"),
     ],
 )

@@ -81,7 +81,7 @@ def test_a_folder_of_two_engines():
 
 
 def test_layer_info_that_does_not_fit():
-    assert "another model" in error("show", PROFILE, FILES / "old.layers.json")
+    assert "a different model" in error("show", PROFILE, FILES / "old.layers.json")
     assert "no operator times" in error("show", LAYERS)
     assert "cut short" in error("show", PROFILE, "-", input=LAYERS.read_text()[:900])
     info = json.loads(LAYERS.read_text())

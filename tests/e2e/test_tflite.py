@@ -153,7 +153,7 @@ def test_a_column_of_notes_is_no_part_of_the_name(tmp_path):
 
 def test_moved_columns_are_refused(tmp_path):
     moved = LOOP_CSV.replace("first, avg_ms", "avg_ms, first")
-    assert "other columns" in error("show", saved(tmp_path, moved))
+    assert "does not have the columns" in error("show", saved(tmp_path, moved))
 
 
 @pytest.mark.parametrize(

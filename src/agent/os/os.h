@@ -86,7 +86,7 @@ void ReturnLargeBlocksAtOnce();
 void ForgetPeakMemory();
 #else
 inline Result<OwnMemory> ReadOwnMemory() {
-  return Unsupported("only Linux tells where memory goes");
+  return Unsupported("a memory breakdown is available only on Linux");
 }
 inline void ReturnFreeHeap() {}
 inline void ReturnLargeBlocksAtOnce() {}

@@ -77,7 +77,7 @@ Result<TextBuffer> ResolveTarget(const char* path) {
   if (os::IsFolder(path)) return os::RealPath(path);
   const std::string_view given = path;
   if (!given.ends_with(kExtension))
-    return BadInput("it is not a folder that exists, and does not end in .opr");
+    return BadInput("the path must be an existing folder, or end in .opr");
   const std::string_view folder = os::FolderOf(given);
   return InFolder(os::RealPath(TextBuffer(folder.empty() ? "." : folder).c_str()).view(),
                   After(given, folder.size()));
@@ -98,8 +98,8 @@ Result<Recording*> CreateInFile(const FileRequest& request, Ticker ticker,
 
 Status SaveCopy(Recording& recording, const char* path) {
   if (!std::string_view(path).ends_with(kExtension))
-    return BadInput("a recording's name ends in .opr");
-  if (os::IsLocked(path)) return BadInput("a process is recording to it");
+    return BadInput("a recording's name must end in .opr");
+  if (os::IsLocked(path)) return BadInput("a process is recording to this file");
   const TextBuffer draft = DraftBeside(path);
   Status saved = recording.storage.Read([&](auto blocks, std::size_t size) -> Status {
     OPMETER_ASSIGN(const int file, os::CreateLocked(draft.c_str(), size));

@@ -51,7 +51,7 @@ Sizes SizesFor(std::size_t usual, bool starts_small) {
 }
 
 Result<Recording*> Create(const char* path, Sizes sizes) {
-  if (generation == UINT16_MAX) return TooLarge("a process can start 65,535 recordings");
+  if (generation == UINT16_MAX) return TooLarge("a process can start at most 65,535 recordings");
   if (generation++ == 0) ticker = Ticker::Choose();
   Recording* recording = nullptr;
   if (path == nullptr) {
@@ -111,11 +111,11 @@ Recording* StartIfWanted() {
 
 Status Start(const char* path, std::size_t size) {
   if (size < kLeastSize || size > kMostUsualSize)
-    return BadInput("a recording's size is from 1 MiB to 256 MiB");
+    return BadInput("a recording's size must be from 1 MiB to 256 MiB");
   const Holding holding(lock);
   // A child that has recorded nothing yet may choose for itself.
   if (wanted && active != nullptr && !gives_way)
-    return BadInput("this process is recording already; stop that first");
+    return BadInput("this process is recording already; stop that recording first");
   TextBuffer target;
   if (path != nullptr) {
     OPMETER_ASSIGN(target, ResolveTarget(path).WithContext(path));

@@ -130,7 +130,7 @@ opmeter_status opmeter_front_lines_open(void (*take)(void* context, const char* 
 opmeter_status opmeter_json_lines_close(const opmeter_provider* provider) {
   if (provider == nullptr) return nullptr;
   if (provider->error != kProvider.error)
-    return Publish(BadInput("it is not a JSON Lines provider"));
+    return Publish(BadInput("the provider is not a JSON Lines provider"));
   opmeter_telemetry_remove(provider);
   const Allocated<JsonLines> lines(static_cast<JsonLines*>(provider->self));
   os::Close(lines->file);

@@ -70,7 +70,7 @@ Status AddProvider(const opmeter_provider* provider) {
     Introduce();
     return {};
   }
-  return TooLarge("there can be eight providers at once");
+  return TooLarge("there can be at most eight providers at once");
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ Result<opmeter_session_options> opmeter_session::Complete(const opmeter_session_
     return BadInput("the options are not from opmeter_session_defaults");
   std::memcpy(&options, given, std::min(given->size, sizeof options));
   if (!(options.budget >= 0 && options.budget <= 1))
-    return BadInput("the budget is a share from 0 to 1, such as 0.01");
+    return BadInput("the budget must be a fraction from 0 to 1, such as 0.01");
   return options;
 }
 

@@ -100,7 +100,7 @@ Result<const Signature*> ChooseSignature(const Model& model, const std::string& 
     std::vector<std::string_view> names(all.size());
     std::ranges::transform(all, names.begin(), &Signature::name);
     return BadInput(names[0].empty()
-                        ? fmt::format("--signature {}: the model declares none", wanted)
+                        ? fmt::format("--signature {}: the model declares no signatures", wanted)
                         : fmt::format("--signature {}: the model's signatures are {}", wanted,
                                       fmt::join(names, ", ")));
   }

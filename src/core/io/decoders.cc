@@ -117,7 +117,7 @@ class Utf16 final : public Decoder {
     std::size_t out_left = into.size();
     if (iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1) &&
         errno != E2BIG && errno != EINVAL) {
-      return BadInput("it starts as UTF-16 text, but is not; save it as UTF-8");
+      return BadInput("it starts as UTF-16 text, but is not valid UTF-16; save it as UTF-8");
     }
     return Step{from.size() - in_left, into.size() - out_left, true};
   }

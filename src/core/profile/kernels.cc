@@ -59,8 +59,8 @@ void WarnOfUnlinkedKernels(Profile& profile, std::size_t replayed) {
   if (unlinked == 0) return;
   profile.warnings.push_back(
       {"unlinked_kernels",
-       fmt::format("{} of {} kernels and copies were launched by no operator in the "
-                   "trace; they are listed by their own names, in the last run that had begun",
+       fmt::format("{} of {} kernels and copies were not launched by any operator in the trace; "
+                   "each is listed by its own name, in the last run that started before it",
                    unlinked, profile.kernels.size())});
 }
 

@@ -131,7 +131,7 @@ void MergeWarnings(const Parts& parts, const Recorded& recorded, std::vector<War
           (warning.code != "file_skipped" &&
            std::ranges::count(all, warning.code, &Warning::code) > 0))
         continue;
-      if (is_of_process) warning.message.insert(0, "in one process at least, ");
+      if (is_of_process) warning.message.insert(0, "in at least one process, ");
       all.push_back(std::move(warning));
     }
   }
@@ -146,9 +146,9 @@ Profile Merge(const Parts& parts, Nanos wall) {
     MergeWarnings(parts, recorded, all.warnings);
     if (std::ranges::any_of(
             parts, [&](const Profile* part) { return part->source.machine != all.source.machine; }))
-      all.warnings.push_back(
-          {"mixed_machines",
-           "its processes ran on different kinds of machine, and the figures mix them"});
+      all.warnings.push_back({"mixed_machines",
+                              "the recorded processes ran on different kinds of machine, and the "
+                              "figures combine all of them"});
   }
   all.recorded = std::make_shared<const Recorded>(std::move(recorded));
   return all;

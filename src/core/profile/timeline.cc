@@ -87,8 +87,9 @@ void AssignRuns(Profile& profile) {
   if (finder.ambiguous() > 0) {
     profile.warnings.push_back(
         {"ambiguous_run",
-         fmt::format("{} operator calls ran on pool threads while several runs were open, so the "
-                     "run of each is a guess; means over all runs (--warmup 0) are right",
+         fmt::format("{} operator calls ran on pool threads while several runs were in progress, "
+                     "so opmeter had to guess which run each call belongs to; means over all runs "
+                     "(--warmup 0) are correct",
                      finder.ambiguous())});
   }
 }

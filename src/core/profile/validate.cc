@@ -132,7 +132,8 @@ Status Validate(const Profile& profile) {
   if (profile.aggregates ? !valid(*profile.aggregates) : profile.runs.empty())
     return BadInput("its runs or their times are invalid");
   if (!std::ranges::all_of(profile.kernels, valid)) return BadInput("a kernel is invalid");
-  if (!std::ranges::all_of(profile.step_stats, valid)) return BadInput("a step's row is invalid");
+  if (!std::ranges::all_of(profile.step_stats, valid))
+    return BadInput("a row of its step stats is invalid");
   if (!std::ranges::all_of(profile.operators.ids(), valid))
     return BadInput("an operator is invalid");
   if (!std::ranges::all_of(profile.runs.ids(), valid)) return BadInput("a run is invalid");

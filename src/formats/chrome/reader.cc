@@ -31,8 +31,8 @@ void WarnOfOverlaps(Profile& profile) {
   if (count == 0) return;
   profile.warnings.push_back(
       {"overlapping_events",
-       fmt::format("{} events start inside another on their thread and outlast it, so self times "
-                   "there are too low; total times are right",
+       fmt::format("{} events start inside another event on the same thread and end after it, so "
+                   "self times on that thread are too low; total times are correct",
                    count)});
 }
 
@@ -110,7 +110,9 @@ class Collector {
     if (unpaired == 0) return;
     profile_.warnings.push_back(
         {"unpaired_events",
-         fmt::format("{} begin or end events have no partner, and were left out", unpaired)});
+         fmt::format(
+             "{} begin or end events have no matching end or begin event, and were left out",
+             unpaired)});
   }
 
   Profile profile_;

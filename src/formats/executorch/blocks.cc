@@ -212,16 +212,16 @@ class Builder {
     profile_.warnings.push_back(
         {"assumed_time_unit",
          "an ETDump does not give its unit of time, so nanoseconds are assumed; if the device "
-         "counts cycles or other ticks, only the shares are right"});
+         "counts cycles or other ticks, only the percentages are correct"});
     if (mixed_) {
-      profile_.warnings.push_back(
-          {"several_methods",
-           "the runs are of different methods, which are averaged together; record each apart"});
+      profile_.warnings.push_back({"several_methods",
+                                   "the runs are of different methods, which are averaged "
+                                   "together; record each method in a separate ETDump"});
     }
     warn_of(losses_.unfinished_runs, "unfinished_run", "runs did not finish, and were left out");
     warn_of(losses_.delegate_events, "delegate_events_left_out",
-            "events of delegates do not fit in their call's time, and were left out; the "
-            "DELEGATE_CALL keeps that time");
+            "delegate events do not fit within the duration of their DELEGATE_CALL, and were left "
+            "out; their time is counted as the DELEGATE_CALL's");
     warn_of(losses_.damaged, "bad_records", "damaged records were left out");
   }
 

@@ -28,7 +28,7 @@ Result<std::vector<Profile>> Read(Input& input) {
   flatbuffers::Verifier verifier(bytes.data(), size, kMostDepth,
                                  static_cast<flatbuffers::uoffset_t>(size / kWord));
   if (size < 3 * kWord || !stored::VerifySizePrefixedDumpBuffer(verifier)) {
-    return BadInput("it is an ETDump that is damaged; write and copy it as binary");
+    return BadInput("it is an ETDump that is damaged; write and copy it in binary mode");
   }
   std::vector<Profile> profiles(1);
   OPMETER_ASSIGN(profiles[0], ProfileOf(*stored::GetSizePrefixedDump(bytes.data())));

@@ -69,8 +69,8 @@ void WarnOfEmptySteps(Profile& profile) {
   const auto empty = std::ranges::count(busy, 0);
   if (empty == 0) return;
   profile.warnings.push_back(
-      {"empty_steps", fmt::format("{} of {} steps hold no operator, which lowers the means; let "
-                                  "the loop end where the profiler's schedule does",
+      {"empty_steps", fmt::format("{} of {} steps hold no operator, which lowers the means; end "
+                                  "the loop at the last step of the profiler's schedule",
                                   empty, busy.size())});
 }
 

@@ -82,7 +82,8 @@ Status ParseShape(std::string_view text, Shape& shape) {
       continue;
     }
     const auto [next, error] = std::from_chars(at, end, shape.emplace_back());
-    if (error != std::errc() || shape.size() > kMaxRank) return BadInput("its shape is damaged");
+    if (error != std::errc() || shape.size() > kMaxRank)
+      return BadInput("the shape in its header is damaged");
     at = next;
   }
   return {};

@@ -17,7 +17,8 @@ Result<Tensor> ValuesOf(const stored::Tensor& stored) {
                 stored.raw(),
                 {stored.strings().begin(), stored.strings().end()}};
   if (tensor.type == ElementType::kUnknown)
-    return Unsupported(fmt::format("it holds {} values, which opmeter cannot feed", type));
+    return Unsupported(
+        fmt::format("it holds {} values, which opmeter cannot feed to a model", type));
   // An element is the low bytes of its value.
   const auto append = [&](const auto& values) {
     for (const auto& value : values) {

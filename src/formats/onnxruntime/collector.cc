@@ -33,10 +33,10 @@ void WarnOfCoarseClock(Profile& profile) {
   }
   if (zeros < std::max(kFewest, profile.spans.size() / 10) || zeros == profile.spans.size()) return;
   profile.warnings.push_back(
-      {"coarse_clock",
-       fmt::format("its clock steps by about 100 µs, and {} of {} calls read as 0, so short "
-                   "operators need many runs; in a browser, make the page cross-origin isolated",
-                   zeros, profile.spans.size())});
+      {"coarse_clock", fmt::format("the profiler's clock has a resolution of about 100 µs, and {} "
+                                   "of {} calls have a duration of 0, so short operators need many "
+                                   "runs; in a browser, make the page cross-origin isolated",
+                                   zeros, profile.spans.size())});
 }
 
 void WarnOfPartitions(Profile& profile) {
@@ -45,9 +45,10 @@ void WarnOfPartitions(Profile& profile) {
   });
   if (count == 0) return;
   profile.warnings.push_back(
-      {"opaque_partition", fmt::format("{} of the operators are whole parts of the model that a "
-                                       "provider compiled; its own profiler can time their layers",
-                                       count)});
+      {"opaque_partition",
+       fmt::format("{} of the operators are whole subgraphs that an execution provider compiled; "
+                   "use that provider's own profiler to time the layers inside them",
+                   count)});
 }
 
 }  // namespace
@@ -191,10 +192,9 @@ void Collector::DecodeNames() {
   for (const Operator& op : profile_.operators) {
     std::optional<std::string> name = json_.Unescape(op.name);
     if (!name) {
-      profile_.warnings.push_back(
-          {"unescaped_names",
-           "the runtime wrote names without escaping them, so the file is not valid JSON; they "
-           "were read as they stand"});
+      profile_.warnings.push_back({"unescaped_names",
+                                   "the runtime wrote names without escaping them, so the file is "
+                                   "not valid JSON; the names were read literally"});
       return;
     }
     decoded.push_back(std::move(*name));
@@ -214,7 +214,8 @@ Profile Collector::Finish(bool lost_events) && {
   }
   if (profile_.runs.empty()) {
     profile_.warnings.push_back(
-        {"unfinished_run", "no run ends in this file, so its operators may be only part of one"});
+        {"unfinished_run",
+         "no run ends in this file, so its operators may cover only part of a run"});
   }
   ArrangeTimeline(profile_);
   if (profile_.spans.empty()) {

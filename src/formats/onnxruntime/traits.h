@@ -25,14 +25,15 @@ inline constexpr Traits kTraits = {
         {.to_quantise_output =
              "Quantise its weights to 4 bits with onnxruntime.quantization's MatMulNBitsQuantizer",
          .to_keep_last_logits =
-             "Keep only the last position before it: give onnxruntime-genai's builder "
-             "--extra_options prune_lm_head=true, or add a Slice.",
-         .to_share_cache = "Bind each cache's input and its output to one buffer, as "
+             "Keep only the last position before the output projection: give onnxruntime-genai's "
+             "builder --extra_options prune_lm_head=true, or add a Slice.",
+         .to_share_cache = "Bind each KV cache's input and its output to one buffer, as "
                            "onnxruntime-genai does with past_present_share_buffer.",
-         .to_allow_shared_cache = "If onnxruntime-genai's builder knows the architecture, export "
-                                  "with it: its attention writes the cache in place.",
-         .to_fuse_attention = "If onnxruntime-genai's builder knows the architecture, export with "
-                              "it: it fuses attention.",
+         .to_allow_shared_cache =
+             "If onnxruntime-genai's builder knows the architecture, export the model with that "
+             "builder, whose attention operator writes the KV cache in place.",
+         .to_fuse_attention = "If onnxruntime-genai's builder knows the architecture, export the "
+                              "model with that builder, which fuses attention.",
          .cache_option = "share-cache"},
     .memory = {.for_load = {"Save the weights as external data, which the runtime maps instead of "
                             "parsing: onnx.save(model, path, save_as_external_data=True). If they "
@@ -42,6 +43,6 @@ inline constexpr Traits kTraits = {
                              "the program with MALLOC_MMAP_THRESHOLD_=131072. Without that "
                              "variable the peak can rise. Runs get slower.",
                              "arena", "release"}},
-    .if_nothing_is_linked = "give --model with its model"};
+    .if_nothing_is_linked = "give the profiled model with --model"};
 
 }  // namespace opmeter::onnxruntime

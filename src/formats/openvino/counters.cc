@@ -90,8 +90,8 @@ void Counters::EndTable(std::optional<double> total_ms) {
     wrong_total_ = {"truncated", "a table has no Total row, so layers may be missing"};
   } else if (std::abs(*total_ms - table.sum_ms) > rounding_ms + *total_ms * 1e-5) {
     wrong_total_ = {"total_differs",
-                    fmt::format("its layers add up to {:.3f} ms and its Total is {:.3f} ms; rows "
-                                "were lost or changed, perhaps by a spreadsheet",
+                    fmt::format("the report's layers add up to {:.3f} ms, but its Total is {:.3f} "
+                                "ms; rows were lost or changed, perhaps by a spreadsheet",
                                 table.sum_ms, *total_ms)};
   }
 }

@@ -30,10 +30,10 @@ Result<Header> ParseHeader(std::string_view line) {
   const auto column = [&](std::string_view title) -> Result<std::size_t> {
     const auto found = std::ranges::find(titles, TitleKey(title));
     if (found != titles.end()) return static_cast<std::size_t>(found - titles.begin());
-    return BadInput(fmt::format(
-        "its OpenVINO table has no column \"{}\"; give it with benchmark_app's own titles, each in "
-        "its own cell, and no log prefixes",
-        title));
+    return BadInput(
+        fmt::format("its OpenVINO table has no column \"{}\"; keep benchmark_app's column titles, "
+                    "one in each cell, and remove any log prefixes",
+                    title));
   };
   OPMETER_ASSIGN(header.name, column("layerName"));
   OPMETER_ASSIGN(header.status, column("execStatus"));
@@ -86,8 +86,8 @@ class CounterTables {
     MendName(header_, cells);
     if (header_.separator == ',' && cells.size() > header_.width) {
       return BadInput(
-          "a row has more cells than the header, as when commas both part cells and mark decimals; "
-          "save it with semicolons");
+          "a row has more cells than the header, which happens when commas are both the separator "
+          "and the decimal mark; save the file with semicolons as the separator");
     }
     // With nothing after it, the time itself may be cut short.
     if (cells.size() < std::min(header_.width, header_.real_time + 2)) {

@@ -111,8 +111,9 @@ bool Join(Profile& profile, const Profile& companion) {
     return true;
   } else {
     profile.warnings.push_back(
-        {std::string(kApart), "the latency is from " + companion.source.file +
-                                  ", which is in another folder and may be of another benchmark"});
+        {std::string(kApart),
+         "the latency is from " + companion.source.file +
+             ", which is in another folder and may belong to a different benchmark"});
   }
   profile.aggregates->runs = companion.aggregates->runs;
   profile.aggregates->latency = companion.aggregates->latency;

@@ -23,13 +23,13 @@ bool IsKnown(const Contents& contents, const wire::Record& record) {
 Status CheckPreamble(const wire::Preamble& header, std::uint64_t size) {
   if (header.version > wire::kVersion) {
     return Unsupported("it is .opr version " + std::to_string(header.version) +
-                       ", and this opmeter reads up to " + std::to_string(wire::kVersion) +
+                       ", and this opmeter reads up to version " + std::to_string(wire::kVersion) +
                        "; upgrade opmeter");
   }
-  if (size > wire::kMostSize) return TooLarge("it is larger than any recording");
+  if (size > wire::kMostSize) return TooLarge("it is larger than any recording can be");
   if (size < header.size) return Damaged("it is cut short");
   if (!(header.nanos_per_tick > 0 && header.nanos_per_tick < 1e9))
-    return Damaged("its clock has no rate");
+    return Damaged("its clock rate is invalid");
   return {};
 }
 
@@ -53,7 +53,7 @@ class Reader {
     OPMETER_TRY(is_version1() ? version1::ReadNames(bytes_, contents_) : ReadNames());
     OPMETER_TRY(Take(kText, contents_.text));
     if (contents_.models.empty() || contents_.models.size() > UINT16_MAX)
-      return Damaged("its number of models is impossible");
+      return Damaged("its number of models is out of range");
     CheckRows();
     OPMETER_TRY(ReadRing(records));
 

@@ -170,8 +170,8 @@ void AddFacts(const View& view, Recorded& recorded, Profile& profile) {
   if (model.unsampled > 0) {
     profile.warnings.push_back(
         {"runs_not_sampled",
-         fmt::format("{} runs could not be sampled: ONNX Runtime's had run options that opmeter "
-                     "may not change, or LiteRT's had no profiler",
+         fmt::format("{} runs could not be sampled: either they had ONNX Runtime run options that "
+                     "opmeter may not change, or they ran on LiteRT without a profiler",
                      model.unsampled)});
   }
   simdjson::dom::parser parser;

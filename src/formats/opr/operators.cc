@@ -111,14 +111,14 @@ void AddOperators(const View& view, Recorded& recorded, Profile& profile) {
   constexpr double kNoticeable = 0.01;
   if (which == 0 && static_cast<double>(model.failed_detail) > kNoticeable * runs) {
     profile.warnings.push_back(
-        {"failed_runs", fmt::format("{} of the {} runs that the operators are of failed part of "
-                                    "the way, so later operators' means are too low",
+        {"failed_runs", fmt::format("{} of the {} runs with operator times failed partway through, "
+                                    "so the mean times of later operators are too low",
                                     model.failed_detail, detail.runs)});
   }
   if (which == 1) {
-    profile.warnings.push_back(
-        {"cold_operators",
-         "only first runs have been sampled yet, and their operators are slower than later ones'"});
+    profile.warnings.push_back({"cold_operators",
+                                "only first runs have been sampled so far, and operators are "
+                                "slower in a first run than in later runs"});
   }
 }
 

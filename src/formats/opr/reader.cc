@@ -11,10 +11,10 @@ namespace {
 using json_document::Text;
 
 std::string_view WayToMoreRoom(const View& view) {
-  return view.growth_was_refused ? "make room on the disk, and check the limits on the process's "
-                                   "files, as the system would not let the recording grow"
+  return view.growth_was_refused ? "make room on the disk and check the process's file limits "
+                                   "(ulimit), because the system refused to let the recording grow"
                                  : "record again with a larger --max-file-size (in an app, start "
-                                   "the recording with more bytes)";
+                                   "the recording with a larger size)";
 }
 
 Source SourceOf(const RecordedProcess& process) {
@@ -38,24 +38,23 @@ void WarnOfLosses(const View& view, const RecordedProcess& process,
   if (process.dropped > 0) {
     warnings.push_back(
         {"recorder_full",
-         fmt::format("{} events got no record, as too many threads or events were open at once; "
-                     "end every event, or give the recording more bytes",
+         fmt::format("{} events were not recorded, because too many threads or events were open at "
+                     "once; end every event, or start the recording with a larger size",
                      process.dropped)});
   }
   if (process.unnamed > 0) {
-    warnings.push_back(
-        {"recorder_full",
-         fmt::format("{} events found no room for their names, and are counted as (other names); "
-                     "keep numbers out of tags, or {}",
-                     process.unnamed, WayToMoreRoom(view))});
+    warnings.push_back({"recorder_full",
+                        fmt::format("the recording had no room for the names of {} events, so they "
+                                    "are counted as (other names); keep numbers out of tags, or {}",
+                                    process.unnamed, WayToMoreRoom(view))});
   }
   wire::Word unplaced = 0;
   for (const Series& series : view.series) unplaced += series.unplaced;
   if (unplaced > 0) {
     warnings.push_back(
-        {"recorder_full",
-         fmt::format("{} runs found no room in their histograms, so percentiles are unsure; {}",
-                     unplaced, WayToMoreRoom(view))});
+        {"recorder_full", fmt::format("the recording had no room for {} runs in its latency "
+                                      "histograms, so the percentiles may be wrong; {}",
+                                      unplaced, WayToMoreRoom(view))});
   }
 }
 
@@ -65,13 +64,13 @@ void WarnOfMerging(const View& view, Profile& profile) {
   if (recorded.model == wire::kOtherModels) {
     profile.warnings.push_back(
         {"models_merged",
-         fmt::format("some models found no room in the recording, and are merged as (other "
-                     "models); {}",
-                     WayToMoreRoom(view))});
+         fmt::format(
+             "the recording had no room for some models, so they are merged as (other models); {}",
+             WayToMoreRoom(view))});
   } else if (others != recorded.shapes.end()) {
     profile.warnings.push_back(
-        {"shapes_merged", fmt::format("{} runs found no room for their shapes, and are merged as "
-                                      "{}; {}",
+        {"shapes_merged", fmt::format("the recording had no room for the input shapes of {} runs, "
+                                      "so they are merged as {}; {}",
                                       others->runs.total(), kOtherShapes, WayToMoreRoom(view))});
   }
 }
@@ -107,7 +106,7 @@ bool IsKeptInputs(const std::filesystem::directory_entry& entry) {
 
 Result<std::vector<Profile>> Read(Input& input) {
   OPMETER_ASSIGN(const std::string_view bytes, input.Peek(wire::kMostSize + 1));
-  if (bytes.size() > wire::kMostSize) return TooLarge("it is larger than any recording");
+  if (bytes.size() > wire::kMostSize) return TooLarge("it is larger than any recording can be");
   return ReadBytes(std::string(bytes));
 }
 

@@ -46,7 +46,7 @@ Status ReadTable(const Bytes& bytes, std::uint64_t size, std::span<const Region>
   for (const auto& [offset, count] : regions) {
     if (offset > size || count > (size - offset) / kRowSize ||
         rows.size() + count > size / kRowSize)
-      return Damaged("a table lies outside it");
+      return Damaged("a table lies outside the file");
     rows.resize(rows.size() + count);
     OPMETER_TRY(bytes.read(offset, std::as_writable_bytes(std::span(rows).last(count))));
   }

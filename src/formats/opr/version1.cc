@@ -68,7 +68,8 @@ Series::Counts CountsIn(std::span<const Word> buckets) {
 // Most of the table is unused, so only the series that a row names are read.
 Status ReadSeries(const Bytes& bytes, const Header& header, Contents& contents) {
   const Word size = header.preamble.size;
-  if (header.series.count > size / sizeof(StoredSeries)) return Damaged("a table lies outside it");
+  if (header.series.count > size / sizeof(StoredSeries))
+    return Damaged("a table lies outside the file");
   Word count = 0;
   for (const wire::Row& row : contents.rows) count = std::max<Word>(count, row.series + Word{1});
   count = std::min(count, header.series.count);
@@ -96,7 +97,7 @@ Result<Layout> ReadLayout(const Bytes& bytes, Contents& contents) {
   using enum wire::Table;
   OPMETER_ASSIGN(const Header header, ReadHeader(bytes));
   if (bytes.size() > header.preamble.size)
-    return Damaged("it is longer than it says; copy it as binary, not as text");
+    return Damaged("it is longer than its header says; copy it in binary mode, not text mode");
   if (header.heads.count != header.chunks.count || header.tails.count != header.chunks.count)
     return Damaged("its tables differ in length");
   contents.clock_step_ns = header.clock_step_ns;
@@ -116,7 +117,7 @@ Result<Layout> ReadLayout(const Bytes& bytes, Contents& contents) {
 Status ReadNames(const Bytes& bytes, Contents& contents) {
   constexpr Word kMostModels = 256;
   OPMETER_ASSIGN(const Header header, ReadHeader(bytes));
-  if (header.models.count > kMostModels) return Damaged("its number of models is impossible");
+  if (header.models.count > kMostModels) return Damaged("its number of models is out of range");
   std::vector<Model> models;
   std::vector<Row> rows;
   OPMETER_TRY(ReadTable(bytes, header.preamble.size, {&header.models, 1}, models));

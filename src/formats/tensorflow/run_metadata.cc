@@ -160,7 +160,8 @@ Result<Profile> ReadBinaryStep(std::string_view content) {
     return ProfileOf(metadata.step_stats());
   }
   return BadInput(
-      "it is a TensorFlow RunMetadata that is cut short or damaged; write and copy it as binary");
+      "it is a TensorFlow RunMetadata that is cut short or damaged; write and copy it in binary "
+      "mode");
 }
 
 Result<std::vector<StepStat>> ReadStepStats(std::string_view content) {

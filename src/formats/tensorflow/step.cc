@@ -123,8 +123,8 @@ class StepBuilder {
     // Every graph starts with _SOURCE, a function's too.
     if (most_starts_ > 1 && !has_functions_) {
       profile_.warnings.push_back(
-          {"several_steps", fmt::format("it seems to hold {} steps, which are counted as one run; "
-                                        "save each step as a file of its own",
+          {"several_steps", fmt::format("the file seems to hold {} steps, which are counted as one "
+                                        "run; save each step as a file of its own",
                                         most_starts_)});
     }
     return std::move(profile_);
@@ -191,10 +191,11 @@ Result<Profile> ProfileOfStep(std::vector<Device> devices, std::size_t damaged) 
     }
   }
   if (builder.empty()) {
-    return BadInput(damaged > 0
-                        ? fmt::format("{} of its records are damaged, and none is left", damaged)
-                        : "it is a TensorFlow step with no operator times; run the session with "
-                          "RunOptions(trace_level=FULL_TRACE)");
+    return BadInput(
+        damaged > 0
+            ? fmt::format("{} of its records are damaged, and no usable record is left", damaged)
+            : "it is a TensorFlow step with no operator times; run the session with "
+              "RunOptions(trace_level=FULL_TRACE)");
   }
   Profile profile = std::move(builder).Finish();
   if (damaged > 0) {

@@ -68,24 +68,24 @@ Status CheckCoverage(const PrintedSummary& summary, std::vector<Warning>& warnin
   constexpr double kWhole = 1.001;
   if (share - rounding > kWhole) {
     return BadInput(
-        fmt::format("its rows add up to {:.0f}% of the time; give one StatSummarizer "
-                    "summary, with its columns in their first order",
+        fmt::format("its rows add up to {:.0f}% of the time; give one StatSummarizer summary, with "
+                    "its columns in their original order",
                     100 * share));
   }
   const auto rows = static_cast<double>(summary.nodes.size());
   if (summary.node_count ? rows < *summary.node_count : share + rounding < 1) {
     warnings.push_back(
         {"top_rows_only",
-         fmt::format("the tables hold only {}{} nodes, with {:.1f}% of the time, and shares are of "
-                     "those; the full output has every node, under Run Order",
+         fmt::format("the tables hold only {}{} nodes, with {:.1f}% of the time, and percentages "
+                     "are relative to these nodes; the full output has every node, under Run Order",
                      summary.nodes.size(),
                      summary.node_count ? fmt::format(" of {:.0f}", *summary.node_count) : "",
                      100 * share)});
   }
   if (!summary.total) {
     warnings.push_back({"no_timings",
-                        "the summary's Timings line is missing, so each time is a rounded average "
-                        "times a rounded count of calls"});
+                        "the summary's Timings line is missing, so each operator's time is "
+                        "estimated as its rounded average multiplied by its rounded call count"});
   }
   if (summary.damaged > 0) {
     warnings.push_back(

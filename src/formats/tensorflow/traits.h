@@ -15,6 +15,7 @@ inline constexpr Traits kTraits = {
     .leaves_out_dead_branches = true,
     .can_be_measured = true,
     .optimisation = {"opt-level", "all"},
-    .why_not_explorable = "Model Explorer knows TensorFlow's nodes by numbers that no profile has"};
+    .why_not_explorable =
+        "Model Explorer identifies TensorFlow's nodes by numeric ids that profiles do not contain"};
 
 }  // namespace opmeter::tensorflow

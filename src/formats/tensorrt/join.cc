@@ -44,8 +44,8 @@ bool Join(Profile& profile, const Profile& companion) {
       profile.operators.size() + companion.operators.size() - 2 * pairs.size();
   if (unpaired > 0) {
     profile.warnings.push_back(
-        {"layers_differ", fmt::format("the layer info may be of another build of the engine; "
-                                      "layers that only one of the two files has: {}",
+        {"layers_differ", fmt::format("the layer info may come from a different build of the "
+                                      "engine; layers that only one of the two files has: {}",
                                       unpaired)});
   }
   return true;

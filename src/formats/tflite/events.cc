@@ -131,8 +131,8 @@ Result<Profile> ProfileOfEvents(const std::vector<TracedRun>& runs) {
   Profile profile = std::move(builder).Finish();
   if (std::ranges::any_of(runs, &TracedRun::overflowed)) {
     profile.warnings.push_back({"event_cap",
-                                "a run had more events than LiteRT's profiler holds, so its later "
-                                "operators count as the time of the loop that ran them"});
+                                "a run had more events than LiteRT's profiler holds, so the time "
+                                "of its later operators is attributed to the loop that ran them"});
   }
   OPMETER_TRY(Validate(profile).WithContext("LiteRT's profile is damaged"));
   return profile;

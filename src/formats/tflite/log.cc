@@ -201,11 +201,11 @@ class LogReader {
     if (has_tables_) {
       return BadInput(
           "it is benchmark_model's output, but no operator of the regular runs can be read; give "
-          "all of it, with no line wrapped");
+          "the whole output, with no line wrapped");
     }
     if (asked_for_operators_) {
       return BadInput(
-          "it is a benchmark_model log that ends before its operator times; if they went to "
+          "it is a benchmark_model log that ends before its operator times; if the times went to "
           "--op_profiling_output_file or --profiling_output_csv_file, show that file");
     }
     return BadInput(

@@ -59,10 +59,9 @@ class Builder {
     NestDelegated();
     NestSubgraphs();
     if (runs_ && benchmark_.timed_runs && *runs_ > *benchmark_.timed_runs) {
-      Warn("includes_warmup",
-           fmt::format("the operator times are over {} runs, with the warm-up, and the latency is "
-                       "over the last {}",
-                       *runs_, *benchmark_.timed_runs));
+      Warn("includes_warmup", fmt::format("the operator times cover {} runs, including the "
+                                          "warm-up, but the latency covers only the last {}",
+                                          *runs_, *benchmark_.timed_runs));
     }
     profile_.aggregates = {runs_ ? runs_ : benchmark_.timed_runs, std::move(times_),
                            benchmark_.latency};
@@ -98,8 +97,8 @@ class Builder {
     left_out_ = callers_.empty();
     if (left_out_) {
       Warn("operators_left_out",
-           "no WHILE or IF is listed that ran the subgraphs, so their operators were left out, "
-           "lest they count twice");
+           "the profile lists no WHILE or IF operator that ran the subgraphs, so the subgraphs' "
+           "operators were left out to avoid counting them twice");
     }
     return !left_out_;
   }
@@ -152,8 +151,8 @@ class Builder {
     if (internal_.empty() || internal_.size() == times_.size()) return;
     for (const OpId id : internal_) times_[id] = {};
     Warn("operators_left_out",
-         "no delegate's node is listed, so the operators inside delegates were left out, lest they "
-         "count twice");
+         "the profile lists no delegate node, so the operators inside delegates were left out to "
+         "avoid counting them twice");
   }
 
   // The delegate that timed operators which are not plainly XNNPACK's.
@@ -187,13 +186,14 @@ class Builder {
         Micros(0.5) * static_cast<double>(children.size() + containers.size());
     if (inner > outer + rounding) {
       Warn("nesting_unsure",
-           fmt::format("the operators inside the {} nodes add up to more than those nodes, whose "
-                       "own time is given as 0",
+           fmt::format("the operators inside the {} nodes add up to more time than the nodes "
+                       "themselves, so the nodes' self time is reported as 0",
                        kind));
     } else if (containers.size() > 1) {
       Warn("nesting_unsure",
-           fmt::format("the file does not say which of {} {} nodes ran which operators, so their "
-                       "own time is right in sum, and shared out by their totals",
+           fmt::format("the file does not say which of {} {} nodes ran which operators, so the "
+                       "nodes' combined self time is correct, but is divided among them in "
+                       "proportion to their total times",
                        containers.size(), kind));
     }
   }

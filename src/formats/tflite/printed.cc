@@ -55,9 +55,10 @@ void DropForeignLatency(PrintedBenchmark& printed) {
   using Millis = std::chrono::duration<double, std::milli>;
   printed.benchmark.warnings.push_back(
       {"latency_left_out",
-       fmt::format("the latency of {:.3g} ms seems to be of another benchmark than the table of "
-                   "{:.3g} ms, and was left out; give each benchmark's whole output",
-                   Millis(*latency).count(), Millis(least).count())});
+       fmt::format(
+           "the latency of {:.3g} ms seems to come from a different benchmark than the operator "
+           "table, which totals {:.3g} ms, and was left out; give each benchmark's whole output",
+           Millis(*latency).count(), Millis(least).count())});
   printed.benchmark.latency = {};
   printed.benchmark.timed_runs.reset();
 }
@@ -83,8 +84,8 @@ void AddGraphs(PrintedBenchmark& printed) {
   std::vector<Warning>& warnings = printed.benchmark.warnings;
   if (read != declared) {
     warnings.push_back(
-        {"rows_missing", fmt::format("it lists {} operators, but {} rows could be read; lines were "
-                                     "lost, repeated or damaged",
+        {"rows_missing", fmt::format("the file declares {} operators, but {} rows could be read; "
+                                     "lines were lost, repeated or damaged",
                                      declared, read)});
   }
   if (cut) {
@@ -94,8 +95,8 @@ void AddGraphs(PrintedBenchmark& printed) {
   if (disagreeing > 0) {
     warnings.push_back(
         {"times_disagree",
-         fmt::format("the averages of {} operators do not fit their percentages, so their times "
-                     "are unsure; give the file as benchmark_model wrote it",
+         fmt::format("the averages of {} operators disagree with their percentages, so their times "
+                     "may be wrong; give the file as benchmark_model wrote it",
                      disagreeing)});
   }
 }

@@ -60,7 +60,8 @@ Status AddRuns(const stored::Phase& phase, Benchmark& benchmark) {
     left_out += AddGraph(std::max(graph.subgraph_index(), 0), graph.per_op_profiles(), benchmark);
   }
   if (benchmark.graphs.empty()) {
-    return BadInput("it has no operators of the regular runs; let benchmark_model finish");
+    return BadInput(
+        "it has no operator times from the regular benchmark runs; let benchmark_model finish");
   }
   for (const stored::Delegate& delegate : phase.delegate_profiles()) {
     left_out += AddGraph(Graph::kInsideDelegates, delegate.per_op_profiles(), benchmark);
@@ -85,7 +86,7 @@ Result<Benchmark> ReadBinaryProto(std::string_view bytes) {
   stored::Benchmark data;
   if (!data.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     return BadInput(
-        "it is a benchmark_model proto that is cut short or damaged; copy it again, as binary");
+        "it is a benchmark_model proto that is cut short or damaged; copy it again in binary mode");
   }
   Benchmark benchmark;
   benchmark.source.model = data.model_name();

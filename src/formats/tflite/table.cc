@@ -159,7 +159,7 @@ Result<std::optional<Layout>> ParseHeader(std::string_view line) {
   layout.has_more = columns.size() > known.size();
   if (!columns.starts_with(known)) {
     return BadInput(
-        "its table has other columns than benchmark_model writes; give the file as it was "
+        "its table does not have the columns that benchmark_model writes; give the file as it was "
         "written, with no column moved and no line wrapped");
   }
   const std::size_t separator = rest.find_first_of(",;\t|");

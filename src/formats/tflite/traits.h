@@ -30,7 +30,8 @@ inline constexpr Traits kTraits = {
     .can_be_measured = true,
     .optimisation = {"xnnpack", "on"},
     .if_links_are_ambiguous =
-        "JSON lists the nodes that each may be, and --xnnpack off on the CPU leaves no doubt",
-    .if_nothing_is_linked = "export what `opmeter run MODEL -o FILE.opm` saves"};
+        "--json lists each operator's candidate nodes, and --xnnpack off on the CPU removes the "
+        "ambiguity",
+    .if_nothing_is_linked = "export the profile that `opmeter run MODEL -o FILE.opm` saves"};
 
 }  // namespace opmeter::tflite

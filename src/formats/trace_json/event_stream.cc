@@ -177,7 +177,7 @@ class Walker {
     if (events_ > kMaxSpans)
       return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
     if (ended_ || offset_ + rest_.size() - last_event_ <= kMaxEventSize) return {};
-    return TooLarge(fmt::format("no event ends within the limit of {} MiB from byte {}",
+    return TooLarge(fmt::format("no event ends within the limit of {} MiB after byte {}",
                                 kMaxEventSize >> 20, last_event_));
   }
 

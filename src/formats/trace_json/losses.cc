@@ -17,10 +17,9 @@ void WarnOfLosses(const Losses& losses, std::vector<Warning>& warnings) {
                                                 losses.damaged)});
   }
   if (losses.more_events) {
-    found.push_back(
-        {"trailing_data", fmt::format("what follows the trace, from byte {}, was not read; give "
-                                      "each trace as a file of its own",
-                                      losses.end)});
+    found.push_back({"trailing_data", fmt::format("the data after the trace, from byte {}, was not "
+                                                  "read; give each trace as a file of its own",
+                                                  losses.end)});
   }
   warnings.insert(warnings.begin(), found.begin(), found.end());
 }
@@ -36,15 +35,15 @@ void UnknownEvents::Warn(std::vector<Warning>& warnings) const {
   if (count_ == 0) return;
   warnings.push_back({"events_left_out",
                       fmt::format("{} timed events of kinds that opmeter does not know were left "
-                                  "out, and may be a device's work: {}",
+                                  "out, and may be work done on a device; their categories: {}",
                                   count_, fmt::join(categories_, ", "))});
 }
 
 Status ExplainEmpty(const Losses& losses, std::string_view otherwise) {
   if (losses.damaged > 0) {
     return BadInput(
-        "its events are damaged, and no timed one is left; if a log has added text to its lines, "
-        "remove that");
+        "its events are damaged, and no timed event is left; if a logger added text to the lines, "
+        "remove that text");
   }
   if (losses.cut_short)
     return BadInput("it is cut short before its first timed event; copy or record it again");

@@ -61,8 +61,8 @@ void PooledWork::ExtendSpans(Profile& profile) const {
   });
   profile.warnings.push_back(
       {"pooled_times",
-       fmt::format("{} operator calls ended on XLA's thread pool, so their ends are "
-                   "inferred, and their times include waiting for it",
+       fmt::format("{} operator calls ended on XLA's thread pool, so their end times are inferred, "
+                   "and their durations include waiting for the pool",
                    handed_over.size())});
 }
 

@@ -43,7 +43,7 @@ Status ParseText(std::string_view content, stored::Space& space) {
 
 Status ParseBinary(std::string_view content, stored::Space& space) {
   if (space.ParseFromArray(content.data(), static_cast<int>(content.size()))) return {};
-  return BadInput("it is an XSpace that is cut short or damaged; copy it again, as binary");
+  return BadInput("it is an XSpace that is cut short or damaged; copy it again in binary mode");
 }
 
 }  // namespace

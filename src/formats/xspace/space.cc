@@ -111,9 +111,9 @@ class Builder {
       profile_.source.settings.push_back({"device", fmt::format("{}", fmt::join(devices_, ", "))});
     if (buffered_kernels_ > 0) {
       Warn("command_buffers",
-           fmt::format("{} of {} kernels ran in XLA's command buffers, which do not say what they "
-                       "are of, and are listed by their own names; for the model's names, trace "
-                       "with XLA_FLAGS=--xla_gpu_enable_command_buffer=",
+           fmt::format("{} of {} kernels ran in XLA's command buffers, which do not record a "
+                       "kernel's operator, so they are listed by kernel name; to get the model's "
+                       "operator names, trace with XLA_FLAGS=--xla_gpu_enable_command_buffer=",
                        buffered_kernels_, kernels_.size()));
     }
     if (stray_kernels_ > 0) {
@@ -171,10 +171,9 @@ class Builder {
     Nanos latest{};
     for (auto& [start, end] : stepping_until_) end = latest = std::max(latest, end);
     if (names.size() > 1) {
-      Warn("mixed_steps",
-           fmt::format("steps with {} names, such as \"{}\" and \"{}\", are averaged "
-                       "together; trace each kind apart",
-                       names.size(), *names.begin(), *names.rbegin()));
+      Warn("mixed_steps", fmt::format("steps with {} names, such as \"{}\" and \"{}\", are "
+                                      "averaged together; trace each kind of step separately",
+                                      names.size(), *names.begin(), *names.rbegin()));
     }
   }
 

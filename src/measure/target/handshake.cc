@@ -89,17 +89,19 @@ class Handshake {
  private:
   static Status RefuseTerminal(std::string_view line) {
     if (!line.ends_with('\r')) return {};
-    return BadInput("the command gives a terminal, which changes bytes; leave out its -t");
+    return BadInput(
+        "the command allocates a terminal, which corrupts binary data; leave out its -t");
   }
 
   Status Greet(const std::string& line) {
     OPMETER_TRY(RefuseTerminal(line));
     const std::string version = line.substr(agent::kAgentGreeting.size());
     if (version != std::to_string(agent::kProtocolVersion)) {
-      return Unsupported(fmt::format(
-          "its agent speaks version {:.20} of the protocol, and this opmeter version {}; replace "
-          "that agent with one that `opmeter doctor` lists, or have the command start a shell",
-          version, agent::kProtocolVersion));
+      return Unsupported(
+          fmt::format("its agent speaks version {:.20} of the protocol, but this opmeter speaks "
+                      "version {}; replace that agent with an agent that `opmeter doctor` lists, "
+                      "or have the command start a shell",
+                      version, agent::kProtocolVersion));
     }
     // If the agent has gone, the first request will show that.
     channel_.Write(fmt::format("{}\n", agent::kDeskGreeting));
@@ -111,11 +113,11 @@ class Handshake {
     channel_.SetPatience(patience_);
     const auto agents = AgentsToSend();
     if (!agents.contains(system)) {
-      return Unsupported(fmt::format(
-          "it is a {:.40} machine, and this opmeter has agents only for {}; the wheel has those "
-          "for "
-          "x86-64 and aarch64 Linux and for Windows, and docs/machines.md says how to build one",
-          system, fmt::join(std::views::keys(agents), ", ")));
+      return Unsupported(
+          fmt::format("it is a {:.40} machine, and this opmeter has agents only for {}; the wheel "
+                      "has agents for x86-64 and aarch64 Linux and for Windows, and "
+                      "docs/machines.md says how to build an agent",
+                      system, fmt::join(std::views::keys(agents), ", ")));
     }
     OPMETER_ASSIGN(MappedFile file, MappedFile::Open(agents.at(system)).WithContext(system));
     const std::string_view bytes = agent_.emplace(std::move(file)).bytes();
@@ -147,16 +149,15 @@ class Handshake {
                     : "ssh could not connect or log in";
     if (agent_) {
       return "its agent could not be sent or started. The agent needs a working link, 64-bit "
-             "glibc, "
-             "and a few MB in a folder that allows programs: ~/.cache/opmeter, or OPMETER_CACHE "
-             "there";
+             "glibc, and a few MB in a folder that allows running programs: ~/.cache/opmeter, or "
+             "OPMETER_CACHE on that machine";
     }
     if (!stray_line_.empty())
-      return fmt::format("it printed \"{:.200}\" in place of opmeter-agent's greeting",
+      return fmt::format("the command printed \"{:.200}\" in place of opmeter-agent's greeting",
                          stray_line_);
     return kind_ == Place::kSsh
                ? "ssh could not start `sh` there; for a Windows machine, see docs/machines.md"
-               : "it ended before an agent answered";
+               : "the command ended before an agent answered";
   }
 
   Connection& connection_;

@@ -88,7 +88,7 @@ Status Target::Lose() {
                         name(), std::chrono::duration<double>(options_.patience).count());
   } else {
     loss_ = who + (state == kTooLarge ? " sent a reply that is too large for this machine's memory"
-                                      : " sent a reply that makes no sense");
+                                      : " sent an invalid reply");
   }
   return CheckLink();
 }

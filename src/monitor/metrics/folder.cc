@@ -95,7 +95,7 @@ Status Folder::Read(File& file, bool only_if_live,
     file.held = std::move(opened);
   }
   OPMETER_ASSIGN(opr::Contents contents, opr::ReadContents(bytes, opr::Records::kOnlyCount));
-  if (contents.damaged > 0) return opr::Damaged("a row refers to what is not there");
+  if (contents.damaged > 0) return opr::Damaged("a row refers to an entry that does not exist");
   const opr::View view(std::move(contents));
   OPMETER_ASSIGN(Totals totals, TotalsOf(view));
   file.state = file.held.get() >= 0      ? State::kLive

@@ -36,7 +36,7 @@ Result<std::optional<std::string>> StateFile::LoadIfChanged() {
   if (file.bytes().starts_with(known)) return std::optional<std::string>();
   const std::string_view content = file.bytes().substr(std::min(known.size(), file.bytes().size()));
   if (!file.bytes().starts_with(FirstLine(Hash(content))))
-    return BadInput("it is damaged, or another release's");
+    return BadInput("it is damaged, or was written by a different release of opmeter");
   hash_ = Hash(content);
   return std::optional<std::string>(content);
 }
@@ -45,7 +45,8 @@ Status StateFile::Save(std::string_view content) {
   const std::uint64_t hash = Hash(content);
   if (std::error_code absent; hash == hash_ && fs::exists(path_, absent)) return {};
   // A folder that others can write to may hold a link to a file of ours.
-  if (std::error_code absent; fs::is_symlink(path_, absent)) return BadInput("it is a link");
+  if (std::error_code absent; fs::is_symlink(path_, absent))
+    return BadInput("it is a symbolic link");
   OPMETER_ASSIGN(AtomicFile file, AtomicFile::Create(path_));
   OPMETER_TRY(file.Write(FirstLine(hash)));
   OPMETER_TRY(file.Write(content));

@@ -17,7 +17,7 @@ Status CheckTotals(std::initializer_list<Word> counts, MeanNanos time) {
   constexpr Word kMostCount = Word{1} << 48;
   constexpr MeanNanos kMostTime = 200 * std::chrono::years(1);
   if (time > kMostTime || std::max(counts) > kMostCount)
-    return opr::Damaged("a total is larger than any process could make it");
+    return opr::Damaged("a total is too large to have come from a real process");
   return {};
 }
 

@@ -90,8 +90,8 @@ Result<std::optional<TempDir>> InstallHooks(const HookSettings& settings) {
   if (!is_plain(prefix)) {
     if (!scratch || !is_plain(scratch->path()))
       return Unsupported(
-                 "the loader cannot take a path with a space or a colon; set TMPDIR to a folder "
-                 "without one")
+                 "the dynamic loader cannot preload from a path with a space or a colon; set "
+                 "TMPDIR to a folder whose path has neither")
           .WithContext(prefix.native());
     fs::create_directory_symlink(prefix, scratch->path() / "prefix", error);
     prefix = scratch->path() / "prefix";

@@ -52,9 +52,10 @@ Result<int> Bind(httplib::Server& server, const ServeRequest& request) {
   if (port > 0 && listen(listener, SOMAXCONN) == 0) return port;
   const int cause = errno;
   const std::string what = fmt::format("cannot listen on {} port {}", request.host, request.port);
-  if (cause == EADDRINUSE) return BadInput(what + ": it is in use; choose another with --port");
+  if (cause == EADDRINUSE)
+    return BadInput(what + ": the port is in use; choose another with --port");
   return cause == EACCES ? SystemError(cause, what)
-                         : BadInput(what + ": that is no address of this machine");
+                         : BadInput(what + ": the host is not an address of this machine");
 }
 
 // The library's pool has eight threads, and a connection that says nothing holds one for seconds.
@@ -152,7 +153,8 @@ Status Serve(const ServeRequest& request) {
   // Before the port is free, so that the next server on it takes the same state file.
   claim = Descriptor();
   server.stop();
-  if (has_failed) return {Code::kFailed, Origin::kSystem, "it can accept no more connections"};
+  if (has_failed)
+    return {Code::kFailed, Origin::kSystem, "the metrics server can no longer accept connections"};
   return {};
 }
 

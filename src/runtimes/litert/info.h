@@ -7,7 +7,7 @@ namespace opmeter::litert {
 inline constexpr Option kXnnpack{.name = "xnnpack",
                                  .kind = Option::kChoice,
                                  .form = "on|off",
-                                 .help = "LiteRT's fast CPU kernels (on)",
+                                 .help = "Use LiteRT's XNNPACK CPU kernels (on)",
                                  .choices = kOnOrOff,
                                  .usual = "on",
                                  .setting = "xnnpack"};

@@ -9,7 +9,7 @@ namespace opmeter::llamacpp {
 inline constexpr Option kFlashAttention{.name = "flash-attn",
                                         .kind = Option::kChoice,
                                         .form = "on|off",
-                                        .help = "llama.cpp's fused attention",
+                                        .help = "Use llama.cpp's flash attention",
                                         .choices = kOnOrOff,
                                         .setting = "flash-attn"};
 
@@ -18,7 +18,7 @@ inline constexpr auto kCacheTypes =
 inline constexpr Option kCacheType{.name = "cache-type",
                                    .kind = Option::kChoice,
                                    .form = "TYPE",
-                                   .help = "f32, f16, bf16, q8_0 or q4_0 (f16)",
+                                   .help = "KV cache type: f32, f16, bf16, q8_0 or q4_0 (f16)",
                                    .choices = kCacheTypes,
                                    .usual = "f16",
                                    .setting = "cache-type"};

@@ -29,8 +29,8 @@ inline constexpr Traits kTraits = {
                        "--output-tensor-type q4_0 and --token-embedding-type q4_0",
                    .to_fuse_attention = "Test flash attention, which is not faster everywhere.",
                    .to_use_vector_instructions =
-                       "Build it on this machine with GGML_NATIVE on, which is its default, as "
-                       "`pip install --no-binary llama-cpp-python llama-cpp-python` does.",
+                       "Build llama.cpp on this machine with GGML_NATIVE on, which is its default, "
+                       "as `pip install --no-binary llama-cpp-python llama-cpp-python` does.",
                    .attention_option = "flash-attn"},
     .why_not_explorable = "Model Explorer cannot open a GGUF file"};
 

@@ -10,19 +10,19 @@ inline constexpr auto kLevels =
 inline constexpr Option kOptLevel{.name = "opt-level",
                                   .kind = Option::kChoice,
                                   .form = "LEVEL",
-                                  .help = "disable, basic, extended or all",
+                                  .help = "Graph optimisation: disable, basic, extended, all",
                                   .choices = kLevels,
                                   .usual = "all",
                                   .setting = "opt-level"};
 inline constexpr Option kBackendLib{.name = "backend-lib",
                                     .kind = Option::kFile,
                                     .form = "FILE",
-                                    .help = "The library of a plugin provider",
+                                    .help = "The library of a plugin execution provider",
                                     .needs = "backend"};
 inline constexpr Option kSessionConfig{.name = "session-config",
                                        .kind = Option::kPairs,
                                        .form = "KEY=VALUE",
-                                       .help = "A session config entry",
+                                       .help = "An ONNX Runtime session config entry",
                                        .setting = "session:"};
 
 inline constexpr Option kShareCache{.name = "share-cache",
@@ -37,7 +37,7 @@ inline constexpr auto kArenaChoices = std::to_array<std::string_view>({"on", "of
 inline constexpr Option kArena{.name = "arena",
                                .kind = Option::kChoice,
                                .form = "MODE",
-                               .help = "ONNX Runtime's arena: on, off or release",
+                               .help = "ONNX Runtime's memory arena: on, off or release",
                                .choices = kArenaChoices,
                                .setting = "arena"};
 

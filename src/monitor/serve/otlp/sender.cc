@@ -54,16 +54,16 @@ std::string Quoted(const std::string& message) {
 const char* Explain(httplib::Error error) {
   switch (error) {
     case httplib::Error::SSLServerVerification:
-      return "its certificate is not trusted; see OTEL_EXPORTER_OTLP_CERTIFICATE";
+      return "the collector's certificate is not trusted; see OTEL_EXPORTER_OTLP_CERTIFICATE";
     case httplib::Error::SSLLoadingCerts:
-      return "the certificates to trust cannot be read";
+      return "the trusted CA certificates cannot be read";
     case httplib::Error::SSLConnection:
       return "the TLS handshake failed";
     case httplib::Error::Connection:
     case httplib::Error::ConnectionTimeout:
       return "cannot connect";
     default:
-      return "it gave no answer";
+      return "the collector gave no answer";
   }
 }
 
@@ -109,7 +109,8 @@ Sender::Outcome Sender::Post(const std::string& body, std::size_t items) {
     return answer.append(bytes, size).size() <= kLargestResponse && Clock::now() < deadline;
   };
   const httplib::Result result = client_->send(request);
-  if (answer.size() > kLargestResponse) return {"its answer is larger than 4 MiB", items};
+  if (answer.size() > kLargestResponse)
+    return {"the collector's answer is larger than 4 MiB", items};
   if (!result) return {.fault = Explain(result.error()), .lost = items, .may_retry = true};
 
   if (result->status / 100 == 2) {
@@ -119,11 +120,13 @@ Sender::Outcome Sender::Post(const std::string& body, std::size_t items) {
     const std::size_t lost =
         std::clamp<std::int64_t>(partial.rejected(), 0, static_cast<std::int64_t>(items));
     if (lost == 0 && partial.message().empty()) return {};
-    return {(lost > 0 ? "it refused a part" : "it warns") + Quoted(partial.message()), lost};
+    return {(lost > 0 ? "the collector rejected part of the data" : "the collector warns") +
+                Quoted(partial.message()),
+            lost};
   }
   pb::Failure failure;
   const std::string why = failure.ParseFromString(answer) ? Quoted(failure.message()) : "";
-  return {fmt::format("it answered {}{}", result->status, why), items,
+  return {fmt::format("the collector answered {}{}", result->status, why), items,
           std::ranges::count(kRetryable, result->status) > 0,
           PauseOf(result->get_header_value("Retry-After"))};
 }
@@ -139,9 +142,10 @@ std::optional<std::size_t> Sender::Send(const Payload& payload, const std::stop_
                                 ? Outcome{"a request would be larger than 64 MiB", payload.items}
                                 : Post(body, payload.items);
     if (outcome.fault != last_fault_) {
-      warn_(fmt::format("{}: {}{}", endpoint_.shown(),
-                        outcome.fault.empty() ? "it takes the data again" : outcome.fault,
-                        outcome.may_retry && !is_last_try ? "; trying again" : ""));
+      warn_(fmt::format(
+          "{}: {}{}", endpoint_.shown(),
+          outcome.fault.empty() ? "the collector is accepting data again" : outcome.fault,
+          outcome.may_retry && !is_last_try ? "; trying again" : ""));
     }
     last_fault_ = outcome.fault;
     if (!outcome.may_retry) return outcome.lost;
@@ -153,7 +157,7 @@ std::optional<std::size_t> Sender::Send(const Payload& payload, const std::stop_
                                            [] { return false; });
     gave_up_ = is_last_try || (stop.stop_requested() && outcome.pause);
     if (gave_up_) {
-      warn_(endpoint_.shown() + ": stopping without the delivery of what is left");
+      warn_(endpoint_.shown() + ": stopping without delivering the remaining data");
       return std::nullopt;
     }
   }

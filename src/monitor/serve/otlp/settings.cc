@@ -60,7 +60,7 @@ std::string Choice(const Variable& given, const std::vector<std::string>& choice
                    const Warn& warn) {
   std::string choice = boost::to_lower_copy(given.value);
   if (choice.empty() || std::ranges::count(choices, choice) > 0) return choice;
-  warn(fmt::format("{} is none of {}, and is ignored", given.name, fmt::join(choices, ", ")));
+  warn(fmt::format("{} is not one of {}, and is ignored", given.name, fmt::join(choices, ", ")));
   return "";
 }
 
@@ -127,7 +127,7 @@ Result<std::optional<Endpoint>> ReadEndpoint(const std::string& signal, const Wa
   for (const auto& [key, value] : endpoint.headers) {
     if (!boost::all(key, boost::is_graph() && !boost::is_any_of(":")) ||
         !boost::all(value, !boost::is_cntrl()))
-      return BadInput(headers.name + " has a character that a header cannot hold");
+      return BadInput(headers.name + " has a character that is not allowed in an HTTP header");
   }
   // The specification lets 0 stand for no limit.
   const std::size_t timeout = Number(get("TIMEOUT"), 10'000, warn, 0);

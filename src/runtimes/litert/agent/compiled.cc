@@ -40,7 +40,7 @@ Result<Owned<abi::Buffer>> UntouchedBuffer(const Library& library, const abi::Te
                                            std::size_t size) {
   constexpr std::size_t kAlignment = 64;
   void* memory = operator new(size + 2 * kAlignment, std::align_val_t{kAlignment}, std::nothrow);
-  if (memory == nullptr) return TooLarge("there is no room for an output");
+  if (memory == nullptr) return TooLarge("there is not enough memory for an output tensor");
   return library.Create(
       abi::kDestroyTensorBuffer, abi::kCreateTensorBufferFromHostMemory, &type, memory, size,
       +[](void* own) { operator delete(own, std::align_val_t{kAlignment}); });
@@ -72,7 +72,9 @@ Status Configure(const Library& library, const Options& given, bool can_profile,
   }
   for (const auto& [key, value] : given.Pairs(kBackendOption)) {
     if (!on_gpu || key != "precision" || (value != "fp16" && value != "fp32"))
-      return BadInput("LiteRT's one --backend-option is precision=fp16 or fp32, for webgpu");
+      return BadInput(
+          "LiteRT's only --backend-option is precision=fp16 or precision=fp32, with --backend "
+          "webgpu");
     OPMETER_TRY(AddOptions(library, options, "gpu_options",
                            value == "fp16" ? "precision = 1\n" : "precision = 2\n"));
   }
@@ -118,7 +120,8 @@ std::string WhyNotOnGpu(const Entry& entry) {
   for (const Port& input : entry.inputs) {
     if (IsFixed(input)) continue;
     return fmt::format(
-        "--backend webgpu needs fixed shapes, and {} is {}; convert the model with fixed ones",
+        "--backend webgpu needs fixed shapes, but input {} has the shape {}; convert the model "
+        "with fixed shapes",
         input.spec.name, FormatDimensions(input.spec.dimensions));
   }
   return "LiteRT cannot load it on webgpu, which needs a GPU with a Vulkan driver";

@@ -15,9 +15,10 @@ Result<Library> Library::Open(const std::string& path) {
                     path, abi::kCreateCompiledModel.name));
   }
   if (!library.Has(abi::kMarkOfOldestVersion)) {
-    return Unsupported(fmt::format(
-        "{} is older than LiteRT 2.2, and has another C API; run `pip install -U ai-edge-litert`",
-        path));
+    return Unsupported(
+        fmt::format("{} is older than LiteRT 2.2, and has a different C API; run `pip install -U "
+                    "ai-edge-litert`",
+                    path));
   }
   return Library(library, std::filesystem::path(path).parent_path().string());
 }
@@ -33,7 +34,7 @@ Result<Owned<abi::Environment>> Library::CreateEnvironment(int accelerators) con
 
 Status Library::Explain(abi::Error error, const char* function) {
   return {error == abi::kOutOfMemory ? Code::kTooLarge : Code::kFailed, Origin::kRuntime,
-          fmt::format("{} gave error {}", function, error)};
+          fmt::format("{} returned error {}", function, error)};
 }
 
 }  // namespace opmeter::litert

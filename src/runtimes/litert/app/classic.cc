@@ -164,7 +164,7 @@ Result<opmeter_session*> Prepare(void* profiler, std::size_t size,
                                  const opmeter_session_options* options) {
   if (profiler == nullptr) return BadInput("the profiler is null");
   if (size != sizeof(Profiler))
-    return Unsupported("this TFLite's telemetry profiler is not the struct that opmeter knows");
+    return Unsupported("this TFLite's telemetry profiler struct has an unsupported size");
   OPMETER_ASSIGN(Allocated<opmeter_session> session, opmeter_session::Open("tflite", options));
   ClassicHook* const hook = Allocate<ClassicHook>().release();
   if (hook == nullptr) return TooLarge("out of memory");

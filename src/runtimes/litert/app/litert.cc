@@ -53,7 +53,7 @@ Result<Type*> Find(const opmeter_litert_function* api, Function<Type> function) 
     if (api->address != nullptr && std::strcmp(api->name, function.name) == 0)
       return reinterpret_cast<Type*>(api->address);
   }
-  return BadInput("it is not among the functions given; use OPMETER_LITERT_API")
+  return BadInput("missing from the functions given; use OPMETER_LITERT_API")
       .WithContext(function.name);
 }
 

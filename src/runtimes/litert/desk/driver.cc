@@ -26,7 +26,7 @@ void WarnIfUntested(const std::string& version, std::vector<Warning>& warnings) 
   if (known && number <= kNewestTested) return;
   warnings.push_back(
       {"untested_runtime",
-       fmt::format("opmeter was tested up to LiteRT {}.{}, and this one's version is {}; LiteRT "
+       fmt::format("opmeter was tested up to LiteRT {}.{}, and this LiteRT's version is {}; LiteRT "
                    "ignores options that it does not know, so check that your flags take effect",
                    kNewestTested.first, kNewestTested.second, known ? version : "unknown")});
 }
@@ -39,10 +39,10 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
   config.feeds = signature->inputs;
   for (const TensorSpec& input : config.feeds) {
     if (std::ranges::count(config.feeds, input.name, &TensorSpec::name) == 1) continue;
-    return Unsupported(fmt::format(
-        "two of its inputs have the name \"{}\", and LiteRT tells inputs apart by name; convert it "
-        "again with a name for each",
-        input.name));
+    return Unsupported(
+        fmt::format("two of its inputs have the name \"{}\", and LiteRT tells inputs apart by "
+                    "name; convert the model again with a unique name for each input",
+                    input.name));
   }
   WarnIfUntested(location.version, warnings);
   return {};
@@ -70,8 +70,8 @@ std::optional<Status> Explain(const Status& error, const Options& options) {
   }
   if (custom == "edgetpu-custom-op") {
     return Unsupported(
-        "it is compiled for an Edge TPU, which LiteRT's library cannot drive; give the model that "
-        "edgetpu_compiler was given");
+        "it is compiled for an Edge TPU, which LiteRT's library cannot drive; give the original "
+        "model, from before edgetpu_compiler");
   }
   if (!custom.empty()) {
     return Unsupported(fmt::format(
@@ -79,13 +79,15 @@ std::optional<Status> Explain(const Status& error, const Options& options) {
         "benchmark_model that is built with that "
         "operator, and use `opmeter show`",
         custom,
-        options.Text(kXnnpack) == "off" ? "try --xnnpack on, which has some of MediaPipe's, or "
-                                        : ""));
+        options.Text(kXnnpack) == "off"
+            ? "try --xnnpack on, which has some of MediaPipe's custom operators, or "
+            : ""));
   }
   if (message.find("Failed to set custom allocation for output") != message.npos) {
     return Unsupported(
-        "the size of an output is known only as it runs, which LiteRT's C API does not allow; "
-        "convert it with fixed shapes, or profile it with benchmark_model and use `opmeter show`");
+        "the size of an output is known only at run time, which LiteRT's C API does not allow; "
+        "convert the model with fixed shapes, or profile it with benchmark_model and use `opmeter "
+        "show`");
   }
   if (message.find("Didn't find op for builtin") == message.npos) return std::nullopt;
   return Unsupported(

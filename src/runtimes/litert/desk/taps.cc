@@ -177,7 +177,7 @@ Result<TappedModel> WriteTapped(const std::filesystem::path& path, const Options
   TappedCopy copy(std::string(file.bytes()), options);
   if (!copy.can_move())
     return Unsupported(
-        "its weights are outside its flatbuffer, so it cannot be given more outputs");
+        "its weights are outside its flatbuffer, so opmeter cannot add outputs to it");
   TappedModel tapped;
   for (const auto& [tensor, cut_rank, adds] : taps) {
     OPMETER_CHECK(!adds);

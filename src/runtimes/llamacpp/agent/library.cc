@@ -54,7 +54,7 @@ Result<Library> Library::Open(const std::string& path) {
   }
   for (const char* name : {abi::kDecode.name, abi::kMemory.name, abi::kForget.name,
                            abi::kLoadModel.name, abi::kNewContext.name, abi::kOverhead.name}) {
-    if (!shared.Has(name)) return Unknown(fmt::format("functions, which lack {}", name));
+    if (!shared.Has(name)) return Unknown(fmt::format("API, which has no {}", name));
   }
   Library library(shared);
   OPMETER_TRY(library.FindLayout());
@@ -69,8 +69,10 @@ Result<Library> Library::Open(const std::string& path) {
   }
   library[abi::kBackendInit]();
   if (library[abi::kFindRegistry]("CPU") == nullptr)
-    return NotFound(fmt::format(
-        "llama.cpp found no libggml-cpu beside {}; give its path in GGML_BACKEND_PATH", path));
+    return NotFound(
+        fmt::format("llama.cpp found no libggml-cpu beside {}; set GGML_BACKEND_PATH to the path "
+                    "of libggml-cpu",
+                    path));
   return library;
 }
 
@@ -78,11 +80,11 @@ Result<Library> Library::Open(const std::string& path) {
 Status Library::FindLayout() {
   using Ints = std::array<std::int32_t, 4>;
   using Words = std::array<std::int32_t, 6>;
-  if ((*this)[abi::kOverhead]() != abi::kTensorOverhead) return Unknown("layout of tensors");
+  if ((*this)[abi::kOverhead]() != abi::kTensorOverhead) return Unknown("tensor layout");
   const abi::Parameters model = (*this)[abi::kModelDefaults]();
   const auto layers = Get<std::int32_t>(model, kGpuLayersAt);
   if (Get<Ints>(model, 0) != Ints{} || (layers != -1 && layers != 0 && layers != 999))
-    return Unknown("parameters of a model");
+    return Unknown("model parameters");
   const abi::Parameters context = (*this)[abi::kContextDefaults]();
   for (std::size_t at = 56; at < 192 && callback_ == 0; at += 8) {
     if (Get<Words>(context, at) == Words{0, 0, 0, 0, kHalf, kHalf}) callback_ = at;
@@ -103,7 +105,7 @@ Status Library::FindLayout() {
       full_windows_ = at + 2;
   }
   if (Get<Ints>(context, 0) != Ints{512, 2048, 512, 1} || callback_ == 0 || attention_ == 0)
-    return Unknown("parameters of a context");
+    return Unknown("context parameters");
   return {};
 }
 
@@ -184,7 +186,7 @@ Result<Owned<abi::Context>> Library::NewContext(abi::Model* model, const Options
   }
   Owned<abi::Context> context((*this)[abi::kNewContext](model, parameters),
                               (*this)[abi::kFreeContext]);
-  if (context == nullptr) return RuntimeFailure("llama.cpp cannot make a context");
+  if (context == nullptr) return RuntimeFailure("llama.cpp cannot create a context");
   return context;
 }
 

@@ -80,8 +80,8 @@ void Tracer::AddToFlow(const abi::Tensor& node) {
 
 Result<Nanos> Tracer::EndCalibration() {
   mode_ = Mode::kIdle;
-  if (idle_times_.empty()) return Library::Unknown("callback for nodes");
-  if (!has_known_layout_) return Library::Unknown("layout of tensors");
+  if (idle_times_.empty()) return Library::Unknown("node evaluation callback");
+  if (!has_known_layout_) return Library::Unknown("tensor layout");
   const auto middle = idle_times_.begin() + std::ssize(idle_times_) / 2;
   std::ranges::nth_element(idle_times_, middle);
   return *middle;

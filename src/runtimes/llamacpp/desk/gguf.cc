@@ -82,7 +82,7 @@ using GgufFacts = std::map<std::string_view, GgufValue, std::less<>>;
 
 Status RefuseOtherKinds(GgufFacts& facts, const std::string& architecture) {
   if (facts["split.no"].number > 0)
-    return BadInput("it is a later part of a model that is split; give the first part");
+    return BadInput("it is not the first part of a split model; give the first part");
   const std::string_view kind = facts["general.type"].text;
   const auto causal = facts.find(architecture + ".attention.causal");
   const auto pooling = facts.find(architecture + ".pooling_type");
@@ -93,8 +93,7 @@ Status RefuseOtherKinds(GgufFacts& facts, const std::string& architecture) {
     return {};
   return Unsupported(
       fmt::format("it holds no decoder that generates text (its kind is \"{:.40}\", and its "
-                  "architecture \"{:.40}\"), "
-                  "and opmeter runs only those on llama.cpp",
+                  "architecture \"{:.40}\"), and opmeter runs only text decoders on llama.cpp",
                   kind, architecture));
 }
 

@@ -77,14 +77,15 @@ Result<BackendFacts> AppendPlugin(const Library& library, const Choice& choice,
     names.push_back(DeviceName(library, device));
   }
   if (own.empty()) {
-    return NotFound(fmt::format("{} finds no device for it here; there are devices for {}",
-                                choice.library, fmt::join(offered, ", ")));
+    return NotFound(
+        fmt::format("{} finds no device for this backend on this machine; there are devices for {}",
+                    choice.library, fmt::join(offered, ", ")));
   }
   const std::string wanted = OptionOf(choice.options, "device_type");
   const auto named = wanted.empty() ? names.begin() : std::ranges::find(names, wanted);
   if (named == names.end()) {
-    return BadInput(
-        fmt::format("it has no device {}; its devices are {}", wanted, fmt::join(names, ", ")));
+    return BadInput(fmt::format("this backend has no device {}; its devices are {}", wanted,
+                                fmt::join(names, ", ")));
   }
   const abi::Device* const device = own[named - names.begin()];
   const OptionArrays arrays(choice.options);
@@ -144,7 +145,7 @@ Status AppendProvider(const Library& library, const std::string& provider, const
     if (name == key) return AppendBySlots(library, slots, choice.options, options);
   }
   if (name == "acl" || name == "nnapi") {
-    if (!choice.options.empty()) return BadInput("it takes no --backend-option");
+    if (!choice.options.empty()) return BadInput("this backend takes no --backend-option");
     return name == "acl" ? library.Call(kAppendAcl, options, false)
                          : library.Call(kAppendNnapi, options, 0U);
   }
@@ -159,10 +160,10 @@ Result<BackendFacts> AppendBuiltIn(const Library& library, const Choice& choice,
   const auto provider = std::ranges::find(providers, choice.backend, BackendKey);
   if (provider == providers.end()) {
     std::ranges::transform(providers, providers.begin(), BackendKey);
-    return NotFound(fmt::format(
-        "this ONNX Runtime has only {}; give a build that has it with --runtime-lib, or a plugin "
-        "with --backend-lib",
-        fmt::join(providers, ", ")));
+    return NotFound(
+        fmt::format("this ONNX Runtime has only {}; give a build that has this backend with "
+                    "--runtime-lib, or a plugin with --backend-lib",
+                    fmt::join(providers, ", ")));
   }
   OPMETER_TRY(AppendProvider(library, *provider, choice, options));
   return BackendFacts{*provider};

@@ -103,7 +103,9 @@ class CapturedSession final : public OrtSession {
   Status Place(FixedTensor& tensor, const abi::MemoryInfo* device, const std::string& name) {
     OPMETER_ASSIGN(const Tensor like, FromValue(library(), tensor.host.get()));
     if (like.type == ElementType::kUnknown)
-      return CannotCapture(fmt::format("{} is no tensor, and so has no fixed buffer", name));
+      return CannotCapture(fmt::format(
+          "{} is not a tensor, so it cannot have the fixed buffer that a captured graph needs",
+          name));
     if (device == nullptr) return {};
     auto allocator = allocators_.find(device);
     if (allocator == allocators_.end()) {
@@ -152,7 +154,7 @@ class CapturedSession final : public OrtSession {
     OPMETER_TRY(RunUncaptured(other));
     OPMETER_ASSIGN(const std::vector<Tensor> again, OutputsOf(other));
     if (!std::ranges::equal(expected, again, IsNear)) return {};
-    return CannotCapture("its captured graph gives other outputs than an ordinary run");
+    return CannotCapture("its captured graph gives different outputs from an ordinary run");
   }
 
   // The runtime captures a graph in the first run that has its id.
@@ -208,7 +210,7 @@ class CapturedSession final : public OrtSession {
     OPMETER_CHECK(options == nullptr);
     // Callers would share its buffers, and CUDA's provider keeps its graphs for each thread.
     if (std::this_thread::get_id() != thread_)
-      return CannotCapture("a captured graph serves one caller");
+      return CannotCapture("a captured graph cannot be run by concurrent callers");
     OPMETER_TRY(graph_ == nullptr ? Capture() : Replay(*graph_));
     if (kept == nullptr) return {};
     OPMETER_ASSIGN(*kept, OutputsOf(*graph_));

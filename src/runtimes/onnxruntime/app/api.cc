@@ -9,7 +9,8 @@
 namespace opmeter::hooks::ort {
 
 Result<Api> Api::Of(const OrtApiBase* runtime) {
-  if (runtime == nullptr) return BadInput("the runtime is null; give what OrtGetApiBase() returns");
+  if (runtime == nullptr)
+    return BadInput("the runtime is null; pass the result of OrtGetApiBase()");
   const abi::Base& base = *As<const abi::Base>(runtime);
   Api api;
   api.version_ = base.version();

@@ -17,7 +17,7 @@ Status CheckPrefix(std::string_view prefix) {
   // The runtime would write nothing, in silence.
   const TextBuffer folder = std::move(TextBuffer(os::FolderOf(prefix)).Append("."));
   if (!os::IsFolder(folder.c_str()))
-    return NotFound("its folder does not exist; create that first").WithContext(prefix);
+    return NotFound("its folder does not exist; create the folder first").WithContext(prefix);
   return os::CheckWritable(folder.c_str());
 }
 
@@ -55,7 +55,7 @@ opmeter_status opmeter_ort_profiling_end(const OrtApiBase* runtime, OrtSession* 
                        "this session is not being profiled: profiling was not started on its "
                        "options before it was created, or has been ended");
   if (!os::Exists(file.c_str()))
-    return Publish(NotFound("the runtime could not write it").WithContext(file.view()));
+    return Publish(NotFound("the runtime could not write this profile").WithContext(file.view()));
   *path = strdup(file.c_str());
   OPMETER_RETURN_IF_IN(0, *path == nullptr, OPMETER_TOO_LARGE, "out of memory");
   return nullptr;

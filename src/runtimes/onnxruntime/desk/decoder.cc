@@ -88,7 +88,7 @@ Result<DecoderInput> DescribeInput(const Graph& graph, const std::string& name,
   const bool is_mask = role == Role::kMask || role == Role::kEncoderMask;
   if ((input.length_axis < 0 && !is_scalar && role != Role::kCache) ||
       (is_mask && (dimensions.size() != 2 || dimensions[1].size)))
-    return BadInput(fmt::format("its input {} has no free length", name));
+    return BadInput(fmt::format("its input {} has no dynamic sequence length", name));
   for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
     input.shape.push_back(dimensions[axis].size.value_or(0));
     if (dimensions[axis].size || std::cmp_equal(axis, input.length_axis)) continue;
@@ -97,7 +97,8 @@ Result<DecoderInput> DescribeInput(const Graph& graph, const std::string& name,
   if (role == Role::kCache || role == Role::kEncoderCache)
     input.output = OutputOfCache(graph, name);
   if (role == Role::kCache && input.output.empty())
-    return BadInput(fmt::format("no output is the next value of its input {}", name));
+    return BadInput(
+        fmt::format("no output holds the updated value of its KV cache input {}", name));
   return input;
 }
 
@@ -137,7 +138,7 @@ Status FindPhases(const Graph& graph, const std::filesystem::path& path, Decoder
   decoder.decodes = has(Role::kCache);
   decoder.prefills = fixed_length == 0 && (!has(Role::kEncoderCache) || has(Role::kCacheSwitch));
   if (fixed_length > 1 || (decoder.decodes && std::ranges::none_of(decoder.inputs, Grows)))
-    return BadInput("its lengths are fixed");
+    return BadInput("its sequence lengths are fixed");
   if (!decoder.decodes) decoder.partner = PartnerOf(path, kWithoutPast, kWithPast);
   if (!decoder.prefills) decoder.partner = PartnerOf(path, kWithPast, kWithoutPast);
   decoder.can_share_cache = decoder.decodes && CanShareCache(graph, decoder);

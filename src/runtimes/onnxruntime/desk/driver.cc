@@ -64,17 +64,19 @@ Status Prepare(SessionConfig& config, const Model& model, const RuntimeLocation&
   if (AsksForCapture(options)) {
     OPMETER_TRY(CheckCapture(config));
     warnings.push_back({"graph_capture",
-                        "a captured graph is replayed as a whole, and calls no operator, so no "
-                        "operator has a share of its latency"});
+                        "a captured graph is replayed as a whole, and calls no operator, so the "
+                        "latency cannot be broken down by operator"});
   }
   if (const auto plugin = location.plugins.find(options.Text(kBackendName));
       !options.Has(kBackendLib) && plugin != location.plugins.end())
     options.Set(kBackendLib, plugin->second);
   if (!options.Has(kShareCache)) return {};
-  if (!config.decoder) return BadInput("--share-cache is for a decoder's steps; leave it out");
+  if (!config.decoder)
+    return BadInput(
+        "--share-cache applies only to a decoder's prefill and decode steps; leave it out");
   config.decoder->shares_cache = options.Text(kShareCache) == "on";
   if (config.decoder->shares_cache && !config.decoder->can_share_cache)
-    return BadInput("--share-cache on: only GroupQueryAttention can write the cache in place");
+    return BadInput("--share-cache on: only GroupQueryAttention can write the KV cache in place");
   return {};
 }
 

@@ -46,7 +46,7 @@ Status TakeInData(const fs::path& folder, stored::Tensor& tensor) {
                       entry.key() == "offset" ? offset : length);
   }
   if (name.empty() || name.is_absolute() || *name.begin() == "..")
-    return BadInput("its weights are not in its own folder").WithContext(name.native());
+    return BadInput("this weights file is outside the model's folder").WithContext(name.native());
   OPMETER_ASSIGN(const MappedFile file, MappedFile::Open(folder / name).WithContext(name.native()));
   const std::string_view bytes = file.bytes();
   if (offset > bytes.size() || (length != SIZE_MAX && length > bytes.size() - offset))

@@ -40,7 +40,8 @@ except Exception as error:
       return std::vector<std::int32_t>(std::istream_iterator<std::int32_t>(words), {});
     return BadInput(answer->substr(answer->find(' ') + 1)).WithContext(tokenizer.native());
   }
-  return NotFound("reading tokenizer.json takes a Python package; run `pip install tokenizers`");
+  return NotFound(
+      "reading tokenizer.json needs the Python package tokenizers; run `pip install tokenizers`");
 }
 
 }  // namespace opmeter::onnxruntime

@@ -92,7 +92,9 @@ Result<Signature> CallOfGraph(const Model& model, const std::vector<std::string>
       return node != nodes.end() && node->second->type == "Identity";
     };
     if (ends.empty() || (ends.size() > 1 && !std::ranges::all_of(ends, is_marked)))
-      return BadInput("its outputs are not evident, so give each with --output-name" + hint);
+      return BadInput(
+          "opmeter cannot tell which nodes are its outputs, so give each with --output-name" +
+          hint);
     call.outputs = ends;
   }
   const auto needed = NodesNeededFor(call.outputs, nodes);
@@ -113,8 +115,8 @@ Result<Signature> ChooseCall(const Model& model, const std::string& signature,
                              const std::vector<std::string>& output_names) {
   if (model.format == kSavedModel) return CallOfSavedModel(model, signature, output_names);
   if (signature.empty()) return CallOfGraph(model, output_names);
-  return BadInput(
-      fmt::format("--signature {}: a frozen graph has none; use --output-name", signature));
+  return BadInput(fmt::format("--signature {}: a frozen graph has no signatures; use --output-name",
+                              signature));
 }
 
 bool HasVariables(const Model& model) {

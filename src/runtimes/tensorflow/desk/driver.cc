@@ -70,10 +70,10 @@ std::optional<Status> Explain(const Status& error, const Options& /*options*/) {
     return rest.substr(0, rest.find('\''));
   };
   if (const std::string_view type = name_after("Op type not registered '"); !type.empty()) {
-    return Unsupported(
-        fmt::format("TensorFlow does not have its operator {}; give the library that defines it "
-                    "with --custom-ops, or use a TensorFlow as new as the one that saved it",
-                    type));
+    return Unsupported(fmt::format(
+        "TensorFlow does not have its operator {}; give the library that defines it with "
+        "--custom-ops, or use a TensorFlow at least as new as the version that saved the model",
+        type));
   }
   if (has("No OpKernel was registered")) {
     return Unsupported(fmt::format(

@@ -127,7 +127,7 @@ Result<Model> ReadModel(std::string_view bytes) {
         "it is a TensorFlow {} in the text format; save it as binary, with as_text=False", kind));
   }
   if (bytes.size() > INT_MAX)
-    return TooLarge("TensorFlow reads no graph over 2 GiB; keep the weights in variables");
+    return TooLarge("TensorFlow cannot read a graph over 2 GiB; keep the weights in variables");
   return kind == "SavedModel" ? Parse<stored::SavedModel>(bytes, kind)
                               : Parse<stored::Graph>(bytes, kind);
 }

@@ -134,8 +134,8 @@ Result<StatSummary> SummariseSteps(std::span<const Profile> profiles) {
   for (const Profile& profile : profiles) {
     if (profile.step_stats.empty()) {
       return BadInput(
-                 "--style needs the step stats of a TensorFlow RunMetadata, and it has none; leave "
-                 "out --style")
+                 "--style needs the step stats of a TensorFlow RunMetadata, and this file has "
+                 "none; leave out --style")
           .WithContext(profile.source.file);
     }
     summary.warnings.insert(summary.warnings.end(), profile.warnings.begin(),

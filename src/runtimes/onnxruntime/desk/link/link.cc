@@ -230,9 +230,10 @@ std::map<OpId, const Node*> LinkOperators(Profile& profile, const Graph& source,
   const std::size_t missing = profile.source.file.empty() ? 0 : linker.CountMissingProducts(source);
   if (missing > 0) {
     profile.warnings.push_back(
-        {std::string(kCode), fmt::format("{} of the model's convolutions and matrix products have "
-                                         "no operator; the profile may be of another model",
-                                         missing)});
+        {std::string(kCode),
+         fmt::format("{} of the model's convolutions and matrix products match no operator in the "
+                     "profile; the profile may come from a different model",
+                     missing)});
   }
   return linker.executed_nodes();
 }

@@ -29,7 +29,7 @@ Status TakeOpsets(stored::Model& made, std::string_view allowed, stored::Model& 
     const std::string& domain = opset.domain();
     if (!IsStandard(domain) && (before.contains(domain) || !after.contains(domain))) continue;
     if (!IsStandard(domain) && allowed != kAllowRuntimeOps)
-      return Unsupported(fmt::format("the tool added operators of {}", domain));
+      return Unsupported(fmt::format("the tool added operators from the domain {}", domain));
     auto& opsets = *model.mutable_opsets();
     const auto own = std::ranges::find_if(opsets, [&](const stored::Opset& one) {
       return one.domain() == domain || (IsStandard(one.domain()) && IsStandard(domain));

@@ -34,7 +34,7 @@ Status RunTool(const std::string& python, const nlohmann::json& request,
                  CaptureOutput({python, ToolScript(), file, from, to}, patience));
   if (answer == "ok") return {};
   return {Code::kFailed, Origin::kRuntime,
-          "its Python tool failed on this model: " +
+          "the step's Python tool failed on this model: " +
               (answer.empty() ? "it crashed, or ran out of memory" : answer)};
 }
 
