@@ -39,7 +39,7 @@ std::uint64_t FreeBytesAt(const fs::path& folder) {
   return fs::space(folder, ignored).available;
 }
 
-// It removes the leases of agents that have died.
+// Also removes the leases of agents that have died.
 std::set<std::string> TakenEntriesIn(const fs::path& folder) {
   std::set<std::string> taken;
   for (const fs::path& path : EntriesStartingWith(folder, "")) {

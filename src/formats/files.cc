@@ -105,7 +105,8 @@ class Collection {
   }
 
  private:
-  // It goes to the profile that it fits whose path is most like its own.
+  // Joins the companion to a profile that it fits, preferring the profile whose path is most like
+  // the companion's.
   Status Join(const Profile& companion) {
     const auto format = std::ranges::find(Formats(), companion.source.format, &Format::name);
     OPMETER_CHECK(format != Formats().end() && format->join != nullptr);

@@ -84,7 +84,7 @@ constexpr auto kFormats = std::to_array<Format>({
      chrome::Read},
 });
 
-// What a tool prints for people, and how to have it write a file that opmeter reads.
+// A tool's console output, and advice on how to make the tool write a file that opmeter reads.
 struct Printout {
   std::array<std::string_view, 2> marks;
   std::string_view advice;

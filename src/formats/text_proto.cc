@@ -10,7 +10,7 @@
 namespace opmeter::text_proto {
 namespace {
 
-// Without one, protobuf logs each unknown field on stderr.
+// Without an error collector, protobuf logs each unknown field on stderr.
 struct FirstError : google::protobuf::io::ErrorCollector {
   void AddError(int at, int /*column*/, const std::string& /*message*/) override {
     if (line == 0) line = at + 1;

@@ -62,7 +62,7 @@ struct Loops {
     return static_cast<double>(count * sizeof(float));
   }
 
-  // It flips the signs, or the compiler would call memcpy.
+  // The copy flips the signs, because the compiler would replace a plain copy with memcpy.
   [[gnu::always_inline]] static double Copy(float* data, std::size_t count) {
     constexpr std::uint32_t kSign = 1U << 31;
     const std::size_t quarter = count * sizeof(float) / kBytes / 4;

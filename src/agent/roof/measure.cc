@@ -99,7 +99,7 @@ class Team {
     return is_whole;
   }
 
-  // Of the time in which a thread should have run, that in which it did.
+  // The fraction of the time that the threads were due to run which they spent on a core.
   double share_on_core() const { return on_core_ / due_; }
 
  private:
@@ -109,7 +109,7 @@ class Team {
     double amount = 0;
   };
 
-  // What the last thread to reach a barrier does.
+  // The barrier's completion step, which the last thread to arrive runs.
   struct Step {
     Team* team;
     void (Team::*action)();
@@ -192,7 +192,7 @@ std::optional<Measured> Measure(int threads) {
                                       : measured.roof.bytes_per_second[contest.bytes];
     rate = std::max(rate, contest.best);
   }
-  // What could be done with more bytes can be done with fewer.
+  // A smaller working set can reach any bandwidth that a larger working set reached.
   double fastest = 0;
   for (auto& [bytes, rate] : std::views::reverse(measured.roof.bytes_per_second))
     rate = fastest = std::max(fastest, rate);

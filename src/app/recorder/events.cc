@@ -71,7 +71,8 @@ bool Close(Recording& recording, Word handle, wire::Record& record) {
   return atomic::Replace(slot.handle, handle, handle - Slot::kOpen);
 }
 
-// Its ticks, less those of the operators that this thread has recorded since `covered_before`.
+// The record's ticks, minus the ticks of the operators that this thread has recorded since
+// `covered_before`.
 Word TakeSelfTicks(Thread& thread, const wire::Record& record, Word covered_before) {
   if (record.label.thread() != thread.id) return record.ticks;
   const Word self = record.ticks - std::min(record.ticks, thread.covered - covered_before);

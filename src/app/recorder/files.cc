@@ -35,7 +35,7 @@ Result<TextBuffer> MakeRoom(const FileRequest& request, std::uint16_t generation
     return NotFound("the folder does not exist");
   if (request.is_child || os::IsLocked(request.target))
     return WithInfix(request.target, own.view());
-  // It may tell of the crash that this start follows.
+  // The previous recording is kept, since it may explain a crash that led to this restart.
   if (os::Exists(request.target))
     OPMETER_TRY(os::Rename(request.target, WithInfix(request.target, "previous").c_str()));
   return TextBuffer(request.target);

@@ -28,7 +28,7 @@ Ticker ticker;
 std::uint16_t generation = 0;
 void (*on_start)(Recording&) = nullptr;
 
-// What the app asked for, which a forked child asks for again.
+// The recording that the app requested. A forked child repeats the request.
 bool wanted = false;
 char* wanted_path = nullptr;
 std::size_t wanted_size = 0;
@@ -65,7 +65,7 @@ Result<Recording*> Create(const char* path, Sizes sizes) {
   return recording;
 }
 
-// It is no longer the active one.
+// `recording` must no longer be the active recording.
 void Retire(Recording* recording) {
   if (recording != nullptr) recording->storage.Detach(false);
 }

@@ -16,7 +16,8 @@
 namespace opmeter::recorder {
 namespace {
 
-// After so many runs of a shape, its slow first ones no longer show in the mean of its recent ones.
+// After this many runs of a shape, its slow first runs no longer affect the mean of its recent
+// runs.
 constexpr std::uint32_t kRunsToSettle = 32;
 
 // False if there is no room for the bucket's page.

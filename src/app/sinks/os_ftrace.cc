@@ -40,7 +40,7 @@ bool Listening() {
   va_start(arguments, format);
   size += std::vsnprintf(line.data() + size, line.size() - size, format, arguments);
   va_end(arguments);
-  // It fails while tracing is off.
+  // The result is ignored, because the write fails while tracing is off.
   [[maybe_unused]] const ssize_t written = write(marker, line.data(), size);
 }
 

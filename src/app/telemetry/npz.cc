@@ -1,4 +1,4 @@
-// What ships in apps links no zip library, so this writes the one simple kind of archive itself.
+// The in-app library links no zip library, so this file writes a simple zip archive itself.
 #include "app/telemetry/npz.h"
 
 #include <array>

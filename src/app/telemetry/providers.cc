@@ -30,7 +30,7 @@ std::array<Place, kMostProviders> places;
 bool all_off = false;
 std::array<char*, kMostLanguages> languages;
 
-// So that a provider may remove itself.
+// This thread's calls in progress to each provider, counted so that a provider may remove itself.
 constinit thread_local std::array<std::uint8_t, kMostProviders> own_visits{};
 
 // Tells each provider that is on what it has not heard yet.

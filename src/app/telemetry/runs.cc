@@ -114,7 +114,7 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
     }
   }
   recorder::Release(run.recorded);
-  // What a tracer asks for is not the budget's.
+  // Sampling that a tracer asks for is not charged to the overhead budget.
   if (failure == nullptr && recorder::Listeners() == 0)
     sampler_.Ran(run.shape, now - run.start, run.sampled);
   // A first run that was refused at once has shown no operator.

@@ -170,7 +170,7 @@ Binding opmeter_session::BindAnew(Recording& recording) {
   if (const auto binding = std::bit_cast<Binding>(old); binding.generation == recording.generation)
     return binding;
   Binding binding{recording.generation, recorder::ModelOf(recording, key_, json_.view()), kNotYet};
-  // Of several threads, one lists the session.
+  // If several threads race here, only the winner lists the session.
   if (!atomic::Replace(binding_, old, std::bit_cast<std::uint64_t>(binding))) return binding;
   const bool is_inherited = forks_at_creation_ != forks;
   const auto flags =

@@ -126,7 +126,7 @@ constexpr auto kChoosers = std::to_array<Chooser>({
     {Decision::kShape, 1, 4, " Resize Slice StridedSlice SLICE STRIDED_SLICE "},
 });
 
-// What each input of each function decides, as far as that has been asked.
+// A cache of the influence of each function input that has been searched so far.
 using FunctionInfluences = std::map<const std::string*, std::optional<Influence>>;
 
 class InfluenceSearch {

@@ -16,7 +16,8 @@ std::string_view Parent(std::string_view name) {
   return name.substr(0, slash == kNone ? 0 : slash);
 }
 
-// Of the operators of one type. "cond/Merge", and "cond/output/_6" from a lowered If, give "cond".
+// The scopes of the operators of one type. Both "cond/Merge" and "cond/output/_6" (from a lowered
+// If) give "cond".
 Names ScopesOf(const Profile& profile, std::string_view type) {
   Names scopes;
   for (const Operator& op : profile.operators) {

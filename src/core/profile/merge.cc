@@ -34,7 +34,8 @@ bool IsCoveredBy(const Profile& profile, const Profile& other) {
                            SkippedByControlFlow(profile, extra, other));
 }
 
-// It stands for the model's input shapes. Later operators' can also depend on values.
+// The first operator's shape stands for the model's input shapes. The shapes of later operators can
+// also depend on input values.
 std::string_view FirstShape(const Profile& profile) {
   if (profile.spans.empty() || profile.spans.front().shape == kNo<ShapeId>) return "";
   return profile.shapes[profile.spans.front().shape];

@@ -14,7 +14,8 @@ struct Place {
   MeanNanos high;
 };
 
-// Of the run of this rank, from 0, if those in its bucket are spread evenly.
+// Estimates the latency of the run with this zero-based rank, assuming that the runs in its bucket
+// are spread evenly.
 Place PlaceOf(const LatencyCounts& counts, double rank) {
   const MeanNanos most = counts.most;
   const MeanNanos least = std::min(counts.least, counts.most);
@@ -32,7 +33,7 @@ Place PlaceOf(const LatencyCounts& counts, double rank) {
   return {most, most, most};
 }
 
-// Between the two nearest ranks, as for runs that are known one by one.
+// Interpolates between the two nearest ranks, as is done when every run's latency is known.
 Place QuantileOf(const LatencyCounts& counts, double share) {
   const double rank = share * (static_cast<double>(counts.count) - 1);
   const Place below = PlaceOf(counts, std::floor(rank));

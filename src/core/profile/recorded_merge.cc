@@ -85,7 +85,7 @@ void MergeOperators(Parts parts, Recorded& recorded, Profile& all) {
   Aggregates& sums =
       all.aggregates.emplace(Aggregates{.runs = static_cast<std::uint64_t>(std::min(samples, 1e18)),
                                         .latency = recorded.runs.latency});
-  // One process may have several of one name, which then go by their order.
+  // A process may have several operators with the same name, which are then matched by order.
   using Name = std::tuple<std::string_view, std::string_view, std::string_view,
                           std::optional<std::uint32_t>>;
   std::map<std::pair<Name, int>, OpId> ids;

@@ -113,7 +113,8 @@ void Nest(Table<SpanId, Span>& spans) {
 void ArrangeTimeline(Profile& profile) {
   std::ranges::stable_sort(profile.runs, {}, &Run::start);
   const auto order = [](const Span& span) {
-    // Of two that start in one tick, the longer holds the other, unless that was over at once.
+    // When two spans start in the same tick, the longer contains the shorter, unless the shorter
+    // has zero duration.
     return std::tuple(span.track, span.start, span.duration > Nanos(0), -span.duration);
   };
   if (!std::ranges::is_sorted(profile.spans, {}, order)) {

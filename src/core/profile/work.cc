@@ -93,7 +93,7 @@ std::optional<Work> Count(Pattern pattern, double flops, const Operands& operand
     for (const Operand& table : operands.inputs)
       work.bytes -= std::max(Elements(table) - Elements(output), 0.0) * ElementBytes(table.type);
   }
-  // What converts between floats and integers computes in the floats.
+  // An operator that converts between floats and integers computes in the float type.
   const std::string& type = output.type.starts_with("float") ? output.type : input.type;
   if (flops > 0 && IsComputedIn(type)) {
     work.flops = flops * Elements(pattern == Pattern::kReduce ? input : output);

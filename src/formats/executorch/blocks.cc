@@ -44,7 +44,7 @@ struct Execution {
   std::vector<Call> calls;
 };
 
-// What was left out.
+// Counts of the records that were left out, for the warnings.
 struct Losses {
   std::size_t damaged = 0;
   std::size_t delegate_events = 0;

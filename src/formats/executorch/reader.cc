@@ -23,7 +23,8 @@ Result<std::vector<Profile>> Read(Input& input) {
   std::vector<std::uint8_t> bytes(content.begin(), content.end());
   const std::size_t size = kWord + flatbuffers::GetPrefixedSize(bytes.data());
   if (size > bytes.size()) return BadInput("it is an ETDump that is cut short; copy it again");
-  // A table takes a word or more, so only a file that lists the same ones over again has more.
+  // A table takes at least a word, so a file can have more tables than words only by listing the
+  // same tables repeatedly.
   constexpr flatbuffers::uoffset_t kMostDepth = 16;
   flatbuffers::Verifier verifier(bytes.data(), size, kMostDepth,
                                  static_cast<flatbuffers::uoffset_t>(size / kWord));

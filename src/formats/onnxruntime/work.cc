@@ -124,7 +124,7 @@ class Counter {
   // Every weight is used once for each pixel, whatever the layout, groups and strides.
   std::optional<Work> Convolution() {
     const auto are_weights = [&](const Operand& one) {
-      // One with the output's shape is a residual, unless it stands where weights do.
+      // An input with the output's shape is a residual, unless it is in the weights' position.
       return one.shape.size() == input_.shape.size() &&
              (one.shape != output_.shape ||
               (type_ != "NhwcFusedConv" && &one == &operands_.inputs[1]));

@@ -130,7 +130,8 @@ class CounterTables {
   bool commas_ = false;
 };
 
-// What follows the key: a value can hold other separators, as "MULTI:CPU,GPU" does.
+// The separator is taken from just after the key, because a value such as "MULTI:CPU,GPU" can hold
+// other separators.
 char SeparatorAfterKey(std::string_view line) {
   const std::size_t at = line.find_first_of(";,\t|", 1);
   return at == kNotFound ? ';' : line[at];
@@ -157,7 +158,7 @@ Result<Profile> ReadCsvSummary(std::string_view text) {
     if (cells.size() == 3 && separator == ',' && ParseNumber(cells[1] + "," + cells[2])) {
       cells[1] += "," + cells[2];
     }
-    // The first of a key is of all runs, and later ones are of groups of shapes.
+    // A key's first row covers all runs. Its later rows cover groups of shapes, and are ignored.
     if (cells.size() >= 2) section->emplace(Lower(cells[0]), cells[1]);
   }
   return SummaryOf(setup, results);

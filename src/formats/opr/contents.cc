@@ -124,7 +124,7 @@ class Reader {
       Series& series = contents_.series.emplace_back(Series{one});
       for (std::size_t i = 0; i < one.pages.size(); ++i) {
         if (one.pages[i] == 0 || one.pages[i] >= pages.size()) continue;
-        // It is emptied, so that a damaged file cannot count a page twice.
+        // The page is emptied, so that a damaged file cannot count it twice.
         const wire::Page page = std::exchange(pages[one.pages[i]], {});
         for (std::size_t j = 0; j < page.size(); ++j) {
           const std::size_t bucket = i * page.size() + j;

@@ -57,7 +57,7 @@ void AddNodes(const PrintedSummary& summary, Profile& profile, Table<OpId, Opera
   }
 }
 
-// It is an error if the rows cannot all be of one summary.
+// Fails if the rows cannot all belong to one summary.
 Status CheckCoverage(const PrintedSummary& summary, std::vector<Warning>& warnings) {
   double share = 0;
   double rounding = 0;

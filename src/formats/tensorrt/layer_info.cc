@@ -28,7 +28,8 @@ struct DataType {
 
 // From "Channel major FP16 format where channel % 8 == 0", or from "Half".
 DataType TypeOf(Element tensor) {
-  // A word comes before those that it contains.
+  // A word is listed before any shorter word that it contains, so that the longer word matches
+  // first.
   static constexpr auto kTypes = std::to_array<DataType>({
       {"bf16", "bf16", "bfloat16"},
       {"bfloat16", "bf16", "bfloat16"},

@@ -76,7 +76,7 @@ class Builder {
     const double part_of_runs =
         graph.runs && runs_ ? static_cast<double>(*graph.runs) / static_cast<double>(*runs_) : 1;
     for (const Node& node : graph.nodes) {
-      // It spans the whole graph.
+      // The Invoke row spans the whole graph.
       if (node.type == "Invoke") continue;
       const MeanNanos time = node.time * part_of_runs;
       const OpId id = profile_.operators.Add({node.name, node.type, "CPU"});
@@ -164,7 +164,7 @@ class Builder {
   }
 
   void NestSubgraphs() {
-    // What a delegate's node holds is already in that node's time.
+    // The operators inside a delegate's node are already included in that node's time.
     std::erase_if(in_subgraphs_, [&](OpId id) { return nested_.contains(id); });
     Nest(in_subgraphs_, callers_, "control-flow");
   }

@@ -36,7 +36,7 @@ void DropForeignLatency(PrintedBenchmark& printed) {
   constexpr Nanos kProfilerCostOfARow = std::chrono::microseconds(10);
   const std::optional<Nanos> latency = printed.benchmark.latency.mean;
   if (!latency || printed.graphs.empty()) return;
-  // The tool always prints those tables between the timings and the operators.
+  // benchmark_model always prints the initialisation tables between the timings and the operators.
   const int signs = (printed.was_profiled == true ? 1 : 0) + (printed.has_init_tables ? 1 : 0);
   if (signs == 2) return;
   // A subgraph's time is in its caller's too, so the table's own total lies between these.

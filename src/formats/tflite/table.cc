@@ -124,7 +124,7 @@ std::optional<Row> ParseSeparated(std::string_view line, const Layout& layout) {
   row->type = Rejoin(cells.subspan(first, *at - first), layout.separator);
   row->name =
       Rejoin(cells.subspan(end, layout.has_more ? 1 : std::dynamic_extent), layout.separator);
-  // It has six digits, of which a spreadsheet keeps two decimals of a percentage.
+  // Numbers are printed with six digits, but a spreadsheet keeps only two decimals of a percentage.
   row->average_error = row->average * 0.000005;
   row->share_error = 0.00005;
   return row;

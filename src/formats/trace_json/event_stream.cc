@@ -54,7 +54,7 @@ struct Block {
   std::size_t events = 0;
   std::size_t scanned = 0;  // The length of text that the batch stands for.
 
-  // As far as the first thing that is not a whole event.
+  // Scans up to the first text that is not a complete event.
   void ScanAhead() {
     batch->Clear();
     events = scanned = 0;

@@ -33,7 +33,7 @@ std::optional<Event> EventDecoder::Decode(const stored::Line& line,
                                           const stored::Event& record) const {
   const auto shared = shared_.find(record.metadata_id());
   const Nanos origin(line.timestamp_ns());
-  // One with a number of occurrences is a sum, and has no start.
+  // An event with num_occurrences is an aggregate, and has no start time.
   if (shared == shared_.end() || record.has_num_occurrences() || record.duration_ps() < 0 ||
       origin < -kMaxTimestamp || origin > kMaxTimestamp) {
     return std::nullopt;

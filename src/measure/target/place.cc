@@ -28,7 +28,7 @@ Result<Place> ParseSsh(const std::string& text) {
     place.command.insert(place.command.end(), {"-o", option});
   if (parts[1].matched) place.command.insert(place.command.end(), {"-l", parts[1]});
   if (parts[4].matched) place.command.insert(place.command.end(), {"-p", parts[4]});
-  // Any login shell can start this one, and all else goes to its standard input.
+  // Any login shell can start `sh`, and every other command is sent to the standard input of `sh`.
   place.command.insert(place.command.end(), {"--", parts[2].str() + parts[3].str(), "sh"});
   return place;
 }

@@ -43,7 +43,7 @@ bool IsRecording(const opr::Bytes& bytes) {
          bytes.read(0, std::as_writable_bytes(std::span(head))).ok() && head == wire::kMagic;
 }
 
-// `opmeter record` compresses those that have ended.
+// `opmeter record` compresses the recordings of processes that have ended.
 Result<opr::Bytes> Unpack(const fs::path& path) {
   OPMETER_ASSIGN(Input opened, Input::Open(path));
   const auto input = std::make_shared<Input>(std::move(opened));
@@ -82,7 +82,7 @@ Status Folder::Read(File& file, bool only_if_live,
                           ? std::exchange(file.held, Descriptor())
                           : Descriptor(open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   const int number = opened.get();
-  // It stays due: it has just gone, or may open next time.
+  // The file stays due for reading: either it has just been removed, or it may open next time.
   if (number < 0) return errno == ENOENT ? Status() : SystemError(errno, "cannot open it");
   // Asked before the reading, so that the reading of one that has ended is whole.
   const bool is_live = IsLocked(number);

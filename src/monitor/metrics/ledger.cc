@@ -38,7 +38,8 @@ void AddRuns(const RunTotals& totals, Point& mark, Point& sum) {
   sum.value += Raise(mark.value, Seconds(totals.time));
 }
 
-// A recording has only their number and sum, so the new ones go in the bucket of their mean.
+// A recording has only the count and total time of failed runs, so new failed runs go in the bucket
+// of their mean.
 double AddFailedRuns(const ErrorTotals& totals, Point& mark, Point& sum) {
   mark.buckets.resize(1);
   sum.buckets.resize(Bounds().size() + 1);
@@ -214,7 +215,7 @@ Snapshot Ledger::Read() const {
     all.try_emplace(metric);
   for (const auto& [names, model] : models_) {
     for (const auto& [metric, points] : model.points) {
-      // They may be left from before a restart.
+      // Points for named operators may be left over from before a restart.
       if (metric == kNamedOperatorTime && operator_names_ == 0) continue;
       for (const auto& [labels, point] : points) {
         Labels whole = names;

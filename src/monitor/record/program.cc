@@ -135,7 +135,7 @@ Result<Ending> RunProgram(const std::vector<std::string>& command, const sigset_
     if (sigtimedwait(&signals, &signal, &limit) <= 0) return false;
     if (signal.si_signo == SIGCHLD) return true;
     if (witness.Got(signal.si_signo) && getpgid(ending.pid) == getpgrp()) {
-      // It has reached the program already.
+      // The signal went to the whole process group, so the program has it already.
       ending.group_signal = signal.si_signo;
       signalled = Now();
     } else if (signal.si_code > 0 || (signal.si_pid != ending.pid && signal.si_pid != getpid())) {
@@ -143,7 +143,8 @@ Result<Ending> RunProgram(const std::vector<std::string>& command, const sigset_
     }
     return true;
   };
-  // It is not reaped until its last signals have been seen to, so its pid stays its own.
+  // The program is not reaped until its last signals have been handled, so that its pid cannot be
+  // reused.
   const auto has_ended = [&] {
     siginfo_t child{};
     return waitid(P_PID, ending.pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0;

@@ -14,7 +14,7 @@ namespace opmeter {
 namespace {
 
 [[noreturn]] void Answer(int socket) {
-  // So that `pkill opmeter` is not taken for a signal to the group.
+  // The witness is renamed so that `pkill opmeter` is not mistaken for a signal to the group.
   prctl(PR_SET_NAME, "witness");
   std::memset(program_invocation_name, ' ', std::strlen(program_invocation_name));
   for (int number = 0; read(socket, &number, sizeof number) > 0;) {

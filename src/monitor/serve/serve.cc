@@ -35,7 +35,7 @@ std::map<std::string, std::string> ResourceOf(const std::filesystem::path& folde
           {"host.name", name.data()}};
 }
 
-// It gives the port.
+// Returns the port that was bound.
 Result<int> Bind(httplib::Server& server, const ServeRequest& request) {
   // The library's own choice would let two servers share a port, and each answer some scrapes.
   int listener = -1;
@@ -103,7 +103,7 @@ void Route(httplib::Server& server, metrics::Monitor& monitor) {
 Status Serve(const ServeRequest& request) {
   std::error_code error;
   const std::filesystem::path folder = canonical(request.folder, error);
-  // It fails for what is no folder, or may not be read.
+  // Listing fails if the path is not a folder, or is not readable.
   if (!error) static_cast<void>(std::filesystem::directory_iterator(folder, error));
   if (error) return SystemError(error.value(), request.folder.native());
   OPMETER_ASSIGN(const otlp::Settings settings,

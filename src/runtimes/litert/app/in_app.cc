@@ -13,7 +13,7 @@ namespace {
 
 using telemetry::ModelFacts;
 
-// Places are offsets into the file. 0 is an absent one, and what lies outside reads as 0.
+// A Place is an offset into the file, and 0 means absent. Reads outside the file give 0.
 class Flatbuffer {
  public:
   using Place = std::uint64_t;
@@ -41,7 +41,7 @@ class Flatbuffer {
     const Place place = FieldOf(table, field);
     return place == 0 ? 0 : At<T>(place);
   }
-  // Of a vector or a string.
+  // The length of a vector or string field.
   Place Size(Place table, Place field) const {
     const Place vector = Follow(FieldOf(table, field));
     return vector == 0 ? 0 : std::min<Place>(At<std::uint32_t>(vector), bytes_.size());

@@ -81,7 +81,8 @@ constexpr auto kRules = std::to_array<DelegateKernel::Rule>({
     {" sine sin ", " SIN "},
     {" squareroot sqrt ", " SQRT "},
     {" tanh ", " TANH "},
-    // Older versions name every such operator so, and newer ones a table of quantised values.
+    // Older versions use these names for every elementwise operator, and newer versions for a
+    // lookup table of quantised values.
     {" unaryelementwise binaryelementwise ", kPointwise},
 });
 

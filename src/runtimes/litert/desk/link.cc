@@ -142,7 +142,8 @@ class Linker {
     const bool only_xnnpack = std::ranges::all_of(
         steps, [](const Step& step) { return step.node || step.holder == kNo<OpId>; });
     Schedule schedule(source, steps);
-    // Where a GPU took some nodes and left others to XNNPACK, nothing says which those were.
+    // When a GPU took some nodes and left others to XNNPACK, the profile does not say which nodes
+    // went where.
     std::vector<OpId> pooled;
     for (const Step& step : steps) {
       if (step.node) {
@@ -151,7 +152,8 @@ class Linker {
       } else if (only_xnnpack) {
         LinkDelegated(graph, source, schedule.TakeReady(), step.operators, true);
       } else {
-        // What a delegate's node takes beyond its operators is dispatch and copies.
+        // The time that a delegate's node takes beyond its operators is spent on dispatch and
+        // copies.
         if (step.holder != kNo<OpId> && !step.operators.empty())
           profile_.operators[step.holder].link = Link::kInserted;
         pooled.insert(pooled.end(), step.operators.begin(), step.operators.end());
@@ -190,7 +192,8 @@ class Linker {
     const Node& node = source[found.nodes[0]];
     std::optional<Operands> operands = shapes_->Of(node);
     if (!operands) return;
-    // One of several nodes has a count only if they are all alike.
+    // An operator that could be any of several nodes gets a work count only if the nodes are all
+    // alike.
     const auto is_alike = [&](Position position) {
       const std::optional<Operands> other = shapes_->Of(source[position]);
       return other && source[position].type == node.type &&

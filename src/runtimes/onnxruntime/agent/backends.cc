@@ -116,7 +116,7 @@ Status AppendTensorRt(const Library& library, const Choice& choice, abi::Options
                                      {"trt_engine_cache_path", choice.cache_folder}});
   }
   OPMETER_TRY(AppendBySlots(library, abi::kTensorRt, settings, options));
-  // What TensorRT cannot take should stay on the same GPU.
+  // Nodes that TensorRT cannot take should stay on the same GPU.
   std::erase_if(settings, [](const auto& setting) { return setting.first != "device_id"; });
   return AppendBySlots(library, abi::kCuda, settings, options);
 }

@@ -219,7 +219,7 @@ class CapturedSession final : public OrtSession {
 
   std::optional<CudaDriver> cuda_;  // Without it, the runtime makes the copies.
   std::thread::id thread_ = std::this_thread::get_id();
-  // They come before the graphs, whose buffers they must outlast.
+  // The allocators are declared before the graphs, because they must outlive the graphs' buffers.
   std::map<const abi::MemoryInfo*, Owned<abi::Allocator>> allocators_;
   std::map<std::string, CapturedGraph> graphs_;
   int last_id_ = 0;

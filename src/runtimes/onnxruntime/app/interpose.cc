@@ -16,7 +16,7 @@ namespace {
 using abi::Error;
 using abi::Options;
 
-// What the runtime has no way to read back.
+// The session options that the app chose, kept here because the runtime has no getters for them.
 struct Chosen {
   int threads = 0;
   bool profiles = false;

@@ -136,7 +136,7 @@ class Sample : public abi::Profiler {
   std::size_t started_ = 0;
 };
 
-// It is also asked as a session is created, and for runs that the app profiles itself.
+// The runtime also calls this when a session is created, and for runs that the app profiles itself.
 abi::Error* CreateProfiler(abi::Provider* /*provider*/, abi::Profiler** profiler) {
   *profiler = nullptr;
   Recording* const recording = atomic::Acquire(recorder::active);

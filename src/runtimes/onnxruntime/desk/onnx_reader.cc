@@ -73,7 +73,7 @@ std::string ScopeOf(const stored::Node& node) {
 
 Graph ReadGraph(const stored::Graph& from, ExternalFiles& files);
 
-// Of a graph or a function.
+// `from` is a graph or a function.
 void ReadNodes(const auto& from, Graph& graph, ExternalFiles& files) {
   for (const stored::Node& row : from.nodes()) {
     // ONNX Runtime makes initializers of these before it numbers the nodes.

@@ -21,7 +21,7 @@ using GetBase = const OrtApiBase*();
 
 constexpr const char* kName = "OrtGetApiBase";
 
-// As that library, or one that it needs, defines it.
+// Finds OrtGetApiBase as defined by `library` or by one of its dependencies.
 GetBase* FindFrom(const char* library) {
   void* const handle = library == nullptr ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;

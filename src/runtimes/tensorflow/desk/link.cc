@@ -113,7 +113,7 @@ class Linker {
       prefixes_.emplace(start, outside);
       return;
     }
-    // One for each of its functions, such as "if/then/".
+    // Adds a prefix for each of the node's functions, such as "if/then/".
     for (auto node = nodes_.lower_bound(start);
          node != nodes_.end() && node->first.starts_with(start); ++node) {
       const std::size_t end = node->first.find('/', start.size());
@@ -217,7 +217,8 @@ class Linker {
   Profile& profile_;
   const Graph& graph_;
   std::map<std::string_view, const Node*> nodes_;
-  // What an operator's name may lack, each with an operator that is known not to lack it.
+  // The prefixes that an operator's name may be missing, each with an operator that is known not to
+  // be missing that prefix.
   std::map<std::string, const Operator*> prefixes_ = {{"", nullptr}};
   std::unordered_set<const Node*> ran_;
   std::map<const Node*, SourceNodeId> ids_;

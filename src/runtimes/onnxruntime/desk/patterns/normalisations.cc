@@ -200,7 +200,7 @@ Build MatchRmsNorm(Match& match) {
   if (!scaled || scaled->operand.empty() ||
       SquareOperand(match, MeanOperand(match, scaled->spread)) != scaled->operand)
     return {};
-  // It is then the second half of a layer normalisation.
+  // If the operand is centred, this pattern is the second half of a layer normalisation.
   if (Match other(match.view, match.root); !CentredOperand(other, scaled->operand).empty())
     return {};
   return BuildNorm(match, {scaled->operand, *scaled, nullptr, false});
