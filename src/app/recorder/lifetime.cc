@@ -28,7 +28,7 @@ Ticker ticker;
 std::uint16_t generation = 0;
 void (*on_start)(Recording&) = nullptr;
 
-// What the app asked for, which a forked child asks for again.
+// The recording that the app requested. A forked child repeats the request.
 bool wanted = false;
 char* wanted_path = nullptr;
 std::size_t wanted_size = 0;
@@ -51,7 +51,7 @@ Sizes SizesFor(std::size_t usual, bool starts_small) {
 }
 
 Result<Recording*> Create(const char* path, Sizes sizes) {
-  if (generation == UINT16_MAX) return TooLarge("a process can start 65,535 recordings");
+  if (generation == UINT16_MAX) return TooLarge("a process can start at most 65,535 recordings");
   if (generation++ == 0) ticker = Ticker::Choose();
   Recording* recording = nullptr;
   if (path == nullptr) {
@@ -65,7 +65,7 @@ Result<Recording*> Create(const char* path, Sizes sizes) {
   return recording;
 }
 
-// It is no longer the active one.
+// `recording` must no longer be the active recording.
 void Retire(Recording* recording) {
   if (recording != nullptr) recording->storage.Detach(false);
 }
@@ -111,11 +111,11 @@ Recording* StartIfWanted() {
 
 Status Start(const char* path, std::size_t size) {
   if (size < kLeastSize || size > kMostUsualSize)
-    return BadInput("a recording's size is from 1 MiB to 256 MiB");
+    return BadInput("a recording's size must be from 1 MiB to 256 MiB");
   const Holding holding(lock);
   // A child that has recorded nothing yet may choose for itself.
   if (wanted && active != nullptr && !gives_way)
-    return BadInput("this process is recording already; stop that first");
+    return BadInput("this process is recording already; stop that recording first");
   TextBuffer target;
   if (path != nullptr) {
     OPMETER_ASSIGN(target, ResolveTarget(path).WithContext(path));

@@ -87,8 +87,9 @@ void AssignRuns(Profile& profile) {
   if (finder.ambiguous() > 0) {
     profile.warnings.push_back(
         {"ambiguous_run",
-         fmt::format("{} operator calls ran on pool threads while several runs were open, so the "
-                     "run of each is a guess; means over all runs (--warmup 0) are right",
+         fmt::format("{} operator calls ran on pool threads while several runs were in progress, "
+                     "so opmeter had to guess which run each call belongs to; means over all runs "
+                     "(--warmup 0) are correct",
                      finder.ambiguous())});
   }
 }
@@ -112,7 +113,8 @@ void Nest(Table<SpanId, Span>& spans) {
 void ArrangeTimeline(Profile& profile) {
   std::ranges::stable_sort(profile.runs, {}, &Run::start);
   const auto order = [](const Span& span) {
-    // Of two that start in one tick, the longer holds the other, unless that was over at once.
+    // When two spans start in the same tick, the longer contains the shorter, unless the shorter
+    // has zero duration.
     return std::tuple(span.track, span.start, span.duration > Nanos(0), -span.duration);
   };
   if (!std::ranges::is_sorted(profile.spans, {}, order)) {

@@ -30,10 +30,10 @@ Result<Header> ParseHeader(std::string_view line) {
   const auto column = [&](std::string_view title) -> Result<std::size_t> {
     const auto found = std::ranges::find(titles, TitleKey(title));
     if (found != titles.end()) return static_cast<std::size_t>(found - titles.begin());
-    return BadInput(fmt::format(
-        "its OpenVINO table has no column \"{}\"; give it with benchmark_app's own titles, each in "
-        "its own cell, and no log prefixes",
-        title));
+    return BadInput(
+        fmt::format("its OpenVINO table has no column \"{}\"; keep benchmark_app's column titles, "
+                    "one in each cell, and remove any log prefixes",
+                    title));
   };
   OPMETER_ASSIGN(header.name, column("layerName"));
   OPMETER_ASSIGN(header.status, column("execStatus"));
@@ -86,8 +86,8 @@ class CounterTables {
     MendName(header_, cells);
     if (header_.separator == ',' && cells.size() > header_.width) {
       return BadInput(
-          "a row has more cells than the header, as when commas both part cells and mark decimals; "
-          "save it with semicolons");
+          "a row has more cells than the header, which happens when commas are both the separator "
+          "and the decimal mark; save the file with semicolons as the separator");
     }
     // With nothing after it, the time itself may be cut short.
     if (cells.size() < std::min(header_.width, header_.real_time + 2)) {
@@ -130,7 +130,8 @@ class CounterTables {
   bool commas_ = false;
 };
 
-// What follows the key: a value can hold other separators, as "MULTI:CPU,GPU" does.
+// The separator is taken from just after the key, because a value such as "MULTI:CPU,GPU" can hold
+// other separators.
 char SeparatorAfterKey(std::string_view line) {
   const std::size_t at = line.find_first_of(";,\t|", 1);
   return at == kNotFound ? ';' : line[at];
@@ -157,7 +158,7 @@ Result<Profile> ReadCsvSummary(std::string_view text) {
     if (cells.size() == 3 && separator == ',' && ParseNumber(cells[1] + "," + cells[2])) {
       cells[1] += "," + cells[2];
     }
-    // The first of a key is of all runs, and later ones are of groups of shapes.
+    // A key's first row covers all runs. Its later rows cover groups of shapes, and are ignored.
     if (cells.size() >= 2) section->emplace(Lower(cells[0]), cells[1]);
   }
   return SummaryOf(setup, results);

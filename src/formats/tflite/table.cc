@@ -124,7 +124,7 @@ std::optional<Row> ParseSeparated(std::string_view line, const Layout& layout) {
   row->type = Rejoin(cells.subspan(first, *at - first), layout.separator);
   row->name =
       Rejoin(cells.subspan(end, layout.has_more ? 1 : std::dynamic_extent), layout.separator);
-  // It has six digits, of which a spreadsheet keeps two decimals of a percentage.
+  // Numbers are printed with six digits, but a spreadsheet keeps only two decimals of a percentage.
   row->average_error = row->average * 0.000005;
   row->share_error = 0.00005;
   return row;
@@ -159,7 +159,7 @@ Result<std::optional<Layout>> ParseHeader(std::string_view line) {
   layout.has_more = columns.size() > known.size();
   if (!columns.starts_with(known)) {
     return BadInput(
-        "its table has other columns than benchmark_model writes; give the file as it was "
+        "its table does not have the columns that benchmark_model writes; give the file as it was "
         "written, with no column moved and no line wrapped");
   }
   const std::size_t separator = rest.find_first_of(",;\t|");

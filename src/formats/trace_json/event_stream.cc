@@ -54,7 +54,7 @@ struct Block {
   std::size_t events = 0;
   std::size_t scanned = 0;  // The length of text that the batch stands for.
 
-  // As far as the first thing that is not a whole event.
+  // Scans up to the first text that is not a complete event.
   void ScanAhead() {
     batch->Clear();
     events = scanned = 0;
@@ -177,7 +177,7 @@ class Walker {
     if (events_ > kMaxSpans)
       return TooLarge(fmt::format("it has more events than the limit of {}", kMaxSpans));
     if (ended_ || offset_ + rest_.size() - last_event_ <= kMaxEventSize) return {};
-    return TooLarge(fmt::format("no event ends within the limit of {} MiB from byte {}",
+    return TooLarge(fmt::format("no event ends within the limit of {} MiB after byte {}",
                                 kMaxEventSize >> 20, last_event_));
   }
 
