@@ -88,3 +88,7 @@ def sections(page):
 def centre(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def widths(locator):
+    return [one.bounding_box()["width"] for one in locator.all()]

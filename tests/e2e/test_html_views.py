@@ -1,4 +1,4 @@
-"""`--html`: the views of sweeps, decoders, memory, recordings, layers' errors and `optimize`."""
+"""`--html`: the views of sweeps, decoders, recordings, layers' errors and `optimize`."""
 
 import sys
 
@@ -8,10 +8,9 @@ from command import QUICK, text
 from decoders import as_genai
 from models import node, save, small, weights
 from onnxruntime.quantization import quantize_dynamic
-from pages import PHONE, centre, edited, listed, sections, selected, written
+from pages import PHONE, centre, listed, sections, selected, widths, written
 from playwright.sync_api import expect
 from quantising import BAD, lookup, stack
-from test_memory import chain
 
 browser, visit, opened = pages.browser, pages.visit, pages.opened
 
@@ -31,10 +30,6 @@ def sweep(tmp_path_factory):
     model = save(folder / "m.onnx", nodes, inputs, "y", {"w": weights(256, 256)})
     flags = "--threads", 1, "--dim", "sequence_length=2048,64"
     return written(folder / "sweep.html", "run", model, *QUICK, *flags)
-
-
-def widths(locator):
-    return [one.bounding_box()["width"] for one in locator.all()]
 
 
 def test_a_sweep_has_a_page_for_each_size_that_a_phone_can_tell_apart(visit, sweep):
@@ -67,78 +62,6 @@ def test_a_sweep_shows_the_time_that_grows(visit, sweep):
     growth.get_by_role("button", name="sequence_length=64").click()
     expect(selected(page)).to_have_text("KEYS")
     expect(page.locator("#selection")).to_contain_text("64x256")
-
-
-def memory_of(scale, unexplained):
-    parts = [("weights", 20, False), ("activations", 30 * scale, False), ("runtime", 40, True)]
-    peak = (sum(size for _, size, _ in parts) + unexplained) * MB
-    live = [("scores", "SCORES", 24, "2048x2048"), ("keys", "KEYS", 6, "2048x256")]
-    curve = [("KEYS", 6), ("SCORES", 30), ("Y", 24)]
-    return {
-        "peak_bytes": max(peak, 80 * MB),
-        "peak_stage": "run" if peak > 80 * MB else "load",
-        "load_peak_bytes": 80 * MB,
-        "run_peak_bytes": peak,
-        "parts": [
-            {"name": name, "label": name, "bytes": size * MB, "measured": measured}
-            for name, size, measured in parts
-        ],
-        "unexplained_bytes": unexplained * MB,
-        "weights_bytes": 20 * MB,
-        "peak_activation_bytes": 30 * scale * MB,
-        "peak_at": "SCORES",
-        "live_at_peak": [
-            {"tensor": tensor, "node": maker, "bytes": size * scale * MB, "shape": shape}
-            for tensor, maker, size, shape in live
-        ],
-        "over_run": [{"node": name, "bytes": size * scale * MB} for name, size in curve],
-    }
-
-
-def test_memory_is_split_and_followed_over_a_run(visit, sweep, tmp_path):
-    def add_memory(data):
-        large, small = (profile["summary"] for profile in data["profiles"])
-        large["memory"], small["memory"] = memory_of(1, 10), memory_of(0.1, -13)
-
-    assert "memory" not in sections(visit(sweep))
-    measured = edited(sweep, tmp_path / "memory.html", add_memory)
-    page = visit(measured)
-    memory = page.locator("#memory")
-    expect(memory.locator(".legend li")).to_have_text(
-        [
-            "weights 20.0 MB derived",
-            "activations 30.0 MB derived",
-            "runtime 40.0 MB measured",
-            "unexplained 10.0 MB",
-        ]
-    )
-    parts = memory.locator(".parts .stack i")
-    sizes = widths(parts)
-    assert [size / sum(sizes) for size in sizes] == pytest.approx([0.2, 0.3, 0.4, 0.1], abs=0.005)
-    striped = parts.evaluate_all("all => all.map((i) => i.style.background.includes('gradient'))")
-    assert striped == [True, True, False, False]
-    short, long = widths(memory.locator(".sizes .stack"))
-    assert short / long == pytest.approx(0.5, abs=0.005)
-
-    expect(listed(page, "#memory")).to_have_text(["scores", "keys"])
-    expect(memory.locator("tbody tr").first).to_contain_text("2048x204824.0 MB80.0%")
-    listed(page, "#memory").last.click()
-    expect(selected(page)).to_have_text("KEYS")
-    expect(memory.locator("svg")).to_contain_text("peak 30.0 MB")
-    page.mouse.click(*centre(memory.locator("svg circle")))
-    expect(selected(page)).to_have_text("SCORES")
-
-    page = visit(measured, "#view=1", **PHONE)
-    expect(page.locator("#memory .tiles > div").first).to_contain_text("80.0 MB while loading")
-    expect(page.locator("#memory")).to_contain_text("13.0 MB more than the peak")
-
-
-def test_a_measured_peak_is_shown_with_its_tensors(opened, tmp_path):
-    page = opened("run", chain(tmp_path / "m.onnx"), *QUICK, "--by", "memory")
-    expect(listed(page, "#memory")).to_have_text(["t2", "t1", "t0"])
-    expect(page.locator("#memory svg")).to_contain_text("peak 50.5 MB")
-    listed(page, "#memory").first.click()
-    expect(selected(page)).to_have_text("T2")
 
 
 def test_prefill_and_decode_are_drawn_against_context(opened, tmp_path):

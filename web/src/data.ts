@@ -273,14 +273,26 @@ export interface LayerError {
   b_ns: number;
 }
 
+// Each side's `live_at_peak` has only the tensors that are in `tensors`.
+export interface MemoryChange {
+  a: Memory;
+  b: Memory;
+  tensors: { tensor: string; a_bytes: number; b_bytes: number }[];
+}
+
+export interface Gate {
+  result: "passed" | "failed" | "inconclusive";
+  sentence: string;
+}
+
 export interface Comparison {
   verdict: "slower" | "faster" | "same" | "inconclusive" | "descriptive";
   ratio: Ratio;
   metric: string;
   threshold: number;
-  gate: string | null;
-  a: { source: Source };
-  b: { source: Source };
+  a: { source: Source; peak_memory_bytes: number | null };
+  b: { source: Source; peak_memory_bytes: number | null };
+  memory: MemoryChange | null;
   changes: { name: string; a: string | null; b: string | null }[];
   whole: Times & { basis: string };
   unattributed: Times;
@@ -298,7 +310,8 @@ export interface Compared {
   sides: Both<Titles>;
   conclusion: string;
   evidence: string[];
-  gate: string | null;
+  gates: Record<"time" | "memory", Gate | null>;
+  more_tensors: number;
   figures: [label: string, a: string, b: string][];
   outputs: string[];
   layers: LayerError[];

@@ -21,6 +21,9 @@ export const amount = (value: number, unit: string) =>
 
 const sign = (value: number) => (value < 0 ? "−" : "+");
 export const delta = (ns: number) => sign(ns) + time(Math.abs(ns));
+export const byteDelta = (by: number) => (by === 0 ? "0" : sign(by) + bytes(Math.abs(by)));
+export const shareDelta = (part: number) => `${sign(part)}${Math.abs(100 * part).toFixed(1)}%`;
+export const signedBytes = (size: number) => (size < 0 ? byteDelta(size) : bytes(size));
 
 // A tick is a round number, and needs all of its digits to differ from the next.
 const tickIn = (units: string[]) => (at: number) =>

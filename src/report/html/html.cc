@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/profile/recorded.h"
@@ -337,8 +338,34 @@ Json LayerFigures(const LayerError& layer) {
   return json;
 }
 
+// Keeps the largest changes, and of each side's live tensors only those that the changes name.
+void Abridge(MemoryChange& change, std::size_t rows) {
+  change.tensors.resize(std::min(change.tensors.size(), rows));
+  std::set<std::string_view> names;
+  for (const TensorChange& one : change.tensors) names.insert(one.tensor);
+  for (MemorySummary& side : change.sides) {
+    std::optional<Activations>& activations = side.profile.activations;
+    if (!activations) continue;
+    activations->over_run.clear();
+    std::erase_if(activations->live_at_peak,
+                  [&](const LiveTensor& one) { return !names.contains(one.tensor); });
+  }
+}
+
+Json GatesOf(const Comparison& all, const ComparisonView& view) {
+  const auto gate = [](Gate result, const std::string& sentence) -> Json {
+    return {{"result", NameOf(result)}, {"sentence", sentence}};
+  };
+  const std::optional<double> time = view.gate;
+  const std::optional<double> memory = view.memory_gate;
+  return {{"time", time ? gate(CheckGate(all, *time), GateSentence(all, *time)) : Json()},
+          {"memory", memory ? gate(CheckMemoryGate(all, *memory), MemoryGateSentence(all, *memory))
+                            : Json()}};
+}
+
 Json ToJson(const Comparison& all, const PageContent& content) {
   constexpr std::size_t kFewestSteps = 14;
+  constexpr std::size_t kMostTensors = 200;
   const ShownGroups listed = ChooseGroups(all.groups, content.most_groups);
   const ShownGroups steps = ChooseGroups(
       all.groups,
@@ -349,6 +376,9 @@ Json ToJson(const Comparison& all, const PageContent& content) {
   abridged.mix.reset();
   abridged.outputs.reset();
   abridged.layer_errors.reset();
+  const std::size_t tensors = all.memory ? all.memory->tensors.size() : 0;
+  const std::size_t most_tensors = std::min(content.most_groups, kMostTensors);
+  if (abridged.memory) Abridge(*abridged.memory, most_tensors);
   const std::vector<LayerError> layers = all.layer_errors.value_or(std::vector<LayerError>());
   for (const OperatorGroup* group : listed.rows) abridged.groups.push_back(*group);
 
@@ -371,7 +401,8 @@ Json ToJson(const Comparison& all, const PageContent& content) {
                                  Titles(files[1], all.sides[1].source)})},
           {"conclusion", Conclusion(all)},
           {"evidence", Evidence(all)},
-          {"gate", content.view.gate ? Json(GateSentence(all, *content.view.gate)) : Json()},
+          {"gates", GatesOf(all, content.view)},
+          {"more_tensors", tensors - std::min(tensors, most_tensors)},
           {"figures", ListOf(FigureRows(all),
                              [](const FigureRow& row) {
                                return Json::array({row.label, row.values[0], row.values[1]});

@@ -7,6 +7,7 @@ import { Note, Section } from "../parts/layout";
 import { type Selection, useItemSelection } from "../parts/selection";
 import { type Column, Table } from "../parts/table";
 import { Name } from "../parts/text";
+import { groupsByNode } from "./owners";
 import { direction } from "./words";
 
 const decibels = (value: number) => `${value.toFixed(1)}\u00a0dB`;
@@ -28,11 +29,7 @@ const COLUMNS: Column<LayerError>[] = [
 export function Layers({ compared, ...selection }: Selection & { compared: Compared }) {
   const { layers, more_layers, comparison } = compared;
   const owners = useMemo(() => {
-    const groups = new Map(
-      comparison.groups.flatMap(({ sides }, id) =>
-        sides[0].nodes.map((node) => [node.name, id] as const),
-      ),
-    );
+    const groups = groupsByNode(comparison, 0);
     return layers.map(({ node }) => groups.get(node) ?? null);
   }, [layers, comparison]);
   const picked = useItemSelection(owners, selection);

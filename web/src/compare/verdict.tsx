@@ -4,6 +4,7 @@ import { joined } from "../format";
 import { Chart } from "../parts/chart";
 import { Facts, Note } from "../parts/layout";
 import { inputText, machineText, settingsText } from "../profile/words";
+import { GateLine } from "./gate";
 
 function Ratio({ comparison: { ratio, threshold, verdict } }: { comparison: Comparison }) {
   const { estimate, low, high } = ratio;
@@ -60,7 +61,8 @@ export function Verdict({ compared }: { compared: Compared }) {
     <section id="verdict" class="card">
       <h1 class={comparison.verdict}>{compared.conclusion}</h1>
       <p class="under">B over A: {joined(...compared.evidence)}</p>
-      {compared.gate && <p class={`gate ${comparison.gate}`}>Gate {compared.gate}</p>}
+      <GateLine name="Time" gate={compared.gates.time} />
+      <GateLine name="Memory" gate={compared.gates.memory} />
       <div class="pair">
         <Facts
           rows={[

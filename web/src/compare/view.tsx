@@ -6,6 +6,7 @@ import { Panel, type Reader } from "../parts/selection";
 import { Groups } from "./groups";
 import { Inspector } from "./inspector";
 import { Layers } from "./layers";
+import { MemoryChanges } from "./memory";
 import { Quantisation } from "./quantisation";
 import { sourcesIn } from "./sources";
 import { Verdict } from "./verdict";
@@ -30,6 +31,7 @@ export function ComparisonView({ compared, profiles, reader, children }: Props) 
         {children}
         <Verdict compared={compared} />
         <Warnings warnings={warnings} />
+        <MemoryChanges {...shared} />
         {group && <Waterfall {...shared} />}
         <Layers {...shared} />
         <Quantisation compared={compared} />

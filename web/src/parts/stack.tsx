@@ -10,18 +10,17 @@ export const total = (slices: Slice[]) => slices.reduce((sum, { size }) => sum +
 
 // `part` is how much of the available width the whole bar takes.
 export function Stack({ slices, part = 1 }: { slices: Slice[]; part?: number }) {
-  const all = total(slices);
+  const drawn = slices.filter(({ size }) => size > 0);
+  const all = total(drawn);
   return (
     <span class="stack" style={{ width: `${100 * part}%` }}>
-      {slices
-        .filter(({ size }) => size > 0)
-        .map(({ name, size, paint, figure }) => (
-          <i
-            key={name}
-            title={`${name} ${figure ?? ""}`}
-            style={{ width: `${(100 * size) / all}%`, background: paint }}
-          />
-        ))}
+      {drawn.map(({ name, size, paint, figure }) => (
+        <i
+          key={name}
+          title={`${name} ${figure ?? ""}`}
+          style={{ width: `${(100 * size) / all}%`, background: paint }}
+        />
+      ))}
     </span>
   );
 }

@@ -4,35 +4,13 @@ import type { LiveTensor, Memory, Profile } from "../data";
 import { bytes, byteTick, known, share, whole } from "../format";
 import { Chart } from "../parts/chart";
 import { Note, Section, Tiles } from "../parts/layout";
+import { PAINT_NOTE, slicesOf } from "../parts/memory";
 import { type Selection, useItemSelection } from "../parts/selection";
-import { Legend, type Slice, Stack } from "../parts/stack";
+import { Legend, Stack } from "../parts/stack";
 import { type Column, Table } from "../parts/table";
 import { Name, Path } from "../parts/text";
 import { SizeBars } from "../sweep/bars";
 import type { Sweep } from "../sweep/peers";
-
-const COLOURS: Record<string, string> = {
-  weights: "#74a6f7",
-  weight_copies: "#b198f2",
-  activations: "#f79d5c",
-  kv_cache: "#4cc3b0",
-  allocator_slack: "#f0c24f",
-  runtime: "#86cf74",
-};
-
-// A measured part is solid and a derived part is striped.
-function slicesOf(memory: Memory | null | undefined): Slice[] {
-  if (!memory) return [];
-  const slices: Slice[] = memory.parts.map(({ name, label, bytes: size, measured }) => {
-    const colour = COLOURS[name] ?? "#a9b2be";
-    const stripes = `repeating-linear-gradient(135deg, ${colour} 0 4px, var(--card) 4px 6px)`;
-    const aside = measured ? "measured" : "derived";
-    return { name: label, size, paint: measured ? colour : stripes, figure: bytes(size), aside };
-  });
-  const size = memory.unexplained_bytes;
-  slices.push({ name: "unexplained", size, paint: "var(--line)", figure: bytes(size) });
-  return slices.filter((slice) => slice.size > 0);
-}
 
 // The operator that ran each source node. A node that the runtime inserted goes by its own name.
 function useOwners({ summary: { operators } }: Profile, items: { node: string }[]) {
@@ -76,7 +54,7 @@ function Curve({ profile, memory, selection }: Props) {
     marks: [
       Plot.areaY(
         points.flatMap(({ at, bytes }) => [-0.5, 0.5].map((half) => ({ at: at + half, bytes }))),
-        { x: "at", y1: 0, y2: "bytes", fill: COLOURS.activations },
+        { x: "at", y1: 0, y2: "bytes", fill: "var(--accent)", fillOpacity: 0.35 },
       ),
       Plot.ruleX(chosen && selected >= 0 ? [selected + 1] : [], {
         stroke: "var(--accent)",
@@ -151,8 +129,9 @@ export function MemoryView({ sweep, selection }: { sweep: Sweep; selection: Sele
   const { profile } = sweep;
   const { memory } = profile.summary;
   if (!memory) return null;
-  const slices = slicesOf(memory);
   const peers = sweep.peers.filter((one) => one.summary.memory);
+  const all = [...peers.flatMap((one) => one.summary.memory ?? []), memory];
+  const slices = slicesOf(memory, all);
   const shared = { profile, memory, selection };
   return (
     <Section id="memory" title="Memory">
@@ -176,9 +155,9 @@ export function MemoryView({ sweep, selection }: { sweep: Sweep; selection: Sele
         <Legend slices={slices} />
       </div>
       <Note>
-        Solid parts were measured. Striped parts were derived from the model and its shapes.
+        {PAINT_NOTE}
         {memory.unexplained_bytes < 0 &&
-          ` The parts add up to ${bytes(-memory.unexplained_bytes)} more than the peak, so some of those bytes were not resident at that moment.`}
+          ` The parts add up to ${bytes(-memory.unexplained_bytes)} more than the peak, so some bytes are counted twice, or were not resident at that moment.`}
       </Note>
       {peers.length > 1 && (
         <>
@@ -186,7 +165,7 @@ export function MemoryView({ sweep, selection }: { sweep: Sweep; selection: Sele
           <SizeBars
             {...sweep}
             peers={peers}
-            slices={(one) => slicesOf(one.summary.memory)}
+            slices={(one) => (one.summary.memory ? slicesOf(one.summary.memory, all) : [])}
             size={(one) => one.summary.memory?.run_peak_bytes ?? 0}
             format={bytes}
           />
