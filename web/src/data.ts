@@ -210,6 +210,24 @@ export interface Traffic {
   more_processes: number;
 }
 
+export interface FailedRun {
+  number: number; // Within its session, from 1.
+  session: number;
+  pid: number;
+  shape: string;
+  start_unix_ms: number;
+  duration: number;
+}
+
+export interface Failures {
+  runs: FailedRun[]; // The latest of the runs that the recording still has, oldest first.
+  kept: number; // How many failed runs it still has.
+  several_sessions: boolean;
+  shapes: { shape: string; failed: number; runs: number }[];
+  more_shapes: number;
+  errors: { type: string; count: number; latest: string }[];
+}
+
 export interface Profile extends Titles {
   side: "A" | "B" | null;
   summary: Summary;
@@ -223,6 +241,7 @@ export interface Profile extends Titles {
   folds: { label: string; members: number[]; odd: number | null }[];
   phase: Phase | null;
   traffic: Traffic | null;
+  failures: Failures | null; // Only of a recording.
   others: Group;
   families: Group[];
   backends: Group[];

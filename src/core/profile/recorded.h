@@ -181,6 +181,11 @@ struct SlowRun {
   std::optional<Context> context;
 };
 
+struct FailedRun {
+  RecordedEvent run;
+  std::int64_t start_unix_ns = 0;
+};
+
 struct RecordedSession {
   std::uint64_t id = 0;
   std::int64_t created_unix_ns = 0;
@@ -220,6 +225,7 @@ struct Recorded {
   std::optional<Nanos> operator_run;  // The mean of the runs that the operators' times are of.
   bool operators_are_cold = false;
   std::vector<RecordedEvent> sampled;  // The sampled runs that are still in the ring.
+  std::vector<FailedRun> failed;       // The failed runs that are still in the ring, in no order.
   std::vector<SlowRun> slowest;
   std::optional<SlowRun> after_slow_run;  // The latest sample that one brought about.
   std::optional<SlowRun> raised_peak;     // The run during which the peak of memory rose most.

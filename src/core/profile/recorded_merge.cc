@@ -42,6 +42,7 @@ Recorded MergeRuns(const Parts& parts) {
       all.peak_rise_bytes = one.peak_rise_bytes;
     }
     append(all.sampled, one.sampled);
+    append(all.failed, one.failed);
     append(all.slowest, one.slowest);
     append(all.sessions, one.sessions);
     std::ranges::stable_sort(all.slowest, std::greater(),

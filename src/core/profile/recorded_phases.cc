@@ -14,6 +14,9 @@ std::optional<Profile> PhaseOf(const Profile& recording, Phase phase) {
     if (shape.phase != phase) continue;
     own.shapes.push_back(shape);
     own.runs.Add(shape.runs);
+    for (const FailedRun& one : all.failed) {
+      if (one.run.name == shape.name) own.failed.push_back(one);
+    }
     const auto group = all.groups.find(shape.group);
     if (shape.samples > 0 && group != all.groups.end() && own.groups.insert(*group).second)
       samples += group->second.samples;

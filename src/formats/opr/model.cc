@@ -116,9 +116,14 @@ std::optional<SlowRun> ReadKeptRun(const View& view, const wire::SlowRun& kept) 
 void AddKeptRuns(const View& view, Recorded& recorded) {
   for (const Kept& one : view.kept) {
     const wire::Row& row = view.rows[one.record.label.row()];
-    if (row.kind == Kind::kRun && row.model == recorded.model &&
-        (one.record.label.flags() & wire::kSampled) != 0)
-      recorded.sampled.push_back(view.EventOf(one.record));
+    if (row.kind != Kind::kRun || row.model != recorded.model) continue;
+    const unsigned flags = one.record.label.flags();
+    if ((flags & wire::kSampled) != 0) recorded.sampled.push_back(view.EventOf(one.record));
+    if ((flags & wire::kFailed) != 0) {
+      recorded.failed.push_back(
+          {view.EventOf(one.record),
+           view.UnixNanos(view.Moment(one.record.start), view.clock_step_ns)});
+    }
   }
   std::ranges::sort(recorded.sampled, {}, &RecordedEvent::start);
   const wire::Model& model = view.models[recorded.model];

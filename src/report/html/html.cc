@@ -13,6 +13,7 @@
 #include "report/generation.h"
 #include "report/headline.h"
 #include "report/html/page.h"
+#include "report/html/recording.h"
 #include "report/python.h"
 #include "report/recording/render.h"
 #include "report/tables.h"
@@ -230,43 +231,6 @@ Json PhaseFigures(const Summary& summary) {
           {"cache_bytes", step->cache ? Json(step->cache->bytes) : Json()}};
 }
 
-Json MemoryOverTime(const RecordedProcess& process) {
-  constexpr std::size_t kMostPoints = 400;
-  const std::size_t stride = process.resident_bytes.size() / kMostPoints + 1;
-  std::vector<std::pair<std::int64_t, std::uint64_t>> points;
-  std::size_t seen = 0;
-  for (const auto& [at, bytes] : process.resident_bytes) {
-    if (seen++ % stride == 0) points.emplace_back(at.count(), bytes);
-    points.back().second = std::max(points.back().second, bytes);
-  }
-  return {{"pid", process.pid}, {"end", process.latest.count()}, {"points", points}};
-}
-
-Json TrafficFigures(const Recorded& recorded) {
-  constexpr std::size_t kMostBands = 16;
-  constexpr std::size_t kMostProcesses = 8;
-  auto processes = recorded.processes;
-  std::erase_if(processes, [](const auto& one) { return one->resident_bytes.empty(); });
-  std::ranges::stable_sort(processes, std::greater(),
-                           [](const auto& one) { return one->peak_bytes.value_or(0); });
-  const std::size_t shown = std::min(processes.size(), kMostProcesses);
-  return {{"sizes", ListOf(SizeBands(recorded, kMostBands),
-                           [](const SizeBand& band) -> Json {
-                             const RecordedRuns& runs = band.all.runs;
-                             return {{"from", band.least->example},
-                                     {"to", band.most->example},
-                                     {"elements", band.all.elements},
-                                     {"runs", runs.total()},
-                                     {"failed", runs.failed},
-                                     {"median", OrNull(runs.latency.median)},
-                                     {"most", OrNull(runs.latency.max)},
-                                     {"time", runs.time.count()}};
-                           })},
-          {"memory", ListOf(processes | std::views::take(shown),
-                            [](const auto& one) { return MemoryOverTime(*one); })},
-          {"more_processes", processes.size() - shown}};
-}
-
 Json WayToOperators(const Summary& summary) {
   if (!summary.is_recording() || summary.generation || !summary.operators.empty())
     return Json::array();
@@ -306,6 +270,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                         : Json()}};
   json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
+  json["failures"] = summary.recorded ? FailureFigures(*summary.recorded) : Json();
   json["way_to_operators"] = WayToOperators(summary);
   json["summary"] = Abridged(summary, detail);
   return json;

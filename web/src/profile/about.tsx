@@ -16,7 +16,7 @@ function absences({ summary, latency, series, timeline, recording }: Profile) {
   const hasOperators = summary.operators.length > 0;
   return [
     !latency && "The latency's distribution needs the times of single runs.",
-    recording && latency && series.length === 0 && "A recording does not keep its runs' order.",
+    recording && latency && series.length === 0 && "A recording has no chart of its runs in order.",
     !hasOperators && "No operator was timed.",
     hasOperators && !timeline && "A timeline needs the single events of a run.",
     hasOperators &&

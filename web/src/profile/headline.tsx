@@ -1,5 +1,5 @@
 import type { Profile } from "../data";
-import { bytes, joined, known, number, share, time, whole } from "../format";
+import { bytes, count, joined, known, number, share, time, whole } from "../format";
 import { Note, Printed, type Tile, Tiles } from "../parts/layout";
 import { Legend, Stack } from "../parts/stack";
 import { colourOf, inputText, machineText, settingsText } from "./words";
@@ -51,19 +51,27 @@ function Families({ label, parts }: { label: string; parts: [string, number, str
   );
 }
 
-// Runs are numbered from 1, in the order in which they ran, with the warm-up.
-function failures({ summary: { runs }, series }: Profile) {
-  if (!runs.failed) return null;
-  const failed = series.filter(([, used]) => used === 0).map(([run]) => run + 1);
-  const more = runs.failed - failed.length;
-  if (failed.length === 0) return `${whole(more)} failed`;
-  const numbers = failed.join(", ");
-  return `${runs.failed > 1 ? "runs" : "run"} ${numbers}${more > 0 ? ` and ${whole(more)} more` : ""} failed`;
+// Runs are numbered from 1, in the order in which they ran, with the warm-up. Each of a recording's
+// sessions has its own numbers, so with several sessions a number alone names no run.
+function failedNumbers({ series, failures }: Profile) {
+  const MOST_NUMBERS = 5;
+  if (!failures) return series.filter(([, used]) => used === 0).map(([run]) => run + 1);
+  return failures.several_sessions ? [] : failures.runs.slice(-MOST_NUMBERS).map((r) => r.number);
+}
+
+function failureText(profile: Profile) {
+  const all = profile.summary.runs.failed;
+  if (!all) return null;
+  const numbers = failedNumbers(profile);
+  if (numbers.length === 0) return `${count(all, "run")} failed`;
+  const more = all > numbers.length ? ` and ${whole(all - numbers.length)} more` : "";
+  return `${all > 1 ? "runs" : "run"} ${numbers.join(", ")}${more} failed`;
 }
 
 export function Headline({ profile }: { profile: Profile }) {
   const { summary, families } = profile;
   const { source, runs, latency_ns: latency } = summary;
+  const failed = failureText(profile);
   const deviceLeads = summary.clock === "device";
   // Only the clock that bounds the run has shares.
   const partsOn = (clock: "self" | "device", leads: boolean) =>
@@ -100,7 +108,12 @@ export function Headline({ profile }: { profile: Profile }) {
             runs.total !== null &&
             runs.total !== 1 &&
             `${whole(runs.used)} of ${whole(runs.total)} runs used`,
-          failures(profile),
+        )}
+        {failed && (
+          <>
+            {" · "}
+            <b class="slower">{failed}</b>
+          </>
         )}
       </p>
       <p class="under">

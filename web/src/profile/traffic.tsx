@@ -4,16 +4,15 @@ import { bytes, byteTick, count, joined, known, share, tick, time, whole } from 
 import { Chart } from "../parts/chart";
 import { Note, Section } from "../parts/layout";
 import { Legend } from "../parts/stack";
+import { briefShape } from "./words";
 
 const HEIGHT = 200;
 const FRAME = { marginTop: 12, marginLeft: 56, marginRight: 20, marginBottom: 36 };
 const UPWARDS = { zero: true, nice: true, grid: true, ticks: 4, label: null, tickSize: 0 };
 const LINES = ["#2f7fed", "#e8833a", "#2aa893", "#9b7be8", "#d9568f", "#a89a1f", "#3fb2d4", "#888"];
 
-// Inputs that all have one shape give it once.
-const brief = (shape: string) => shape.replace(/^([^,]+)(, \1)+$/, "$1");
 const shapes = ({ from, to }: SizeBand) =>
-  from === to ? brief(from) : `${brief(from)} to ${brief(to)}`;
+  from === to ? briefShape(from) : `${briefShape(from)} to ${briefShape(to)}`;
 
 export function LatencyBySize({ traffic: { sizes } }: { traffic: Traffic }) {
   const points = sizes.filter((band) => band.median !== null);

@@ -8,6 +8,7 @@ import { Contexts } from "../sweep/contexts";
 import { Growth } from "../sweep/growth";
 import { peersOf, phasesOf } from "../sweep/peers";
 import { About } from "./about";
+import { FailedRuns } from "./failures";
 import { Findings } from "./findings";
 import { Headline } from "./headline";
 import { Icicle } from "./icicle";
@@ -40,6 +41,9 @@ export function ProfileView({ profile, profiles, reader, show, processes }: Prop
       <main>
         <Headline profile={profile} />
         <Warnings warnings={profile.summary.warnings} />
+        {profile.failures && (
+          <FailedRuns failures={profile.failures} failed={profile.summary.runs.failed ?? 0} />
+        )}
         <Findings {...shared} />
         {phases.length > 1 && <Contexts {...sweep} peers={phases} />}
         {op && peers.length > 0 && <Growth sweep={sweep} selection={reader} />}

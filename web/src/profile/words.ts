@@ -35,6 +35,9 @@ export const operatorTip = (op: Operator) => [
 export const inputText = ({ name, shape }: Source["inputs"][number]) =>
   `${name} ${shape.join("x") || "scalar"}`;
 
+// Inputs that all have one shape give it once.
+export const briefShape = (shape: string) => shape.replace(/^([^,]+)(, \1)+$/, "$1");
+
 export const settingsText = ({ settings }: Source) =>
   joined(
     ...Object.entries(settings).map(([name, value]) =>
