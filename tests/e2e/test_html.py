@@ -217,7 +217,10 @@ def test_tensorrts_backend_is_named(opened):
     expect(page.locator("#about")).to_contain_text("TensorRT 100%")
 
 
-def test_a_comparison_lists_every_source_node_of_a_fused_operator(opened, tmp_path):
+def test_a_comparison_lists_or_counts_every_source_node_of_an_operator(opened, visit, tmp_path):
+    def fuse_more(data):
+        data["profiles"][1]["summary"]["operators"][0]["more_nodes"] = 6
+
     nodes = [node("MatMul", "x w", "product"), node("Add", "product b", "sum")]
     constants = {"w": weights(64, 64), "b": weights(64)}
     model = save(
@@ -230,6 +233,8 @@ def test_a_comparison_lists_every_source_node_of_a_fused_operator(opened, tmp_pa
     listed(page, "#groups").click()
     sources = page.locator("#selection h3:text('Source nodes of B') + .nodes li")
     assert sorted(sources.all_inner_texts()) == ["Add SUM", "MatMul PRODUCT", "Relu Y"]
+    page = visit(edited(page, tmp_path / "more.html", fuse_more))
+    expect(page.locator("#selection .nodes li").last).to_have_text("and 6 more")
 
 
 def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
@@ -355,6 +360,21 @@ def test_an_xnnpack_report_is_synthetic_and_searched_by_all_that_its_panel_shows
     for words in ("CONV_2D", use["inputs"][0], use["outputs"][0]):
         page.get_by_role("searchbox").fill(words)
         expect(listed(page).get_by_text(conv["short_label"], exact=True)).to_be_visible()
+
+
+def test_a_search_tells_operators_apart_by_source_type_and_by_either_shape(opened, tmp_path):
+    model = Model()
+    model.conv(model.input("x", [1, 16, 16, 3]), "first", 5)
+    model.conv("first", "second", 7)
+    page = opened("run", model.outputs("second").save(tmp_path / "m.tflite"), *QUICK)
+    for words, found in (
+        ("CONV_2D", ["first", "second"]),
+        ("CONV_2D 1x16x16x3", ["first"]),
+        ("CONV_2D 1x16x16x7", ["second"]),
+    ):
+        page.get_by_role("searchbox").fill(words)
+        expect(listed(page)).to_have_count(len(found))
+        assert sorted(listed(page).all_inner_texts()) == found
 
 
 def test_a_1x1_convolution_that_xnnpack_multiplies_counts_as_convolution(opened, tmp_path):

@@ -78,6 +78,18 @@ def test_a_link_a_reload_and_back_keep_the_place(visit, both):
     expect(page.locator("h1")).to_have_text("a.json")
 
 
+def test_a_comparisons_tab_is_in_the_address(visit, compared):
+    page = visit(compared)
+    page.locator(".tabs").get_by_text("B: b.json").click()
+    linked = visit(compared, "#" + page.url.split("#")[1])
+    page.reload()
+    for one in (page, linked):
+        expect(one.locator(".tabs [aria-current=true]")).to_have_text("B: b.json")
+        expect(one.locator("h1")).to_have_text("b.json")
+    page.go_back()
+    expect(page.locator("#verdict")).to_be_visible()
+
+
 def test_a_link_to_a_section_keeps_the_selection(visit, both):
     page = visit(both)
     choose_softmax(page)
@@ -131,6 +143,34 @@ def test_a_short_operator_is_marked_in_every_chart(visit, both):
     expect(page.locator("#timeline .current")).to_contain_text(SOFTMAX)
 
 
+def test_the_icicle_and_the_table_mark_every_operator(visit, both):
+    page = visit(both)
+    for step, (name, _, _) in enumerate(encoder()):
+        page.locator("#timeline canvas").press("ArrowRight" if step else "Home")
+        mark = page.locator(".icicle [aria-current=true]")
+        expect(mark).to_have_attribute("aria-label", re.compile(f"^{name} "))
+        expect(page.locator("#operators .selected .wrapped")).to_have_text(name)
+
+
+def test_the_timelines_mark_moves_to_the_selection(visit, both):
+    def marked_from():
+        """Only a mark reaches the canvas's top row. This is its start, as a share of the width."""
+        return page.locator("#timeline canvas").evaluate("""(canvas) => {
+            const copy = new OffscreenCanvas(canvas.width, 1).getContext("2d");
+            copy.drawImage(canvas, 0, 0);
+            const row = copy.getImageData(0, 0, canvas.width, 1).data;
+            return row.findIndex((value) => value > 0) / row.length;
+        }""")
+
+    page = visit(both)
+    page.locator("#timeline canvas").click(position={"x": 5, "y": 10})
+    expect(selected(page)).to_contain_text("layer.0")
+    assert marked_from() == pytest.approx(0, abs=0.01)
+    choose_softmax(page)
+    names, _, times = zip(*encoder(), strict=True)
+    assert marked_from() == pytest.approx(sum(times[: names.index(SOFTMAX)]) / sum(times), abs=0.01)
+
+
 def test_the_table_reaches_a_row_that_is_far_down(visit, both):
     page = visit(both)
     page.locator("#timeline canvas").press("End")
@@ -175,9 +215,13 @@ def test_the_panel_opens_at_its_top_and_gives_focus_back(visit, both):
     assert panel.evaluate("panel => { panel.scrollTop = 999; return panel.scrollTop; }") > 0
     rows.nth(2).press("Enter")
     expect(panel).to_have_js_property("scrollTop", 0)
+    panel.evaluate("panel => { panel.scrollTop = 999; }")
     page.get_by_role("button", name="Close").press("Enter")
     expect(panel).to_be_hidden()
     expect(rows.nth(2)).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(selected(page)).to_be_in_viewport()
+    expect(panel).to_have_js_property("scrollTop", 0)
 
 
 def test_a_phone_shows_the_layers_number(visit, both):
