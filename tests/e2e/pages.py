@@ -92,3 +92,10 @@ def centre(locator):
 
 def widths(locator):
     return [one.bounding_box()["width"] for one in locator.all()]
+
+
+def cut_off(page):
+    """The text of every cell and label that does not fit its box."""
+    return page.locator("td, th, .label small").evaluate_all(
+        "all => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.innerText)"
+    )

@@ -11,7 +11,7 @@ import pages
 import pytest
 from command import FIXTURES, QUICK, error, text
 from models import node, save, weights
-from pages import PHONE, data_of, edited, listed, sections, selected, written
+from pages import PHONE, cut_off, data_of, edited, listed, sections, selected, written
 from playwright.sync_api import expect
 from test_compare_files import FLOAT, INT8, folder, session
 from tflite_models import Model
@@ -261,6 +261,7 @@ def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
 def test_two_lone_files_get_no_interval_and_their_steps_reach_the_whole(opened):
     page = opened("compare", FLOAT, INT8)
     expect(page.locator("h1")).to_contain_text("may be noise")
+    assert cut_off(page) == []
     expect(page.locator(".interval, #verdict svg")).to_have_count(0)
     *_, last, whole = (step.bounding_box() for step in page.locator(".waterfall .step").all())
     change = page.result["unattributed"]["delta_ns"], page.result["whole"]["delta_ns"]
@@ -323,6 +324,7 @@ def test_it_follows_the_theme_and_can_be_told(opened, layers):
 @pytest.mark.parametrize("command", [("show", INT8), ("compare", FLOAT, INT8)], ids=lambda c: c[0])
 def test_it_fits_a_phone(opened, command):
     page = opened(*command, **PHONE)
+    assert cut_off(page) == []
     expect(page.locator("#selection")).to_be_hidden()
     page.locator("tbody .name").nth(1).tap()
     expect(selected(page)).to_be_in_viewport()

@@ -8,7 +8,18 @@ import pages
 import pytest
 from command import QUICK, call, text
 from models import node, save, weights
-from pages import PHONE, centre, data_of, edited, listed, sections, selected, widths, written
+from pages import (
+    PHONE,
+    centre,
+    cut_off,
+    data_of,
+    edited,
+    listed,
+    sections,
+    selected,
+    widths,
+    written,
+)
 from playwright.sync_api import expect
 from test_compare_files import folder
 from test_memory import BY, chain
@@ -123,6 +134,7 @@ def test_a_comparison_gives_each_parts_change_and_the_peaks(visit, grown):
     page = visit(grown, **PHONE)
     a, b = (grown.result[side]["peak_memory_bytes"] for side in "ab")
     assert amounts(page.locator("#memory .tiles")) == rounded(b - a, a, b)
+    assert cut_off(page) == []
 
     sides = [grown.result["memory"][side] for side in "ab"]
     figures = [

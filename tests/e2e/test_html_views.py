@@ -8,7 +8,7 @@ from command import QUICK, text
 from decoders import as_genai
 from models import node, save, small, weights
 from onnxruntime.quantization import quantize_dynamic
-from pages import PHONE, centre, listed, sections, selected, widths, written
+from pages import PHONE, centre, edited, listed, sections, selected, widths, written
 from playwright.sync_api import expect
 from quantising import BAD, lookup, stack
 
@@ -79,6 +79,7 @@ def test_prefill_and_decode_are_drawn_against_context(opened, tmp_path):
         expect(chart.locator("svg[width]")).to_contain_text("Context, in tokens")
     charts.last.get_by_role("button", name="32").click()
     expect(page.locator("h1")).to_contain_text("decode at 32")
+    expect(page.locator("#headline")).to_contain_text("2 tokens after 32")
     expect(page.locator("#growth h2")).to_have_text("What grows in decode")
 
 
@@ -131,7 +132,7 @@ def test_each_layers_error_is_drawn_against_its_time(opened, tmp_path):
     expect(selected(page)).to_have_text(BAD)
 
 
-def test_an_optimisation_draws_its_steps_above_its_comparison(opened, tmp_path):
+def test_an_optimisation_draws_its_steps_above_its_comparison(opened, visit, tmp_path):
     flags = "-o", tmp_path / "<i>fast.onnx", "--seconds", 1, "--threads", 1, "--opt-level", "all"
     page = opened("optimize", lookup(tmp_path / "m.onnx"), *flags, **PHONE)
     expect(page.locator("#steps h2")).to_contain_text("<i>fast.onnx, which is")
@@ -143,5 +144,13 @@ def test_an_optimisation_draws_its_steps_above_its_comparison(opened, tmp_path):
     expect(page.locator("#verdict h1")).to_contain_text("faster")
     assert {"steps", "verdict", "waterfall"} <= sections(page)
     expect(page.locator("#selection")).to_contain_text("only the main node of each operator")
+
+    def widen(data):
+        data["optimisation"]["steps"][0]["ratios"][0].update(low=1e-9, high=1)
+
+    page = visit(edited(page, tmp_path / "wide.html", widen))
+    whisker = page.locator("#steps .interval").first
+    expect(whisker).to_have_css("border-left-width", "0px")
+    expect(whisker).to_have_css("border-right-width", "1px")
     page = opened("optimize", small(tmp_path / "small.onnx"), *flags)
     expect(page.locator("#steps h2")).to_contain_text("wrote nothing")

@@ -25,6 +25,16 @@ function ThemeButton() {
   );
 }
 
+// The sections whose ids would not tell a reader what they hold.
+const LINKS: Record<string, string> = {
+  contexts: "phases",
+  sizes: "input sizes",
+  resident: "memory",
+  icicle: "breakdown",
+  waterfall: "changes",
+  layers: "layer errors",
+};
+
 // Links to the sections that the shown view turned out to have.
 function Contents({ place }: { place: Place }) {
   const [ids, setIds] = useState<string[]>([]);
@@ -45,7 +55,7 @@ function Contents({ place }: { place: Place }) {
             }
           }}
         >
-          {section}
+          {LINKS[section] ?? section}
         </a>
       ))}
     </nav>

@@ -9,8 +9,16 @@ import type { SourcesOf } from "./sources";
 import { direction, intervalText } from "./words";
 
 const COLUMNS: Column<ChangedGroup>[] = [
-  { title: "Group", key: (group) => group.label, cell: (group) => <Name text={group.label} /> },
-  { title: "Types", class: "word roomy", key: (group) => group.what, cell: (group) => group.what },
+  {
+    title: "Group",
+    key: (group) => group.label,
+    cell: (group) => (
+      <span>
+        <Name text={group.label} />
+        <small class="aside">{group.what}</small>
+      </span>
+    ),
+  },
   { title: "A", class: "figure roomy", key: ({ a_ns }) => a_ns, cell: ({ a_ns }) => time(a_ns) },
   { title: "B", class: "figure roomy", key: ({ b_ns }) => b_ns, cell: ({ b_ns }) => time(b_ns) },
   {

@@ -73,8 +73,9 @@ export function Inspector({ group, sources }: { group: ChangedGroup; sources: Bo
           ["95% interval", intervalText(group)],
           [
             "Significant",
-            known(group.significant, (is) => (is ? "yes" : "not among all the groups")) ??
-              "not tested",
+            known(group.significant, (is) =>
+              is ? "yes" : "no, after correcting for the number of groups",
+            ) ?? "not tested",
           ],
           ["Matched by", group.matched_by],
         ]}

@@ -15,14 +15,19 @@ const change = (layer: LayerError) => layer.b_ns - layer.a_ns;
 
 const COLUMNS: Column<LayerError>[] = [
   { title: "Layer", key: (layer) => layer.node, cell: (layer) => <Name text={layer.node} /> },
-  { title: "Loses", class: "figure", key: (l) => l.lost_db, cell: (l) => decibels(l.lost_db) },
+  { title: "SQNR lost", class: "figure", key: (l) => l.lost_db, cell: (l) => decibels(l.lost_db) },
   {
     title: "SQNR",
     class: "figure roomy",
     key: (layer) => layer.sqnr_db,
     cell: (layer) => known(layer.sqnr_db, decibels) ?? "equal",
   },
-  { title: "A", class: "figure roomy", key: ({ a_ns }) => a_ns, cell: ({ a_ns }) => time(a_ns) },
+  {
+    title: "Time in A",
+    class: "figure roomy",
+    key: ({ a_ns }) => a_ns,
+    cell: ({ a_ns }) => time(a_ns),
+  },
   { title: "Change", class: "figure", key: change, cell: (layer) => delta(change(layer)) },
 ];
 
@@ -43,7 +48,7 @@ export function Layers({ compared, ...selection }: Selection & { compared: Compa
     grid: true,
     inset: 8,
     x: { ticks: width / 110, tickFormat: deltaTick, label: "Change in time, from A to B" },
-    y: { zero: true, nice: true, ticks: 4, label: "Loses, in dB" },
+    y: { zero: true, nice: true, ticks: 4, label: "SQNR lost in the layer, in dB" },
     marks: [
       Plot.ruleX([0], { stroke: "var(--dim)" }),
       Plot.dot(layers, {
@@ -68,9 +73,9 @@ export function Layers({ compared, ...selection }: Selection & { compared: Compa
     <Section id="layers" title="Error by layer">
       <Chart label="Each layer's error against its time" height={240} {...{ options, targets }} />
       <Note>
-        A layer that is high up and not far to the left loses much accuracy and saves little time.
-        The loss is the layer's own. Its signal-to-quantisation-noise ratio (SQNR) also includes the
-        error that came into it.
+        A layer near the top right loses much accuracy and saves little time. SQNR is the
+        signal-to-quantisation-noise ratio of a layer's output, with the error from earlier layers.
+        "SQNR lost" is how far the layer's own error would lower an SQNR of 40 dB.
       </Note>
       <Table
         rows={layers}

@@ -93,7 +93,7 @@ const COLUMNS: Column<Changed>[] = [
     cell: (row) => (
       <span>
         <Name text={row.tensor} />
-        <small class="wrapped">{shapesOf(row)}</small>
+        <small class="aside">{shapesOf(row)}</small>
       </span>
     ),
   },
@@ -134,7 +134,7 @@ function Tensors({ compared, memory, ...selection }: Props & { memory: MemoryCha
   );
   return (
     <>
-      <h3>Tensors that made the difference</h3>
+      <h3>Tensors that made the difference in activations</h3>
       <Facts
         rows={[
           ["A", peak(a)],
@@ -178,7 +178,7 @@ export function MemoryChanges(props: Props) {
             Each peak above is the median over the timed processes, and includes loading. The parts
             below were measured in separate processes, so their totals can differ from it.
           </Note>
-          <h3>What each peak holds while running</h3>
+          <h3>The parts of each peak while running</h3>
           <Bars sides={[memory.a, memory.b]} />
           <Parts sides={[memory.a, memory.b]} />
           <Note>

@@ -12,7 +12,7 @@ export function Quantisation({ compared }: { compared: Compared }) {
   return (
     <Section id="quantisation" title="Quantisation">
       {advice.slower.length === 0 ? (
-        <Note>No node is slower for being quantised.</Note>
+        <Note>Quantising made no node slower.</Note>
       ) : (
         <>
           <p>

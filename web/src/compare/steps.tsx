@@ -6,10 +6,11 @@ import { Copyable } from "../parts/text";
 
 export function Steps({ optimisation }: { optimisation: Optimisation }) {
   const { title, conclusion, steps, outcome, code, warnings } = optimisation;
-  // The scale follows the estimates, since one wide interval would squeeze every bar.
+  // The scale follows the estimates, since one wide interval would squeeze every bar. A
+  // whisker that runs past the scale has no end mark.
   const estimates = steps.flatMap(({ ratios }) => ratios.map((ratio) => ratio.estimate));
-  const ends = [Math.min(1, ...estimates) / 1.25, Math.max(1, ...estimates) * 1.25];
-  const x = scaleLog(ends, [0, 1]).clamp(true);
+  const [least, most] = [Math.min(1, ...estimates) / 1.25, Math.max(1, ...estimates) * 1.25];
+  const x = scaleLog([least, most], [0, 1]).clamp(true);
   const span = (a: number, b: number) => ({
     left: percent(x(Math.min(a, b))),
     width: percent(Math.abs(x(b) - x(a))),
@@ -21,7 +22,12 @@ export function Steps({ optimisation }: { optimisation: Optimisation }) {
         class={`step ${estimate < 1 ? "faster" : "slower"} ${kept ? "" : "unsure"}`}
         style={span(1, estimate)}
       />
-      {low !== null && high !== null && <i class="interval" style={span(low, high)} />}
+      {low !== null && high !== null && (
+        <i
+          class={`interval ${low < least ? "open-low" : ""} ${high > most ? "open-high" : ""}`}
+          style={span(low, high)}
+        />
+      )}
     </span>
   );
   return (
@@ -46,8 +52,9 @@ export function Steps({ optimisation }: { optimisation: Optimisation }) {
       </ol>
       {steps.length > 0 && (
         <Note>
-          Each figure is the time with that step, over the time of the best model before it. A bar
-          to the left is faster, and a solid bar was kept. Brackets and whiskers are 95% intervals.
+          Each figure is the time with that step, divided by the time of the best model before it. A
+          bar to the left is faster, and a solid bar was kept. Brackets and whiskers are 95%
+          intervals.
         </Note>
       )}
       <Facts rows={outcome.map(([label, items]) => [label, items.join("\n")])} />

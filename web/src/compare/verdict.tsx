@@ -34,7 +34,8 @@ function Ratio({ comparison: { ratio, threshold, verdict } }: { comparison: Comp
     <>
       <Chart label="B over A, with its interval" height={60} options={options} />
       <Note>
-        The band, {Number((100 * threshold).toPrecision(6))}% either side of 1, counts as the same.
+        B's time divided by A's, with its confidence interval. A ratio in the grey band, within{" "}
+        {Number((100 * threshold).toPrecision(6))}% of 1, counts as no change.
       </Note>
     </>
   );

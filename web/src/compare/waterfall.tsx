@@ -44,7 +44,7 @@ function stepsOf({ comparison, steps: ids, after_steps: rest }: Compared) {
   if (whole.basis === "median" || whole.basis === "mean")
     add({ label: "unattributed", change: unattributed.delta_ns, kind: "rest" });
   steps.push({
-    label: `in all (${whole.basis})`,
+    label: `total (${whole.basis})`,
     what: `${time(whole.a_ns)} → ${time(whole.b_ns)}`,
     from: 0,
     change: whole.delta_ns,
@@ -91,7 +91,7 @@ export function Waterfall({ compared, selected, select }: Selection & { compared
   );
   const { matched_share, groups } = compared.comparison;
   return (
-    <Section id="waterfall" title="From A to B">
+    <Section id="waterfall" title="Time, from A to B">
       <div class="waterfall roving">
         <div class="ticks">
           <div ref={axis} class="track">
@@ -123,11 +123,12 @@ export function Waterfall({ compared, selected, select }: Selection & { compared
         })}
       </div>
       <Note>
-        The largest changes, each starting where the last ended.{" "}
+        These are the largest changes. Each bar starts where the bar above it ends.{" "}
         {groups.some((group) => group.low_ns !== null)
-          ? "A whisker is the 95% interval of its own change. Solid bars, marked *, are significant among all the groups."
-          : "There are too few processes for intervals, so any of them may be noise."}{" "}
-        {matched_share !== null && `${share(matched_share)} of the time is matched layer by layer.`}
+          ? "A whisker is the 95% confidence interval of that change. A solid bar, marked *, is significant after correcting for the number of groups."
+          : "There are too few processes for intervals, so any change may be noise."}{" "}
+        {matched_share !== null &&
+          `${share(matched_share)} of the time is in layers that were matched between A and B.`}
       </Note>
     </Section>
   );

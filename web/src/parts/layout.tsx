@@ -51,7 +51,12 @@ export function Printed({ lines }: { lines: string[] }) {
   }
   return (
     <div class="printed">
-      <Facts rows={rows} />
+      <Facts
+        rows={rows.map(([label, text]) => [
+          label,
+          text.split("\n").map((line, i) => <p key={i}>{line}</p>),
+        ])}
+      />
     </div>
   );
 }

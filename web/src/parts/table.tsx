@@ -187,7 +187,7 @@ export function Table<Row>(props: Props<Row>) {
         <span role="status">
           {wanted.length > 0 && found.length === 0
             ? "Nothing matches."
-            : `${whole(covered)} of ${whole(found.length)}${wanted.length > 0 ? " that match" : ""}`}
+            : `${whole(covered)} of ${whole(found.length)}${wanted.length > 0 ? " matches" : ""} shown`}
         </span>
         {chosen && !holder && wanted.length > 0 && <span>The search hides the selection.</span>}
         {entries.length > most && (

@@ -2,7 +2,12 @@ import { useRef, useState } from "preact/hooks";
 
 // It wraps after a separator rather than in a word.
 export function Path({ text }: { text: string }) {
-  return <>{text.split(/(?<=[/;_])/).flatMap((part, i) => [part, <wbr key={i} />])}</>;
+  return <>{text.split(/(?<=.[/;_])/).flatMap((part, i) => [part, <wbr key={i} />])}</>;
+}
+
+// It wraps between the words of a name such as "LayerNormalization".
+export function Camel({ text }: { text: string }) {
+  return <>{text.split(/(?<=[a-z_])(?=[A-Z])/).flatMap((part, i) => [part, <wbr key={i} />])}</>;
 }
 
 // A name is wrapped and not cut, since any part of it, such as a layer's number, may tell it from

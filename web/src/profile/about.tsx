@@ -6,10 +6,10 @@ import { inputText } from "./words";
 function method({ summary: { profiler, operators }, recording, whole }: Profile) {
   if (operators.length === 0) return null;
   if (profiler)
-    return `Latency is of unprofiled runs. Operators are of ${count(profiler.runs, "profiled run")}, with the profiler's overhead of ${profiler.overhead.toFixed(2)}x removed.`;
+    return `The latency comes from unprofiled runs. Operator times come from ${count(profiler.runs, "profiled run")}, with the profiler's cost removed. A profiled run took ${profiler.overhead.toFixed(2)} times as long as an unprofiled run.`;
   return recording
-    ? `Operators are of sampled runs of ${time(whole)}, with the profiler's cost.`
-    : "They include the profiler's cost.";
+    ? `Operator times come from sampled runs that took ${time(whole)}, and include the profiler's cost.`
+    : "The times include the profiler's cost.";
 }
 
 function absences({ summary, latency, series, timeline, recording }: Profile) {
@@ -18,7 +18,7 @@ function absences({ summary, latency, series, timeline, recording }: Profile) {
     !latency && "The latency's distribution needs the times of single runs.",
     recording && latency && series.length === 0 && "A recording has no chart of its runs in order.",
     !hasOperators && "No operator was timed.",
-    hasOperators && !timeline && "A timeline needs the single events of a run.",
+    hasOperators && !timeline && "A timeline needs the start and end of each call in a run.",
     hasOperators &&
       !summary.roofline &&
       "The roofline needs a measured ONNX or TFLite model, or ONNX Runtime's profile.",
@@ -36,6 +36,11 @@ export function About({ profile }: { profile: Profile }) {
       <Facts
         rows={[
           ["Times", method(profile)],
+          [
+            "Unattributed",
+            !!profile.summary.unattributed_ns &&
+              "This is the part of a run that is in no operator.",
+          ],
           ["File", source.file !== source.model && source.file],
           [
             "Model",
@@ -46,13 +51,13 @@ export function About({ profile }: { profile: Profile }) {
           ],
           ["Workload", source.workload],
           ["Inputs", inputs.join("\n")],
-          ["Backends", joined(...backends)],
+          ["Backends", backends.length > 0 && `${joined(...backends)} of the time`],
           [
             "Links",
             known(
               linked_share,
               (part) =>
-                `${share(part)} of operator time is linked to the model, or inserted by the runtime.`,
+                `${share(part)} of operator time is in operators that are linked to the model's nodes, or that the runtime inserted.`,
             ),
           ],
           ["Not shown", absences(profile)],

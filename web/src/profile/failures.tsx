@@ -28,7 +28,7 @@ function Runs({ failures: { runs, several_sessions } }: { failures: Failures }) 
               <td>
                 {whole(run.number)}
                 {several_sessions && (
-                  <small class="wrapped">
+                  <small class="aside">
                     session {run.session} of process {run.pid}
                   </small>
                 )}

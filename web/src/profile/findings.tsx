@@ -47,7 +47,7 @@ export function Findings({ profile, ...selection }: Selection & { profile: Profi
           <li key={i}>
             <div class="stake">
               {finding.at_stake_ns === null ? (
-                <small>no estimate</small>
+                <small>no estimate of time saved</small>
               ) : (
                 <>
                   <small>up to</small> <b>{time(finding.at_stake_ns)}</b>{" "}

@@ -22,11 +22,11 @@ function tiles({ summary, p90_is_sure, p99_is_sure, device, whole: all }: Profil
   const untimed = latency.median === null && latency.mean === null;
   return [
     ...(lone ? [["One run", known(latency.median, time)] satisfies Tile] : spread),
-    ["Operators a run", untimed && all > 0 && time(all)],
-    ["Device a run", known(device, time)],
+    ["Operator time per run", untimed && all > 0 && time(all)],
+    ["Device time per run", known(device, time)],
     ["First run", (runs.total !== 1 || runs.used === 0) && known(latency.first, time)],
-    ["Runs a second", known(summary.runs_per_second, number)],
-    ["CPU a run", known(summary.cpu_ns, time)],
+    ["Runs/s", known(summary.runs_per_second, number)],
+    ["CPU per run", known(summary.cpu_ns, time)],
     ["Peak memory", known(summary.peak_memory_bytes, bytes)],
     ["Load", known(summary.load_ns, time)],
   ];
@@ -118,7 +118,7 @@ export function Headline({ profile }: { profile: Profile }) {
       </p>
       <p class="under">
         {joined(
-          ...source.inputs.map(inputText),
+          ...(profile.phase && source.workload ? [source.workload] : source.inputs.map(inputText)),
           source.guessed.length > 0 && `guessed ${source.guessed.join(" ")}`,
         )}
       </p>
@@ -134,8 +134,8 @@ export function Headline({ profile }: { profile: Profile }) {
       )}
       {profile.side && (
         <Note>
-          This is side {profile.side} alone, from one profile. The comparison's own figures are the
-          ones to quote.
+          These figures are from one profile of side {profile.side}. Quote the comparison's figures,
+          which come from every process.
         </Note>
       )}
       {deviceLeads ? stacks.reverse() : stacks}

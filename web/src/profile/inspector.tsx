@@ -8,14 +8,14 @@ import { colourOf } from "./words";
 const lines = (texts: string[]) => texts.length > 0 && <code>{texts.join("\n")}</code>;
 
 function Shapes({ op }: { op: Operator }) {
-  if (op.shapes.length === 0) return <Note>The profile gives none.</Note>;
+  if (op.shapes.length === 0) return <Note>The profile has no shapes for this operator.</Note>;
   return (
     <>
       {op.shapes.map((use, i) => (
         <Facts
           key={i}
           rows={[
-            ["Its share", op.shapes.length > 1 && known(use.share, share)],
+            ["Share of time", op.shapes.length > 1 && known(use.share, share)],
             ["Inputs", lines(use.inputs) || (use.text && lines([use.text]))],
             ["Outputs", lines(use.outputs)],
           ]}
@@ -30,11 +30,17 @@ function Sources({ op, hasModel }: { op: Operator; hasModel: boolean }) {
   if (op.link === "inserted") return <Note>None: the runtime inserted this operator.</Note>;
   if (op.nodes.length === 0)
     return (
-      <Note>{hasModel ? "It could not be linked to any." : "Unknown without the model."}</Note>
+      <Note>
+        {hasModel
+          ? "This operator could not be linked to a node of the model."
+          : "Unknown without the model."}
+      </Note>
     );
   return (
     <>
-      {op.link === "ambiguous" && <Note>It is one of these; the profile cannot tell which.</Note>}
+      {op.link === "ambiguous" && (
+        <Note>The operator ran one of these nodes, but the profile does not say which.</Note>
+      )}
       <Nodes nodes={op.nodes} more={op.more_nodes} />
     </>
   );
@@ -57,17 +63,17 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
         rows={[
           [
             hasDevice ? "Host time" : "Time",
-            joined(`${time(op.self_ns)} a run`, !deviceLeads && share(op.share)),
+            joined(`${time(op.self_ns)} per run`, !deviceLeads && share(op.share)),
           ],
-          ["", op.queues_only && "only to queue the work"],
+          ["", op.queues_only && "The host only queues the work."],
           ["Device time", joined(known(op.device_ns, time), deviceLeads && share(op.share))],
           [
             "Largest kernels",
             joined(...op.kernels.map((one) => `${one.name} ${time(one.device_ns)}`)),
           ],
-          ["With those inside", op.total_ns > op.self_ns && time(op.total_ns)],
+          ["With nested operators", op.total_ns > op.self_ns && time(op.total_ns)],
           ["As profiled", known(op.raw_ns, time)],
-          ["Calls a run", op.calls !== 1 && whole(op.calls)],
+          ["Calls per run", op.calls !== 1 && whole(op.calls)],
           ["Work", cost && joined(amount(op.flops ?? 0, "FLOP"), bytes(cost.bytes))],
           [
             "Rate",
@@ -76,9 +82,9 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
               known(cost?.bytes_per_second, (rate) => amount(rate, "B/s")),
             ),
           ],
-          ["Of its roof", known(cost?.roof_share, roughShare)],
+          ["Share of its roof", known(cost?.roof_share, roughShare)],
           ["Bound by", cost?.bound],
-          ["To win", known(cost?.headroom_ns, (ns) => `up to ${time(ns)}`)],
+          ["Possible gain", known(cost?.headroom_ns, (ns) => `up to ${time(ns)}`)],
           [
             "Runs as",
             op.name !== op.label && (
@@ -92,7 +98,7 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
       {op.raw_ns !== null && time(op.self_ns) !== time(op.raw_ns) && (
         <Note>
           {op.self_ns > op.raw_ns
-            ? "The time is more than was profiled. After the profiler's cost is removed, all operators are scaled to the mean of the unprofiled runs, and those runs were slower than the profiled runs suggest."
+            ? "The corrected time is more than was profiled. opmeter removes the profiler's cost, and then scales the operators to the mean of the unprofiled runs, which were the slower runs here."
             : "The time is corrected: the profiler's cost is removed, and all operators are scaled to the mean of the unprofiled runs."}
         </Note>
       )}
@@ -101,7 +107,9 @@ export function Inspector({ profile, op }: { profile: Profile; op: Operator }) {
         <Histogram of={op.per_call} noun="call" height={90} />
       ) : (
         <Note>
-          {op.per_kernel ? "It has no known launcher." : "The source keeps only averages."}
+          {op.per_kernel
+            ? "The host call that launched its kernels is unknown."
+            : "The profile keeps only averages."}
         </Note>
       )}
       {op.per_kernel && (

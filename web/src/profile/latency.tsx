@@ -60,9 +60,9 @@ function Series({ series }: { series: Stretch[] }) {
     <div>
       <Chart label="Latency of each run, in order" height={HEIGHT} {...{ options, targets }} />
       <Note>
-        The used runs, in order
-        {each > 1 && `: the median and range of every ${whole(each)}`}
-        {failed.length > 0 && ". A cross is a run that failed."}
+        The runs that count in the latency, in order.
+        {each > 1 && ` The line and the band are the median and range of each ${whole(each)} runs.`}
+        {failed.length > 0 && " A cross is a run that failed."}
       </Note>
     </div>
   );

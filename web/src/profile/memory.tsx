@@ -54,7 +54,15 @@ function Curve({ profile, memory, selection }: Props) {
     marks: [
       Plot.areaY(
         points.flatMap(({ at, bytes }) => [-0.5, 0.5].map((half) => ({ at: at + half, bytes }))),
-        { x: "at", y1: 0, y2: "bytes", fill: "var(--accent)", fillOpacity: 0.35 },
+        {
+          x: "at",
+          y1: 0,
+          y2: "bytes",
+          fill: "var(--accent)",
+          fillOpacity: 0.35,
+          stroke: "var(--accent)",
+          strokeWidth: 0.75,
+        },
       ),
       Plot.ruleX(chosen && selected >= 0 ? [selected + 1] : [], {
         stroke: "var(--accent)",
@@ -117,7 +125,7 @@ function LiveTensors({ profile, memory, selection }: Props) {
   return (
     <>
       <h3>
-        Live at the peak{memory.peak_at && ", in "}
+        Tensors that are live when activations peak{memory.peak_at && ", in "}
         <Path text={memory.peak_at ?? ""} />
       </h3>
       <Table {...{ rows, columns }} firstRows={8} {...picked} />
@@ -146,11 +154,11 @@ export function MemoryView({ sweep, selection }: { sweep: Sweep; selection: Sele
             ? ["Peak while running", bytes(memory.run_peak_bytes)]
             : ["Peak while loading", bytes(memory.load_peak_bytes)],
           ["Weights", bytes(memory.weights_bytes)],
-          ["Activations at most", known(memory.peak_activation_bytes, bytes)],
+          ["Peak of activations", known(memory.peak_activation_bytes, bytes)],
         ]}
       />
       <div class="parts">
-        <h3>What the {bytes(memory.run_peak_bytes)} peak while running holds</h3>
+        <h3>The parts of the {bytes(memory.run_peak_bytes)} peak while running</h3>
         <Stack slices={slices} />
         <Legend slices={slices} />
       </div>

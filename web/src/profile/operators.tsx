@@ -1,14 +1,17 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Operator, Profile } from "../data";
 import { count, joined, known, percent, roughShare, share, time, whole } from "../format";
-import { Section, Switch } from "../parts/layout";
+import { Note, Section, Switch } from "../parts/layout";
 import type { Reader } from "../parts/selection";
 import { type Column, type Fold, Search, Table } from "../parts/table";
-import { Name } from "../parts/text";
+import { Camel, Name } from "../parts/text";
 import { colourOf } from "./words";
 
+const fusedWith = (op: Operator) =>
+  op.link === "linked" ? op.nodes.length + op.more_nodes - 1 : 0;
+
 export function OperatorName({ op }: { op: Operator }) {
-  const more = op.link === "linked" ? op.nodes.length + op.more_nodes - 1 : 0;
+  const more = fusedWith(op);
   return (
     <>
       <i class="swatch" style={{ background: colourOf(op.family) }} />
@@ -55,7 +58,7 @@ function columnsOf(profile: Profile, folds: Fold<Operator>[]) {
       title: "Type",
       class: "word roomy",
       key: (op) => op.short_type,
-      cell: (op) => op.short_type,
+      cell: (op) => op.short_type && <Camel text={op.short_type} />,
     },
     varies((op) => op.backend) && {
       title: "Backend",
@@ -165,10 +168,16 @@ export function Operators({ profile, reader }: { profile: Profile; reader: Reade
       <Search label="Search names, types and shapes" reader={reader} />
     </>
   );
+  const marks = joined(
+    folds.length > 0 && "×N sums an operator over N repeated blocks",
+    summary.operators.some((op) => fusedWith(op) > 0) &&
+      "+N counts the other nodes that are fused into an operator",
+  );
   const filter = { query: reader.query, words };
   return (
     <Section id="operators" title="Operators" tools={tools}>
       <Table rows={summary.operators} {...{ columns, filter, folds, footer }} {...reader} />
+      {marks && <Note>{marks}</Note>}
     </Section>
   );
 }

@@ -61,7 +61,7 @@ function Scatter(props: Selection & { points: Point[]; roof: Roof | null }) {
       domain: [left, right],
       ticks: decades(left, right),
       tickFormat: round,
-      label: "FLOPs a byte",
+      label: "FLOPs per byte",
     },
     y: {
       type: "log",
@@ -79,7 +79,14 @@ function Scatter(props: Selection & { points: Point[]; roof: Roof | null }) {
         x2: () => right,
         ...ink,
       }),
-      Plot.text(peaks, { y: "y", text: "label", frameAnchor: "right", dy: -9, fill: "var(--dim)" }),
+      Plot.text(peaks, {
+        y: "y",
+        text: "label",
+        frameAnchor: "right",
+        dy: -9,
+        fill: "var(--dim)",
+        stroke: "var(--card)",
+      }),
       Plot.dot(points, {
         x: "x",
         y: "y",
@@ -121,7 +128,7 @@ function Headroom({ operators, selected, select }: Selection & { operators: Oper
     <table>
       <thead>
         <tr>
-          <th>Most to win</th>
+          <th>Largest possible gains</th>
           <th class="word short">Bound by</th>
           <th class="figure">Up to</th>
         </tr>
@@ -145,9 +152,9 @@ function Headroom({ operators, selected, select }: Selection & { operators: Oper
 
 function roofText({ threads, instructions, bandwidth }: Roof) {
   const rates = [...new Set([bandwidth[0], bandwidth.at(-1)])].flatMap((end) =>
-    end ? [`${amount(end.bytes_per_second, "B/s")} over ${bytes(end.bytes)}`] : [],
+    end ? [`${amount(end.bytes_per_second, "B/s")} for ${bytes(end.bytes)} of data`] : [],
   );
-  return `The roof was measured with ${instructions} on ${count(threads, "thread")}. The slopes are its memory: ${rates.join(", and ")}.`;
+  return `The roof was measured with ${instructions} on ${count(threads, "thread")}. Its slopes are memory bandwidth: ${rates.join(", and ")}.`;
 }
 
 export function Roofline({ profile, ...selection }: Selection & { profile: Profile }) {
@@ -170,11 +177,11 @@ export function Roofline({ profile, ...selection }: Selection & { profile: Profi
         <Headroom operators={operators} {...selection} />
       </div>
       <Note>
-        {share(roofline.modelled_share)} of operator time has a cost model, which counts{" "}
-        {amount(roofline.flops, "FLOP")} and {bytes(roofline.bytes)} a run.{" "}
-        {points.length > 0 && "A dot's size is its time. "}
+        {share(roofline.modelled_share)} of operator time is in operators whose work is known:{" "}
+        {amount(roofline.flops, "FLOP")} and {bytes(roofline.bytes)} per run.{" "}
+        {points.length > 0 && "A larger dot takes more time. "}
         {absent > 0 &&
-          `Not drawn: ${count(absent, "operator")} with no arithmetic, no count or very little time. `}
+          `Not drawn: ${count(absent, "operator")} with no arithmetic, no FLOP count or very little time. `}
         {roofline.roof ? (
           roofText(roofline.roof)
         ) : (

@@ -59,7 +59,7 @@ export function LatencyBySize({ traffic: { sizes } }: { traffic: Traffic }) {
               {hasFailures && <th class="figure">Failed</th>}
               <th class="figure">Median</th>
               <th class="figure roomy">Slowest</th>
-              <th class="figure roomy">Of all time</th>
+              <th class="figure roomy">Time share</th>
             </tr>
           </thead>
           <tbody>
@@ -89,7 +89,7 @@ export function MemoryOverTime({ traffic: { memory, more_processes } }: { traffi
   });
   const options = (width: number): Plot.PlotOptions => ({
     ...FRAME,
-    x: { zero: true, ticks: width / 110, tickFormat: tick, label: "Since its recording began" },
+    x: { zero: true, ticks: width / 110, tickFormat: tick, label: "Time since recording began" },
     y: { ...UPWARDS, tickFormat: byteTick },
     marks: lines.map(({ steps, paint }) =>
       Plot.line(steps, {

@@ -26,7 +26,7 @@ export const operatorTip = (op: Operator) => [
   op.short_label,
   joined(
     op.type !== op.name && op.type,
-    `${time(op.self_ns)} a run`,
+    `${time(op.self_ns)} per run`,
     known(op.device_ns, (ns) => `device ${time(ns)}`),
     share(op.share),
   ),

@@ -69,8 +69,8 @@ const columnsOf = (by: string): Column<Growing>[] => [
       </>
     ),
   },
-  { title: "Smallest", class: "figure roomy", key: (r) => r.from, cell: (r) => time(r.from) },
-  { title: "Largest", class: "figure roomy", key: (r) => r.to, cell: (r) => time(r.to) },
+  { title: "From", class: "figure roomy", key: (r) => r.from, cell: (r) => time(r.from) },
+  { title: "To", class: "figure roomy", key: (r) => r.to, cell: (r) => time(r.to) },
   {
     title: "Added",
     class: "figure leading",
@@ -119,8 +119,8 @@ export function Growth({ sweep, selection }: { sweep: Sweep; selection: Selectio
       />
       <Table rows={rows} columns={columnsOf(by)} firstRows={6} {...picked} />
       <Note>
-        Bars are {profile.summary.clock === "device" && "device "}time in the mean run. The table
-        goes from {sizeText(first, peers)} to {sizeText(last, peers)}
+        Each bar is the mean {profile.summary.clock === "device" && "device "}time of a run. The
+        table goes from {sizeText(first, peers)} to {sizeText(last, peers)}
         {sizeOf(first) > 0 &&
           `, which is ${number(sizeOf(last) / sizeOf(first))} times the ${profile.phase ? "context" : "input"}`}
         .
