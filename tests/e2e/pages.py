@@ -88,3 +88,14 @@ def sections(page):
 def centre(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def widths(locator):
+    return [one.bounding_box()["width"] for one in locator.all()]
+
+
+def cut_off(page):
+    """The text of every cell and label that does not fit its box."""
+    return page.locator("td, th, .label small").evaluate_all(
+        "all => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.innerText)"
+    )

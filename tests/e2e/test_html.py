@@ -11,7 +11,7 @@ import pages
 import pytest
 from command import FIXTURES, QUICK, error, text
 from models import node, save, weights
-from pages import PHONE, data_of, edited, listed, sections, selected, written
+from pages import PHONE, cut_off, data_of, edited, listed, sections, selected, written
 from playwright.sync_api import expect
 from test_compare_files import FLOAT, INT8, folder, session
 from tflite_models import Model
@@ -217,7 +217,10 @@ def test_tensorrts_backend_is_named(opened):
     expect(page.locator("#about")).to_contain_text("TensorRT 100%")
 
 
-def test_a_comparison_lists_every_source_node_of_a_fused_operator(opened, tmp_path):
+def test_a_comparison_lists_or_counts_every_source_node_of_an_operator(opened, visit, tmp_path):
+    def fuse_more(data):
+        data["profiles"][1]["summary"]["operators"][0]["more_nodes"] = 6
+
     nodes = [node("MatMul", "x w", "product"), node("Add", "product b", "sum")]
     constants = {"w": weights(64, 64), "b": weights(64)}
     model = save(
@@ -230,6 +233,8 @@ def test_a_comparison_lists_every_source_node_of_a_fused_operator(opened, tmp_pa
     listed(page, "#groups").click()
     sources = page.locator("#selection h3:text('Source nodes of B') + .nodes li")
     assert sorted(sources.all_inner_texts()) == ["Add SUM", "MatMul PRODUCT", "Relu Y"]
+    page = visit(edited(page, tmp_path / "more.html", fuse_more))
+    expect(page.locator("#selection .nodes li").last).to_have_text("and 6 more")
 
 
 def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
@@ -256,6 +261,7 @@ def test_a_comparison_is_a_waterfall_with_intervals(opened, tmp_path):
 def test_two_lone_files_get_no_interval_and_their_steps_reach_the_whole(opened):
     page = opened("compare", FLOAT, INT8)
     expect(page.locator("h1")).to_contain_text("may be noise")
+    assert cut_off(page) == []
     expect(page.locator(".interval, #verdict svg")).to_have_count(0)
     *_, last, whole = (step.bounding_box() for step in page.locator(".waterfall .step").all())
     change = page.result["unattributed"]["delta_ns"], page.result["whole"]["delta_ns"]
@@ -318,6 +324,7 @@ def test_it_follows_the_theme_and_can_be_told(opened, layers):
 @pytest.mark.parametrize("command", [("show", INT8), ("compare", FLOAT, INT8)], ids=lambda c: c[0])
 def test_it_fits_a_phone(opened, command):
     page = opened(*command, **PHONE)
+    assert cut_off(page) == []
     expect(page.locator("#selection")).to_be_hidden()
     page.locator("tbody .name").nth(1).tap()
     expect(selected(page)).to_be_in_viewport()
@@ -355,6 +362,21 @@ def test_an_xnnpack_report_is_synthetic_and_searched_by_all_that_its_panel_shows
     for words in ("CONV_2D", use["inputs"][0], use["outputs"][0]):
         page.get_by_role("searchbox").fill(words)
         expect(listed(page).get_by_text(conv["short_label"], exact=True)).to_be_visible()
+
+
+def test_a_search_tells_operators_apart_by_source_type_and_by_either_shape(opened, tmp_path):
+    model = Model()
+    model.conv(model.input("x", [1, 16, 16, 3]), "first", 5)
+    model.conv("first", "second", 7)
+    page = opened("run", model.outputs("second").save(tmp_path / "m.tflite"), *QUICK)
+    for words, found in (
+        ("CONV_2D", ["first", "second"]),
+        ("CONV_2D 1x16x16x3", ["first"]),
+        ("CONV_2D 1x16x16x7", ["second"]),
+    ):
+        page.get_by_role("searchbox").fill(words)
+        expect(listed(page)).to_have_count(len(found))
+        assert sorted(listed(page).all_inner_texts()) == found
 
 
 def test_a_1x1_convolution_that_xnnpack_multiplies_counts_as_convolution(opened, tmp_path):

@@ -210,6 +210,24 @@ export interface Traffic {
   more_processes: number;
 }
 
+export interface FailedRun {
+  number: number; // Within its session, from 1.
+  session: number;
+  pid: number;
+  shape: string;
+  start_unix_ms: number;
+  duration: number;
+}
+
+export interface Failures {
+  runs: FailedRun[]; // The latest of the runs that the recording still has, oldest first.
+  kept: number; // How many failed runs it still has.
+  several_sessions: boolean;
+  shapes: { shape: string; failed: number; runs: number }[];
+  more_shapes: number;
+  errors: { type: string; count: number; latest: string }[];
+}
+
 export interface Profile extends Titles {
   side: "A" | "B" | null;
   summary: Summary;
@@ -223,6 +241,7 @@ export interface Profile extends Titles {
   folds: { label: string; members: number[]; odd: number | null }[];
   phase: Phase | null;
   traffic: Traffic | null;
+  failures: Failures | null; // Only of a recording.
   others: Group;
   families: Group[];
   backends: Group[];
@@ -273,14 +292,26 @@ export interface LayerError {
   b_ns: number;
 }
 
+// Each side's `live_at_peak` has only the tensors that are in `tensors`.
+export interface MemoryChange {
+  a: Memory;
+  b: Memory;
+  tensors: { tensor: string; a_bytes: number; b_bytes: number }[];
+}
+
+export interface Gate {
+  result: "passed" | "failed" | "inconclusive";
+  sentence: string;
+}
+
 export interface Comparison {
   verdict: "slower" | "faster" | "same" | "inconclusive" | "descriptive";
   ratio: Ratio;
   metric: string;
   threshold: number;
-  gate: string | null;
-  a: { source: Source };
-  b: { source: Source };
+  a: { source: Source; peak_memory_bytes: number | null };
+  b: { source: Source; peak_memory_bytes: number | null };
+  memory: MemoryChange | null;
   changes: { name: string; a: string | null; b: string | null }[];
   whole: Times & { basis: string };
   unattributed: Times;
@@ -298,7 +329,8 @@ export interface Compared {
   sides: Both<Titles>;
   conclusion: string;
   evidence: string[];
-  gate: string | null;
+  gates: Record<"time" | "memory", Gate | null>;
+  more_tensors: number;
   figures: [label: string, a: string, b: string][];
   outputs: string[];
   layers: LayerError[];

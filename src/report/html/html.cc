@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/profile/recorded.h"
@@ -12,6 +13,7 @@
 #include "report/generation.h"
 #include "report/headline.h"
 #include "report/html/page.h"
+#include "report/html/recording.h"
 #include "report/python.h"
 #include "report/recording/render.h"
 #include "report/tables.h"
@@ -229,43 +231,6 @@ Json PhaseFigures(const Summary& summary) {
           {"cache_bytes", step->cache ? Json(step->cache->bytes) : Json()}};
 }
 
-Json MemoryOverTime(const RecordedProcess& process) {
-  constexpr std::size_t kMostPoints = 400;
-  const std::size_t stride = process.resident_bytes.size() / kMostPoints + 1;
-  std::vector<std::pair<std::int64_t, std::uint64_t>> points;
-  std::size_t seen = 0;
-  for (const auto& [at, bytes] : process.resident_bytes) {
-    if (seen++ % stride == 0) points.emplace_back(at.count(), bytes);
-    points.back().second = std::max(points.back().second, bytes);
-  }
-  return {{"pid", process.pid}, {"end", process.latest.count()}, {"points", points}};
-}
-
-Json TrafficFigures(const Recorded& recorded) {
-  constexpr std::size_t kMostBands = 16;
-  constexpr std::size_t kMostProcesses = 8;
-  auto processes = recorded.processes;
-  std::erase_if(processes, [](const auto& one) { return one->resident_bytes.empty(); });
-  std::ranges::stable_sort(processes, std::greater(),
-                           [](const auto& one) { return one->peak_bytes.value_or(0); });
-  const std::size_t shown = std::min(processes.size(), kMostProcesses);
-  return {{"sizes", ListOf(SizeBands(recorded, kMostBands),
-                           [](const SizeBand& band) -> Json {
-                             const RecordedRuns& runs = band.all.runs;
-                             return {{"from", band.least->example},
-                                     {"to", band.most->example},
-                                     {"elements", band.all.elements},
-                                     {"runs", runs.total()},
-                                     {"failed", runs.failed},
-                                     {"median", OrNull(runs.latency.median)},
-                                     {"most", OrNull(runs.latency.max)},
-                                     {"time", runs.time.count()}};
-                           })},
-          {"memory", ListOf(processes | std::views::take(shown),
-                            [](const auto& one) { return MemoryOverTime(*one); })},
-          {"more_processes", processes.size() - shown}};
-}
-
 Json WayToOperators(const Summary& summary) {
   if (!summary.is_recording() || summary.generation || !summary.operators.empty())
     return Json::array();
@@ -305,6 +270,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
                         : Json()}};
   json.update(Titles(FileTitle(summary.source), summary.source));
   MakeReadable(json, kLongestName);
+  json["failures"] = summary.recorded ? FailureFigures(*summary.recorded) : Json();
   json["way_to_operators"] = WayToOperators(summary);
   json["summary"] = Abridged(summary, detail);
   return json;
@@ -337,8 +303,34 @@ Json LayerFigures(const LayerError& layer) {
   return json;
 }
 
+// Keeps the largest changes, and of each side's live tensors only those that the changes name.
+void Abridge(MemoryChange& change, std::size_t rows) {
+  change.tensors.resize(std::min(change.tensors.size(), rows));
+  std::set<std::string_view> names;
+  for (const TensorChange& one : change.tensors) names.insert(one.tensor);
+  for (MemorySummary& side : change.sides) {
+    std::optional<Activations>& activations = side.profile.activations;
+    if (!activations) continue;
+    activations->over_run.clear();
+    std::erase_if(activations->live_at_peak,
+                  [&](const LiveTensor& one) { return !names.contains(one.tensor); });
+  }
+}
+
+Json GatesOf(const Comparison& all, const ComparisonView& view) {
+  const auto gate = [](Gate result, const std::string& sentence) -> Json {
+    return {{"result", NameOf(result)}, {"sentence", sentence}};
+  };
+  const std::optional<double> time = view.gate;
+  const std::optional<double> memory = view.memory_gate;
+  return {{"time", time ? gate(CheckGate(all, *time), GateSentence(all, *time)) : Json()},
+          {"memory", memory ? gate(CheckMemoryGate(all, *memory), MemoryGateSentence(all, *memory))
+                            : Json()}};
+}
+
 Json ToJson(const Comparison& all, const PageContent& content) {
   constexpr std::size_t kFewestSteps = 14;
+  constexpr std::size_t kMostTensors = 200;
   const ShownGroups listed = ChooseGroups(all.groups, content.most_groups);
   const ShownGroups steps = ChooseGroups(
       all.groups,
@@ -349,6 +341,9 @@ Json ToJson(const Comparison& all, const PageContent& content) {
   abridged.mix.reset();
   abridged.outputs.reset();
   abridged.layer_errors.reset();
+  const std::size_t tensors = all.memory ? all.memory->tensors.size() : 0;
+  const std::size_t most_tensors = std::min(content.most_groups, kMostTensors);
+  if (abridged.memory) Abridge(*abridged.memory, most_tensors);
   const std::vector<LayerError> layers = all.layer_errors.value_or(std::vector<LayerError>());
   for (const OperatorGroup* group : listed.rows) abridged.groups.push_back(*group);
 
@@ -371,7 +366,8 @@ Json ToJson(const Comparison& all, const PageContent& content) {
                                  Titles(files[1], all.sides[1].source)})},
           {"conclusion", Conclusion(all)},
           {"evidence", Evidence(all)},
-          {"gate", content.view.gate ? Json(GateSentence(all, *content.view.gate)) : Json()},
+          {"gates", GatesOf(all, content.view)},
+          {"more_tensors", tensors - std::min(tensors, most_tensors)},
           {"figures", ListOf(FigureRows(all),
                              [](const FigureRow& row) {
                                return Json::array({row.label, row.values[0], row.values[1]});

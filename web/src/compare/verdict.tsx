@@ -4,6 +4,7 @@ import { joined } from "../format";
 import { Chart } from "../parts/chart";
 import { Facts, Note } from "../parts/layout";
 import { inputText, machineText, settingsText } from "../profile/words";
+import { GateLine } from "./gate";
 
 function Ratio({ comparison: { ratio, threshold, verdict } }: { comparison: Comparison }) {
   const { estimate, low, high } = ratio;
@@ -33,7 +34,8 @@ function Ratio({ comparison: { ratio, threshold, verdict } }: { comparison: Comp
     <>
       <Chart label="B over A, with its interval" height={60} options={options} />
       <Note>
-        The band, {Number((100 * threshold).toPrecision(6))}% either side of 1, counts as the same.
+        B's time divided by A's, with its confidence interval. A ratio in the grey band, within{" "}
+        {Number((100 * threshold).toPrecision(6))}% of 1, counts as no change.
       </Note>
     </>
   );
@@ -60,7 +62,8 @@ export function Verdict({ compared }: { compared: Compared }) {
     <section id="verdict" class="card">
       <h1 class={comparison.verdict}>{compared.conclusion}</h1>
       <p class="under">B over A: {joined(...compared.evidence)}</p>
-      {compared.gate && <p class={`gate ${comparison.gate}`}>Gate {compared.gate}</p>}
+      <GateLine name="Time" gate={compared.gates.time} />
+      <GateLine name="Memory" gate={compared.gates.memory} />
       <div class="pair">
         <Facts
           rows={[

@@ -26,7 +26,7 @@ export const operatorTip = (op: Operator) => [
   op.short_label,
   joined(
     op.type !== op.name && op.type,
-    `${time(op.self_ns)} a run`,
+    `${time(op.self_ns)} per run`,
     known(op.device_ns, (ns) => `device ${time(ns)}`),
     share(op.share),
   ),
@@ -34,6 +34,9 @@ export const operatorTip = (op: Operator) => [
 
 export const inputText = ({ name, shape }: Source["inputs"][number]) =>
   `${name} ${shape.join("x") || "scalar"}`;
+
+// Inputs that all have one shape give it once.
+export const briefShape = (shape: string) => shape.replace(/^([^,]+)(, \1)+$/, "$1");
 
 export const settingsText = ({ settings }: Source) =>
   joined(
