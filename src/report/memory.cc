@@ -52,7 +52,7 @@ std::string Checks(const MemoryProfile& memory, const Style& style) {
     checks.push_back(fmt::format("the runtime counted at most {} in use in its arena",
                                  FormatBytes(*memory.arena_in_use)));
   }
-  return style.Dim(Row("checks", checks, style));
+  return style.Dim(Row("checks", checks, style, checks.size()));
 }
 
 std::string TensorsTable(const Activations& activations, std::size_t top, const Style& style) {

@@ -104,19 +104,23 @@ def as_gguf(path, weights=WEIGHTS, architecture="llama", **options):
 class Export:
     """`fused` is as onnxruntime-genai's builder writes, and otherwise it is as Optimum does."""
 
-    def __init__(self, weights, fused, has_past=True):
+    def __init__(self, weights, fused, has_past=True, last_only=False):
         self.weights, self.fused, self.has_past = weights, fused, has_past
         self.nodes, self.constants, self.inputs, self.outputs = [], [], [], []
         self.declare(self.inputs, "input_ids", ["batch_size", "sequence_length"], TensorProto.INT64)
         self.declare(
             self.inputs, "attention_mask", ["batch_size", "total_length"], TensorProto.INT64
         )
-        self.declare(self.outputs, "logits", ["batch_size", "sequence_length", VOCABULARY])
+        positions = 1 if last_only else "sequence_length"
+        self.declare(self.outputs, "logits", ["batch_size", positions, len(weights["output"])])
         self.shared = self.lengths() if fused else self.positions()
         x = self.node("Gather", "/model/embed_tokens", weights["token_embd"], "input_ids")
         for layer in range(LAYERS):
             x = self.block(x, layer)
         normed = self.norm("/model/norm", x)
+        if last_only:
+            ends = np.array([-1]), np.array([LONGEST]), np.array([1])
+            normed = self.node("Slice", "/model/last", normed, *ends)
         self.node("MatMul", "/lm_head", normed, weights["output"].T, outputs=["logits"])
 
     @staticmethod
@@ -231,8 +235,8 @@ class Export:
         return path
 
 
-def as_genai(folder, weights=WEIGHTS, shares_cache=True):
-    Export(weights, fused=True).save(folder / "model.onnx")
+def as_genai(folder, weights=WEIGHTS, shares_cache=True, last_only=False):
+    Export(weights, fused=True, last_only=last_only).save(folder / "model.onnx")
     names = {part: f"%s.%%d.{part}" for part in ("key", "value")}
     decoder = {
         "filename": "model.onnx",

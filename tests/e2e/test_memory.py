@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from command import AGENT, CACHE, FIXTURES, QUICK, call, codes, error, report, run, text
-from decoders import HEAD, LAYERS, LLAMAS, WIDE, as_genai, as_gguf, phases
+from decoders import HEAD, HIDDEN, LAYERS, LLAMAS, WEIGHTS, WIDE, as_genai, as_gguf, phases
 from models import FLOAT, graph, node, real, save, weights
 
 ROWS = 4096
@@ -275,6 +275,17 @@ def test_a_dominant_tensor_s_sweep_shows_it_grow(tmp_path):
     half, whole = report(*command, *QUICK)
     assert [live(one["memory"])["pairs"] for one in (half, whole)] == [16e6, 64e6]
     assert text(*command, *QUICK).splitlines()[-1].split()[-4:-2] == ["64.1", "MB"]
+
+
+def test_keeping_the_last_logits_removes_a_prompt_s_dominant_tensor(tmp_path):
+    def prefill(name, **options):
+        folder = as_genai(tmp_path / name, WEIGHTS | {"output": weights(32768, HIDDEN)}, **options)
+        return phases(run(folder, *BY, "--context", 256))["prefill", 256]
+
+    whole, last = prefill("whole"), prefill("last", last_only=True)
+    (step,) = (one["next_step"] for one in whole["findings"] if one["code"] == "dominant_tensor")
+    assert "add a Slice" in step
+    assert whole["memory"]["run_peak_bytes"] - last["memory"]["run_peak_bytes"] > 255 * 32768 * 3.6
 
 
 def test_compare_names_the_tensors_and_gates_on_the_peak(tmp_path):

@@ -1,58 +1,108 @@
 #include "agent/protocol/encoding.h"
 
 #include <algorithm>
-#include <cereal/archives/portable_binary.hpp>
+#include <bit>
+#include <cereal/cereal.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
 #include <filesystem>
-#include <istream>
 
 // The names `serialize`, `load` and `save` are cereal's.
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
-namespace cereal {
+namespace opmeter::agent {
+namespace {
 
-// cereal's own readers allocate whatever size a message claims, and take any byte for a bool. Here
-// a string or a vector grows only as its bytes arrive.
+static_assert(std::endian::native == std::endian::little, "numbers are sent as they lie in memory");
 
-inline void save(PortableBinaryOutputArchive& archive, const std::string& text) {
-  archive(std::uint64_t{text.size()}, binary_data(text.data(), text.size()));
+// The protocol has archives of its own, since cereal's allocate whatever size a message claims, and
+// take any byte for a bool.
+class WireWriter : public cereal::OutputArchive<WireWriter> {
+ public:
+  explicit WireWriter(std::streambuf& bytes) : OutputArchive(this), bytes_(bytes) {}
+
+  void Write(const void* data, std::size_t size) {
+    const auto count = static_cast<std::streamsize>(size);
+    if (bytes_.sputn(static_cast<const char*>(data), count) != count)
+      throw cereal::Exception("the stream has ended");
+  }
+
+ private:
+  std::streambuf& bytes_;
+};
+
+class WireReader : public cereal::InputArchive<WireReader> {
+ public:
+  explicit WireReader(std::streambuf& bytes) : InputArchive(this), bytes_(bytes) {}
+
+  void Read(void* data, std::size_t size) {
+    const auto count = static_cast<std::streamsize>(size);
+    if (bytes_.sgetn(static_cast<char*>(data), count) != count)
+      throw cereal::Exception("the stream has ended");
+  }
+
+ private:
+  std::streambuf& bytes_;
+};
+
+template <typename T>
+concept Number = std::is_arithmetic_v<T>;
+
+void save(WireWriter& archive, const Number auto& number) { archive.Write(&number, sizeof number); }
+
+template <Number T>
+void load(WireReader& archive, T& number) {
+  std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> sent{};
+  archive.Read(&sent, sizeof sent);
+  number = static_cast<T>(sent);
 }
 
-inline void load(PortableBinaryInputArchive& archive, std::string& text) {
+template <typename T>
+void serialize(auto& archive, cereal::NameValuePair<T>& named) {
+  archive(named.value);
+}
+
+template <typename T>
+void serialize(auto& archive, cereal::SizeTag<T>& tag) {
+  archive(tag.size);
+}
+
+void save(WireWriter& archive, const std::string& text) {
+  archive(std::uint64_t{text.size()});
+  archive.Write(text.data(), text.size());
+}
+
+// A string or a vector grows only as its bytes arrive.
+void load(WireReader& archive, std::string& text) {
   constexpr std::uint64_t kStep = 1 << 20;
   std::uint64_t size = 0;
   archive(size);
   for (text.clear(); text.size() < size;) {
     const std::size_t start = text.size();
     text.resize(start + std::min(size - start, kStep));
-    archive(binary_data(text.data() + start, text.size() - start));
+    archive.Read(text.data() + start, text.size() - start);
   }
 }
 
 template <typename T>
-void save(PortableBinaryOutputArchive& archive, const std::vector<T>& items) {
+void save(WireWriter& archive, const std::vector<T>& items) {
   archive(std::uint64_t{items.size()});
   for (const T& item : items) archive(item);
 }
 
 template <typename T>
-void load(PortableBinaryInputArchive& archive, std::vector<T>& items) {
+void load(WireReader& archive, std::vector<T>& items) {
   std::uint64_t size = 0;
   archive(size);
   for (items.clear(); items.size() < size;) archive(items.emplace_back());
 }
 
-template <>
-void load(PortableBinaryInputArchive& archive, bool& truth) {
-  std::uint8_t byte = 0;
-  archive(byte);
-  truth = byte != 0;
-}
+}  // namespace
+}  // namespace opmeter::agent
 
-}  // namespace cereal
+CEREAL_SETUP_ARCHIVE_TRAITS(opmeter::agent::WireReader, opmeter::agent::WireWriter)
 
 // The binding fails to compile unless it lists every field.
 #define OPMETER_FIELDS(Type, ...)               \
@@ -155,8 +205,7 @@ Status CheckIsInside(const std::string& name) {
 template <typename Message>
 bool Encode(const Message& message, std::streambuf& bytes) {
   try {
-    std::ostream stream(&bytes);
-    cereal::PortableBinaryOutputArchive{stream}(message);
+    WireWriter{bytes}(kStartOfMessage, message);
     return true;
   } catch (const cereal::Exception&) {
     return false;
@@ -166,9 +215,9 @@ bool Encode(const Message& message, std::streambuf& bytes) {
 template <typename Message>
 std::optional<Message> Decode(std::streambuf& bytes) {
   try {
-    std::istream stream(&bytes);
+    if (bytes.sbumpc() != kStartOfMessage) return std::nullopt;
     Message message;
-    cereal::PortableBinaryInputArchive{stream}(message);
+    WireReader{bytes}(message);
     return message;
   } catch (const cereal::Exception&) {
     return std::nullopt;

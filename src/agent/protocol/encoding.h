@@ -5,9 +5,12 @@
 
 #include "agent/protocol/messages.h"
 
-// Messages as bytes: cereal's portable binary, with fixed widths. A message starts with a 0 or a 1
-// for its byte order. These two functions are for Requests, WorkerRequest and Reply.
+// Messages as bytes: each field in turn, little-endian and of fixed width. These two functions are
+// for Requests, WorkerRequest and Reply.
 namespace opmeter::agent {
+
+// A message's first byte, which tells it from a sign of life.
+inline constexpr std::uint8_t kStartOfMessage = 1;
 
 template <typename Message>
 bool Encode(const Message& message, std::streambuf& bytes);

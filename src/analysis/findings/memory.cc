@@ -50,8 +50,13 @@ void LookAtLargestTensor(Survey& survey, const MemoryProfile& memory,
       fmt::format("The tensor {} of shape {} takes {}, which is {} of the live activations",
                   largest.tensor, largest.shape, Megabytes(largest.bytes), Percent(share)),
       "Give the model smaller inputs, or split a large input into parts and run each."};
-  // A sweep can test a named size, if the tensor has only that one, and no flag gives whole shapes.
   const Source& source = survey.summary.source;
+  const std::string_view for_logits = source.traits->generation.to_keep_last_logits;
+  if (source.step && source.step->phase == Phase::kPrefill && largest.tensor == "logits" &&
+      !for_logits.empty()) {
+    finding.next_step = for_logits;
+  }
+  // A sweep can test a named size, if the tensor has only that one, and no flag gives whole shapes.
   std::map<std::string, std::int64_t> sizes = source.dimensions;
   std::erase_if(sizes, [&](const auto& one) {
     return one.second < 2 ||

@@ -110,7 +110,7 @@ void AddScores(const Tensor& a, const Tensor& b, const ScoreLayout& layout, Agre
 }  // namespace
 
 void AddAgreement(const Tensor& a, const Tensor& b, std::optional<Agreement>& agreement) {
-  const std::size_t count = ByteSize(ElementType::kUint8, a.shape).value_or(0);
+  const std::size_t count = ElementCount(a.shape).value_or(0);
   if (count == 0) return;
   const std::optional<ScoreLayout> layout =
       IsFloat(a.type) ? LayoutOfScores(a, count) : std::nullopt;

@@ -32,6 +32,8 @@ struct DecoderInput {
   // The axis whose size the role and the step decide. A recurrent layer's cache has none.
   std::int32_t length_axis = kNoAxis;
   std::string output;  // For a cache, the output that is its value in the next step.
+
+  bool is_cache() const { return role == Role::kCache || role == Role::kEncoderCache; }
 };
 
 struct Decoder {

@@ -8,9 +8,7 @@
 namespace opmeter {
 namespace {
 
-std::size_t CountOf(const Tensor& tensor) {
-  return ByteSize(ElementType::kUint8, tensor.shape).value_or(0);
-}
+std::size_t CountOf(const Tensor& tensor) { return ElementCount(tensor.shape).value_or(0); }
 
 Shape Squeezed(Shape shape) {
   std::erase(shape, 1);

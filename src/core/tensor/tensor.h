@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -39,8 +40,11 @@ using Shape = std::vector<std::int64_t>;
 
 // "1x3x48x320", or "scalar".
 std::string FormatShape(const Shape& shape);
-// Nothing if a size is negative or the product overflows.
+// These two give nothing if a size is negative or the product overflows.
 std::optional<std::uint64_t> ByteSize(ElementType type, const Shape& shape);
+inline std::optional<std::uint64_t> ElementCount(const Shape& shape) {
+  return ByteSize(ElementType::kUint8, shape);
+}
 
 // Dense, row-major and little-endian.
 struct Tensor {
@@ -62,6 +66,14 @@ struct TensorSpec {
   ElementType type = ElementType::kUnknown;  // kUnknown for a sequence, a map or a rare type.
   std::vector<Dimension> dimensions;
   std::string tensor;  // Its name in the graph, where `name` is that of a signature.
+
+  // A runtime reports an input of unknown rank as a scalar, so that takes any shape.
+  bool Takes(const Shape& shape) const {
+    const auto fits = [](const Dimension& dimension, std::int64_t size) {
+      return dimension.size.value_or(size) == size;
+    };
+    return dimensions.empty() || std::ranges::equal(dimensions, shape, fits);
+  }
 };
 
 // "batchx3x?x?" would be hard to read, so: "[batch, 3, ?, ?]".

@@ -146,7 +146,7 @@ std::vector<std::string> ToStrings(std::string_view data, const Header& header) 
 
 Result<Tensor> ReadNpy(std::string_view bytes) {
   OPMETER_ASSIGN(const Header header, TakeHeader(bytes));
-  const std::optional<std::uint64_t> count = ByteSize(ElementType::kUint8, header.shape);
+  const std::optional<std::uint64_t> count = ElementCount(header.shape);
   if (!count || *count > bytes.size() / header.item_size) {
     return BadInput(fmt::format("it is cut short: {} bytes cannot hold the shape {}", bytes.size(),
                                 FormatShape(header.shape)));

@@ -6,15 +6,9 @@
 #include "measure/generation/phases.h"
 
 namespace opmeter {
+namespace {
 
-bool IsGain(const std::vector<Comparison>& results) {
-  constexpr double kLooksSlower = 1.05;
-  return std::ranges::count(results, Verdict::kFaster, &Comparison::verdict) > 0 &&
-         std::ranges::none_of(results, [](const Comparison& one) {
-           return one.verdict == Verdict::kSlower || one.ratio.estimate > kLooksSlower;
-         });
-}
-
+// The rival's time over the other's in each phase, from their rehearsals alone.
 std::vector<Ratio> RoughRatios(const Entrant& best, const Entrant& rival) {
   std::vector<Ratio> ratios;
   for (std::size_t i = 0; i < best.sides.size(); ++i) {
@@ -25,6 +19,16 @@ std::vector<Ratio> RoughRatios(const Entrant& best, const Entrant& rival) {
     ratios.push_back({of_samples[of_samples.size() / 2]});
   }
   return ratios;
+}
+
+}  // namespace
+
+bool IsGain(const std::vector<Comparison>& results) {
+  constexpr double kLooksSlower = 1.05;
+  return std::ranges::count(results, Verdict::kFaster, &Comparison::verdict) > 0 &&
+         std::ranges::none_of(results, [](const Comparison& one) {
+           return one.verdict == Verdict::kSlower || one.ratio.estimate > kLooksSlower;
+         });
 }
 
 Result<Arena> Arena::Open(Setup origin, Workload common, const LiveRequest& request) {

@@ -18,9 +18,6 @@ using SharedEntrant = std::shared_ptr<const Entrant>;
 // A gain in one phase must not be paid for in another.
 bool IsGain(const std::vector<Comparison>& results);
 
-// The rival's time over the other's in each phase, from their rehearsals alone.
-std::vector<Ratio> RoughRatios(const Entrant& best, const Entrant& rival);
-
 // Where `tune` and `optimize` race changes: one workload, or one for each of a decoder's phases.
 // The workloads share each budget.
 class Arena {

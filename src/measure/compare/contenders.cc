@@ -18,20 +18,13 @@ std::optional<Tensor> Fitted(Tensor tensor, const TensorSpec& spec,
                              const std::map<std::string, Scale>& scales) {
   if (IsFloat(tensor.type) && IsInteger(spec.type) && scales.contains(spec.name))
     tensor = Quantised(tensor, scales.at(spec.name), spec.type);
-  const auto fits = [&](const Shape& shape) {
-    return spec.dimensions.empty() ||
-           std::ranges::equal(spec.dimensions, shape,
-                              [](const Dimension& dimension, std::int64_t size) {
-                                return dimension.size.value_or(size) == size;
-                              });
-  };
   if (IsFloat(tensor.type) && !IsFloat(spec.type)) return std::nullopt;
-  if (fits(tensor.shape)) return tensor;
+  if (spec.Takes(tensor.shape)) return tensor;
   const Shape& from = tensor.shape;
   if (from.size() != 4) return std::nullopt;
   for (const Shape& shape :
        {Shape{from[0], from[2], from[3], from[1]}, Shape{from[0], from[3], from[1], from[2]}}) {
-    if (fits(shape)) return WithChannelsMoved(tensor, shape);
+    if (spec.Takes(shape)) return WithChannelsMoved(tensor, shape);
   }
   return std::nullopt;
 }
@@ -102,8 +95,7 @@ Status Try(Contender& side, auto request_for) {
 
 std::uint64_t CountElements(const Inputs& inputs) {
   std::uint64_t count = 0;
-  for (const Tensor& tensor : inputs.tensors)
-    count += ByteSize(ElementType::kUint8, tensor.shape).value_or(0);
+  for (const Tensor& tensor : inputs.tensors) count += ElementCount(tensor.shape).value_or(0);
   return count;
 }
 

@@ -74,7 +74,7 @@ void NameLayers(const Graph& graph, const std::map<std::string, std::size_t>& of
         stored = source[*maker].inputs[0];
       const auto shape = graph.constants.find(std::string(stored));
       if (shape != graph.constants.end() && shape->second.size() >= 2)
-        weights = std::max(weights, ByteSize(ElementType::kUint8, shape->second).value_or(0));
+        weights = std::max(weights, ElementCount(shape->second).value_or(0));
     }
     if (weights < most[found->second]) continue;
     most[found->second] = weights;

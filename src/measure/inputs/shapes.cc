@@ -19,12 +19,7 @@ constexpr std::int64_t kChannels = 3;
 constexpr std::int64_t kHeadWidth = 64;
 
 Status CheckShape(const TensorSpec& spec, const Shape& shape) {
-  // The runtime reports an input of unknown rank as a scalar.
-  if (spec.dimensions.empty()) return {};
-  const auto fits = [](const Dimension& dimension, std::int64_t size) {
-    return dimension.size.value_or(size) == size;
-  };
-  if (std::ranges::equal(spec.dimensions, shape, fits)) return {};
+  if (spec.Takes(shape)) return {};
   return BadInput(fmt::format("input {} has the shape {}, which {} does not fit", spec.name,
                               FormatDimensions(spec.dimensions), FormatShape(shape)));
 }
@@ -163,7 +158,7 @@ Status AddRecordedShapes(const std::vector<TensorSpec>& specs, InputRequest& req
   std::set<std::string_view> taken;
   for (const auto& [name, shape] : request.recorded) {
     const auto fits = [&, &sizes = shape](const TensorSpec& one) {
-      return !taken.contains(one.name) && CheckShape(one, sizes).ok();
+      return !taken.contains(one.name) && one.Takes(sizes);
     };
     auto spec = std::ranges::find(specs, name, &TensorSpec::name);
     if (spec == specs.end()) spec = std::ranges::find_if(specs, fits);

@@ -59,7 +59,7 @@ ValueRule RuleForData(const TensorSpec& spec, const Shape& shape, InputRole role
             }};
   }
   if (facts.decides_work && shape.size() <= 1 && !facts.index_limit &&
-      ByteSize(ElementType::kUint8, shape) <= kMostTypedValues) {
+      ElementCount(shape) <= kMostTypedValues) {
     return Constant(IsFloat(spec.type) && role == InputRole::kThreshold ? 0.5 : 1);
   }
   if (facts.zero_ids && (facts.index_limit || IsInteger(spec.type))) return Constant(0);
@@ -119,7 +119,7 @@ std::optional<double> ParseValue(std::string_view text) {
 
 SourcedTensor GenerateInput(const TensorSpec& spec, const Shape& shape, const ValueFacts& facts) {
   Tensor tensor{spec.name, spec.type, shape};
-  const std::size_t count = ByteSize(ElementType::kUint8, shape).value_or(0);
+  const std::size_t count = ElementCount(shape).value_or(0);
   if (spec.type == ElementType::kString) {
     tensor.strings.assign(count, "some words");
     return {std::move(tensor), "fixed text"};
@@ -142,7 +142,7 @@ Result<SourcedTensor> ParseInput(const TensorSpec& spec, const Shape& shape,
                                  std::string_view text) {
   SourcedTensor input{{spec.name, spec.type, shape}, "--value"};
   Tensor& tensor = input.tensor;
-  const std::size_t count = ByteSize(ElementType::kUint8, shape).value_or(0);
+  const std::size_t count = ElementCount(shape).value_or(0);
   if (spec.type == ElementType::kString) {
     tensor.strings.assign(count, std::string(text));
     return input;

@@ -172,10 +172,7 @@ class ExampleMaker {
 
 bool Fits(const std::vector<TensorSpec>& specs, const Tensor& tensor) {
   const auto spec = std::ranges::find(specs, tensor.name, &TensorSpec::name);
-  return spec == specs.end() || spec->dimensions.empty() ||
-         std::ranges::equal(spec->dimensions, tensor.shape, [](const Dimension& one, auto size) {
-           return one.size.value_or(size) == size;
-         });
+  return spec == specs.end() || spec->Takes(tensor.shape);
 }
 
 Status AddExactly(const std::vector<Tensor>& a, const std::vector<Tensor>& b, const Inputs& inputs,

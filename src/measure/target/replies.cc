@@ -30,14 +30,14 @@ bool IsShape(const Shape& shape) {
   // An empty tensor's other sizes are multiplied too.
   Shape others = shape;
   std::erase(others, 0);
-  return ByteSize(ElementType::kUint8, others).value_or(UINT64_MAX) <= kMostBytes;
+  return ElementCount(others).value_or(UINT64_MAX) <= kMostBytes;
 }
 
 bool IsPossible(const Tensor& tensor) {
   if (tensor.type == ElementType::kUnknown) return true;
   if (tensor.type > ElementType::kString || !IsShape(tensor.shape)) return false;
   return tensor.type == ElementType::kString
-             ? ByteSize(ElementType::kUint8, tensor.shape) == tensor.strings.size()
+             ? ElementCount(tensor.shape) == tensor.strings.size()
              : ByteSize(tensor.type, tensor.shape) == tensor.bytes.size();
 }
 

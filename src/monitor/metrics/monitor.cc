@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-// Not the portable archive: the agent protocol gives that one its own bounded readers of strings
-// and vectors, and the linker would keep only one definition of each.
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/deque.hpp>

@@ -7,13 +7,14 @@ namespace opmeter::onnxruntime {
 inline constexpr auto kLevels =
     std::to_array<std::string_view>({"disable", "basic", "extended", "all"});
 
-inline constexpr Option kOptLevel{.name = "opt-level",
-                                  .kind = Option::kChoice,
-                                  .form = "LEVEL",
-                                  .help = "Graph optimisation: disable, basic, extended, all",
-                                  .choices = kLevels,
-                                  .usual = "all",
-                                  .setting = "opt-level"};
+inline constexpr Option kOptLevel{
+    .name = "opt-level",
+    .kind = Option::kChoice,
+    .form = "LEVEL",
+    .help = "Graph optimisation: disable or all, and for ONNX models basic or extended",
+    .choices = kLevels,
+    .usual = "all",
+    .setting = "opt-level"};
 inline constexpr Option kBackendLib{.name = "backend-lib",
                                     .kind = Option::kFile,
                                     .form = "FILE",

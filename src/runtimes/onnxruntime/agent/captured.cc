@@ -16,7 +16,8 @@ namespace opmeter::onnxruntime {
 namespace {
 
 Status CannotCapture(std::string_view why) {
-  return Unsupported(fmt::format("{}; leave out the option for graph capture", why));
+  return Unsupported(
+      fmt::format("{}; leave out the option for graph capture, such as enable_cuda_graph", why));
 }
 
 // Kernels that add in any order make two runs differ a little.

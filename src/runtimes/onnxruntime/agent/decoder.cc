@@ -13,10 +13,6 @@ namespace {
 using Role = DecoderInput::Role;
 using Value = std::shared_ptr<abi::Value>;
 
-bool IsCache(const DecoderInput& input) {
-  return input.role == Role::kCache || input.role == Role::kEncoderCache;
-}
-
 Shape ShapeAt(const DecoderInput& input, std::int64_t length) {
   Shape shape = input.shape;
   if (input.length_axis != DecoderInput::kNoAxis) shape[input.length_axis] = length;
@@ -100,7 +96,7 @@ class DecoderSession final : public OrtSession {
     for (const DecoderInput& input : decoder_.inputs) {
       const std::int64_t length =
           input.role == Role::kCache ? steps_.context() : decoder_.encoder_length;
-      if (IsCache(input)) facts.bytes += ByteSize(input.type, ShapeAt(input, length)).value_or(0);
+      if (input.is_cache()) facts.bytes += ByteSize(input.type, ShapeAt(input, length)).value_or(0);
     }
     return facts;
   }

@@ -50,7 +50,7 @@ std::int32_t LengthAxisOf(Role role, const std::vector<Dimension>& dimensions) {
 Result<std::int64_t> FreeSize(const DecoderInput& input, const std::vector<Dimension>& dimensions,
                               std::size_t axis, const ExportConfig& config) {
   const std::string& name = dimensions[axis].name;
-  const bool is_cache = input.role == Role::kCache || input.role == Role::kEncoderCache;
+  const bool is_cache = input.is_cache();
   const bool is_batch = (axis == 0 || Holds(name, "batch")) && !Holds(name, "head");
   std::optional<std::int64_t> size;
   if (is_batch) {

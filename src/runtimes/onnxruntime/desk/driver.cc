@@ -31,7 +31,8 @@ Result<Model> ReadEitherFormat(std::string_view bytes) {
 // A replay ignores the inputs that it is given, so only a session that keeps fixed buffers on the
 // device can be timed. The agent can do that for these backends.
 Status CheckCapture(const SessionConfig& config) {
-  constexpr std::string_view kRemedy = "leave out the option for graph capture";
+  constexpr std::string_view kRemedy =
+      "leave out the option for graph capture, such as enable_cuda_graph";
   const std::string backend = config.options.Text(kBackendName);
   if (!IsIn(" cuda webgpu ", backend)) {
     return BadInput(fmt::format(

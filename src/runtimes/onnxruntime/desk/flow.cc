@@ -76,10 +76,10 @@ class FlowReader {
     for (const Node& node : graph.nodes) {
       for (const Graph& subgraph : node.subgraphs) {
         FindResults(subgraph);
-        // A loop takes a count, a condition and the values that it carries. Its body gives the
-        // condition, those values, and then the scan outputs.
-        if (node.type != "Loop" || node.inputs.empty()) continue;
-        for (std::size_t i = node.inputs.size() - 1; i < subgraph.outputs.size(); ++i)
+        // A loop's body takes the turn's number, a condition and the values that it carries. It
+        // gives the condition, those values, and then the scan outputs.
+        if (node.type != "Loop" || subgraph.inputs.empty()) continue;
+        for (std::size_t i = subgraph.inputs.size() - 1; i < subgraph.outputs.size(); ++i)
           gathered_.insert(subgraph.outputs[i]);
       }
     }

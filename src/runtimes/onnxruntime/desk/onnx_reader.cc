@@ -19,7 +19,7 @@ using ExternalFiles = std::set<std::string>;
 // Such a constant may be an offset that is added to ids.
 std::optional<std::int64_t> LargestOf(const stored::Tensor& stored, const Shape& shape) {
   constexpr std::uint64_t kMostElements = 4096;
-  const std::uint64_t count = ByteSize(ElementType::kUint8, shape).value_or(0);
+  const std::uint64_t count = ElementCount(shape).value_or(0);
   if (count == 0 || count > kMostElements) return std::nullopt;
   const Result<Tensor> tensor = ValuesOf(stored);
   if (!tensor.ok() || !IsInteger(tensor->type)) return std::nullopt;

@@ -35,7 +35,7 @@ Tensor FromValue(const Library& library, const abi::Tensor* value, std::string n
   if (tensor.type == ElementType::kUnknown) return tensor;
   for (int axis = 0; axis < library[abi::kNumDims](value); ++axis)
     tensor.shape.push_back(library[abi::kDim](value, axis));
-  const std::size_t count = ByteSize(ElementType::kUint8, tensor.shape).value_or(0);
+  const std::size_t count = ElementCount(tensor.shape).value_or(0);
   if (count == 0) return tensor;
   const void* const data = library[abi::kTensorData](value);
   if (tensor.type != ElementType::kString) {

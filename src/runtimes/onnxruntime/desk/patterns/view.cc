@@ -96,8 +96,7 @@ void View::FoldShape(const Node& node) {
     }
   }
   std::ranges::replace(shape, -1, static_cast<std::int64_t>(from->count()));
-  if (ByteSize(ElementType::kUint8, shape) == from->count())
-    AddConstant(node.outputs(0), *from->stored, shape);
+  if (ElementCount(shape) == from->count()) AddConstant(node.outputs(0), *from->stored, shape);
 }
 
 void View::Add(const Node& node) {

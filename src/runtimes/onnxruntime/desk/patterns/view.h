@@ -35,7 +35,7 @@ struct Constant {
   const stored::Tensor* stored;
   Shape shape;  // After any Reshape or Unsqueeze.
 
-  std::size_t count() const { return ByteSize(ElementType::kUint8, shape).value_or(0); }
+  std::size_t count() const { return ElementCount(shape).value_or(0); }
   // Empty if they are in a file that was not read.
   Numbers values() const;
 };
