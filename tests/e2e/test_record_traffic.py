@@ -251,3 +251,17 @@ def test_recordings_that_do_not_fit_the_model_say_why(model, tmp_path):
     assert "fits the recorded shape 2x64" in error("run", other, "--like", tmp_path / "r")
     assert "--dim" in error("run", model, "--like", tmp_path / "r", "--dim", "batch=1")
     assert "--like" in error("run", model, "--like", tmp_path / "absent")
+
+
+def test_a_p99_is_planned_by_the_mean_of_the_mix_and_not_its_slowest_shape(tmp_path):
+    model = with_tiny_operators(tmp_path / "m.onnx", 1)
+    recorded(tmp_path / "r", model, "for i in range(400): run(8192 if i % 100 == 99 else 1)")
+    result = report("compare", model, "--like", tmp_path / "r", "--metric", "p99", "--seconds", 8)
+    assert "too_few_runs" not in codes(result)
+    assert result["ratio"]["low"] is not None
+
+
+def test_too_short_a_budget_for_a_p99_is_told_how_long_to_be(tmp_path):
+    model = with_tiny_operators(tmp_path / "m.onnx", 1)
+    flags = "--dim", "batch=8192", "--threads", 1, "--metric", "p99", "--seconds", 0.1
+    assert "raise --seconds to about " in call("compare", model, *flags).stderr

@@ -175,6 +175,13 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
                                  .progress = stage("timing")}));
 
   Comparison comparison = JudgeRace(sides, race, request);
+  for (Warning& warning : comparison.warnings) {
+    if (warning.code != "too_few_runs") continue;
+    // The race is sure of only half of this phase's part of the budget.
+    const std::chrono::duration<double> enough =
+        2 * BudgetForEnoughRuns(sides, {request.metric}) * (request.budget / budget);
+    warning.message += fmt::format(" to about {:.0f}", std::ceil(enough.count()));
+  }
   AddOperators(sides, processes, comparison);
   if (const Status link = CheckLinks(sides); !link.ok()) {
     comparison.warnings.push_back(WarnOfInterruption(

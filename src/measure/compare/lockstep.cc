@@ -25,10 +25,27 @@ struct Plan {
   std::uint64_t rounds = 1;
 };
 
+bool IsTail(Metric metric) { return metric == Metric::kP90 || metric == Metric::kP99; }
+
+// The expected cost of one timed run. A tail's runs follow the whole mix, so they cost its mean.
+// The typical sample is chosen by share of time, and can be a rare case that is far slower.
+Nanos CostOfRun(const Contender& side, Metric metric) {
+  if (!IsTail(metric)) return side.latency;
+  const std::vector<std::size_t> cycle = side.workload->Cycle();
+  Nanos sum{};
+  for (const std::size_t place : cycle) sum += side.latencies[place];
+  return sum / std::ssize(cycle);
+}
+
+// Half as many again as a verdict needs.
+std::uint64_t AmpleRuns(Metric metric) { return FewestRuns(metric) * 3 / 2; }
+
 Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   constexpr int kWantedPairs = 10;
-  const Nanos shortest = std::min(sides[0]->latency, sides[1]->latency);
-  const Nanos both = (sides[0]->latency + sides[1]->latency) * request.callers;
+  const Nanos a = CostOfRun(*sides[0], request.metric);
+  const Nanos b = CostOfRun(*sides[1], request.metric);
+  const Nanos shortest = std::min(a, b);
+  const Nanos both = (a + b) * request.callers;
   const Nanos start_up = sides[0]->start_up + sides[1]->start_up;
   const std::uint64_t brief = HowMany(500us, shortest, 1, 50);
   if (request.metric == Metric::kMedian && request.callers == 1 && ShareMachine(sides)) {
@@ -42,7 +59,7 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   // A tail or a rate is of consecutive runs, so these turns are longer. So are those on two
   // machines, which differ in what it costs to resume.
   const std::uint64_t wanted =
-      std::max<std::uint64_t>(FewestRuns(request.metric) * 3 / 2, 60 * brief) / request.callers + 1;
+      std::max<std::uint64_t>(AmpleRuns(request.metric), 60 * brief) / request.callers + 1;
   // However short the budget, a pair is not started only to be timed for less than that took.
   const Nanos time =
       std::max<Nanos>((request.budget / request.fewest_pairs - start_up) * 5 / 6, start_up);
@@ -155,8 +172,8 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
   }
   // A tail is of the whole mix, so its turns go through the cycle. Other turns are of one case.
   const Workload& workload = *sides[0]->workload;
-  const bool goes_round = workload.cases.size() > 1 && request.callers == 1 &&
-                          (request.metric == Metric::kP90 || request.metric == Metric::kP99);
+  const bool goes_round =
+      workload.cases.size() > 1 && request.callers == 1 && IsTail(request.metric);
   const std::vector<std::size_t> cycle = workload.Cycle();
   // The last runs of several callers are left out too, since fewer callers are then at work.
   const std::uint64_t count = (plan.untimed + plan.timed + 1) * request.callers - 1;
@@ -209,9 +226,18 @@ Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& re
   const Plan plan = MakePlan(sides, request);
   Nanos pair{};
   for (const Contender* side : sides) {
-    const std::uint64_t runs = 2 * RunsAlone(*side) + plan.rounds * (plan.untimed + plan.timed + 1);
-    pair += side->start_up + runs * request.callers * side->latency;
+    const Nanos alone = 2 * RunsAlone(*side) * side->latency;
+    const Nanos in_turns =
+        plan.rounds * (plan.untimed + plan.timed + 1) * CostOfRun(*side, request.metric);
+    pair += side->start_up + request.callers * (alone + in_turns);
   }
+  return request.fewest_pairs * pair;
+}
+
+Nanos BudgetForEnoughRuns(const Both<const Contender*>& sides, const RaceRequest& request) {
+  Nanos pair{};
+  for (const Contender* side : sides)
+    pair += side->start_up + AmpleRuns(request.metric) * CostOfRun(*side, request.metric);
   return request.fewest_pairs * pair;
 }
 

@@ -32,6 +32,8 @@ struct Race {
 
 // Roughly, of the fewest pairs, which the budget may not cover.
 Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& request);
+// A budget with which each process makes enough runs for a verdict on the request's metric.
+Nanos BudgetForEnoughRuns(const Both<const Contender*>& sides, const RaceRequest& request);
 
 // The number of pairs follows from the clock and never from their results.
 Result<Race> RunRace(const Both<const Contender*>& sides, const RaceRequest& request);
