@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/finder.hpp>
+#include <boost/algorithm/string/iter_find.hpp>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -161,8 +163,13 @@ std::string InputRows(const Source& source, const Style& style) {
   }
   std::vector<std::string> guessed(source.guessed.size());
   std::ranges::transform(source.guessed, guessed.begin(), Printable);
-  if (!source.workload.empty()) inputs = {Printable(source.workload)};
-  return (inputs.empty() ? "" : Row("inputs", inputs, style, source.workload.empty() ? 1 : 2)) +
+  // A workload's description wraps between its clauses, so that no figure is cut.
+  const bool is_described = !source.workload.empty();
+  if (is_described)
+    boost::iter_split(inputs, Printable(source.workload), boost::first_finder("; "));
+  return (inputs.empty()
+              ? ""
+              : Row("inputs", inputs, style, is_described ? 2 : 1, is_described ? "; " : kDot)) +
          (guessed.empty() ? "" : Row("guessed", guessed, style, 2, " "));
 }
 

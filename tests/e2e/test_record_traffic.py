@@ -265,3 +265,12 @@ def test_too_short_a_budget_for_a_p99_is_told_how_long_to_be(tmp_path):
     model = with_tiny_operators(tmp_path / "m.onnx", 1)
     flags = "--dim", "batch=8192", "--threads", 1, "--metric", "p99", "--seconds", 0.1
     assert "raise --seconds to about " in call("compare", model, *flags).stderr
+
+
+def test_a_long_description_of_the_traffic_is_wrapped_and_not_cut(model, tmp_path):
+    recorded(tmp_path / "r", model, "for i in range(200): run(1 + i % 4)", "--keep-inputs", 8)
+    command = "run", model, "--like", tmp_path / "r", "--seconds", 0.1
+    described = report(*command)["source"]["workload"]
+    assert len("inputs   " + described) > 80
+    traffic, mean = described.split("; ")
+    assert f"inputs   {traffic}\n         {mean}\n" in text(*command)

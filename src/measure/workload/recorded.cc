@@ -225,7 +225,8 @@ Result<Workload> WorkloadOfRecordings(const WorkloadRequest& request, const fs::
   if (real > 0)
     workload.description += fmt::format(", {} kept input{}", real, real == 1 ? "" : "s");
   if (const std::optional<Nanos> mean = recorded.runs.latency.mean)
-    workload.description += fmt::format("; their mean was {:.4g} ms", MeanNanos(*mean) / 1ms);
+    workload.description +=
+        fmt::format("; their mean latency was {:.4g} ms", MeanNanos(*mean) / 1ms);
   return workload;
 }
 
