@@ -62,6 +62,15 @@ def test_it_writes_a_faster_model_with_the_same_interface(tmp_path, out):
     assert made == model
 
 
+def test_the_outputs_are_said_to_be_checked_on_the_samples_that_were_given(tmp_path, out):
+    (folder := tmp_path / "samples").mkdir()
+    for number in range(3):
+        np.savez(folder / f"{number}.npz", ids=np.arange(64)[None] + number)
+    result = report("optimize", lookup(tmp_path / "m.onnx"), "-o", out, "--inputs", folder, *BRIEF)
+    # Other sizes than the samples' are checked too, on generated values.
+    assert result["outputs"]["summary"].endswith("on 3 real samples and on generated inputs")
+
+
 def test_the_finding_s_command_works(tmp_path):
     result = run(lookup(tmp_path / "m.onnx"), "--dim", "length=64", "--threads", 1)
     if "disturbed_profile" in codes(result):

@@ -80,6 +80,8 @@ struct OutputComparison {
   OutputDifferences differences;
   std::size_t samples = 0;
   bool generated = false;  // At least one input was made up.
+  // How many samples were the user's own, where `optimize` checks further inputs beside them.
+  std::size_t real_samples = 0;
 };
 
 // The nodes between one tensor that both models keep and those before it.

@@ -258,9 +258,11 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
   OutputComparison all;
   for (std::size_t phase = 0; phase < rival.sides.size(); ++phase) {
     const Contender& truth = origin_->sides[phase];
-    for (std::size_t i = 0; i < truth.samples.size(); ++i)
+    for (std::size_t i = 0; i < truth.samples.size(); ++i) {
       OPMETER_TRY(
           AddExactly(truth.outputs[i], rival.sides[phase].outputs[i], truth.samples[i], all));
+      if (!truth.workload->step() && truth.samples[i].generated.empty()) ++all.real_samples;
+    }
   }
   const Setup setup = WithoutStepping(rival.setup);
   OPMETER_ASSIGN(LoadedWorker side, Load(setup, setup.load));

@@ -38,12 +38,21 @@ std::string DescribeTypes(const OperatorGroup& group, const Quote& quote) {
 
 }  // namespace
 
+// Such as "on 12 samples".
+std::string OnWhichInputs(const OutputComparison& outputs) {
+  const std::vector<OutputDifference>& shared = outputs.differences.shared;
+  if (!shared.empty() && shared[0].divergence)
+    return fmt::format("on {} of text", FormatCount(outputs.samples, "token"));
+  if (outputs.real_samples > 0) {
+    return fmt::format("on {}{}", FormatCount(outputs.real_samples, "real sample"),
+                       outputs.generated ? " and on generated inputs" : "");
+  }
+  return outputs.generated ? "on generated inputs" : "on " + FormatCount(outputs.samples, "sample");
+}
+
 std::string Sentence(const OutputComparison& outputs) {
   const auto& [shared, only_a, only_b] = outputs.differences;
-  const std::string on = !shared.empty() && shared[0].divergence
-                             ? fmt::format("on {} of text", FormatCount(outputs.samples, "token"))
-                         : outputs.generated ? "on generated inputs"
-                                             : "on " + FormatCount(outputs.samples, "sample");
+  const std::string on = OnWhichInputs(outputs);
   const auto all = [&](auto holds) {
     return std::ranges::all_of(outputs.differences.shared, holds);
   };
