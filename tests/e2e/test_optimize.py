@@ -258,6 +258,10 @@ def test_too_few_samples_are_counted_and_copies_count_once(tmp_path, out):
     (warning,) = (one for one in result["warnings"] if one["code"] == "too_few_samples")
     assert "at least 67 different samples, and there are 30" in warning["message"]
     assert not any(step["lossy"] for step in result["steps"])
+    done = call("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.1, *BRIEF)
+    assert "skipped " + warning["message"] in " ".join(done.stdout.split())
+    assert "no step applies" not in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
 
 
 @pytest.mark.sanitized

@@ -33,6 +33,14 @@ StepRow RowOf(const Trial& trial, const std::vector<Step>& phases) {
   return row;
 }
 
+// The warning that says why no lossy step was tried although a budget was given, or null.
+const Warning* WhyNoLossyStep(const Optimisation& result) {
+  const auto found = std::ranges::find_if(result.start.warnings, [](const Warning& one) {
+    return one.code == "too_few_samples" || one.code == "one_class";
+  });
+  return found == result.start.warnings.end() ? nullptr : &*found;
+}
+
 bool WouldGain(const Attempt& attempt) {
   return !attempt.needs.empty() && attempt.trial.problem.empty() &&
          std::ranges::any_of(attempt.trial.ratios,
@@ -69,6 +77,9 @@ Verdict VerdictOf(const Optimisation& result) {
 
 std::string Conclusion(const Optimisation& result) {
   if (result.written.empty()) {
+    if (WhyNoLossyStep(result) != nullptr)
+      return "wrote nothing: no exact step was shown to be faster, and the lossy steps were "
+             "skipped";
     return result.attempts.empty() && result.tuning
                ? "wrote nothing: no step applies to this model"
                : "wrote nothing: no step that is allowed was shown to be faster";
@@ -104,6 +115,8 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
   }
   if (result.is_lossy && !result.start.phases.empty())
     rows.push_back({"", {"that takes the tokens as independent, so it is a little too sure"}});
+  if (const Warning* const why = WhyNoLossyStep(result))
+    rows.push_back({"skipped", {why->message}});
   std::vector<std::string> flags;
   for (const Attempt& attempt : result.attempts) {
     const std::string flag = "--" + attempt.needs;
@@ -154,6 +167,11 @@ std::string RenderText(const Optimisation& result, const Style& style) {
   }
   if (result.outputs) text += Row("outputs", DescribeOutputs(*result.outputs, Shown), style, 4);
   for (OutcomeRow& row : OutcomeRows(result)) {
+    // A lone sentence wraps between its words.
+    if (row.items.size() == 1) {
+      text += Paragraph(Padded(row.label, 9), row.items[0], style.width, SIZE_MAX);
+      continue;
+    }
     std::ranges::transform(row.items, row.items.begin(), Shown);
     text += Row(row.label, row.items, style, 4);
   }
