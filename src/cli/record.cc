@@ -38,6 +38,14 @@ constexpr const char* kNoModel =
   - the process cannot write to the folder
 )";
 
+std::filesystem::path PythonHooks() { return Prefix() / "share/opmeter/python"; }
+
+bool HasPythonHooks() {
+  std::error_code absent;
+  return std::filesystem::exists(PythonHooks() / "sitecustomize.py", absent) &&
+         std::filesystem::exists(PythonHooks() / "_opmeter_hooks/__init__.py", absent);
+}
+
 void SayWhereInputsAre(const RecordingFolder& folder, const std::vector<Profile>& profiles) {
   for (const Profile& profile : profiles) {
     const Recorded& recorded = *profile.recorded;
@@ -58,7 +66,8 @@ void SayWhereInputsAre(const RecordingFolder& folder, const std::vector<Profile>
 Status Report(const RecordingFolder& folder, Nanos wall, const RecordFlags& flags) {
   const std::vector<std::filesystem::path> files = folder.NewFiles();
   if (files.empty()) {
-    if (!folder.was_disturbed())
+    // Otherwise a warning gives the likely cause, which is not the program.
+    if (!folder.was_disturbed() && HasPythonHooks())
       fmt::print(stderr, kNoModel,
                  JoinOverDrivers(", and ", [](const Driver& one) { return one.recorded; }));
     return {};
@@ -144,6 +153,11 @@ Result<int> RecordProgram(const RecordFlags& flags) {
                 fmt::format("the program runs unrecorded: {}", prepared.status().message()));
     OPMETER_ASSIGN(const Ending ending, RunProgram(flags.command, mask, [] { return 1s; }));
     return ending.wait_status;
+  }
+  if (!HasPythonHooks()) {
+    PrintNotice("warning", fmt::format("opmeter's Python hooks are missing from {}, so models that "
+                                       "run in Python will not be recorded; install opmeter again",
+                                       PythonHooks().native()));
   }
   RecordingFolder& folder = prepared->folder;
   const auto watch = [&] {

@@ -138,6 +138,18 @@ def test_what_cannot_start_says_why(tmp_path):
     assert "COMMAND" in error("record", "-o", tmp_path)
 
 
+def test_a_broken_installation_is_not_blamed_on_the_program(model, tmp_path, monkeypatch):
+    for file in "bin/opmeter", "lib/libopmeter_preload.so":
+        (tmp_path / file).parent.mkdir()
+        shutil.copy(BUILD / file, tmp_path / file)
+    monkeypatch.setattr("command.OPMETER", tmp_path / "bin/opmeter")
+    done = python(tmp_path / "r", model, "work(); print('ran')")
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    assert f"missing from {tmp_path}/share/opmeter/python" in done.stderr
+    assert "install opmeter again" in done.stderr
+    assert "statically" not in done.stderr
+
+
 def test_the_program_runs_whatever_cannot_be_written(model, tmp_path):
     (tmp_path / "file").touch()
     done = call("record", "-o", tmp_path / "file", "--", "sh", "-c", "echo ran; exit 7")
