@@ -5,6 +5,7 @@ import shlex
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import tflite_models
 from command import FIXTURES, QUICK, call, error, report, run, shapes, text
@@ -68,6 +69,22 @@ def test_initializers_that_are_inputs_too(tmp_path):
     del model.graph.input[-1]
     onnx.save(model, path)
     assert "initializers_as_inputs" not in findings(run(path))
+
+
+def test_optimize_is_not_advised_for_a_model_that_it_refuses(tmp_path):
+    nodes = [node("MatMul", "x w", "y"), node("SequenceConstruct", "y", "list")]
+    inputs, constants = {"x": [1, 64], "w": [64, 64]}, {"w": weights(64, 64)}
+    plain = save(tmp_path / "plain.onnx", nodes[:1], inputs, "y", constants)
+    assert "opmeter optimize" in findings(run(plain))["initializers_as_inputs"]["command"]
+
+    listed = save(tmp_path / "listed.onnx", nodes, inputs, "y list", constants)
+    assert findings(run(listed))["initializers_as_inputs"]["command"] is None
+
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "plain.ort")
+    onnxruntime.InferenceSession(plain, options)
+    for finding in run(tmp_path / "plain.ort")["findings"]:
+        assert "opmeter optimize" not in (finding["command"] or "")
 
 
 def test_the_sizes_that_an_error_suggests_run(tmp_path):

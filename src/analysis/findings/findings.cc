@@ -81,7 +81,7 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
 std::vector<std::string> Survey::Optimize(const std::vector<std::string>& flags,
                                           bool awaits_samples) const {
   const std::filesystem::path model = summary.source.model;
-  if (!profile.is_measurement()) return {};
+  if (!profile.is_measurement() || !CanOptimize()) return {};
   const auto safe = [](const std::string& path) {
     return path.starts_with('-') ? "./" + path : path;
   };

@@ -72,7 +72,7 @@ void LookForFloatProducts(Survey& survey) {
 
 void LookAtRewrites(Survey& survey) {
   const Source& source = survey.summary.source;
-  if (source.traits->optimized_files.empty() ||
+  if (!survey.CanOptimize() || source.traits->optimized_files.empty() ||
       !source.model.ends_with(source.traits->optimized_files))
     return;
   LookForPatterns(survey);

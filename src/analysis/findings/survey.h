@@ -49,8 +49,11 @@ class Survey {
   std::vector<std::string> Compare(const std::vector<std::string>& change,
                                    std::string_view a_only = "") const;
 
-  // The command that optimises the model in that set-up. `awaits_samples` leaves out the flags that
-  // real samples would contradict.
+  // False if `optimize` is known to refuse the model: it checks every output, so each must be a
+  // tensor.
+  bool CanOptimize() const { return !summary.Warns("output_skipped"); }
+  // The command that optimises the model in that set-up, or none if it would be refused.
+  // `awaits_samples` leaves out the flags that real samples would contradict.
   std::vector<std::string> Optimize(const std::vector<std::string>& flags,
                                     bool awaits_samples = false) const;
 
