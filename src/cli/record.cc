@@ -9,6 +9,7 @@
 #include "cli/flag_values.h"
 #include "cli/live_flags.h"
 #include "cli/output.h"
+#include "core/io/subprocess.h"
 #include "core/profile/recorded.h"
 #include "formats/files.h"
 #include "monitor/record/folder.h"
