@@ -7,7 +7,7 @@
 
 namespace opmeter::cli {
 
-// Of a command that ran to its end.
+// The exit code of a command that finished without an error.
 enum class Exit : std::uint8_t { kDone = 0, kGateFailed = 1, kGateUnsure = 3 };
 
 inline Result<Exit> ExitFor(Status status) {
@@ -15,7 +15,7 @@ inline Result<Exit> ExitFor(Status status) {
   return Exit::kDone;
 }
 
-// Each declares its command's flags, and gives what to call once they are parsed.
+// Each Declare function adds a command's flags, and returns the action to run after parsing.
 using Action = std::function<Result<Exit>()>;
 Action DeclareCompare(CLI::App& command);
 Action DeclareExport(CLI::App& command);

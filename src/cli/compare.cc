@@ -36,18 +36,21 @@ struct CompareFlags {
   const CLI::App* command = nullptr;
 };
 
-// What is kept of the two sides, besides their comparison.
+// The two sides' profiles, kept for -o and --html.
 struct Kept {
   std::vector<Profile> to_save;
   Both<std::vector<Profile>> to_report;
   Status links;  // An error if the comparison ended early.
 };
 
-// A model that cannot be read is known by its name, so that the error is a model's.
+// An unreadable model is recognised by its file name, so that the error speaks of a model and not
+// of a profile.
 bool IsModel(const fs::path& path) { return IsNamedAsModel(path) || ReadModelFile(path).ok(); }
 
 Result<std::vector<Comparison>> CompareModels(const CompareFlags& flags, Kept& kept) {
-  if (flags.warmup) return BadInput("--warmup is for profile files; models warm up by themselves");
+  if (flags.warmup)
+    return BadInput(
+        "--warmup is for profile files; leave it out, since opmeter warms up models automatically");
   Both<SessionConfig> configs;
   for (const std::size_t side : {0, 1}) {
     configs[side].model = flags.paths[side];
@@ -79,7 +82,8 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
     const std::string name =
         option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
     if (std::ranges::count(for_files, name) == 0)
-      return BadInput(fmt::format("{} is for models, and these are profiles", name));
+      return BadInput(
+          fmt::format("{} is for models, but A and B are profiles; leave it out", name));
   }
   Both<std::vector<Profile>> sides;
   for (const std::size_t side : {0, 1}) {
@@ -107,7 +111,9 @@ Result<std::vector<Comparison>> CompareFiles(const CompareFlags& flags, Kept& ke
       kept.to_report[side].push_back(later);
     }
   }
-  if (flags.by_memory) return BadInput("--by memory is for models, and these are profiles");
+  if (flags.by_memory)
+    return BadInput(
+        "--by memory is for models, but A and B are profiles; give the two models instead");
   return CompareSaved(
       std::move(sides), flags.warmup,
       {.metric = flags.live.metric.value_or(Metric::kMedian), .threshold = flags.live.threshold});
@@ -178,16 +184,26 @@ Result<Exit> CompareSides(CompareFlags& flags) {
 Action DeclareCompare(CLI::App& command) {
   const auto flags = std::make_shared<CompareFlags>();
   flags->command = &command;
-  command.description("Say what changed between two models or profiles");
-  command.add_option("A", flags->paths[0], "A model, a profile, or a folder of profiles")
+  command.description(
+      "Say whether a change made a model faster, and where.\nRuns two models, or one model with "
+      "two settings, in alternation, and gives a verdict with a 95% confidence interval. Also "
+      "compares saved profiles and recordings.");
+  command
+      .add_option("A", flags->paths[0], "The baseline: a model, a profile, or a folder of profiles")
       ->required()
       ->check(NotEmpty())
       ->type_name("");
-  command.add_option("B", flags->paths[1], "Another; by default the same model")
+  command
+      .add_option("B", flags->paths[1],
+                  "The candidate, of the same kind as A (default: the same model as A, for "
+                  "comparing settings)")
       ->check(NotEmpty())
       ->type_name("");
   flags->live.Declare(command, 15);
-  command.add_option("--warmup", flags->warmup, "Runs to leave out of each profile file")
+  command
+      .add_option("--warmup", flags->warmup,
+                  "For profile files, leave out this many runs at the start (default: 1 if the "
+                  "file has several runs)")
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   flags->common.Declare(command);
@@ -200,11 +216,13 @@ Action DeclareCompare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
   AddPercentage(
       group, "--fail-if-slower", [flags = flags.get()](double share) { flags->view.gate = share; },
-      "Exit 1 if B is, 0 if it is not, 3 if unsure");
+      "Exit with 1 if B is more than P% slower than A, with 0 if it is not, and with 3 if the "
+      "measurement cannot tell");
   AddPercentage(
       group, "--fail-if-larger",
       [flags = flags.get()](double share) { flags->view.memory_gate = share; },
-      "The same for B's peak memory");
+      "Exit with 1 if B's peak memory is more than P% above A's, with 0 if it is not, and with 3 "
+      "if either is unknown");
   group
       .add_option_function<std::string>(
           "--by",
@@ -212,21 +230,27 @@ Action DeclareCompare(CLI::App& command) {
             flags->view.folds = by != "op";
             flags->by_memory = by == "memory";
           },
-          "layer, which folds repeated blocks, op or memory")
+          "layer folds repeated blocks into one row, op lists each operator, and memory adds the "
+          "change in peak memory (default: layer)")
       ->check(CLI::IsMember({"layer", "op", "memory"}).description(""))
       ->type_name("WHAT");
-  group.add_flag("--layers", flags->layers, "List the error of each layer's output");
-  group.add_option("--top", flags->view.top, "Rows in the table")
+  group.add_flag("--layers", flags->layers,
+                 "List the numerical error that each layer of B adds, measured against A");
+  group.add_option("--top", flags->view.top, "The number of rows in the table (default: 8)")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
-  CLI::Option* json = group.add_flag("--json", flags->json, "Print JSON, with every group");
-  group.add_flag("--markdown", flags->markdown, "Print a comment for a pull request")
+  CLI::Option* json = group.add_flag("--json", flags->json,
+                                     "Print JSON instead of text, with every group of operators");
+  group
+      .add_flag("--markdown", flags->markdown,
+                "Print Markdown instead of text, for a pull request comment")
       ->excludes(json);
   flags->html.Declare(group);
-  flags->saved.Declare(group, "Save both sides' profiles");
-  command.footer(R"(Each Runtime flag has a form for one side, as in --a-threads and --b-backend.
---a-python and --b-python take the runtime from a virtual environment.
---a-on and --b-on measure one side on another machine.
+  flags->saved.Declare(group, "Also save the profiles of A and B in one file");
+  command.footer(R"(A Runtime flag applies to both sides. Put a- or b- before its name to set it for
+one side, as in --a-threads 1 or --b-backend cuda. --a-python and --b-python
+take one side's runtime from a virtual environment. --a-on and --b-on measure
+one side on another machine.
 
 Examples:
   opmeter compare model.onnx model_int8.onnx --inputs samples/ --layers

@@ -8,8 +8,8 @@
 
 namespace opmeter::cli {
 
-// 80 columns and no colour in a pipe; the terminal's width, and colour unless NO_COLOR is set, on
-// one.
+// A pipe gets 80 columns and no colour. A terminal gets its own width, and colour unless NO_COLOR
+// is set.
 Style StdoutStyle();
 Style StderrStyle();
 

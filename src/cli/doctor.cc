@@ -18,13 +18,17 @@ Action DeclareDoctor(CLI::App& command) {
     bool json = false;
   };
   const auto flags = std::make_shared<Flags>();
-  command.description("List the runtimes and backends that are found");
+  command.description(
+      "List the runtimes and backends that opmeter finds.\nGives each runtime's version and "
+      "library, or the reason why it cannot be used.");
   command
-      .add_option("--runtime-lib", flags->library, "Examine this runtime, or virtual environment")
+      .add_option("--runtime-lib", flags->library,
+                  "Examine this runtime library or virtual environment (default: search for each "
+                  "runtime as `opmeter run` does)")
       ->check(NotEmpty())
       ->type_name("PATH");
   flags->worker.Declare(command);
-  command.add_flag("--json", flags->json, "Print JSON");
+  command.add_flag("--json", flags->json, "Print JSON instead of text");
   command.footer(R"(Examples:
   opmeter doctor
   opmeter doctor --runtime-lib other/.venv

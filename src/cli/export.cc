@@ -58,9 +58,10 @@ Result<std::optional<RunRange>> ParseRange(std::string_view text) {
   RunRange range;
   if (colon == std::string_view::npos || !parse(text.substr(0, colon), range.begin) ||
       !parse(text.substr(colon + 1), range.end) || range.begin >= range.end) {
-    return BadInput(fmt::format(
-        "--run-range {}: give A:B for the runs from A up to but not B, counted from 0, as in 5:8",
-        text));
+    return BadInput(
+        fmt::format("--run-range {}: give A:B for the runs from A up to but not including B, "
+                    "counted from 0, as in 5:8",
+                    text));
   }
   return std::optional(range);
 }
@@ -76,7 +77,7 @@ bool IsOrHolds(const fs::path& source, const fs::path& file) {
   return false;
 }
 
-// As after `-o *.json`.
+// Guards against overwriting a file by accident, as the shell's expansion of `-o *.json` would.
 bool IsModelOrProfile(const fs::path& file) {
   if (IsNamedAsModel(file)) return true;
   Result<Input> input = Input::Open(file);
@@ -85,12 +86,14 @@ bool IsModelOrProfile(const fs::path& file) {
          std::ranges::any_of(Formats(), [&](const Format& one) { return one.recognises(*input); });
 }
 
-// Nothing stands for stdout.
+// Returns no file if the output is stdout.
 Result<std::optional<AtomicFile>> OpenOutput(const ExportFlags& flags,
                                              const exports::Format& format) {
   if (flags.output == "-") {
     if (format.is_binary && isatty(STDOUT_FILENO) == 1)
-      return BadInput(fmt::format("{} is not text; name a file, or use a pipe", format.name));
+      return BadInput(
+          fmt::format("{} is a binary format and stdout is a terminal; name a file, or use a pipe",
+                      format.name));
     return std::optional<AtomicFile>();
   }
   std::error_code error;
@@ -115,7 +118,7 @@ Result<std::vector<Profile>> ReadChosen(const ExportFlags& flags) {
   LinkRecordedModels(profiles);
   if (!flags.profile) return profiles;
   if (*flags.profile >= profiles.size()) {
-    return BadInput(fmt::format("--profile {}: the last is {}, as they are counted from 0",
+    return BadInput(fmt::format("--profile {}: the last profile is number {}, counting from 0",
                                 *flags.profile, profiles.size() - 1));
   }
   std::swap(profiles.front(), profiles[*flags.profile]);
@@ -134,7 +137,9 @@ void PrintWhatWasWritten(std::vector<Excerpt> excerpts, exports::Content content
   }
   PrintWarnings(summaries);
   if (calls > kManyCalls)
-    PrintNotice("warning", "a viewer may not open so many calls; pick some runs with --run-range");
+    PrintNotice("warning",
+                "the export has over 2 million calls, which a viewer may fail to open; pick fewer "
+                "runs with --run-range");
 }
 
 Status ExportTables(const ExportFlags& flags) {
@@ -186,30 +191,44 @@ Examples:
 
 Action DeclareExport(CLI::App& command) {
   const auto flags = std::make_shared<ExportFlags>();
-  command.description("Write profile files in the format of another tool");
-  command.add_option("FILE", flags->files, "Any that show reads, or folders; - is stdin")
+  command.description(
+      "Convert profile files to another tool's format.\nThe formats are listed below.");
+  command
+      .add_option("FILE", flags->files,
+                  "Profile files in any format that `opmeter show` reads, or folders of them; - "
+                  "reads stdin")
       ->required()
       ->type_name("");
-  command.add_option("--to", flags->format, "One of the formats below")
+  command.add_option("--to", flags->format, "The format to write, from the list below")
       ->required()
       ->type_name("FORMAT");
-  command.add_option("-o,--output", flags->output, "The file to write; - is stdout")
+  command
+      .add_option("-o,--output", flags->output,
+                  "The file to write, or the folder for parquet; - writes to stdout")
       ->required()
       ->check(NotEmpty())
       ->type_name("OUT");
-  CLI::Option* range =
-      command.add_option("--run-range", flags->run_range, "Runs A up to but not B, counted from 0")
-          ->check(NotEmpty())
-          ->type_name("A:B");
+  CLI::Option* range = command
+                           .add_option("--run-range", flags->run_range,
+                                       "Export only the runs from A up to but not including B, "
+                                       "counted from 0 (default: all after the warm-up)")
+                           ->check(NotEmpty())
+                           ->type_name("A:B");
   command
-      .add_option("--warmup", flags->warmup, "Runs to leave out first (1, if there are several)")
+      .add_option(
+          "--warmup", flags->warmup,
+          "Leave out this many runs at the start (default: 1 if the profile has several runs)")
       ->transform(WholeNumber(0, kMaxSpans))
       ->excludes(range)
       ->type_name("N");
-  command.add_option("--model", flags->model, "Link operators to this model's nodes")
+  command
+      .add_option("--model", flags->model,
+                  "The model that was profiled, so that operators get the names of its nodes")
       ->check(NotEmpty())
       ->type_name("FILE");
-  command.add_option("--profile", flags->profile, "Only this one of several, counted from 0")
+  command
+      .add_option("--profile", flags->profile,
+                  "If the files hold several profiles, export only this one, counted from 0")
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   command.footer(Footer());

@@ -15,7 +15,8 @@ namespace opmeter::cli {
 // The flags that are declared from now on go under this heading in the help.
 CLI::App& StartSection(CLI::App& command, const std::string& heading);
 
-// In decimal, which it leaves so that CLI11 cannot take 010 for eight. Use it with `transform`.
+// Accepts a decimal number, and strips leading zeros so that CLI11 cannot read 010 as octal. Use it
+// with `transform`.
 CLI::Validator WholeNumber(std::uint64_t least, std::uint64_t most);
 CLI::Validator Seconds();
 CLI::Validator NotEmpty();

@@ -33,21 +33,28 @@ void LiveFlags::Declare(CLI::App& command, double default_seconds) {
   seconds_ = default_seconds;
   inputs_.Declare(command, false);
   CLI::App& group = StartSection(command, "Measuring");
-  group.add_option("--seconds", seconds_, fmt::format("The time to take ({})", default_seconds))
+  group
+      .add_option(
+          "--seconds", seconds_,
+          fmt::format("The time budget in seconds; a slow model may need longer (default: {})",
+                      default_seconds))
       ->check(Seconds())
       ->type_name("S");
   group
       .add_option_function<std::string>(
           "--metric", [this](const std::string& name) { metric = kMetrics.at(name); },
-          "median, p90, p99 or mean")
+          "The latency statistic to judge: median, p90, p99 or mean (default: median, or mean with "
+          "--like)")
       ->check(CLI::IsMember(kMetrics).description(""))
       ->type_name("NAME");
-  group.add_option("--callers", callers, "Threads that call at once, as in a server")
+  group
+      .add_option("--callers", callers,
+                  "Call the model from this many threads at once, as a server would (default: 1)")
       ->transform(WholeNumber(1, 256))
       ->type_name("N");
   AddPercentage(
       group, "--threshold", [this](double share) { threshold = share; },
-      "The least change that counts (1%)");
+      "The smallest change that counts as faster or slower (default: 1%)");
   worker_.Declare(group);
 }
 
@@ -60,7 +67,8 @@ Result<LiveRequest> LiveFlags::Parse(ProgressBar& bar, const Both<std::string>& 
   request.metric = metric.value_or(request.workload.like.empty() ? Metric::kMedian : Metric::kMean);
   for (const auto& [name, sizes] : sweep) {
     if (sizes.size() != 1)
-      return BadInput(fmt::format("--dim {}: give one size; only `run` sweeps", name));
+      return BadInput(
+          fmt::format("--dim {}: give one size; only `opmeter run` accepts a list of sizes", name));
     request.workload.inputs.dimensions[name] = sizes[0];
   }
   const auto place_of = [&](std::size_t side) {

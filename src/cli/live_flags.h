@@ -9,7 +9,7 @@ namespace opmeter::cli {
 class LiveFlags {
  public:
   void Declare(CLI::App& command, double default_seconds);
-  // What it gives refers to the bar.
+  // The request keeps a reference to `bar`, which must outlive it.
   Result<LiveRequest> Parse(ProgressBar& bar, const Both<std::string>& places = {}) const;
 
   std::optional<Metric> metric;

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/help.h"
 #include "core/io/cleanup.h"
 
 namespace opmeter::cli {
@@ -19,7 +20,7 @@ int Finish(const Result<Exit>& outcome) {
   const Status& status = outcome.status();
   std::string text(status.message());
   if (status.code() == Code::kInternal) {
-    text += fmt::format(" (a fault in opmeter, at {}:{})", status.where().file_name(),
+    text += fmt::format(" (a bug in opmeter, at {}:{})", status.where().file_name(),
                         status.where().line());
   }
   PrintNotice("opmeter", text);
@@ -29,7 +30,12 @@ int Finish(const Result<Exit>& outcome) {
 }
 
 Result<Exit> Main(int argc, char** argv) {
-  CLI::App app("opmeter shows where a model's inference time goes.", "opmeter");
+  CLI::App app(
+      "opmeter is a profiler for machine-learning inference. It shows where a model's time goes, "
+      "and whether a change made the model faster.",
+      "opmeter");
+  UseWrappedHelp(app);
+  app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", "opmeter " OPMETER_VERSION, "Print the version");
   app.require_subcommand(0, 1);
   app.footer(R"(Examples:
@@ -62,7 +68,7 @@ Result<Exit> Main(int argc, char** argv) {
         "give a command: run, show, compare, export, tune, optimize, record, serve or doctor "
         "(see --help)");
   const std::string name = app.get_subcommands().front()->get_name();
-  // These two take signals themselves.
+  // `record` and `serve` handle signals themselves.
   if (name != "record" && name != "serve") CleanUpOnSignals();
   return actions.at(name)();
 }

@@ -54,6 +54,23 @@ std::set<std::string> ChoicesOf(const Option& flag) {
   return choices;
 }
 
+// The runtime's description of a flag, with its default and the runtimes that accept it.
+std::string HelpOf(const Option& flag) {
+  std::vector<std::string_view> runtimes;
+  for (const Driver* driver : Drivers()) {
+    if (std::ranges::count(driver->info.options, flag.name, &Option::name) > 0)
+      runtimes.push_back(driver->info.title);
+  }
+  std::string help(flag.help);
+  const std::string terse = fmt::format(" ({})", flag.usual);
+  if (help.ends_with(terse)) help.resize(help.size() - terse.size());
+  if (!flag.usual.empty() && help.find("default") == std::string::npos)
+    help += fmt::format(" (default: {})", flag.usual);
+  if (runtimes.size() < Drivers().size())
+    help += fmt::format(". For {}", fmt::join(runtimes, ", "));
+  return help;
+}
+
 Result<Options::Value> ValueOf(const Option& option, const CLI::Option& flag) {
   if (option.kind == Option::kCount) return Options::Value(flag.as<std::int32_t>());
   if (!option.is_repeated()) return Options::Value(flag.results().front());
@@ -69,11 +86,13 @@ Nanos ToNanos(double seconds) {
 }
 
 void SessionFlags::Declare(CLI::App& command, const std::string& side) {
-  CLI::App& group = StartSection(command, side.empty() ? "Runtime" : "");
+  CLI::App& group = StartSection(
+      command,
+      side.empty() ? "Runtime (where no default is shown, opmeter or the runtime chooses)" : "");
   const auto flag = [&](std::string_view name) { return "--" + side + std::string(name); };
   for (const Option* option : AllOptions()) {
     CLI::Option* const added =
-        group.add_option(flag(option->name), CLI::callback_t(), std::string(option->help))
+        group.add_option(flag(option->name), CLI::callback_t(), HelpOf(*option))
             ->type_name(std::string(option->form) + (option->is_repeated() ? " ..." : ""));
     if (option->kind == Option::kCount) {
       added->transform(WholeNumber(0, 1024));
@@ -104,27 +123,44 @@ Status SessionFlags::ApplyTo(Options& options) const {
 void InputFlags::Declare(CLI::App& command, bool can_sweep) {
   CLI::App& group = StartSection(command, "Inputs");
   AddList(group, "--dim", dimensions_, can_sweep ? "NAME=N[,N...]" : "NAME=N",
-          can_sweep ? "A named dimension; each size is measured" : "A named dimension");
-  AddList(group, "--shape", shapes_, "NAME=1x3x48x320", "One input's shape");
-  AddList(group, "--value", values_, "NAME=V[,V...]", "A small input's values");
-  AddList(group, "--input", files_, "[NAME=]FILE", "Real values, from .npy, .npz or .pb");
-  group.add_option("--inputs", samples_, "Real samples, to use in turn")
+          can_sweep ? "Set a named dynamic dimension; a list measures each size in turn (default: "
+                      "a guess, which the report prints)"
+                    : "Set a named dynamic dimension (default: a guess, which the report prints)");
+  AddList(group, "--shape", shapes_, "NAME=1x3x48x320", "Set the whole shape of one input");
+  AddList(group, "--value", values_, "NAME=V[,V...]",
+          "Set the values of a small input; a single value fills the whole input");
+  AddList(group, "--input", files_, "[NAME=]FILE",
+          "Read input values from a .npy, .npz or .pb file (default: generated values)");
+  group
+      .add_option("--inputs", samples_,
+                  "Run the real samples in this folder in turn; each is a .npy file, a .npz file "
+                  "or a subfolder")
       ->check(NotEmpty())
       ->type_name("DIR");
-  group.add_option("--like", like_, "The traffic in these recordings")
+  group
+      .add_option(
+          "--like", like_,
+          "Replay the mix of input shapes that `opmeter record` saved in this file or folder")
       ->check(NotEmpty())
       ->excludes("--dim", "--shape", "--inputs")
       ->type_name("RECORDINGS");
-  group.add_option("--context", contexts_, "A decoder's prompt, in tokens (128)")
+  group
+      .add_option(
+          "--context", contexts_,
+          "For an LLM, the prompt length in tokens; a list measures each length (default: 128)")
       ->check(NotEmpty())
       ->type_name("N[,N...]");
-  group.add_option("--new-tokens", new_tokens_, "A decoder's reply, in tokens (16)")
+  group
+      .add_option("--new-tokens", new_tokens_,
+                  "For an LLM, the number of tokens to generate (default: 16)")
       ->transform(WholeNumber(1, kMostTokens))
       ->type_name("N");
-  group.add_option("--text", text_, "Real text for a decoder")
+  group
+      .add_option("--text", text_,
+                  "For an LLM, take the tokens from this UTF-8 text (default: generated tokens)")
       ->check(NotEmpty())
       ->type_name("FILE");
-  group.add_option("--seed", seed_, "For generated values (0)")
+  group.add_option("--seed", seed_, "The random seed for generated inputs (default: 0)")
       ->transform(WholeNumber(0, std::numeric_limits<std::uint32_t>::max()))
       ->type_name("N");
   flags_ = group.get_options([](const CLI::Option* one) {
@@ -175,11 +211,17 @@ Status InputFlags::Parse(WorkloadRequest& workload, Sweep& sweep) const {
 }
 
 void WorkerFlags::Declare(CLI::App& command) {
-  command.add_option("--timeout", timeout_, "Give up on one load or run after this (300)")
+  command
+      .add_option(
+          "--timeout", timeout_,
+          "Fail if one model load or one run takes longer than this many seconds (default: 300)")
       ->check(Seconds())
       ->type_name("S");
-  command.add_flag("--verbose", verbose_, "Show what the runtime prints");
-  command.add_option("--on", place_, "Measure on ssh://HOST, or through exec:COMMAND")
+  command.add_flag("--verbose", verbose_, "Show the runtime's own log output");
+  command
+      .add_option("--on", place_,
+                  "Use another machine: ssh://HOST, or exec:COMMAND for a command that opens a "
+                  "shell there (default: this machine)")
       ->check(NotEmpty())
       ->type_name("PLACE");
 }

@@ -17,7 +17,7 @@ namespace opmeter::cli {
 // One flag for each option of any runtime.
 class SessionFlags {
  public:
-  // With a side such as "a-", the flags have it after their dashes and stay out of the help.
+  // `side` is a prefix such as "a-", as in --a-threads. Prefixed flags are hidden from --help.
   void Declare(CLI::App& command, const std::string& side = "");
   // The flags that were given replace the options' values.
   Status ApplyTo(Options& options) const;
@@ -53,9 +53,10 @@ class InputFlags {
 class WorkerFlags {
  public:
   void Declare(CLI::App& command);
-  // Starts the agent at the place, or else where --on says. The target refers to the bar.
+  // Starts the agent at `place`, or where --on says if that is empty. `bar` must outlive the
+  // target.
   Result<std::shared_ptr<Target>> Connect(ProgressBar& bar, const std::string& place = "") const;
-  // These refer to the bar too.
+  // The options keep a reference to `bar`, which must outlive them.
   WorkerOptions OptionsFor(std::shared_ptr<Target> target, ProgressBar& bar) const;
 
   const std::string& place() const { return place_; }

@@ -50,9 +50,9 @@ Result<Optimisation> OptimizeWithProgress(const OptimizeFlags& flags) {
     request.live.budget = ToNanos(kSecondsIfLossy);
   const InputRequest& inputs = request.live.workload.inputs;
   if (flags.allowed.contains(kFixSizes) && inputs.dimensions.empty() && inputs.shapes.empty())
-    return BadInput("--fix-sizes fixes the sizes that --dim and --shape give; add one of those");
+    return BadInput("--fix-sizes takes its sizes from --dim and --shape; add one of these flags");
   if (config.options.Has(kOutputName))
-    return BadInput("optimize checks every output, so it takes no --output-name");
+    return BadInput("optimize checks every output of the model; leave out --output-name");
 
   // A signal, or an error, still reports the model that has been written.
   std::optional<Optimisation> so_far;
@@ -95,14 +95,16 @@ void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
           [&budget, check](double error) {
             budget.max_error = check("--max-error", error, "0.01");
           },
-          "Allow lossy steps while 1 - cosine is under E")
+          "Allow lossy steps, such as quantisation, if each output's error (1 - cosine similarity "
+          "with the original's) stays under E (default: no lossy steps)")
       ->type_name("E");
   AddPercentage(
       group, "--min-agreement",
       [&budget, check](double share) {
         budget.min_agreement = check("--min-agreement", share, "99%, and under 100%");
       },
-      "Allow lossy steps to this top-1 agreement");
+      "Allow lossy steps if the top class matches the original's on at least P% of inputs "
+      "(default: no lossy steps)");
 }
 
 }  // namespace
@@ -110,8 +112,15 @@ void DeclareBudget(CLI::App& group, AccuracyBudget& budget) {
 Action DeclareOptimize(CLI::App& command) {
   const auto flags = std::make_shared<OptimizeFlags>();
   flags->command = &command;
-  command.alias("optimise")->description("Write a faster model that is still right");
-  command.add_option("MODEL", flags->model, "It is only read")->required()->type_name("");
+  command.alias("optimise")
+      ->description(
+          "Rewrite an ONNX model to make it faster.\nTries graph rewrites, and keeps each one that "
+          "is faster and gives the same outputs. With --max-error or --min-agreement, it also "
+          "tries quantisation. If nothing is faster, no file is written.");
+  command
+      .add_option("MODEL", flags->model, "The ONNX model to start from, which is never modified")
+      ->required()
+      ->type_name("");
   command.add_option("-o,--output", flags->output, "Where to write the faster model")
       ->required()
       ->check(NotEmpty())
@@ -119,9 +128,14 @@ Action DeclareOptimize(CLI::App& command) {
   CLI::App& steps = StartSection(command, "Steps");
   DeclareBudget(steps, flags->accuracy);
   for (const auto& [name, help] :
-       {std::pair(kAllowNewerOpset, "Keep steps that need a newer opset"),
-        {kAllowRuntimeOps, "Keep steps with the runtime's own operators"},
-        {kFixSizes, "Let it fix the sizes of --dim and --shape"}}) {
+       {std::pair(kAllowNewerOpset,
+                  "Allow steps that raise the model's ONNX opset (default: they are measured but "
+                  "not kept)"),
+        {kAllowRuntimeOps,
+         "Allow steps that use operators specific to ONNX Runtime (default: they are measured but "
+         "not kept)"},
+        {kFixSizes,
+         "Allow making dynamic dimensions static, at the sizes given by --dim and --shape"}}) {
     steps.add_flag_callback(
         fmt::format("--{}", name),
         [flags = flags.get(), flag = name] { flags->allowed.insert(flag); }, help);
@@ -130,15 +144,17 @@ Action DeclareOptimize(CLI::App& command) {
   flags->session.Declare(command);
   command.get_option("--output-name")->group("");
   CLI::App& output = StartSection(command, "Output");
-  output.add_flag("--json", flags->json, "Print JSON");
+  output.add_flag("--json", flags->json, "Print JSON instead of text");
   flags->html.Declare(output);
-  command.footer(fmt::format(R"(Lossy steps need real inputs, and by default take {} seconds.
+  command.footer(
+      fmt::format(R"(--max-error and --min-agreement need real inputs (--inputs, or --text for an
+LLM), and raise the default of --seconds to {}.
 
 Examples:
   opmeter optimize model.onnx -o fast.onnx
   opmeter optimize model.onnx -o fast.onnx --like recordings/
   opmeter optimize model.onnx -o int8.onnx --inputs samples/ --min-agreement 99%)",
-                             kSecondsIfLossy));
+                  kSecondsIfLossy));
   return [flags] { return ExitFor(OptimizeModel(*flags)); };
 }
 

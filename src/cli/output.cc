@@ -44,7 +44,8 @@ bool IsReadFromFolder(const std::filesystem::path& path,
   return false;
 }
 
-// With as much detail as leaves it small enough to send, and quick to open.
+// Renders the HTML report, dropping detail until the file is small enough to send and quick to
+// open.
 std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
   constexpr double kMostBytes = 2.8e6;
   constexpr std::size_t kMostProfiles = 64;
@@ -69,16 +70,22 @@ std::string RenderPage(std::span<const Profile> profiles, PageContent content) {
 void Output::Declare(CLI::App& command) {
   CLI::App& group = StartSection(command, "Output");
   group
-      .add_option("--by", by_,
-                  "layer, op, type, family, backend, scope,\nshape, roofline or memory")
+      .add_option(
+          "--by", by_,
+          "Print one table instead of the overview. layer folds repeated blocks, and op lists each "
+          "operator. type, family, backend, scope and shape group the operators. roofline compares "
+          "them with the machine's peak rates. memory splits the peak memory into parts")
       ->check((CLI::IsMember(Groupings()) | CLI::IsMember({"memory"})).description(""))
       ->type_name("WHAT");
-  group.add_option("--top", top_, "Rows in the table")
+  group
+      .add_option("--top", top_,
+                  "The number of rows in the table (default: 8 in the overview; with --by, 11, or "
+                  "all for layer and 5 for memory)")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
-  group.add_flag("--json", json_, "Print JSON, with every operator");
+  group.add_flag("--json", json_, "Print JSON instead of text, with every operator");
   CLI::Option* html = html_.Declare(group);
-  // Only files hold what a runtime's own tables are made of.
+  // A runtime's own tables need data that only its profile files hold.
   if (command.get_name() == "show") {
     std::map<std::string, const OwnTable*> tables;
     for (const Driver* driver : Drivers()) {
@@ -87,13 +94,14 @@ void Output::Declare(CLI::App& command) {
     group
         .add_option_function<std::string>(
             "--style", [this, tables](const std::string& name) { style_ = tables.at(name); },
-            fmt::format("{}", fmt::join(std::views::keys(tables), " or ")))
+            fmt::format("Print the table of a runtime's own tool instead of opmeter's report: {}",
+                        fmt::join(std::views::keys(tables), " or ")))
         ->check(CLI::IsMember(tables).description(""))
         ->excludes("--json", "--by", "--top")
         ->excludes(html)
         ->type_name("NAME");
   }
-  saved_.Declare(group, "Save the profile");
+  saved_.Declare(group, "Also save the profile, for `opmeter show` or `opmeter compare`");
 }
 
 void SavedOutput::Declare(CLI::App& command, const std::string& help) {
@@ -106,14 +114,16 @@ Status SavedOutput::Open(std::span<const std::filesystem::path> sources) {
   if (IsAmong(path_, sources))
     return BadInput("that would overwrite an input; choose another name").WithContext(flag);
   if (std::filesystem::path(path_).extension() != ".opm") {
-    return BadInput("a saved profile's name ends in .opm; for JSON, use --json").WithContext(flag);
+    return BadInput("a saved profile's name must end in .opm; for JSON, use --json")
+        .WithContext(flag);
   }
   OPMETER_ASSIGN(file_, AtomicFile::Create(path_).WithContext(flag));
   return {};
 }
 
 CLI::Option* HtmlOutput::Declare(CLI::App& command) {
-  return command.add_option("--html", path_, "Also write a report, as one offline page")
+  return command
+      .add_option("--html", path_, "Also write the report as one HTML file that opens offline")
       ->check(NotEmpty())
       ->type_name("FILE.html");
 }
@@ -128,7 +138,7 @@ Status HtmlOutput::Open(std::span<const std::filesystem::path> sources) {
     return BadInput("that would overwrite an input; choose another name").WithContext(flag);
   // It also keeps `--html a.json b.json` from replacing a profile.
   if (target.extension() != ".html" && target.extension() != ".htm")
-    return BadInput("a report's name ends in .html").WithContext(flag);
+    return BadInput("an HTML report's name must end in .html").WithContext(flag);
   OPMETER_ASSIGN(file_, AtomicFile::Create(path_).WithContext(flag));
   return {};
 }
@@ -180,11 +190,11 @@ Status Output::Write(std::vector<Profile> profiles, std::optional<std::uint64_t>
     return one.measurement && one.measurement->memory;
   };
   if (shows_memory() && std::ranges::none_of(profiles, has_memory)) {
-    // After `run`, the reason is that command's own error.
+    // After `run`, that command's own error says why memory was not measured.
     if (!profiles.empty() && !profiles[0].source.file.empty())
       return BadInput(
-          "--by memory: this profile does not say where its memory goes; measure the model with "
-          "`opmeter run MODEL --by memory`");
+          "--by memory: this profile has no memory breakdown; measure the model with `opmeter run "
+          "MODEL --by memory`");
     by_.clear();
   }
   // Recordings are saved as they are, and shown merged.

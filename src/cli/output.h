@@ -23,7 +23,8 @@ struct WarnedOf {
   std::span<const Warning> warnings;
 };
 
-// Each on a line of stderr, after the file and the phase where it is not about them all.
+// Prints each warning on a line of stderr, prefixed with its file or phase unless it applies to
+// all.
 void PrintWarnings(std::span<const WarnedOf> results);
 void PrintWarnings(std::span<const Summary> summaries);
 
@@ -45,7 +46,7 @@ class SavedOutput {
 class HtmlOutput {
  public:
   CLI::Option* Declare(CLI::App& command);
-  // As SavedOutput's.
+  // Makes the same checks as SavedOutput::Open.
   Status Open(std::span<const std::filesystem::path> sources);
   bool is_wanted() const { return !path_.empty(); }
   // `profiles` are those of the content's summaries. The details are added here.

@@ -33,7 +33,7 @@ std::optional<Status> Ask(std::vector<std::string> command) {
   return answer.ok() && *answer == "ok" ? std::optional(Status()) : std::nullopt;
 }
 
-// The place of each session's profile. Of several copies, the copy that got furthest counts.
+// The index of each session's profile. If a session was copied, the most complete copy is used.
 std::vector<std::size_t> WithoutCopies(const std::vector<Profile>& profiles) {
   const auto progress = [&](std::size_t place) {
     const Recorded& recorded = *profiles[place].recorded;
@@ -54,7 +54,8 @@ std::vector<std::size_t> WithoutCopies(const std::vector<Profile>& profiles) {
   return places;
 }
 
-// Gives the number of sessions. One that cannot be summed up is left out, unless all are.
+// Returns the number of sessions written. A session that cannot be summarised is skipped, and it is
+// an error if all are.
 Result<std::size_t> WriteRows(const std::vector<Profile>& profiles,
                               std::optional<std::uint64_t> warmup, const fs::path& path,
                               std::vector<std::string>& skipped) {
@@ -99,7 +100,8 @@ Status Deliver(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 Result<ParquetFolder> ParquetFolder::Open(const fs::path& path) {
-  if (path == "-") return BadInput("-o -: Parquet is several files; name a folder");
+  if (path == "-")
+    return BadInput("-o -: Parquet output is several files and cannot go to stdout; name a folder");
   if (std::error_code ignored; !fs::exists(Script(), ignored))
     return NotFound(Script().native() + " is missing; install opmeter again");
   for (const std::string& python : Pythons()) {

@@ -31,12 +31,12 @@ struct RecordFlags {
 };
 
 constexpr const char* kNoModel =
-    R"(opmeter: it saw no model. It sees {}. It cannot if:
+    R"(opmeter: no model was recorded. `record` supports {}. It cannot see a model if:
   - the program links the runtime statically, or finds it with dlsym (as Rust's and .NET's bindings may)
   - Python is started with -E, -I or -S, or is frozen into a program
-  - the environment is cleared on the way, as by sudo, env -i or docker run
-  - the model runs in a process that this command did not start, or that outlives it
-  - the process cannot write to the folder
+  - the environment variables are cleared before the program starts, as by sudo, env -i or docker run
+  - the model runs in a process that this command did not start, or that outlives the command
+  - the process cannot write to the -o folder
 )";
 
 std::filesystem::path PythonHooks() { return Prefix() / "share/opmeter/python"; }
@@ -57,10 +57,11 @@ void SayWhereInputsAre(const RecordingFolder& folder, const std::vector<Profile>
                                          kept[0].path.parent_path().native()));
       continue;
     }
-    PrintNotice("warning",
-                fmt::format("no input of {} was kept: one must fit in a quarter of --max-size, and "
-                            "must be given to a plain run, not bound beforehand",
-                            profile.source.model));
+    PrintNotice(
+        "warning",
+        fmt::format("no input of {} was kept: a run's inputs must fit in a quarter of --max-size, "
+                    "and must be passed to the run call, not bound beforehand (I/O binding)",
+                    profile.source.model));
   }
 }
 
@@ -109,8 +110,8 @@ void Attempt(auto work) {
 void WarnOfRemovals(const RecordingFolder& folder) {
   if (folder.was_disturbed())
     PrintNotice("warning",
-                fmt::format("recordings in {} were removed or moved while the program ran, so "
-                            "runs may be missing, here and from the folder",
+                fmt::format("recordings in {} were removed or moved while the program ran, so runs "
+                            "may be missing from this report and from the folder",
                             folder.path().native()));
   if (folder.removed() > 0)
     PrintNotice("warning", fmt::format("the {} oldest recordings were removed, and their runs with "
@@ -146,7 +147,7 @@ Result<Prepared> PrepareToRecord(const RecordFlags& flags) {
 // Gives the program's wait status.
 Result<int> RecordProgram(const RecordFlags& flags) {
   using namespace std::chrono_literals;
-  if (flags.hooks.budget > 1) return BadInput("--budget is at most 100%");
+  if (flags.hooks.budget > 1) return BadInput("--budget must be at most 100%");
   const sigset_t mask = BlockSignals();
   Result<Prepared> prepared = PrepareToRecord(flags);
   if (!prepared.ok()) {
@@ -192,36 +193,46 @@ Status RecordAndEnd(const RecordFlags& flags) {
 
 Action DeclareRecord(CLI::App& command) {
   const auto flags = std::make_shared<RecordFlags>();
-  command.description("Profile the models inside an unchanged program");
+  command.description(
+      "Profile the models inside a program, unmodified.\nStarts the program, times every model "
+      "run, and profiles the operators in a sample of the runs. The recordings survive a crash.");
   command.add_option("-o,--output", flags->folder, "The folder to add recordings to")
       ->required()
       ->check(NotEmpty())
       ->type_name("DIR");
   AddPercentage(
       command, "--budget", [flags = flags.get()](double share) { flags->hooks.budget = share; },
-      "What sampling operators may add (1%)");
-  command.add_option("--max-size", flags->most_megabytes, "The folder's cap, in megabytes (512)")
+      "The most that profiling operators may add to the model's run time (default: 1%)");
+  command
+      .add_option("--max-size", flags->most_megabytes,
+                  "The size limit of the folder in megabytes; the oldest recordings are removed "
+                  "first (default: 512)")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("MB");
   command
-      .add_option("--max-file-size", flags->file_megabytes, "One process's cap, in megabytes (64)")
+      .add_option("--max-file-size", flags->file_megabytes,
+                  "The size limit of one process's recording in megabytes (default: 64)")
       ->transform(WholeNumber(1, 1000))
       ->type_name("MB");
   command
       .add_option("--keep-inputs", flags->hooks.keep_inputs,
-                  "Real inputs to keep for each model (0)")
+                  "Save the input values of this many runs of each model (default: 0)")
       ->transform(WholeNumber(0, 1000))
       ->type_name("N");
-  command.add_flag("--error-messages", flags->hooks.error_messages,
-                   "Keep whole messages, which may quote inputs");
-  command.add_option("--top", flags->top, "Operators shown for each model")
+  command.add_flag(
+      "--error-messages", flags->hooks.error_messages,
+      "Record the full text of the runtime's error messages, which may quote input values");
+  command
+      .add_option("--top", flags->top,
+                  "The number of operator rows in each model's report (default: 5)")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->type_name("N");
   command.add_option("COMMAND", flags->command, "The program and its arguments, after --")
       ->required()
       ->type_name("");
   command.positionals_at_end();
-  command.footer(R"(The report goes to stderr. The exit code is the program's.
+  command.footer(R"(The report goes to stderr when the program ends. opmeter exits with the
+program's exit code.
 
 Examples:
   opmeter record -o recordings -- python app.py

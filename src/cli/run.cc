@@ -24,15 +24,23 @@ struct RunFlags {
 
 void DeclareBudget(CLI::App& group, RunRequest& request) {
   agent::Budget& budget = request.budget;
-  group.add_option("--runs", budget.runs, "Time this many runs")
+  group
+      .add_option(
+          "--runs", budget.runs,
+          "Time this many runs. With --seconds too, the first limit reached ends the timing")
       ->transform(WholeNumber(1, agent::kMaxRuns))
       ->type_name("N");
   group
       .add_option_function<double>(
-          "--seconds", [&](double s) { budget.time = ToNanos(s); }, "Time runs for this long")
+          "--seconds", [&](double s) { budget.time = ToNanos(s); },
+          "Time runs for this many seconds (default: 1.5 to 3.5, ending early once the median is "
+          "known to within 1%)")
       ->check(Seconds())
       ->type_name("S");
-  group.add_option("--warmup", budget.warmup, "Runs to leave out first")
+  group
+      .add_option("--warmup", budget.warmup,
+                  "Untimed warm-up runs, including the first run (default: until the latency "
+                  "settles, for up to 1 second)")
       ->transform(WholeNumber(0, agent::kMaxRuns))
       ->type_name("N");
 }
@@ -49,7 +57,7 @@ Status RunWithProgress(RunFlags& flags, std::vector<Profile>& profiles) {
   });
   if (status.ok() || profiles.empty() || target->CheckLink().ok()) return status;
   return {status.code(), status.origin(),
-          std::string(status.message()) + "; what was measured until then is reported"};
+          std::string(status.message()) + "; the report covers the runs that finished before that"};
 }
 
 bool IsSweep(const RunRequest& request) {
@@ -59,9 +67,13 @@ bool IsSweep(const RunRequest& request) {
 Status ArrangeToSaveOutputs(RunFlags& flags) {
   const std::filesystem::path path = flags.outputs_file;
   if (path.extension() != ".npz") return BadInput("the file's name must end in .npz");
-  if (IsSweep(flags.request)) return BadInput("it holds the outputs of one size; give --dim one");
+  if (IsSweep(flags.request))
+    return BadInput(
+        "the file can hold the outputs of only one input size; give each --dim a single size");
   if (!flags.request.workload.samples.empty() || !flags.request.workload.like.empty())
-    return BadInput("it holds the outputs of one sample; give that with --input");
+    return BadInput(
+        "the file can hold the outputs of only one sample; give one sample with --input instead of "
+        "--inputs or --like");
   // The file holds the model's own outputs, unless a decoder's phases are asked for.
   if (WorkloadRequest& workload = flags.request.workload; !workload.generation.is_given())
     workload.stepping = std::min(workload.stepping, Stepping::kIfNeeded);
@@ -102,10 +114,13 @@ Status RunAndShow(RunFlags& flags) {
 
 Action DeclareRun(CLI::App& command) {
   const auto flags = std::make_shared<RunFlags>();
-  command.description("Measure a model, and show where its time goes");
+  command.description(
+      "Measure a model, and show where its time goes.\nReports the latency, the time of each "
+      "layer, and what to try next. Inputs are generated unless you give them.");
   command
       .add_option("MODEL", flags->request.session.model,
-                  JoinOverDrivers("\n", [](const Driver& one) { return one.models.help; }))
+                  "The model, in one of these forms:\n" +
+                      JoinOverDrivers("\n", [](const Driver& one) { return one.models.help; }))
       ->required()
       ->type_name("");
   flags->inputs.Declare(command, true);
@@ -113,7 +128,8 @@ Action DeclareRun(CLI::App& command) {
   flags->worker.Declare(command);
   flags->session.Declare(command);
   flags->output.Declare(command);
-  command.add_option("--save-outputs", flags->outputs_file, "Save the outputs of a first run")
+  command
+      .add_option("--save-outputs", flags->outputs_file, "Save the output tensors of the first run")
       ->check(NotEmpty())
       ->type_name("FILE.npz");
   command.footer(R"(Examples:

@@ -12,26 +12,38 @@ Action DeclareServe(CLI::App& command) {
   const auto request = std::make_shared<ServeRequest>();
   request->inform = [](std::string_view text) { PrintNotice("opmeter", text); };
   request->warn = [](std::string_view text) { PrintNotice("warning", text); };
-  command.description("Give recordings to Prometheus and OpenTelemetry");
-  command.add_option("DIR", request->folder, "The folder that apps record to")
+  command.description(
+      "Serve recordings to Prometheus and OpenTelemetry.\nWatches a folder of recordings, and "
+      "publishes each model's metrics at /metrics until you stop it.");
+  command
+      .add_option("DIR", request->folder,
+                  "The folder that `opmeter record` or your apps write recordings to")
       ->required()
       ->check(NotEmpty())
       ->type_name("");
-  command.add_option("--port", request->port, "For /metrics (9464); 0 takes any that is free")
+  command
+      .add_option("--port", request->port,
+                  "The port for /metrics; 0 picks a free port (default: 9464)")
       ->transform(WholeNumber(0, 65535))
       ->type_name("N");
-  command.add_option("--host", request->host, "The address to listen on (127.0.0.1)")
+  command
+      .add_option("--host", request->host,
+                  "The address to listen on; there is no password or TLS (default: 127.0.0.1)")
       ->check(NotEmpty())
       ->type_name("ADDRESS");
   command
       .add_option("--operator-names", request->operator_names,
-                  "Also count the N largest operators of a model")
+                  "Also publish the time of each model's N slowest operators, by name (default: 0)")
       ->transform(WholeNumber(0, 1000))
       ->type_name("N");
-  command.add_option("--state", request->state, "Keeps the counts over restarts (a file in DIR)")
+  command
+      .add_option(
+          "--state", request->state,
+          "The file that keeps the counters across restarts (default: a hidden file in DIR)")
       ->check(NotEmpty())
       ->type_name("FILE");
-  command.footer(R"(It sends OTLP only where the OTEL_* variables ask for that.
+  command.footer(R"(Metrics are also pushed over OTLP if the OTEL_* environment variables ask for
+that.
 
 Examples:
   opmeter serve recordings

@@ -32,19 +32,26 @@ Status ShowFiles(ShowFlags& flags) {
 
 Action DeclareShow(CLI::App& command) {
   const auto flags = std::make_shared<ShowFlags>();
-  command.description("Show where the time goes in profile files");
-  command.add_option("FILE", flags->files, "Profile files or folders; - is stdin")
+  command.description(
+      "Show where the time goes in existing profile files.\nReads opmeter's saved profiles and "
+      "recordings, and the other tools' formats that are listed below.");
+  command.add_option("FILE", flags->files, "Profile files, or folders of them; - reads stdin")
       ->required()
       ->type_name("");
-  command.add_option("--model", flags->model, "Link operators to this model's nodes")
+  command
+      .add_option("--model", flags->model,
+                  "The model that was profiled, so that operators get the names of its nodes")
       ->check(NotEmpty())
       ->type_name("FILE");
   command
-      .add_option("--warmup", flags->warmup, "Runs to leave out first (1, if there are several)")
+      .add_option(
+          "--warmup", flags->warmup,
+          "Leave out this many runs at the start (default: 1 if the profile has several runs)")
       ->transform(WholeNumber(0, kMaxSpans))
       ->type_name("N");
   flags->output.Declare(command);
-  std::string footer = "Formats, known by content, plain or in gzip or zstd:\n";
+  std::string footer =
+      "Formats (detected from the content; files may be compressed with gzip or zstd):\n";
   for (const Format& format : Formats())
     footer += fmt::format("  {:15}{}\n", format.help[0], format.help[1]);
   command.footer(footer + R"(

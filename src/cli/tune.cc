@@ -26,7 +26,7 @@ Result<Tuning> TuneWithProgress(const TuneFlags& flags, Status& link) {
   OPMETER_ASSIGN(LiveRequest request, flags.live.Parse(bar));
   if (flags.aim == "throughput") {
     if (flags.live.metric)
-      return BadInput("--metric is of latency; leave it out with --for throughput");
+      return BadInput("--metric chooses a latency statistic; leave it out with --for throughput");
     request.metric = Metric::kMean;
     request.callers = flags.live.callers.value_or(request.worker.target->machine().cores);
   }
@@ -49,15 +49,23 @@ Status TuneModel(const TuneFlags& flags) {
 
 Action DeclareTune(CLI::App& command) {
   const auto flags = std::make_shared<TuneFlags>();
-  command.description("Find the settings that run a model fastest here");
-  command.add_option("MODEL", flags->model, "Any that `run` takes")->required()->type_name("");
+  command.description(
+      "Find the runtime settings that run a model fastest.\nTries the thread count and the "
+      "runtime's other settings, and prints the best as flags and as code. The result holds for "
+      "the machine that was measured.");
+  command.add_option("MODEL", flags->model, "A model in any format that `opmeter run` accepts")
+      ->required()
+      ->type_name("");
   flags->live.Declare(command, 30);
-  command.add_option("--for", flags->aim, "latency, or throughput with a caller a core")
+  command
+      .add_option("--for", flags->aim,
+                  "What to optimise: latency, or throughput, which uses one caller per core unless "
+                  "you give --callers (default: latency)")
       ->check(CLI::IsMember({"latency", "throughput"}).description(""))
       ->type_name("AIM");
   flags->session.Declare(command);
-  StartSection(command, "Output").add_flag("--json", flags->json, "Print JSON");
-  command.footer(R"(A Runtime flag that you give is kept, and the other settings are raced.
+  StartSection(command, "Output").add_flag("--json", flags->json, "Print JSON instead of text");
+  command.footer(R"(A Runtime flag that you give stays fixed, and only the other settings are tried.
 
 Examples:
   opmeter tune model.onnx
