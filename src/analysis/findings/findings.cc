@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "analysis/findings/survey.h"
 #include "core/profile/words.h"
@@ -76,6 +77,19 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
   }
   words.insert(words.end(), change.begin(), change.end());
   return words;
+}
+
+bool Survey::CanOptimize() const {
+  // A profile does not list the model's outputs, but a value that no node reads must be one.
+  std::set<std::string_view> unread;
+  for (const SourceNode& node : profile.source_nodes) {
+    if (IsIn(" SequenceConstruct SequenceMap SplitToSequence ZipMap ", node.type))
+      unread.insert(node.outputs.begin(), node.outputs.end());
+  }
+  for (const SourceNode& node : profile.source_nodes) {
+    for (const std::string& input : node.inputs) unread.erase(input);
+  }
+  return unread.empty() && !summary.Warns("output_skipped");
 }
 
 std::vector<std::string> Survey::Optimize(const std::vector<std::string>& flags,

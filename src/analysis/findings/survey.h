@@ -35,23 +35,23 @@ class Survey {
   // By their time on that clock, which is the summary's unless it is given.
   Selection Select(const std::function<bool(const OperatorSummary&)>& wanted,
                    std::optional<Clock> clock = std::nullopt) const;
-  // Whether its time on the summary's clock is that of its work.
+  // Whether the operator's time on the summary's clock measures its work, and not only queueing.
   bool IsTimed(const OperatorSummary& op) const;
   // Such as "12% of a run", or "12% of the device's time".
   std::string Describe(double share) const;
-  // The three with the most time, such as "Conv, Mul, Add and others".
+  // The three operator types with the most time, such as "Conv, Mul, Add and others".
   std::string TypesOf(const std::vector<std::size_t>& rows) const;
   // Empty if the source does not give it.
   std::string_view setting(std::string_view name) const;
 
   // The command that races the measured set-up against these flags; none for a profile that opmeter
-  // did not measure. Flags of its own that start with `a_only` are kept from the other side.
+  // did not measure. The measured flags whose names start with `a_only` apply to side A only.
   std::vector<std::string> Compare(const std::vector<std::string>& change,
                                    std::string_view a_only = "") const;
 
   // False if `optimize` is known to refuse the model: it checks every output, so each must be a
   // tensor.
-  bool CanOptimize() const { return !summary.Warns("output_skipped"); }
+  bool CanOptimize() const;
   // The command that optimises the model in that set-up, or none if it would be refused.
   // `awaits_samples` leaves out the flags that real samples would contradict.
   std::vector<std::string> Optimize(const std::vector<std::string>& flags,
@@ -59,7 +59,7 @@ class Survey {
 
   // The selection's time is at stake.
   void Add(Finding finding, const Selection& selection);
-  // So much of the mean latency is.
+  // `share` of the mean latency is at stake.
   void Add(Finding finding, double share);
 };
 
