@@ -37,7 +37,7 @@ Nanos CostOfRun(const Contender& side, Metric metric) {
   return sum / std::ssize(cycle);
 }
 
-// Half as many again as a verdict needs.
+// 1.5 times the runs that a verdict needs in each process.
 std::uint64_t AmpleRuns(Metric metric) { return FewestRuns(metric) * 3 / 2; }
 
 Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
@@ -61,8 +61,8 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   const std::uint64_t wanted =
       std::max<std::uint64_t>(AmpleRuns(request.metric), 60 * brief) / request.callers + 1;
   // However short the budget, a pair is not started only to be timed for less than that took.
-  const Nanos time =
-      std::max<Nanos>((request.budget / request.fewest_pairs - start_up) * 5 / 6, start_up);
+  const Nanos per_pair = request.budget / static_cast<std::int64_t>(request.fewest_pairs);
+  const Nanos time = std::max((per_pair - start_up) * 5 / 6, start_up);
   const std::uint64_t runs = HowMany(time, both, 4, wanted);
   Plan plan{shortest > kLongRun ? 1 : std::max(brief, request.callers > 1 ? 2 : kSettlingRuns)};
   plan.rounds = std::clamp<std::uint64_t>(runs / (6 * plan.untimed), 2, 25);
@@ -141,7 +141,7 @@ Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::ui
   return started;
 }
 
-// What counts of one turn's runs.
+// Appends the latencies from one turn that count towards the metric.
 void KeepTurn(const agent::Timings& turn, const RaceRequest& request, const Plan& plan, Draw draw,
               std::vector<Nanos>& kept) {
   const auto timed = std::span(turn.latencies)
@@ -157,7 +157,7 @@ void KeepTurn(const agent::Timings& turn, const RaceRequest& request, const Plan
   }
 }
 
-// The race gains the pair only if that is finished.
+// Times one pair of processes, and adds it to `race` only if both finish.
 Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request, const Plan& plan,
                 Race& race) {
   const std::size_t pair = race.pairs.size();
