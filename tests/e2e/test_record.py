@@ -53,7 +53,7 @@ def test_streams_arguments_and_the_exit_code_pass_through(tmp_path):
         input="in\n",
     )
     assert (done.returncode, done.stdout) == (7, "in\n--help -- -o  a b\n")
-    assert done.stderr.startswith("complaint\nopmeter: it saw no model")
+    assert done.stderr.startswith("complaint\nopmeter: no model was recorded")
 
 
 def test_the_program_has_the_signal_state_and_descriptors_that_it_would(tmp_path):
@@ -139,9 +139,8 @@ def test_what_cannot_start_says_why(tmp_path):
 
 
 def test_a_broken_installation_is_not_blamed_on_the_program(model, tmp_path, monkeypatch):
-    for file in "bin/opmeter", "lib/libopmeter_preload.so":
-        (tmp_path / file).parent.mkdir()
-        shutil.copy(BUILD / file, tmp_path / file)
+    for folder in "bin", "lib":
+        shutil.copytree(BUILD / folder, tmp_path / folder)
     monkeypatch.setattr("command.OPMETER", tmp_path / "bin/opmeter")
     done = python(tmp_path / "r", model, "work(); print('ran')")
     assert (done.returncode, done.stdout) == (0, "ran\n")
