@@ -39,17 +39,17 @@ Result<std::vector<RunId>> ChooseRuns(const Profile& profile, const SummaryOptio
   const std::uint64_t warmup =
       profile.is_measurement() ? 0 : options.warmup.value_or(spare ? 1 : 0);
   if (warmup >= total) {
-    return BadInput(fmt::format("--warmup {} leaves none of its {} runs", warmup, total));
+    return BadInput(fmt::format("--warmup {} leaves none of the profile's {} runs", warmup, total));
   }
   const auto later = profile.runs.ids() | std::views::drop(warmup);
   std::vector<RunId> runs(later.begin(), later.end());
   const auto failed = [&](RunId run) { return profile.runs[run].failed; };
   if (std::ranges::all_of(runs, failed)) {
-    summary.warnings.push_back({"failed_runs", "every run that was used failed part of the way"});
+    summary.warnings.push_back({"failed_runs", "every run that was used failed before finishing"});
   } else if (good < total) {
     std::erase_if(runs, failed);
     summary.warnings.push_back(
-        {"failed_runs", fmt::format("{} of {} runs failed part of the way, and were left out",
+        {"failed_runs", fmt::format("{} of {} runs failed before finishing, and were left out",
                                     total - good, total)});
   }
   if (options.faster_half) {
@@ -83,7 +83,7 @@ void AddMeasuredLatency(const Measurement& measured, Summary& summary) {
   if (uncertainty > kUnsteady) {
     summary.warnings.push_back(
         {"unsteady_latency",
-         fmt::format("the latency drifted, so its median is only good to {:.0f}%; close other "
+         fmt::format("the latency drifted, so its median is only accurate to {:.0f}%; close other "
                      "programs, or measure for longer with --seconds",
                      100 * uncertainty)});
   }
@@ -114,12 +114,13 @@ void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
     const bool are_uneven = traffic.effective_samples + 0.5 < static_cast<double>(traffic.samples);
     summary.warnings.push_back(
         {"few_samples",
-         fmt::format("the operators rest on {} sampled run{}{}, which is too few to trust their "
-                     "shares; {}",
+         fmt::format("the operator times come from {} sampled run{}{}, which is too few to trust "
+                     "their shares; {}",
                      traffic.samples, traffic.samples == 1 ? "" : "s",
-                     are_uneven ? fmt::format(" (about {:.0f} on the shapes that take the time)",
-                                              traffic.effective_samples)
-                                : "",
+                     are_uneven
+                         ? fmt::format(" (about {:.0f} on the shapes that take most of the time)",
+                                       traffic.effective_samples)
+                         : "",
                      kRemedy)});
   }
   if (traffic.unexplained_share > kNoticeable) {
@@ -142,8 +143,8 @@ void AddSampling(const TrafficEstimate& traffic, Summary& summary) {
              TrafficOf(*summary.recorded).size() > 1) {
     summary.warnings.push_back(
         {"unweighted_samples",
-         "the recording does not say which shape each sample had, so the operators' shares are "
-         "those of the sampled runs, and may not be the traffic's"});
+         "the recording does not say which shape each sample had, so the operators' shares "
+         "describe the sampled runs, and may differ for the whole traffic"});
   }
 }
 
@@ -263,9 +264,9 @@ void AddLinkedShare(Nanos operator_time, Summary& summary) {
         {"partly_linked",
          fmt::format("{:.1f}% of operator time could not be linked to the model's nodes{}",
                      100 * Share(unknown, operator_time),
-                     summary.resources
-                         ? ""
-                         : "; names cannot place them, or the profile is of another model")});
+                     summary.resources ? ""
+                                       : "; either the operators' names match no node, or the "
+                                         "profile is of another model")});
   }
   if (ambiguous > Nanos(0)) {
     summary.warnings.push_back(
@@ -283,7 +284,7 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
   summary.latency = aggregates.latency;
   if (options.warmup.value_or(0) > 0) {
     summary.warnings.push_back(
-        {"warmup_ignored", "the file holds only averages, so --warmup can leave out no run"});
+        {"warmup_ignored", "the file holds only averages, so --warmup has no effect"});
   }
   OperatorTimes times{aggregates.times};
   for (const OperatorTime& op : times.operators) times.busy += op.self;
@@ -293,7 +294,7 @@ OperatorTimes AddAggregates(const Aggregates& aggregates, const SummaryOptions& 
   } else if (const auto run = UsualRun(aggregates.latency); run && times.busy > kRounding * *run) {
     summary.warnings.push_back({"exceeds_latency",
                                 "the tool's operator times add up to more than its latency; it may "
-                                "have timed them in other runs, or side by side"});
+                                "have timed them in other runs, or they may have run in parallel"});
   }
   return times;
 }
@@ -337,7 +338,7 @@ Result<Summary> Summarise(const Profile& profile, const SummaryOptions& options)
     if (op.device) device = device.value_or(MeanNanos()) + *op.device;
   }
   if (sum + device.value_or(MeanNanos()) > kMaxTimestamp)
-    return TooLarge("its operator times add up to more than can be held");
+    return TooLarge("the profile's operator times add up to more than opmeter can represent");
   if (device) summary.device = round<Nanos>(*device);
   const Nanos operator_time = round<Nanos>(sum);
   const double concurrency = correction ? correction->concurrency : Concurrency(raw);

@@ -11,7 +11,7 @@
 namespace opmeter {
 namespace {
 
-// What is left after taking away more than itself is a rough figure.
+// An operator's time is imprecise if the overhead removed from it was larger than the time itself.
 void WarnOfShortOperators(const ProfilerCost& profiler, Summary& summary) {
   MeanNanos brief{};
   Nanos all{};
@@ -24,8 +24,8 @@ void WarnOfShortOperators(const ProfilerCost& profiler, Summary& summary) {
   summary.warnings.push_back(
       {"short_operators",
        fmt::format(
-           "{:.0f}% of operator time is in operators that take less than the profiler's {:.1f} "
-           "µs a call; their total holds, but not their order",
+           "{:.0f}% of operator time is in operators that take less than the profiler's overhead "
+           "of {:.1f} µs per call; their total is reliable, but their ranking is not",
            100 * share,
            std::chrono::duration<double, std::micro>(profiler.removed_per_call).count())});
 }
@@ -54,16 +54,16 @@ void WarnOfQueues(Summary& summary) {
                    fmt::join(backends, " and "),
                    summary.clock == Clock::kDevice ? "shares are of the device's own time"
                    : summary.device
-                       ? "the device's own time is given apart"
+                       ? "the device's own time is reported separately"
                        : "the wait for the device is unattributed, or falls on the next copy")});
 }
 
 void WarnOfDisturbance(const Profile& profile, Summary& summary) {
   if (DisturbanceOf(profile) <= kMostDisturbance) return;
-  summary.warnings.push_back(
-      {"disturbed_profile",
-       "other work stalled most of the profiled runs, so each operator's time is its median, the "
-       "stalls are unattributed, and no finding is drawn from them; measure on an idle machine"});
+  summary.warnings.push_back({"disturbed_profile",
+                              "other work stalled most of the profiled runs, so each operator's "
+                              "time is its median, the stalls are unattributed, and no findings "
+                              "are drawn from operator times; measure on an idle machine"});
 }
 
 bool GaveNothing(const Operands& call) {
@@ -88,7 +88,7 @@ void WarnOfEmptyTensors(const Profile& profile, Summary& summary) {
        fmt::format("{} {}{} ran on empty tensors, so real inputs may take much longer{}",
                    idle[0]->type, idle[0]->label,
                    idle.size() == 1 ? "" : fmt::format(" and {} more", idle.size() - 1),
-                   profile.is_measurement() ? "; give some with --input or --inputs" : "")});
+                   profile.is_measurement() ? "; give real inputs with --input or --inputs" : "")});
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ void WarnOfMixedShapes(const Profile& profile, const std::vector<RunId>& runs, S
   if (sets < 2) return;
   summary.warnings.push_back(
       {"mixed_shapes", fmt::format("the runs had {} different sets of shapes, and the figures mix "
-                                   "them; --by shape tells them apart",
+                                   "them; --by shape separates them",
                                    sets)});
 }
 

@@ -66,8 +66,9 @@ std::string HelpOf(const Option& flag) {
   if (help.ends_with(terse)) help.resize(help.size() - terse.size());
   if (!flag.usual.empty() && help.find("default") == std::string::npos)
     help += fmt::format(" (default: {})", flag.usual);
-  if (runtimes.size() < Drivers().size())
-    help += fmt::format(". For {}", fmt::join(runtimes, ", "));
+  const bool names_runtime = runtimes.size() == 1 && help.find(runtimes[0]) != std::string::npos;
+  if (runtimes.size() < Drivers().size() && !names_runtime)
+    help += fmt::format(". Only for {}", fmt::join(runtimes, ", "));
   return help;
 }
 

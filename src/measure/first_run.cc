@@ -41,8 +41,8 @@ std::optional<FirstRun> RunOnZeroIds(const Model& model, LoadedWorker& side, Inp
   if (!timings.ok()) return std::nullopt;
   inputs->warnings.push_back(
       {"guessed_workload",
-       fmt::format("the model fails on generated integers other than 0, and looking up one row is "
-                   "quicker than looking up many; give real values with {}",
+       fmt::format("the model fails on generated integers other than 0, and all-zero ids look up a "
+                   "single row, which is quicker than real ids; give real values with {}",
                    SomeFlags(zeroed))});
   return FirstRun{*std::move(inputs), *std::move(timings)};
 }
@@ -85,8 +85,8 @@ Status BlameInputs(const InputRequest& request, const Inputs& inputs, Status err
   flags.clear();
   std::ranges::transform(inputs.generated, std::back_inserter(flags), FileFlag);
   if (!flags.empty()) remedies.push_back("real values with " + SomeFlags(flags));
-  if (remedies.empty()) return std::move(error).WithContext("it fails on the inputs given");
-  return BadInput(fmt::format("{}. That was on generated {}; give {}", error.message(),
+  if (remedies.empty()) return std::move(error).WithContext("the model fails on the inputs given");
+  return BadInput(fmt::format("{}. The failing run used generated {}; give {}", error.message(),
                               DescribeShapes(inputs), fmt::join(remedies, ", or ")));
 }
 
@@ -125,17 +125,18 @@ Result<FirstRun> RunFirst(const Setup& setup, LoadedWorker& side, InputRequest r
   Status error = std::move(first).status();
   if (std::optional<Status> known = setup.Explain(error)) return *std::move(known);
   if (error.code() == Code::kTooLarge) {
-    return TooLarge(fmt::format("with {} it is too large for memory; {}give smaller sizes ({})",
-                                DescribeShapes(inputs), OwnValues(inputs), error.message()));
+    return TooLarge(
+        fmt::format("with {} the model needs too much memory; {}give smaller sizes ({})",
+                    DescribeShapes(inputs), OwnValues(inputs), error.message()));
   }
   if (!side.worker.alive() || error.code() == Code::kUnsupported) return error;
   if (std::optional<FirstRun> run = RunOnZeroIds(setup.model, side, request, inputs))
     return *std::move(run);
   const std::vector<InputFlag> flags = FindSizesThatRun(setup.model, side, request, inputs);
   if (flags.empty()) return BlameInputs(request, inputs, std::move(error));
-  return BadInput(
-      fmt::format("{}. That was on the guessed {}; add {}, which runs, or {}give your real sizes",
-                  error.message(), DescribeShapes(inputs), SomeFlags(flags), OwnValues(inputs)));
+  return BadInput(fmt::format(
+      "{}. The failing run used the guessed {}; add {}, which runs, or {}give your real sizes",
+      error.message(), DescribeShapes(inputs), SomeFlags(flags), OwnValues(inputs)));
 }
 
 }  // namespace opmeter

@@ -30,8 +30,8 @@ std::optional<Warning> WarnIfSlowed(const ProcessorState& processor) {
   if (cause.empty()) return std::nullopt;
   return Warning{
       "processor_slowed",
-      fmt::format("{} slowed the processor while it was measured; unless it does so in "
-                  "use too, {} and measure again",
+      fmt::format("{} slowed the processor while it was measured; unless that also happens in "
+                  "production, {} and measure again",
                   cause, cause == "heat" ? "cool the machine" : "use a stronger power supply")};
 }
 

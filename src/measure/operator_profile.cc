@@ -79,7 +79,7 @@ Status LinkProfile(const Setup& setup, const ProfiledWorker& worker, const Input
   };
   if (backend == "cpu" || std::ranges::any_of(profile.operators, is_on_it)) return {};
   return Unsupported(fmt::format(
-      "--backend {} took no node of this model; --verbose shows what the runtime says", backend));
+      "--backend {} took no node of this model; --verbose shows the runtime's log", backend));
 }
 
 Result<Profile> ProfileOperators(const Setup& setup, std::span<const Inputs> cases,

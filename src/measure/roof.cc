@@ -39,7 +39,7 @@ void AddRoof(Target& target, Profile& profile, const ProgressReport& progress) {
   };
   agent::KnownRoof known = ask(false);
   if (known.is_due || (!known.is_recent && IsBeaten(profile))) {
-    progress("measuring the roof", 0);
+    progress("measuring peak rates", 0);
     known = ask(true);
   }
   if (known.was_disturbed) {

@@ -73,12 +73,12 @@ class Job {
       profile.warnings.push_back(WarnOfInterruption(
           link, has_operators
                     ? "the roofline may be missing"
-                    : "no operator was timed, and the latency is of the runs until then"));
+                    : "no operator was timed, and the latency covers only the runs that finished"));
     }
     keep(std::move(profile));
     if (!link.ok()) return link;
     if (has_operators) return saved;
-    return std::move(profiled).status().WithContext("its operators could not be timed");
+    return std::move(profiled).status().WithContext("the model's operators could not be timed");
   }
 
  private:
@@ -119,7 +119,7 @@ class Job {
       OPMETER_ASSIGN(FirstRun run, RunFirst(setup_, side, one.inputs));
       for (const Tensor& tensor : run.inputs.tensors) bytes += tensor.bytes.size();
       if (!inputs_.empty() && bytes > room)
-        return TooLarge("the samples are too large for memory; give fewer");
+        return TooLarge("the samples are too large for memory; give fewer samples");
       if (inputs_.empty()) first = std::move(run.timings);
       inputs_.push_back(std::move(run.inputs));
     }
@@ -166,8 +166,9 @@ class Job {
         runs % cycle != 0 && runs < kManyCycles * cycle) {
       warnings_.push_back(
           {"rough_mix",
-           fmt::format("{} runs do not hold the inputs in proportion; give --runs a multiple of {}",
-                       runs, cycle)});
+           fmt::format(
+               "{} runs cannot cover the mix of inputs in proportion; give --runs a multiple of {}",
+               runs, cycle)});
     }
     return measurement;
   }

@@ -13,7 +13,7 @@ Result<Profile> ReadOne(std::string bytes) {
   OPMETER_ASSIGN(Input input, Input::FromBytes(std::move(bytes)));
   OPMETER_ASSIGN(std::vector<Profile> profiles, ReadProfiles(input));
   if (std::ranges::count(profiles[0].warnings, "truncated", &Warning::code) > 0)
-    return BadInput("it is cut short");
+    return BadInput("the file is cut short");
   return std::move(profiles[0]);
 }
 
@@ -37,7 +37,7 @@ Result<Profile> ReadFiles(Worker& worker) {
       }
     }
   }
-  if (all.runs.empty()) return unreadable("it wrote none");
+  if (all.runs.empty()) return unreadable("the runtime wrote no profile");
   return all;
 }
 

@@ -184,7 +184,7 @@ Result<std::vector<Tensor>> ComputeOutputs(Worker& worker, const std::vector<Ten
     if (tensor.type != ElementType::kUnknown) return false;
     warnings.push_back(
         {"output_skipped",
-         fmt::format("output {} is no tensor of numbers, bools or strings, and was left out",
+         fmt::format("output {} is not a tensor of numbers, bools or strings, and was left out",
                      tensor.name)});
     return true;
   });

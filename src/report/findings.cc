@@ -17,7 +17,7 @@ std::string Indented(std::string_view label, const std::string& text, const Styl
   return Paragraph(fmt::format("{:>{}} ", label, kFindingIndent - 1), text, style.width, SIZE_MAX);
 }
 
-// It can be pasted, so no word is cut, and a flag stays beside its value.
+// Wraps a command so that it can be pasted: no word is cut, and a flag stays beside its value.
 std::string Command(const std::vector<std::string>& words, const Style& style) {
   std::string text;
   std::string line(kFindingIndent - 1, ' ');
@@ -46,7 +46,8 @@ std::string RenderFindings(const Summary& summary, std::span<const Summary> earl
   }
   const std::span<const Finding> all = fresh;
   if (all.empty()) return "";
-  std::string text = "\n" + style.Dim("  up to share finding") + "\n";
+  std::string text =
+      "\n" + style.Dim(" saving share finding (each saving is an upper bound, per run)") + "\n";
   for (const Finding& finding : all.first(std::min(all.size(), kMost))) {
     const std::string stake =
         finding.at_stake
@@ -59,9 +60,10 @@ std::string RenderFindings(const Summary& summary, std::span<const Summary> earl
   if (all.size() <= kMost) return text;
   std::vector<std::string> codes;
   for (const Finding& finding : all.subspan(kMost)) codes.push_back(finding.code);
-  return text + style.Dim(Indented(
-                    "also", fmt::format("{}; --html and --json have them", fmt::join(codes, ", ")),
-                    style));
+  return text + style.Dim(Indented("also",
+                                   fmt::format("{}; see --html or --json for these findings",
+                                               fmt::join(codes, ", ")),
+                                   style));
 }
 
 }  // namespace opmeter

@@ -36,7 +36,7 @@ PhaseCells CellsOfPhase(const Summary& summary, const Step& step) {
 std::string WorkOfPhase(const Step& step) {
   if (step.tokens == 0) return "";
   const std::string tokens = FormatCount(step.tokens, "token");
-  if (!step.context) return tokens + " in all";
+  if (!step.context) return tokens + " in total";
   return step.phase == Phase::kPrefill ? tokens : fmt::format("{} after {}", tokens, *step.context);
 }
 
@@ -56,7 +56,7 @@ std::string PhaseRow(const Summary& summary, const Style& style) {
   add("", cells.rate, " tokens/s");
   add("attention ", cells.attention, "");
   if (step->phase == Phase::kDecode) add("cache ", cells.cache, "");
-  add("at ", cells.bandwidth, " of the memory's bandwidth");
+  add("at ", cells.bandwidth, " of memory bandwidth");
   return style.Bold(Row(NameOf(step->phase), items, style, 2));
 }
 

@@ -211,7 +211,7 @@ std::string RenderPartitions(const Summary& summary, const Style& style) {
   if (copies.operators == 0) return text;
   std::vector<std::string> items = {figures(copies) + " to and from " + Printable(backend)};
   if (summary.clock == Clock::kDevice)
-    items.emplace_back("on the host, with its wait for the device");
+    items.emplace_back("host time, including the wait for the device");
   if (dispatch.operators > 0) items.push_back(figures(dispatch) + " left over, for dispatch");
   text += Row("copies", items, style, 2);
   return text;
@@ -225,21 +225,22 @@ std::string RenderFootnotes(const Summary& summary, const Style& style) {
                            : "shares are of the host's time, as the device is mostly idle");
   }
   if (summary.resources && summary.Warns("graph_capture"))
-    notes.push_back("operators are of runs of " + FormatTime(summary.whole) + ", without capture");
+    notes.push_back("operator times come from runs of " + FormatTime(summary.whole) +
+                    ", without graph capture");
   if (summary.profiler && summary.recorded) {
-    notes.push_back(fmt::format("operators rest on {}, less the profiler's overhead of {:.2f}x",
+    notes.push_back(fmt::format("operator times come from {}; profiler overhead {:.2f}x, removed",
                                 FormatCount(summary.profiler->runs, "sample"),
                                 summary.profiler->overhead));
   } else if (summary.profiler) {
     notes.push_back(fmt::format("profiler overhead {:.2f}x, removed", summary.profiler->overhead));
   } else if (summary.recorded && summary.recorded->runs.sampled > 0) {
-    notes.push_back("operators are of sampled runs of " + FormatTime(summary.whole) +
-                    ", with the profiler's cost");
+    notes.push_back("operators timed in sampled runs of " + FormatTime(summary.whole) +
+                    ", with profiler overhead");
   } else if (summary.clock == Clock::kHost) {
-    notes.emplace_back("times include the profiler's cost");
+    notes.emplace_back("times include profiler overhead");
   }
   if (summary.linked_share) {
-    notes.push_back(FormatShare(*summary.linked_share) + " linked or inserted");
+    notes.push_back(FormatShare(*summary.linked_share) + " linked to nodes or inserted");
   } else if (summary.source.traits->links_by_names) {
     notes.emplace_back("--model adds your model's names");
   }

@@ -40,7 +40,7 @@ std::string OperatorName(const OperatorSummary& op, const Summary& summary, std:
   if (op.link == Link::kAmbiguous) note = " (or another branch's)";
   if (op.link == Link::kLinked && op.source_nodes.size() > 1)
     note = fmt::format(" +{}", op.source_nodes.size() - 1);
-  // It takes only the room that the operator's own name and its other notes leave.
+  // The kernel's name gets only the room that the operator's name and its other notes leave.
   constexpr std::size_t kOtherNotes = 12;
   if (!op.kernels.empty() && summary.clock == Clock::kDevice &&
       Width(op.label) + 2 * kOtherNotes <= width) {
@@ -188,7 +188,7 @@ std::string RenderOddBlocks(const Summary& summary, const Style& style) {
     const OperatorSummary& op = summary.operators[layer.odd->row];
     text += Row(count == 1 ? "differs" : "",
                 {Printable(op.short_label),
-                 fmt::format("takes {}, and {} in most blocks",
+                 fmt::format("takes {}, against {} in most blocks",
                              FormatTime(op.TimeOn(summary.clock)), FormatTime(layer.odd->usual))},
                 style, 2, " ");
   }

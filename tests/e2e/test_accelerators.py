@@ -74,7 +74,9 @@ def test_the_host_leads_where_the_device_is_mostly_idle(trace):
     file = trace(*replayed(100_000, copying=50_000))
     result = report("show", file)
     assert (result["clock"], result["operators"][0]["name"]) == ("host", "aten::copy_")
-    assert result["findings"][0]["message"].startswith("40% of a run is in no operator or kernel")
+    assert result["findings"][0]["message"].startswith(
+        "40% of a run is outside any operator or kernel"
+    )
     assert "shares are of the host's time" in text("show", file)
 
 

@@ -27,8 +27,8 @@ def test_class_scores_have_their_agreement(tmp_path):
     assert logits["top1_agreement"] == np.mean(ranks == 0) < np.mean(ranks < 5) < 1
     assert logits["top5_agreement"] == np.mean(ranks < 5)
     assert (embedding["top1_agreement"], outputs["equal"]) == (None, False)
-    assert f"{100 * np.mean(ranks > 0):.1f}% of the top choices change" in outputs["summary"]
-    assert "they are identical" in text("compare", a, a, *BRIEF)
+    assert f"{100 * np.mean(ranks > 0):.1f}% of the top-1 choices change" in outputs["summary"]
+    assert "outputs  identical" in text("compare", a, a, *BRIEF)
 
 
 class Calibration(quantization.CalibrationDataReader):

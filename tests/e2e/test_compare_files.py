@@ -197,6 +197,6 @@ def test_what_cannot_be_compared_says_why(model, tmp_path):
     (tmp_path / "mixed").mkdir()
     for path in (FLOAT, ORT / "plain_cls_1.24.json.gz"):
         shutil.copy(path, tmp_path / "mixed")
-    assert "a side must hold one kind" in error("compare", tmp_path / "mixed", INT8)
+    assert "the profiles on one side must match" in error("compare", tmp_path / "mixed", INT8)
     averages = engine(tmp_path / "e.json", [("Conv_0", 1.0)])
     assert "do not give that percentile" in error("compare", averages, averages, "--metric", "p90")

@@ -97,7 +97,7 @@ def test_an_added_operator_is_a_group_of_its_own(model, tmp_path):
     largest = max(2 * abs(np.sin(sample @ weights(64, 64))).max() for sample in samples)
     (output,) = result["outputs"].pop("shared")
     assert (output["largest_error"], output["cosine"]) == pytest.approx((largest, -1), 1e-4)
-    assert result["outputs"].pop("summary").startswith("they differ")
+    assert result["outputs"].pop("summary").startswith("different")
     assert result["outputs"] == {
         "equal": False,
         "samples": 3,
@@ -163,7 +163,7 @@ def test_a_quantised_tflite_model_gets_the_same_numbers():
 def test_a_guess_at_other_sizes_passes_no_gate(model, tmp_path):
     other = save(tmp_path / "b.onnx", [node("Neg", "x", "y")], {"x": ["batch", "rows", 64]}, "y")
     done = call("compare", model, other, "--shape", "x=512x64", "--fail-if-slower", "900%", *BRIEF)
-    assert (done.returncode, "neither are the times" in done.stderr) == (3, True)
+    assert (done.returncode, "the times are not comparable" in done.stderr) == (3, True)
 
 
 def test_outputs_that_are_no_numbers_are_not_called_equal(tmp_path):

@@ -78,7 +78,7 @@ def test_time_in_which_the_device_works_is_not_called_idle():
     busy = sum(op["device_ns"] for op in result["operators"])
     idle = findings(result)["unattributed_time"]
     assert idle["at_stake_ns"] == result["latency_ns"]["mean"] - busy
-    assert idle["message"].startswith("53% of a run is in no operator or kernel")
+    assert idle["message"].startswith("53% of a run is outside any operator or kernel")
 
 
 def test_a_bare_graph_replay_in_pytorch_is_no_fault(tmp_path):

@@ -249,7 +249,7 @@ def test_model_explorer_says_what_it_cannot_place(export, tmp_path):
     overlay = read.strict_json(export("model-explorer", profile, "--model", model))
     assert overlay["results"].keys() == {"b", "Y"}
     assert "named results" in export.said
-    assert "1 nodes go by their first output" in export.said
+    assert "1 nodes are identified by their first output" in export.said
     assert "--profile" in refusal(profile, profile, "--model", model)
 
 
@@ -326,10 +326,12 @@ def test_several_profiles(export, tmp_path):
     top = read.pprof_top(export("pprof", folder))
     assert [top[label][1] for label in labels] == list(map(whole, shown(folder)))
     check_totals(export, folder, "--profile", 2, results=shown(PLAIN))
-    assert "the last is 2" in error("export", folder, "--profile", 3, "--to", "csv", "-o", "-")
+    assert "the last profile is number 2" in error(
+        "export", folder, "--profile", 3, "--to", "csv", "-o", "-"
+    )
     averages = FIXTURES / "tensorrt" / "new.profile.json"
     assert {one.profile for one in timeline(export, folder, averages)} == set(labels)
-    assert "left out new.profile.json: it holds only averages" in export.said
+    assert "left out new.profile.json: the profile holds only averages" in export.said
 
 
 @pytest.mark.sanitized
@@ -463,5 +465,5 @@ def test_pipes_and_terminals(export):
     done = subprocess.run(words, stdout=theirs, stderr=subprocess.PIPE, text=True, timeout=60)
     os.close(ours)
     os.close(theirs)
-    assert (done.returncode, "not text" in done.stderr) == (2, True)
+    assert (done.returncode, "is a binary format" in done.stderr) == (2, True)
     assert ", ".join(FORMATS) in error("export", CUDA, "--to", "svg", "-o", "-")

@@ -74,7 +74,7 @@ def test_a_shape_too_large_for_memory(model, tmp_path):
     assert "too large for memory" in error("run", model, "--dim", "batch=100000000000")
     huge = {"size": np.array([1 << 45])}
     grows = save(tmp_path / "m.onnx", [node("Expand", "x size", "y")], {"x": [1]}, "y", huge)
-    assert "too large for memory" in error("run", grows)
+    assert "needs too much memory" in error("run", grows)
 
 
 def faulty(tmp_path, kind):
@@ -144,7 +144,9 @@ def test_an_interrupt_leaves_only_what_was_measured(number, stage, tmp_path, scr
     assert list(scratch.glob("opmeter*")) == []
     if stage == "profiling":
         assert report("show", tmp_path / "p.opm")["runs"]["used"] == 3
-        assert said.endswith(b"opmeter: stopped; what was measured until then is reported\n")
+        assert said.endswith(
+            b"opmeter: stopped; the report covers the runs that finished before that\n"
+        )
     else:
         assert (said, list(tmp_path.iterdir())) == (b"", [])
 

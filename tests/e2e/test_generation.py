@@ -124,7 +124,9 @@ def test_sizes_ask_for_one_step(tmp_path):
     result = run(folder, *flags)
     assert result["generation"] is None
     assert result["source"]["dims"]["past_sequence_length"] == 7
-    assert "other flags ask for one step" in error("run", folder, *flags, "--context", 8)
+    assert "the other input flags ask for a single step" in error(
+        "run", folder, *flags, "--context", 8
+    )
 
 
 def test_findings_name_what_an_export_wastes(tmp_path):
@@ -206,9 +208,9 @@ def test_a_text_gives_the_same_tokens_however_it_was_saved(tmp_path):
     run(folder, *SHORT, "--text", path, "--save-outputs", saved)
     assert len(np.load(saved)["logits"]) == len(tokenizer().encode(TEXT).ids)
     path.write_bytes("façade".encode("latin-1"))
-    assert "not text in UTF-8" in error("run", folder, "--text", path)
+    assert "not UTF-8 text" in error("run", folder, "--text", path)
     path.write_bytes(b"")
-    assert "it is empty" in error("run", folder, "--text", path)
+    assert "the file is empty" in error("run", folder, "--text", path)
 
 
 def test_bad_requests_are_refused_with_their_cause(tmp_path, model, words):

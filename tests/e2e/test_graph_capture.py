@@ -57,7 +57,7 @@ def test_operators_are_of_runs_without_capture(net, tmp_path):
     assert "speed_changed" not in codes(result)
     assert self_time(result, "MatMul") > 0
     shown = " ".join(text("show", tmp_path / "saved.opm").split())
-    assert ", without capture" in shown
+    assert ", without graph capture" in shown
     assert "latency includes the copies to and from the host" in shown
 
 

@@ -93,7 +93,7 @@ def test_faster_model(reader, tmp_path):
         reader.step(),
         r"tried .*one-hot products \S+x \(.*?\) kept",
         "verdict wrote fast.onnx, which is .* as fast",
-        "again .* 95% interval",
+        "retest .* 95% interval",
     )
     assert (tmp_path / "fast.onnx").exists()
 
@@ -102,7 +102,7 @@ def test_faster_model(reader, tmp_path):
     stack(tmp_path / "model.onnx", is_bad=False)
     samples(tmp_path / "samples", 70, rows=32)
     assert_shows(reader.step(), "dynamic int8", "verdict wrote int8.onnx")
-    assert_shows(reader.step(), "verdict faster", "outputs they differ .* cosine", "MatMul became")
+    assert_shows(reader.step(), "verdict faster", "outputs different .* cosine", "MatMul became")
 
 
 def test_slow_llm(reader, tmp_path):

@@ -248,7 +248,7 @@ def test_the_sample_after_a_slow_run_is_kept(recording, tmp_path):
     assert sample["number"] > 100
     assert sample["whole"]
     assert [event["name"] for event in sample["events"]] == ["SIZE", "WIDE", "Y"]
-    assert "sampled after one" in text("show", recording.file)
+    assert "sampled after a slow run" in text("show", recording.file)
 
 
 def test_many_callers_and_several_models(recording, model):

@@ -400,7 +400,7 @@ def test_more_operators_than_fit_are_counted(tmp_path):
 
 @pytest.mark.sanitized
 def test_it_overwrites_no_input_and_is_not_left_by_a_failure(layers, tmp_path):
-    assert "ends in .html" in error("show", "--html", layers, FLOAT)
+    assert "must end in .html" in error("show", "--html", layers, FLOAT)
     assert "--html" in error("show", layers, "--html", tmp_path / "absent" / "r.html")
     disguised = layers.rename(tmp_path / "layers.html")
     for command in (("show", disguised), ("show", tmp_path), ("compare", FLOAT, disguised)):

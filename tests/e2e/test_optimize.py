@@ -281,7 +281,7 @@ def test_what_cannot_be_judged_or_would_be_lost_is_refused(tmp_path, out):
     other = CACHE / "models" / "hand_landmark_lite.tflite"
     assert "opmeter tune" in error("optimize", other, "-o", out)
     noisy = save(tmp_path / "noisy.onnx", [node("RandomNormalLike", "x", "y")], {"x": [8]}, "y")
-    assert "does not agree with itself" in error("optimize", noisy, "-o", out)
+    assert "two runs of the model give different outputs" in error("optimize", noisy, "-o", out)
     nodes = [node("IsNaN", "x", "never"), node("Compress", "x never", "y")]
     assert "output y is empty" in error("optimize", save(noisy, nodes, {"x": [8]}, "y"), "-o", out)
     listed = save(noisy, [node("SequenceConstruct", "x", "y")], {"x": [8]}, "y")

@@ -69,7 +69,7 @@ def record(kind, tmp_path, folder):
 @pytest.mark.parametrize("kind", PROGRAMS)
 def test_each_phase_has_its_own_runs_and_operators(kind, tmp_path):
     printed = record(kind, tmp_path, tmp_path / "recordings")
-    assert f"prefill  {sum(PROMPTS)} tokens in all" in printed
+    assert f"prefill  {sum(PROMPTS)} tokens in total" in printed
     result = report("show", tmp_path / "recordings")
     prefill, decode = (phases(result)[name, None] for name in ("prefill", "decode"))
     steps = len(PROMPTS) * REPLY

@@ -60,7 +60,7 @@ def test_operators_are_corrected_linked_and_add_up_to_the_latency(tmp_path):
         (one["at_stake_ns"] or 0) <= result["latency_ns"]["mean"] for one in result["findings"]
     )
     assert (result["linked_share"], result["operators"][0]["source_nodes"]) == (1, ["WIDE"])
-    assert "operators rest on" in text("show", tmp_path / "r")
+    assert "operator times come from" in text("show", tmp_path / "r")
     # Another file at the path is not the recorded model.
     with_tiny_operators(model, 399)
     assert report("show", tmp_path / "r")["linked_share"] is None
@@ -261,9 +261,9 @@ def test_a_p99_is_planned_by_the_mean_of_the_mix_and_not_its_slowest_shape(tmp_p
     assert result["ratio"]["low"] is not None
 
 
-def test_too_short_a_budget_for_a_p99_is_told_how_long_to_be(tmp_path):
+def test_too_short_a_budget_for_a_p99_is_kept_and_the_warning_names_a_longer_one(tmp_path):
     model = with_tiny_operators(tmp_path / "m.onnx", 1)
-    flags = "--dim", "batch=8192", "--threads", 1, "--metric", "p99", "--seconds", 0.1
+    flags = "--dim", "batch=4096", "--threads", 1, "--metric", "p99", "--seconds", 0.1
     assert "raise --seconds to about " in call("compare", model, *flags).stderr
 
 

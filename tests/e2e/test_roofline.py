@@ -218,7 +218,7 @@ def test_a_bare_profile_gets_rates_and_no_roof(model):
     assert {(cost["bound"], cost["roof_share"]) for cost in convolutions} == {(None, None)}
     table = text("show", profile, "--by", "roofline")
     assert max(map(len, table.splitlines())) <= 80
-    assert ("GFLOP/s" in table, "to win" in table) == (True, False)
+    assert ("GFLOP/s" in table, "excess" in table) == (True, False)
 
 
 def test_a_profile_without_shapes_says_that_nothing_is_counted():

@@ -250,7 +250,7 @@ def test_what_cannot_be_saved_is_refused_first(model, tmp_path):
     np.savez(tmp_path / "in.npz", x=np.ones((1, 64), np.float32))
     saving = ("run", model, "--save-outputs")
     assert "must end in .npz" in error(*saving, tmp_path / "out.npy")
-    assert "one size" in error(*saving, tmp_path / "out.npz", "--dim", "batch=1,2")
+    assert "one input size" in error(*saving, tmp_path / "out.npz", "--dim", "batch=1,2")
     assert "overwrite an input" in error(
         *saving, tmp_path / "in.npz", "--input", tmp_path / "in.npz"
     )

@@ -33,7 +33,7 @@ def test_an_interrupt_in_a_sweep_keeps_the_sizes_that_were_finished(tmp_path):
     process.send_signal(signal.SIGINT)
     out, said = process.communicate()
     assert process.returncode == -signal.SIGINT
-    assert b"stopped; what was measured until then is reported" in said
+    assert b"stopped; the report covers the runs that finished before that" in said
     results = json.loads(out)
     first = results[0] if isinstance(results, list) else results
     assert first["source"]["inputs"][0]["shape"] == [1, 64]

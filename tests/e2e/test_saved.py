@@ -63,4 +63,4 @@ def test_a_failure_leaves_the_old_file_alone(model, tmp_path):
 
 def test_an_input_is_never_overwritten(model, tmp_path):
     assert "overwrite" in error("run", model, "-o", model)
-    assert "ends in .opm" in error("run", model, "-o", tmp_path / "other.onnx")
+    assert "must end in .opm" in error("run", model, "-o", tmp_path / "other.onnx")

@@ -17,7 +17,7 @@ COLOUR = re.compile(r"\x1b\[\d+m")
 
 def assert_fits_one_screen(output):
     lines = output.splitlines()
-    assert len(output.split("\n  up to share finding\n")[0].splitlines()) <= 24
+    assert len(output.split("\n saving share finding ")[0].splitlines()) <= 24
     assert len(lines) <= 48
     for line in lines:
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= 80, line
@@ -104,3 +104,12 @@ def test_help_has_examples_and_fits(command):
     output = text(*command, "--help")
     assert "Examples:\n  opmeter " in output
     assert max(map(len, output.splitlines())) <= 80
+    assert "…" not in output
+
+
+def test_help_gives_defaults_and_says_which_flags_go_together():
+    output = " ".join(text("run", "--help").split())
+    assert "--seed N The random seed for generated inputs (default: 0)." in output
+    assert "(default: all). Only for ONNX Runtime, TensorFlow." in output
+    assert "Cannot be used with --like." in output
+    assert "Requires --backend." in output

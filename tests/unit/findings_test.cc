@@ -134,7 +134,7 @@ TEST(Findings, CopiesHaveNoStakeWhereTheyHoldTheWaitForTheDevice) {
       Only(Traced({{"Conv", 70, "CUDA"}, {"MemcpyToHost", 3000, "CUDA"}, {"Erf", 20}}),
            "backend_copies");
   EXPECT_EQ(unsure.at_stake, std::nullopt);
-  EXPECT_THAT(unsure.message, HasSubstr("does not take Erf"));
+  EXPECT_THAT(unsure.message, HasSubstr("does not support Erf"));
 }
 
 TEST(Findings, QuantisingIsNotQuantisedWork) {

@@ -128,7 +128,7 @@ TEST(Inputs, AWrongFlagSaysWhatTheModelHas) {
   EXPECT_EQ(error({.shapes = {{"y", {1}}}}), "the model has no input y; its inputs are x");
   EXPECT_EQ(error({.shapes = {{"x", {1, 4}}}}),
             "input x has the shape [n, 3], which 1x4 does not fit");
-  EXPECT_EQ(error({.dimensions = {{"m", 1}}}), "--dim m: the model's free dimensions are n");
+  EXPECT_EQ(error({.dimensions = {{"m", 1}}}), "--dim m: the model's dynamic dimensions are n");
   EXPECT_THAT(error({.shapes = {{"x", {1, 3}}}, .dimensions = {{"n", 2}}}), HasSubstr("disagrees"));
   EXPECT_THAT(error({.dimensions = {{"n", std::int64_t{1} << 62}}}),
               HasSubstr("too large for memory"));

@@ -101,7 +101,8 @@ TEST(Recordings, ModelsPairByHashAndThenByName) {
   EXPECT_EQ(std::pair(results[1].sides[1].source.model, results[1].verdict),
             std::pair(std::string("/new/rec"), Verdict::kFaster));
   EXPECT_EQ(results[0].warnings[0].message,
-            "/old/gone in A has no one partner with timed runs on the other side");
+            "/old/gone in A was not compared: the other side has no single matching model with "
+            "timed runs");
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ TEST(Summary, TheFirstOfSeveralRunsIsWarmUp) {
   EXPECT_EQ(summary.latency.mean->count(), 20'000);
   EXPECT_EQ(Times(SummaryOf(events, {0})), "a=50/50");
   EXPECT_EQ(Summarise(*Parse(FileOf(events)), {2}).status().message(),
-            "--warmup 2 leaves none of its 2 runs");
+            "--warmup 2 leaves none of the profile's 2 runs");
 }
 
 TEST(Summary, TheOnlyWholeRunIsNotSpentOnWarmUp) {

@@ -46,7 +46,7 @@ void RequireRuns(std::uint64_t fewest, std::string_view remedy, Comparison& comp
   comparison.verdict = Verdict::kInconclusive;
   comparison.warnings.push_back(
       {"too_few_runs",
-       fmt::format("this percentile needs {} runs in each process, and one had {}; {}",
+       fmt::format("this percentile needs {} runs in each process, and one process had only {}; {}",
                    FewestRuns(comparison.metric), fewest, remedy)});
 }
 

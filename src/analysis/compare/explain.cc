@@ -54,8 +54,8 @@ OperatorGroup GroupOf(const Match& match, const Both<std::vector<Layer>>& layers
   return group;
 }
 
-// What a runtime inserts is numbered anew in each process, so it goes by its type and by the layer
-// that ran before it.
+// An operator that the runtime inserts is numbered anew in each process, so its key is its type and
+// the layer that ran before it.
 std::string KeyOf(const Match& match, const Both<std::vector<Layer>>& layers) {
   const std::size_t side = match.layers[0].empty() ? 1 : 0;
   const Layer* layer = &MainOf(match, layers);

@@ -106,12 +106,15 @@ void WarnOfSpeed(const LikeFigures& figures, Comparison& comparison) {
   comparison.warnings.push_back(
       {"machine_speed_differed",
        fmt::format(
-           "fixed arithmetic between the runs took {:.2f} times as long for B as for A; {}",
+           "a fixed CPU benchmark, timed between the runs, took {:.2f} times as long for B as for "
+           "A; {}",
            std::exp(gauge),
            figures.unadjusted
-               ? fmt::format("the ratio allows for the machine's speed, and is {:.3f} as measured",
-                             std::exp(*figures.unadjusted))
-               : "the ratio does not allow for that, so it may be partly the machine's")});
+               ? fmt::format(
+                     "the ratio is corrected for the machine's speed, and is {:.3f} uncorrected",
+                     std::exp(*figures.unadjusted))
+               : "the ratio is not corrected for that, so it may partly reflect the machine's "
+                 "speed")});
 }
 
 void GiveUp(double ratio, Warning why, Comparison& comparison) {
@@ -129,13 +132,14 @@ void JudgeLikeTraffic(const LikeTraffic& traffic, const Processes& processes, bo
     const Both<LatencyCounts> all = AllRuns(traffic);
     for (const std::size_t side : {0, 1})
       comparison.sides[side].judged = FigureOf(all[side].Figures(), metric);
-    return GiveUp(comparison.mix.emplace(MixOf(traffic, metric, std::nullopt)).overall_metric,
-                  {traffic.empty() ? "no_like_shapes" : "unlike_tail",
-                   fmt::format("{}, so the ratio is of all runs, and may be of the inputs alone",
-                               traffic.empty()
-                                   ? "no input shape was run on both sides"
-                                   : "the slowest runs have input shapes that only one side ran")},
-                  comparison);
+    return GiveUp(
+        comparison.mix.emplace(MixOf(traffic, metric, std::nullopt)).overall_metric,
+        {traffic.empty() ? "no_like_shapes" : "unlike_tail",
+         fmt::format(
+             "{}, so the ratio compares all runs, and may reflect only the different inputs",
+             traffic.empty() ? "no input shape was run on both sides"
+                             : "the slowest runs have input shapes that only one side ran")},
+        comparison);
   }
   const LikeFigures figures = LikeFiguresOf(traffic, processes, metric, in_turns);
   comparison.took_turns = figures.are_paired;
@@ -156,7 +160,7 @@ void JudgeLikeTraffic(const LikeTraffic& traffic, const Processes& processes, bo
   if (mix.like_share < kEnoughAlike) {
     GiveUp(comparison.ratio.estimate,
            {"few_like_shapes", fmt::format("only {:.0f}% of the time is in shapes that both sides "
-                                           "ran, so the ratio says little of the rest",
+                                           "ran, so the ratio says little about the other shapes",
                                            100 * mix.like_share)},
            comparison);
   }
@@ -164,7 +168,7 @@ void JudgeLikeTraffic(const LikeTraffic& traffic, const Processes& processes, bo
     comparison.warnings.push_back(
         {"shape_mix_changed",
          fmt::format("the mix of input shapes changed, which alone makes the mean latency {:.2f} "
-                     "times as long; the verdict and the operators leave that out",
+                     "times as long; the verdict and the operator times exclude that effect",
                      mix.effect.value_or(1))});
   }
 }

@@ -83,11 +83,10 @@ void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comp
   }
   std::ranges::stable_sort(advice.exclusions, std::greater(), &Exclusion::gain);
   if (!may_lack_names) return;
-  comparison.warnings.push_back(
-      {"unnamed_nodes",
-       "some nodes to exclude go by their output, and the quantiser excludes only those that have "
-       "a name; "
-       "first set `node.name = node.name or node.output[0]` for each node"});
+  comparison.warnings.push_back({"unnamed_nodes",
+                                 "some nodes to exclude have no name and are listed by their "
+                                 "output, but the quantiser excludes only named nodes; first set "
+                                 "`node.name = node.name or node.output[0]` for each node"});
 }
 
 }  // namespace opmeter

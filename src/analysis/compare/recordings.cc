@@ -60,9 +60,9 @@ std::vector<Both<Model>> PairModels(Both<std::vector<Profile>> profiles,
   for (const std::size_t side : {0, 1}) {
     for (const Model& model : left[side])
       warnings.push_back(
-          {"unpaired_model",
-           fmt::format("{} in {} has no one partner with timed runs on the other side",
-                       model[0].source.model, side == 0 ? "A" : "B")});
+          {"unpaired_model", fmt::format("{} in {} was not compared: the other side has no single "
+                                         "matching model with timed runs",
+                                         model[0].source.model, side == 0 ? "A" : "B")});
   }
   std::ranges::stable_sort(pairs, std::greater(),
                            [](const Both<Model>& pair) { return TimeOf(pair[0]); });

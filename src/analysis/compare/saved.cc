@@ -53,9 +53,10 @@ Status CheckOneKind(const Observed& first, const Observed& other) {
   const bool same_setup =
       std::ranges::all_of(changes, [](const Change& change) { return change.what == "machine"; });
   if (same_graph && same_setup && a.model_hash == b.model_hash) return {};
-  return BadInput(fmt::format(
-      "{} and {} are of different models, shapes or settings; a side must hold one kind", a.file,
-      b.file));
+  return BadInput(
+      fmt::format("{} and {} are of different models, shapes or settings; the profiles on one side "
+                  "must match in all three",
+                  a.file, b.file));
 }
 
 Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
@@ -82,9 +83,9 @@ Result<std::vector<Observed>> Observe(std::vector<Profile> profiles,
   });
   if (processes.size() < profiles.size()) {
     warnings.push_back(
-        {"same_process",
-         fmt::format("{} of {} profiles may be of the same process as another, and were left out",
-                     profiles.size() - processes.size(), profiles.size())});
+        {"same_process", fmt::format("{} of {} profiles may come from the same process as another "
+                                     "profile, and were left out",
+                                     profiles.size() - processes.size(), profiles.size())});
   }
   return processes;
 }
@@ -147,7 +148,8 @@ Status JudgeApart(const Both<std::vector<Observed>>& processes, Comparison& comp
           has_runs ? FigureOf(process.summary.latency, comparison.metric).value_or(Nanos(0))
                    : TimeInOperators(process.summary, comparison.basis == "device");
       if (value <= Nanos(0))
-        return BadInput("it holds no time to compare").WithContext(process.profile.source.file);
+        return BadInput("the profile holds no times to compare")
+            .WithContext(process.profile.source.file);
       logarithms[side].push_back(std::log(static_cast<double>(value.count())));
       fewest = std::min(fewest, process.summary.runs.used.value_or(1));
     }
@@ -194,9 +196,10 @@ Status CompareOneModel(Both<std::vector<Profile>> profiles, std::optional<std::u
                                    "side looks slower than it is"});
   }
   if (comparison.ratio.low && !comparison.took_turns) {
-    comparison.warnings.push_back({"not_interleaved",
-                                   "the sides were recorded apart, so the interval does not cover "
-                                   "a change in the machine between them"});
+    comparison.warnings.push_back(
+        {"not_interleaved",
+         "A and B were recorded at different times, so the confidence interval does not cover a "
+         "change in the machine between the recordings"});
   }
   return {};
 }
@@ -218,7 +221,8 @@ std::vector<Both<std::vector<Profile>>> PairPhases(Both<std::vector<Profile>> pr
       const std::optional<Step>& lone = sides[sides[0].empty() ? 1 : 0][0].source.step;
       warnings.push_back(
           {"unpaired_model",
-           fmt::format("{} is only in {}", lone ? lone->Label() : "a profile of no phase",
+           fmt::format("{} is only in {}",
+                       lone ? lone->Label() : "a profile that is neither prefill nor decode",
                        sides[0].empty() ? "B" : "A")});
       continue;
     }
@@ -262,8 +266,8 @@ Result<std::vector<Comparison>> CompareSaved(Both<std::vector<Profile>> profiles
                      : PairPhases(std::move(profiles), unpaired, 0);
   if (pairs.empty() && !are_recordings) {
     return BadInput(
-        "the sides have no phase of a decoder in common; measure both with one --context, or both "
-        "on one step with --dim");
+        "A and B have no prefill or decode phase in common; measure both with the same --context, "
+        "or both on one step with --dim");
   }
   if (pairs.empty())
     return BadInput("no model has timed runs on both sides" +

@@ -13,11 +13,11 @@ namespace {
 
 Status KeepRuns(Profile& profile, RunRange range) {
   if (profile.aggregates)
-    return BadInput("it holds only averages over its runs; leave out --run-range");
+    return BadInput("the profile holds only averages over its runs; leave out --run-range");
   const std::uint64_t count = profile.runs.size();
   if (range.begin >= count) {
-    return BadInput(
-        fmt::format("--run-range picks none of its runs, which are 0:{} (from 0)", count));
+    return BadInput(fmt::format(
+        "--run-range selects none of the profile's runs, which are 0:{} (from 0)", count));
   }
   const auto renumber = [&](RunId& run) {
     const auto old = static_cast<std::uint64_t>(run);

@@ -12,7 +12,7 @@
 namespace opmeter::findings {
 namespace {
 
-// The same model on the CPU alone.
+// The command that compares the model with itself on the CPU alone.
 std::vector<std::string> AgainstCpu(const Survey& survey) {
   const std::string_view backend = survey.setting("backend");
   return backend.empty() || backend == "cpu" ? std::vector<std::string>()
@@ -35,7 +35,7 @@ void LookAtFallback(Survey& survey, const std::string& backend,
     const std::string count =
         left.rows.size() == 1 ? "one operator" : fmt::format("{} operators", left.rows.size());
     survey.Add({"fallback", fmt::format("{} left {} to the CPU: {}", backend, count, types),
-                fmt::format("Replace them with operators that {} takes, or move them to the "
+                fmt::format("Replace them with operators that {} supports, or move them to the "
                             "model's start or end.",
                             backend),
                 AgainstCpu(survey)},
@@ -45,7 +45,7 @@ void LookAtFallback(Survey& survey, const std::string& backend,
   const Finding finding = {
       "backend_copies",
       fmt::format("Data is copied to or from {} {:.0f} times a run{}", backend, copies.calls,
-                  has_split ? ", partly because it does not take " + types : ""),
+                  has_split ? ", partly because that backend does not support " + types : ""),
       has_split ? "Replace those operators, or run the whole model on one backend."
                 : "Keep inputs and outputs on the device, or send larger batches.",
       AgainstCpu(survey)};
@@ -70,16 +70,17 @@ void LookForOpaqueParts(Survey& survey, const Table<OpId, std::uint8_t>& is_cont
   const char* const step =
       lost_layers ? "Have the delegate log its events on the runtime's clock, or read them with "
                     "ExecuTorch's Inspector and a delegate_time_scale_converter."
-      : largest.backend == "XNNPACK"
-          ? "`opmeter run` on the model times XNNPACK's operators."
-          : "Use its own profiler; or profile without it, which ranks the layers only roughly.";
+      : largest.backend == "XNNPACK" ? "`opmeter run` on the model times XNNPACK's operators."
+                                     : "Use that backend's own profiler, or profile without the "
+                                       "backend, which ranks the layers only roughly.";
   survey.Add(
       {"opaque_delegate",
-       fmt::format(
-           "{} runs {} of the model as {}, and {}", maker,
-           parts.rows.size() == 1 ? "a part" : fmt::format("{} parts", parts.rows.size()),
-           parts.rows.size() == 1 ? "one operator" : "one operator each",
-           lost_layers ? "the times of its layers do not fit in that" : "times no layer inside"),
+       fmt::format("{} runs {} of the model as {}, and {}", maker,
+                   parts.rows.size() == 1 ? "a part" : fmt::format("{} parts", parts.rows.size()),
+                   parts.rows.size() == 1 ? "one operator" : "one operator each",
+                   lost_layers
+                       ? "the layer times that it logged do not fit inside that operator's time"
+                       : "reports no times for the layers inside"),
        step},
       parts);
 }
@@ -96,32 +97,32 @@ std::pair<std::string, std::string> ExplainUnattributed(const Survey& survey) {
   const Summary& summary = survey.summary;
   if (IdleOnBoth(summary)) {
     return {
-        "the device is idle for that time, so it is the host's: your code, the launches, and "
-        "the profiler's cost",
+        "the device is idle then, so the time is spent on the host: in your code, kernel launches "
+        "and profiler overhead",
         "Give each launch more work: a larger batch, or a compiled or captured graph."};
   }
   if (HasQueues(summary) || summary.device) {
-    return {"operators only queue their work, so it holds the wait for the device",
-            summary.device ? "Go by the device's times, which are given apart."
+    return {"operators only queue their work, so this time includes the wait for the device",
+            summary.device ? "Use the device times, which are reported separately."
                            : "Use the device's own profiler to see that work."};
   }
   if (summary.is_recording() && summary.profiler) {
-    return {"it is the cost of the call itself, and any wait for a core or for Python's lock",
+    return {"this is the overhead of the call itself, and any wait for a core or for Python's GIL",
             "Give each call more work, or let fewer callers run at once."};
   }
   const bool can_run = summary.source.traits->can_be_measured;
   if (survey.profile.aggregates && !can_run) {
     return {
-        "the tool's table leaves it out: it may be transfers, waits, or the layers inside a "
+        "the tool's table omits this time, which may be transfers, waits, or the layers inside a "
         "branch or a loop",
-        "Use the device's own profiler to see it."};
+        "Use the device's own profiler to see that time."};
   }
   if (!summary.resources) {
-    return {"it holds the profiler's own cost, and any of your code inside the run",
-            can_run ? "`opmeter run` on the model takes the profiler's cost out."
+    return {"this time includes profiler overhead, and any of your code inside the run",
+            can_run ? "`opmeter run` on the model removes the profiler overhead."
                     : "Export the profile to Perfetto, and look at the gaps."};
   }
-  return {"it is the runtime's cost of a call, and of going from one operator to the next",
+  return {"this is the runtime's overhead per call and between operators",
           "Give each call more work, such as a larger batch."};
 }
 
@@ -133,18 +134,18 @@ void LookAtUnattributed(Survey& survey) {
   const double share = summary.ShareOf(time, Clock::kHost);
   // The operators of a captured graph were timed in runs without the capture.
   if (summary.operators.empty() || share < kLarge || summary.Warns("graph_capture")) return;
-  // Then the host is waiting for work that the table already shows.
+  // Unless the device is idle, the host is waiting for work that the table already shows.
   if (summary.clock == Clock::kDevice && !idle) return;
   // The missing time may be that of the rows which are missing.
   const auto lost_rows = [](const Warning& warning) {
     return IsIn(" truncated rows_missing bad_records total_differs ", warning.code);
   };
   if (survey.profile.aggregates && std::ranges::any_of(summary.warnings, lost_rows)) return;
-  // Or that in which the model waited for a core.
+  // On a busy machine, the missing time may be the model's wait for a core.
   if (summary.resources && survey.is_disturbed) return;
   const auto [cause, step] = ExplainUnattributed(survey);
   survey.Add({"unattributed_time",
-              fmt::format("{} of a run is in no operator{}; {}", Percent(share),
+              fmt::format("{} of a run is outside any operator{}; {}", Percent(share),
                           idle ? " or kernel" : "", cause),
               step},
              Selection{.time = time, .share = share});

@@ -10,7 +10,8 @@
 namespace opmeter::findings {
 namespace {
 
-// The race against that option, if the runtime has one.
+// The command that compares the model with itself with `option` on. Empty if the runtime has no
+// such option.
 std::vector<std::string> AgainstSwitchedOn(const Survey& survey, std::string_view option) {
   if (option.empty()) return {};
   return survey.Compare({fmt::format("--b-{}", option), "on"}, option);
@@ -24,7 +25,7 @@ void LookAtOutputProjection(Survey& survey, const OperatorSummary& op) {
   const std::vector<Operands>& operands = survey.profile.operators[op.id].operands;
   const Operand logits = operands.empty() ? Operand() : work::At(operands[0].outputs, 0);
   const double positions = work::Elements(logits) / work::Size(logits, -1);
-  // Unknown positions go this way too, and raise nothing.
+  // An unknown number of positions (NaN) also takes this branch, and raises no finding.
   if (positions != 1 && survey.summary.source.step.value_or(Step()).phase == Phase::kPrefill) {
     if (!(positions > 1) || all.share < kWorthwhile || advice.to_keep_last_logits.empty()) return;
     const std::string message = fmt::format(
@@ -42,10 +43,10 @@ void LookAtOutputProjection(Survey& survey, const OperatorSummary& op) {
   survey.Add(
       {"output_projection",
        fmt::format("The output projection, {}, takes {}{}", op.label, survey.Describe(all.share),
-                   bits > 0 ? fmt::format(", at {:.1f} bits a weight", bits) : ""),
+                   bits > 0 ? fmt::format(", at {:.1f} bits per weight", bits) : ""),
        !(bits > kFewBits) || advice.to_quantise_output.empty()
-           ? "It has a row for each token, so a vocabulary that is cut to your languages "
-             "shrinks it."
+           ? "The projection has a row for each vocabulary token, so trimming the vocabulary to "
+             "your languages shrinks it."
            : fmt::format("{}, and check the result with `opmeter compare --text`.",
                          advice.to_quantise_output)},
       all);

@@ -35,31 +35,34 @@ void LookAtConditions(Survey& survey, const Conditions& conditions) {
   };
   if (throttled >= kWorthwhile && conditions.core_quota) {
     const int fitting = WholeCores(*conditions.core_quota);
-    survey.Add({"throttled",
-                fmt::format("Its container may use {}, and was paused for about {} of the time",
-                            Cores(*conditions.core_quota), Percent(throttled)),
-                threads > fitting ? fmt::format("Raise the CPU limit, or use {} of the {} threads.",
-                                                fitting, threads)
-                                  : "Raise the CPU limit, or move other work out of the container.",
-                threads > fitting ? with_threads(fitting) : std::vector<std::string>()},
-               throttled);
+    survey.Add(
+        {"throttled",
+         fmt::format("The container is limited to {}, and was paused for about {} of the time",
+                     Cores(*conditions.core_quota), Percent(throttled)),
+         threads > fitting
+             ? fmt::format("Raise the CPU limit, or use {} of the {} threads.", fitting, threads)
+             : "Raise the CPU limit, or move other work out of the container.",
+         threads > fitting ? with_threads(fitting) : std::vector<std::string>()},
+        throttled);
   }
   if (threads > cores) {
     survey.Add({"too_many_threads",
-                fmt::format("{} threads share {}, and each waited for one {} of the time", threads,
-                            Cores(cores), Percent(queued)),
-                fmt::format("Set the threads to {}.", cores), with_threads(cores)},
+                fmt::format("{} threads share {}, and each waited for a core {} of the time",
+                            threads, Cores(cores), Percent(queued)),
+                fmt::format("Set the thread count to {}.", cores), with_threads(cores)},
                queued);
   }
-  // A thread waits under a quota, and for its own kind, as it does for another program.
+  // A CPU quota or too many threads also make a thread wait, so blame other programs only if
+  // neither was found.
   if (survey.found.empty() && threads > 0 && queued + stolen >= kNoisy) {
-    survey.Add({"noisy_machine",
-                fmt::format("{} kept the model off its cores for {} of the time, so these "
-                            "figures are too high",
-                            stolen > queued ? "Other virtual machines" : "Other programs",
-                            Percent(std::min(queued + stolen, 1.0))),
-                "Measure again on an idle machine. `opmeter compare` holds up under such load."},
-               queued + stolen);
+    survey.Add(
+        {"noisy_machine",
+         fmt::format("{} kept the model off its cores for {} of the time, so these "
+                     "figures are too high",
+                     stolen > queued ? "Other virtual machines" : "Other programs",
+                     Percent(std::min(queued + stolen, 1.0))),
+         "Measure again on an idle machine. `opmeter compare` stays reliable under such load."},
+        queued + stolen);
   }
   survey.is_disturbed = !survey.found.empty();
 }
@@ -92,12 +95,12 @@ void LookAtProcesses(Survey& survey, const Recorded& recorded) {
   if (!forked.empty()) {
     survey.found.push_back(
         {"session_before_fork",
-         fmt::format("{} ran a session that was created before a fork, which left {} of its {} "
-                     "threads behind",
+         fmt::format("{} ran a session that was created before a fork, so {} of the session's {} "
+                     "threads do not exist there",
                      forked.size() == 1 ? "A process" : fmt::format("{} processes", forked.size()),
                      threads - 1, threads),
-         "Create the session in each worker: with gunicorn, leave out --preload. Or set one "
-         "thread, and go on sharing its memory."});
+         "Create the session in each worker: with gunicorn, leave out --preload. Or use one "
+         "thread, and keep sharing the session's memory."});
   }
   std::vector<const RecordedProcess*> processes;
   for (const auto& process : recorded.processes) {
@@ -110,7 +113,7 @@ void LookAtProcesses(Survey& survey, const Recorded& recorded) {
                               ? fmt::format("{} threads", threads)
                               : fmt::format("{} processes of {} threads each", crowd, threads);
   const auto set_threads = [&, workers = crowd](int among) {
-    return fmt::format("the threads{} to {}", workers == 1 ? "" : " of each",
+    return fmt::format("the thread count{} to {}", workers == 1 ? "" : " of each process",
                        std::max(among / workers, 1));
   };
   const double wanted = static_cast<double>(crowd) * threads;
@@ -118,15 +121,15 @@ void LookAtProcesses(Survey& survey, const Recorded& recorded) {
       quota < cores && wanted > std::ceil(quota)) {
     survey.found.push_back(
         {"throttled",
-         fmt::format(
-             "{} share a container that may use {}, so it is paused whenever they stay busy", who,
-             Cores(quota)),
+         fmt::format("{} share a container that is limited to {}, so the container is paused "
+                     "whenever they stay busy",
+                     who, Cores(quota)),
          fmt::format("Raise the CPU limit, or set {}.", set_threads(WholeCores(quota)))});
   } else if (wanted > cores) {
     survey.found.push_back(
         {"too_many_threads",
          fmt::format("{} share {}{}", who, Cores(cores),
-                     crowd == 1 ? "" : ", unless they are pinned to different ones"),
+                     crowd == 1 ? "" : ", unless they are pinned to different cores"),
          fmt::format("Set {}.", set_threads(cores))});
   }
 }

@@ -39,7 +39,7 @@ void LookForQuantisation(Survey& survey) {
     return Has(op.type, "Dynamic") || Has(op.type, ", QD") || Rescales(op);
   });
   const std::string step =
-      std::string(is_dynamic ? "Static quantisation finds the scales beforehand. " : "") +
+      std::string(is_dynamic ? "Static quantisation computes the scales ahead of time. " : "") +
       "`opmeter compare` against the float model names the layers that are better left "
       "unquantised.";
   survey.Add({"quantise_conversions",
@@ -74,7 +74,8 @@ void LookForLayouts(Survey& survey) {
                             Percent(reorders.share),
                             after.empty() ? "" : ", for operators that run outside it: " + after),
                 "That layout speeds up the convolutions, and the model is often slower without it, "
-                "so test first. Fusing or replacing the operators between them saves conversions.",
+                "so test first. Fusing or replacing the operators between the convolutions saves "
+                "conversions.",
                 AgainstPlainLayout(survey)},
                reorders);
   }
@@ -105,25 +106,26 @@ void LookForTinyOperators(Survey& survey) {
   if (tiny.calls < kMany || tiny.share < kLarge) return;
   const bool finds_shapes = std::ranges::any_of(
       tiny.rows, [&](std::size_t row) { return survey.summary.operators[row].type == "Shape"; });
-  const std::string step = finds_shapes
-                               ? "Export with fixed sizes, so that the arithmetic on shapes folds "
-                                 "away; or give each run a larger batch."
-                               : "Fuse them when you export, or give each run a larger batch.";
+  const std::string step =
+      finds_shapes ? "Export with fixed sizes, so that the arithmetic on shapes folds "
+                     "away; or give each run a larger batch."
+                   : "Fuse these operators when you export, or give each run a larger batch.";
   survey.Add({"tiny_operators",
               fmt::format("{:.0f} calls of under {:.0f} µs take {}{}, in {}", tiny.calls,
                           limit / 1us, survey.Describe(tiny.share),
-                          is_raw ? " with the profiler's cost" : "", survey.TypesOf(tiny.rows)),
+                          is_raw ? " including profiler overhead" : "", survey.TypesOf(tiny.rows)),
               step},
              tiny);
 }
 
 std::string StepTowardsRoof(const OperatorSummary& op, Bound bound) {
   if (op.family != "convolution" && op.family != "matmul")
-    return "Its kernel may be a slow one: try a newer runtime, or another way to write the layer.";
+    return "The operator's kernel may be slow: try a newer runtime, or another way to write the "
+           "layer.";
   return bound == Bound::kMemory
-             ? "It does little arithmetic for its data: try a larger batch, or smaller types."
-             : "Its sizes may miss the fast kernels: try channel counts that are multiples of 16, "
-               "a larger batch, or a newer runtime.";
+             ? "The operator is memory-bound: try a larger batch, or smaller data types."
+             : "The operator's sizes may miss the fast kernels: try channel counts that are "
+               "multiples of 16, a larger batch, or a newer runtime.";
 }
 
 void LookUnderRoof(Survey& survey) {
@@ -157,10 +159,10 @@ void LookUnderRoof(Survey& survey) {
     const Bound bound = standing(rows[0]).value_or(Standing()).bound;
     survey.Add(
         {"under_roof",
-         fmt::format(
-             "{} {}{} at {} of what this machine's {} allows", survey.TypesOf(rows), largest.label,
-             rows.size() == 1 ? " runs" : fmt::format(" and {} more run", rows.size() - 1),
-             Percent(1 - slow.time / taken), bound == Bound::kMemory ? "memory" : "arithmetic"),
+         fmt::format("{} {}{} at {} of this machine's peak {}", survey.TypesOf(rows), largest.label,
+                     rows.size() == 1 ? " runs" : fmt::format(" and {} more run", rows.size() - 1),
+                     Percent(1 - slow.time / taken),
+                     bound == Bound::kMemory ? "memory bandwidth" : "compute rate"),
          StepTowardsRoof(largest, bound)},
         slow);
   }
@@ -186,7 +188,7 @@ void LookAtScaling(Survey& survey, Nanos latency_on_one) {
   if (gain > kNoGain * serial.share + threads * (1 - serial.share)) return;
   const std::string message = fmt::format(
       "{} of a run is in operators that are no faster on {} threads than on one: {}; the whole "
-      "model is {:.2f} times as fast",
+      "model is {:.2f} times as fast as on one thread",
       Percent(serial.share), threads, survey.TypesOf(serial.rows), gain);
   const double ideal = 1 - 1 / static_cast<double>(threads);
   serial.time = std::chrono::round<Nanos>(ideal * serial.time);
@@ -209,7 +211,8 @@ void LookAtOperators(Survey& survey) {
   if (!measured || survey.is_disturbed || survey.summary.Warns("speed_changed") ||
       survey.summary.clock == Clock::kDevice)
     return;
-  // Its advice is on batches and channels, which a decoder's user does not choose.
+  // The roofline's advice is about batch sizes and channels, which a decoder's user does not
+  // choose.
   if (!survey.summary.generation) LookUnderRoof(survey);
   if (measured->on_one_thread) LookAtScaling(survey, *measured->on_one_thread);
 }

@@ -26,7 +26,8 @@ void LookForPatterns(Survey& survey) {
   survey.Add({"rewritable",
               fmt::format("Operators that an exact rewrite would replace take {}: {}",
                           survey.Describe(all.share), fmt::join(names, ", ")),
-              "optimize races each rewrite, checks the outputs, and keeps what wins.",
+              "`opmeter optimize` times each rewrite, checks the outputs, and keeps the rewrites "
+              "that are faster.",
               survey.Optimize({})},
              all);
 }
@@ -46,8 +47,9 @@ void LookForFloatProducts(Survey& survey) {
            !main.has_quantised_weights;
   });
   if (all.share < kLarge) return;
-  const std::string message = fmt::format("Products with float weights take {}, in {}",
-                                          survey.Describe(all.share), survey.TypesOf(all.rows));
+  const std::string message =
+      fmt::format("Matrix products and convolutions with float weights take {}, in {}",
+                  survey.Describe(all.share), survey.TypesOf(all.rows));
   all.time = std::chrono::round<Nanos>(all.time * (1 - kLeastLeft));
   all.share *= 1 - kLeastLeft;
   const bool is_decoder = survey.summary.source.step.has_value();
@@ -58,10 +60,10 @@ void LookForFloatProducts(Survey& survey) {
   if (is_decoder) budget = {"--min-agreement", "90%", "--allow-runtime-ops"};
   const std::string step =
       fmt::format("{} may be faster. ", is_decoder ? "Fewer bits" : "int8") +
-      (has_samples ? "Set your own budget for the error."
+      (has_samples ? "Adjust the accuracy budget in this command to your needs."
                    : fmt::format("To try that, add real {} {}.",
-                                 is_decoder ? "text and a budget: --text FILE"
-                                            : "samples and a budget: --inputs DIR",
+                                 is_decoder ? "text and an accuracy budget: --text FILE"
+                                            : "samples and an accuracy budget: --inputs DIR",
                                  fmt::join(budget, " ")));
   if (!has_samples) budget.clear();
   survey.Add({"float_weights", message, step, survey.Optimize(budget, !has_samples && !is_decoder)},

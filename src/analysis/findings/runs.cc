@@ -1,4 +1,4 @@
-// Findings about runs that were slower than their like.
+// Findings about runs that were slower than comparable runs.
 
 #include <fmt/format.h>
 
@@ -31,11 +31,11 @@ void JudgeFirstRun(Survey& survey, const Debut& debut, Nanos profiled = 0ns) {
   constexpr double kSlow = 3;
   const Debut least{debut.first, std::max(debut.later, profiled)};
   if (least.ratio() < kSlow || least.first - least.later < 2ms) return;
-  survey.found.push_back(
-      {"slow_first_run",
-       fmt::format("The first run took {:.{}f} times as long as later ones", debut.ratio(),
-                   debut.ratio() < 10 ? 1 : 0),
-       "Run the model once on made-up input when you load it, before anyone waits for it."});
+  survey.found.push_back({"slow_first_run",
+                          fmt::format("The first run took {:.{}f} times as long as later ones",
+                                      debut.ratio(), debut.ratio() < 10 ? 1 : 0),
+                          "Warm the model up: run it once on dummy input after loading, before the "
+                          "first real request."});
 }
 
 // One slow run may be chance, so most of the new shapes must agree.
@@ -55,7 +55,7 @@ void JudgeNewShapes(Survey& survey, const std::vector<Debut>& debuts, std::uint6
               fmt::format("On {} of {} new input shapes, the first run took {:.1f} to {:.1f} times "
                           "as long as later ones",
                           ratios.size(), debuts.size(), least, most),
-              "Pad inputs to a few sizes, and run each once when you load the model."},
+              "Pad inputs to a few sizes, and run each size once when you load the model."},
              excess / static_cast<double>(std::max<std::uint64_t>(runs, 1)) / mean);
 }
 

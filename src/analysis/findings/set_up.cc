@@ -9,7 +9,7 @@
 namespace opmeter::findings {
 namespace {
 
-// The race against full optimisation, if that was turned down.
+// The command that compares with full optimisation. Empty if the level was not lowered.
 std::vector<std::string> AgainstOptimised(const Survey& survey) {
   const auto& [name, full, without_layouts] = survey.summary.source.traits->optimisation;
   const std::string_view level = survey.setting(name);
@@ -23,8 +23,9 @@ std::vector<std::string> AgainstOptimised(const Survey& survey) {
 void LookAtOptimisation(Survey& survey) {
   const std::vector<std::string> command = AgainstOptimised(survey);
   if (command.empty()) return;
-  survey.found.push_back({"optimisation_off", "The runtime's optimisation is turned down",
-                          "Test it at its default before you change the model.", command});
+  survey.found.push_back({"optimisation_off",
+                          "The runtime's graph optimisation is set below its default level",
+                          "Test the default level before you change the model.", command});
 }
 
 void LookAtInitializers(Survey& survey) {

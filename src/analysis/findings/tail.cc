@@ -84,13 +84,13 @@ Cause LargerInputs(const Recorded& recorded, const Tail& tail) {
     names.push_back(Shortened(shape->name));
   if (large.size() > kMostNamed) names.push_back(fmt::format("{} more", large.size() - kMostNamed));
   constexpr std::uint64_t kMegabyte = 1'000'000;
-  cause.finding = {"tail_large_inputs",
-                   fmt::format("Their inputs were larger: {}{}", fmt::join(names, "; "),
-                               memory >= kMegabyte ? fmt::format(". One took {} MB more memory",
-                                                                 memory.value_or(0) / kMegabyte)
-                                                   : ""),
-                   "Limit the size of a request, or split large ones and give them a queue of "
-                   "their own."};
+  cause.finding = {
+      "tail_large_inputs",
+      fmt::format("Their inputs were larger: {}{}", fmt::join(names, "; "),
+                  memory >= kMegabyte ? fmt::format(". One such run took {} MB more memory",
+                                                    memory.value_or(0) / kMegabyte)
+                                      : ""),
+      "Limit the size of a request, or split large requests and give them a separate queue."};
   return cause;
 }
 
@@ -109,8 +109,8 @@ Cause NewShapes(const Recorded& recorded, const Tail& tail) {
   // One slow run may be chance.
   if (count < 2) return {};
   cause.finding = {"tail_new_shapes",
-                   fmt::format("{} of them were the first run of a shape", count),
-                   "Pad inputs to a few sizes, and run each once when you load the model."};
+                   fmt::format("{} of these runs were the first with their input shape", count),
+                   "Pad inputs to a few sizes, and run each size once when you load the model."};
   return cause;
 }
 
@@ -139,8 +139,8 @@ Cause OverlappingCallers(const Recorded& recorded, const Tail& tail) {
   return cause;
 }
 
-// Sampled runs show it as an operator's spikes, and where every run has its operators the slowest
-// runs show it themselves.
+// One operator as the cause of the tail. The evidence is the operator's spikes in sampled runs or,
+// if every run was profiled, the events of the slowest runs.
 Cause OneOperator(const Summary& summary, const Tail& tail) {
   const Recorded& recorded = *summary.recorded;
   Cause cause;
@@ -157,12 +157,13 @@ Cause OneOperator(const Summary& summary, const Tail& tail) {
         std::ranges::all_of(recorded.slowest, is_its_doing) && recorded.shapes.size() == 1)
       explained = tail.excess;
     if (explained <= cause.explained) continue;
-    cause = {explained,
-             {.code = "tail_operator",
-              .message = fmt::format("{} sometimes takes far longer than it usually does", op.name),
-              .next_step = "Its time depends on its inputs' values. Record with --keep-inputs 4, "
-                           "and profile the slowest run's inputs with `opmeter run --input`.",
-              .operators = {row}}};
+    cause = {
+        explained,
+        {.code = "tail_operator",
+         .message = fmt::format("{} sometimes takes far longer than it usually does", op.name),
+         .next_step = "This operator's time depends on the input values. Record with --keep-inputs "
+                      "4, and profile the slowest run's inputs with `opmeter run --input`.",
+         .operators = {row}}};
   }
   return cause;
 }

@@ -70,7 +70,8 @@ Result<SharedEntrant> Arena::Enter(const SessionConfig& config, const std::strin
   for (const Contender& leader : origin_->sides) {
     if (const std::optional<Step>& step = leader.workload->step();
         step && rival->setup.Of(step->phase) == nullptr)
-      return Unsupported("it is no longer a decoder that opmeter can step through");
+      return Unsupported(
+          "the changed model is no longer a decoder that opmeter can run token by token");
     OPMETER_ASSIGN(rival->sides.emplace_back(), RehearseAfter(leader, rival->setup, name));
   }
   return SharedEntrant(rival);

@@ -77,7 +77,8 @@ Status Try(Contender& side, auto request_for) {
     for (const auto* tensors : {&inputs.tensors, &side.outputs.back()}) {
       for (const Tensor& tensor : *tensors) bytes += tensor.bytes.size();
     }
-    if (i > 0 && bytes > room) return TooLarge("the samples are too large for memory; give fewer");
+    if (i > 0 && bytes > room)
+      return TooLarge("the samples are too large for memory; give fewer samples");
     side.samples.push_back(std::move(inputs));
     OPMETER_ASSIGN(const agent::Timings timings,
                    worker.worker.Ask(agent::RunMany{20, Nanos(20ms) / samples}));

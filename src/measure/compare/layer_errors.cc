@@ -25,7 +25,8 @@ struct TappedSide {
 Result<TappedSide> SideToTap(const Setup& given) {
   const Tapper* const tapper = given.driver->tapper;
   if (tapper == nullptr)
-    return Unsupported(fmt::format("{} models cannot be tapped", given.driver->info.title));
+    return Unsupported(fmt::format("opmeter cannot read the intermediate tensors of {} models",
+                                   given.driver->info.title));
   TappedSide side{given};
   SessionConfig& config = side.setup.load.config;
   config.decoder.reset();
@@ -118,7 +119,7 @@ class LayerMeter {
   }
 
   Status Measure(std::span<const Both<std::vector<Tensor>>> samples) {
-    if (layers_.empty()) return NotFound("the two models have no tensor's name in common");
+    if (layers_.empty()) return NotFound("the two models have no tensor name in common");
     OPMETER_ASSIGN(Probe a, Probe::Start(sides_[0].setup, taps_[0]).WithContext("A"));
     OPMETER_ASSIGN(Probe b, Probe::Start(sides_[1].setup, taps_[1]).WithContext("B"));
     std::optional<Probe> cut;

@@ -133,7 +133,7 @@ void AddLayerErrors(const Both<const Contender*>& sides,
 
 std::optional<Both<MemoryProfile>> WeighSides(const Both<const Contender*>& sides,
                                               const LiveRequest& request, Comparison& comparison) {
-  request.progress("weighing memory", 0);
+  request.progress("measuring memory", 0);
   Both<MemoryProfile> memory;
   Both<std::vector<Warning>> warnings;
   bool is_whole = true;
@@ -185,7 +185,7 @@ Result<Comparison> CompareOnWorkload(const Both<const Contender*>& sides,
   AddOperators(sides, processes, comparison);
   if (const Status link = CheckLinks(sides); !link.ok()) {
     comparison.warnings.push_back(WarnOfInterruption(
-        link, fmt::format("the times are of {} pairs of processes", race.pairs.size())));
+        link, fmt::format("the times come from {} pairs of processes", race.pairs.size())));
   } else if (request.compares_layers) {
     request.progress("comparing layers", 0);
     AddLayerErrors(sides, processes, comparison);
@@ -256,12 +256,11 @@ std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Rac
       std::cmp_greater(threads[wider] + callers - 1, sides[0]->setup->machine().cores)) {
     return std::nullopt;
   }
-  return Warning{
-      "load_decides",
-      fmt::format("other work kept the side with {} threads waiting for a core {:.0f}% of "
-                  "the time, so the machine's load may decide its race against {}; measure "
-                  "under the load that you deploy with",
-                  threads[wider], 100 * std::min(waited, 1.0), threads[1 - wider])};
+  return Warning{"load_decides",
+                 fmt::format("other work kept the side with {} threads waiting for a core {:.0f}% "
+                             "of the time, so the machine's load may decide how it compares with "
+                             "{}; measure under the load that you deploy with",
+                             threads[wider], 100 * std::min(waited, 1.0), threads[1 - wider])};
 }
 
 Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
@@ -297,15 +296,16 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
     comparison.outputs = CompareOutputs(*sides[0], *sides[1]);
   } else {
     comparison.warnings.push_back({"inputs_differ",
-                                   "not all of A's inputs fit B, so B's were generated apart, and "
-                                   "the outputs are not compared"});
+                                   "not all of A's inputs fit B, so B's were generated separately, "
+                                   "and the outputs are not compared"});
     const Inputs& guess = sides[1]->samples[sides[0]->typical];
     if (!guess.guessed.empty() &&
         CountElements(guess) != CountElements(sides[0]->samples[sides[0]->typical])) {
       comparison.ratio = {comparison.ratio.estimate};
       comparison.verdict = Verdict::kInconclusive;
       comparison.warnings.back().message +=
-          "; their sizes are a guess and are not A's, so neither are the times";
+          "; B's input sizes are a guess and differ from A's, so the times are not comparable "
+          "either";
     }
   }
   return comparison;
@@ -316,7 +316,7 @@ void AddOperators(const Both<const Contender*>& sides, const Both<std::vector<Ob
   ExplainPairs(processes, comparison);
   AdviseOnQuantisation(sides[1]->setup->machine().has_int8_dot_products, comparison);
   AddWarnings({processes[0][0].summary.warnings, processes[1][0].summary.warnings}, comparison);
-  // These are of one worker's time alone, and the pairs' turns allow for both.
+  // These two warnings are about a worker that ran alone. Alternating A and B cancels both effects.
   std::erase_if(comparison.warnings, [](const Warning& one) {
     return one.code == "speed_changed" || one.code == "disturbed_profile";
   });
@@ -348,11 +348,10 @@ Result<std::vector<Comparison>> CompareLive(const Both<SessionConfig>& configs,
     expected += LeastTimeToCompare({&a, &b}, request, budget);
   }
   const Nanos spent = Now() - start;
-  AnnounceIfLonger(
-      request, spent + expected,
-      fmt::format("a verdict needs {} processes a side for timing and {} for profiling, and each "
-                  "must load its model and run it several times",
-                  kFewestProcesses, kFewestProcesses));
+  AnnounceIfLonger(request, spent + expected,
+                   fmt::format("a verdict needs {} processes per side for timing and {} for "
+                               "profiling, and each must load its model and run it several times",
+                               kFewestProcesses, kFewestProcesses));
 
   std::vector<Comparison> comparisons;
   for (const auto& [a, b] : pairs) {

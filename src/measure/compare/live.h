@@ -27,7 +27,7 @@ struct LiveRequest {
 // Announces it if the work, which `why` describes, is expected to take well over the budget.
 void AnnounceIfLonger(const LiveRequest& request, Nanos expected, std::string_view why);
 
-// If the sides have different numbers of threads, and other work kept them waiting.
+// Warns if the sides have different numbers of threads, and other work kept them waiting.
 std::optional<Warning> WarnOfLoad(const Both<const Contender*>& sides, const Race& race,
                                   std::uint32_t callers);
 
@@ -37,7 +37,7 @@ Comparison JudgeRace(const Both<const Contender*>& sides, const Race& race,
 // Adds the operators, from processes that were profiled in turns.
 void AddOperators(const Both<const Contender*>& sides, const Both<std::vector<Observed>>& processes,
                   Comparison& comparison);
-// `first` are the sides of the first phase. It does nothing for other models.
+// `first` are the sides of the first phase. Does nothing if the model is not a decoder.
 Status AddDecodersOutputs(const Both<const Setup*>& setups, const Both<const Contender*>& first,
                           const LiveRequest& request, Comparison& comparison);
 

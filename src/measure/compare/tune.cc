@@ -155,8 +155,8 @@ class Tuner {
     const Nanos each = request_.budget * 2 / 3 / std::max<std::ptrdiff_t>(races, 1);
     AnnounceIfLonger(
         request_, spent + races * arena_.TimeToTry(each) + arena_.TimeToTry(request_.budget / 3),
-        fmt::format("there are {} settings to race, each on {} processes a side that must load the "
-                    "model and run it several times; fix a setting by its flag to leave it out",
+        fmt::format("there are {} settings to try, each in {} processes per side that must load "
+                    "the model and run it several times; to skip a setting, give its flag",
                     races, kFewestProcesses));
   }
 

@@ -18,16 +18,18 @@ Result<std::vector<Workload>> WithoutPhases(Workload common, const WorkloadReque
   const std::string& why = setup.model.why_no_decoder;
   if (request.generation.is_given()) {
     return BadInput(
-               fmt::format("--context, --new-tokens and --text are for a decoder's phases, and {}",
-                           setup.model.decoder ? "other flags ask for one step; leave those out"
-                           : why.empty()       ? "it has no KV cache"
-                                               : why))
+               fmt::format(
+                   "--context, --new-tokens and --text are for a decoder's phases, and {}",
+                   setup.model.decoder
+                       ? "the other input flags ask for a single step; leave out one group of flags"
+                   : why.empty() ? "the model has no KV cache"
+                                 : why))
         .WithContext(setup.config().model);
   }
   if (request.stepping == Stepping::kIfPossible && !why.empty()) {
     common.warnings.push_back(
-        {"one_step", fmt::format("it has a KV cache, but {}; so one step of guessed sizes was "
-                                 "measured, and not prefill and decode",
+        {"one_step", fmt::format("the model has a KV cache, but {}; so one step of guessed sizes "
+                                 "was measured, and not prefill and decode",
                                  why)});
   }
   return std::vector{std::move(common)};
@@ -63,8 +65,8 @@ void WarnOfGaps(std::span<const Setup* const> sides, const DecoderLimits& limits
       length > 0) {
     warnings.push_back(
         {"encoder_left_out",
-         fmt::format("the decoder attends to {} made-up positions of an encoder, whose own time "
-                     "also comes before the first token; measure the encoder's file for that",
+         fmt::format("the decoder attends to {} generated encoder positions; the encoder's own "
+                     "time also delays the first token, so measure the encoder's file separately",
                      length)});
   }
 }
@@ -119,8 +121,8 @@ Result<std::vector<Workload>> SplitIntoPhases(Workload common, const WorkloadReq
     contexts = {std::clamp<std::int64_t>(limits.longest - reply, 1, kUsualContext)};
   if (const std::int64_t most = std::ranges::max(contexts); most + reply > limits.longest) {
     return BadInput(
-        fmt::format("a context of {} and {} new tokens pass the model's limit of {}; "
-                    "lower --context or --new-tokens",
+        fmt::format("a context of {} and {} new tokens exceed the model's limit of {}; lower "
+                    "--context or --new-tokens",
                     most, reply, limits.longest));
   }
   if (!text.empty()) {

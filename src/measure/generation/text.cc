@@ -27,7 +27,7 @@ Result<std::string> ReadText(const std::filesystem::path& path) {
     start = start.substr(0, end);
   }
   if (start.find('\0') != start.npos || ValidUtf8(start) != start)
-    return BadInput("it is not text in UTF-8; save it as that");
+    return BadInput("the file is not UTF-8 text; save it as UTF-8");
   return boost::replace_all_copy(std::string(start), "\r\n", "\n");
 }
 
@@ -100,7 +100,7 @@ std::vector<Tensor> TensorsOfSteps(std::span<const std::int32_t> ids, std::int64
 Result<Tokens> TokeniseFile(const std::filesystem::path& path, std::span<const Setup* const> sides,
                             std::int64_t vocabulary) {
   OPMETER_ASSIGN(const std::string text, ReadText(path));
-  if (text.empty()) return BadInput("it is empty");
+  if (text.empty()) return BadInput("the file is empty");
   Tokens chosen;
   Status missing;
   for (const Setup* side : sides) {
@@ -113,11 +113,12 @@ Result<Tokens> TokeniseFile(const std::filesystem::path& path, std::span<const S
       chosen = *std::move(own);
     } else if (!AreOfOneTokenizer(chosen, *own)) {
       return BadInput(
-          "the two models' tokenizers split it differently, so their outputs cannot be compared; "
-          "leave out --text");
+          "the two models' tokenizers split the text differently, so their outputs cannot be "
+          "compared; leave out --text");
     }
   }
-  if (chosen.empty()) return missing.ok() ? BadInput("it gives no token") : std::move(missing);
+  if (chosen.empty())
+    return missing.ok() ? BadInput("the text gives no token") : std::move(missing);
   if (const auto [least, most] = std::ranges::minmax(chosen); least < 0 || most >= vocabulary) {
     return BadInput(fmt::format("the tokenizer gives the id {}, and the model has {} tokens",
                                 least < 0 ? least : most, vocabulary));

@@ -28,12 +28,13 @@ const TensorSpec* NumberedInput(const std::filesystem::path& path,
 // Leaves the arrays that are wanted, each named for its input.
 Status AssignNames(const InputFile& file, const std::vector<TensorSpec>& specs,
                    std::vector<Tensor>& arrays) {
-  if (arrays.empty()) return BadInput("it holds no array");
+  if (arrays.empty()) return BadInput("the file holds no array");
   if (!file.name.empty()) {
     if (arrays.size() > 1)
       std::erase_if(arrays, [&](const Tensor& t) { return t.name != file.name; });
     if (arrays.empty())
-      return BadInput(fmt::format("it holds several arrays, and none is {}", file.name));
+      return BadInput(
+          fmt::format("the file holds several arrays, and none is named {}", file.name));
     arrays[0].name = file.name;
   } else if (arrays.size() == 1 && specs.size() == 1) {
     arrays[0].name = specs[0].name;
@@ -42,7 +43,7 @@ Status AssignNames(const InputFile& file, const std::vector<TensorSpec>& specs,
     arrays[0].name = spec->name;
   } else if (arrays[0].name.empty()) {
     return BadInput(fmt::format(
-        "say which input it is for, as in {}",
+        "say which input the file is for, as in {}",
         InputFlag{"--input", specs.empty() ? "NAME" : specs[0].name, file.path}.Text()));
   }
   return {};
@@ -95,7 +96,7 @@ Result<std::vector<InputFile>> FilesOf(const InputFile& given) {
   std::error_code absent;
   if (given.tensor || !std::filesystem::is_directory(given.path, absent)) return std::vector{given};
   OPMETER_ASSIGN(const std::vector<std::filesystem::path> paths, ListSamples(given.path));
-  if (paths.empty()) return BadInput("it holds no .npy file, and no input_N.pb");
+  if (paths.empty()) return BadInput("the folder holds no .npy file, and no input_N.pb");
   std::vector<InputFile> files;
   files.reserve(paths.size());
   for (const std::filesystem::path& path : paths)
@@ -109,7 +110,7 @@ Result<std::vector<std::filesystem::path>> ListSamples(const std::filesystem::pa
   namespace fs = std::filesystem;
   std::error_code error;
   std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
-  if (error) return SystemError(error.value(), "cannot list it");
+  if (error) return SystemError(error.value(), "cannot list the folder");
   std::erase_if(entries, [&](const fs::path& entry) {
     const std::string name = entry.filename();
     const bool is_tensor = name.ends_with(".npy") || name.ends_with(".npz") ||

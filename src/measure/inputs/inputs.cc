@@ -167,8 +167,8 @@ class InputMaker {
         continue;
       inputs_.guessed.push_back({"--shape", spec.name, "scalar"});
       inputs_.warnings.push_back(
-          {"unknown_rank", fmt::format("the model says nothing of the shape of {}, so it was given "
-                                       "one number; set it with --shape",
+          {"unknown_rank", fmt::format("the model does not declare the shape of {}, so that input "
+                                       "was given a single number; set its shape with --shape",
                                        spec.name)});
     }
   }
@@ -208,15 +208,15 @@ class InputMaker {
     if (input.is_random) {
       inputs_.warnings.push_back(
           {"guessed_workload",
-           fmt::format("the random values of {} decide {}; give real ones with {}", tensor.name,
+           fmt::format("the random values of {} decide {}; give real values with {}", tensor.name,
                        what, FileFlag(tensor.name).Text())});
     } else if (count > 0 && count <= kMostTypedValues && !follows_sizes) {
       const InputFlag& flag =
           inputs_.guessed.emplace_back(InputFlag{"--value", tensor.name, FormatValues(tensor)});
       inputs_.warnings.push_back(
-          {"guessed_workload", fmt::format("{} decides {}, and its value is a guess; set your own "
-                                           "in {}",
-                                           tensor.name, what, flag.Text())});
+          {"guessed_workload",
+           fmt::format("{} decides {}, and its value is a guess; set your own value in {}",
+                       tensor.name, what, flag.Text())});
     }
   }
 

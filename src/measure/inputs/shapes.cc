@@ -40,10 +40,10 @@ Status CheckDimensionNames(const std::vector<TensorSpec>& specs, const InputRequ
     if (names.contains(name)) continue;
     if (names.empty()) {
       return BadInput(
-          fmt::format("--dim {}: the model names no free dimension; use --shape", name));
+          fmt::format("--dim {}: the model names no dynamic dimension; use --shape", name));
     }
-    return BadInput(
-        fmt::format("--dim {}: the model's free dimensions are {}", name, fmt::join(names, ", ")));
+    return BadInput(fmt::format("--dim {}: the model's dynamic dimensions are {}", name,
+                                fmt::join(names, ", ")));
   }
   return {};
 }

@@ -110,7 +110,8 @@ class ExampleMaker {
     return true;
   }
 
-  // With `with_likes`, every axis of that role and size changes, as unnamed axes may have to.
+  // With `with_likes`, every axis with the same role and size changes too, since unnamed axes may
+  // have to match.
   Shapes Resized(const std::vector<FreeAxis>& axes, const FreeAxis& varied, std::int64_t size,
                  bool with_likes) const {
     Shapes shapes;
@@ -203,8 +204,8 @@ Status CanShowEquality(const Contender& original, const Result<OutputComparison>
   }
   if (!itself.ok()) {
     return BadInput(
-        fmt::format("it does not agree with itself: {}. Make its noise an input, or give inputs on "
-                    "which its outputs are numbers",
+        fmt::format("two runs of the model give different outputs: {}. Make its random noise an "
+                    "input, or give inputs on which its outputs are not NaN",
                     itself.status().message()));
   }
   const std::vector<OutputDifference>& outputs = itself->differences.shared;
@@ -214,8 +215,8 @@ Status CanShowEquality(const Contender& original, const Result<OutputComparison>
       !(itself->generated && std::ranges::all_of(outputs, has_only_zeros)))
     return {};
   return BadInput(
-      fmt::format("output {} is empty, or all zeros, on every input that was tried; give real ones "
-                  "with --input or --inputs",
+      fmt::format("output {} is empty, or all zeros, on every input that was tried; give real "
+                  "inputs with --input or --inputs",
                   (empty == outputs.end() ? outputs[0] : *empty).name));
 }
 
@@ -244,12 +245,12 @@ Result<EqualityTest> EqualityTest::Create(SharedEntrant origin, std::vector<Warn
     test.examples_ = std::move(maker.examples);
   }
   OPMETER_TRY(CanShowEquality(first, test.Check(*test.origin_))
-                  .WithContext("no change to it can be checked"));
+                  .WithContext("optimize cannot check changes to this model"));
   if (!stuck.empty()) {
-    warnings.push_back({"size_not_varied",
-                        fmt::format("the original ran at no other size of {}, so the steps were "
-                                    "checked at the workload's alone",
-                                    fmt::join(stuck, ", "))});
+    warnings.push_back(
+        {"size_not_varied", fmt::format("the original model ran at no other size of {}, so the "
+                                        "steps were checked only at the measured size",
+                                        fmt::join(stuck, ", "))});
   }
   return test;
 }
@@ -273,7 +274,7 @@ Result<OutputComparison> EqualityTest::Check(const Entrant& rival) const {
     std::vector<Warning> skipped;
     OPMETER_ASSIGN(const std::vector<Tensor> outputs,
                    ComputeOutputs(side.worker, inputs.tensors, skipped)
-                       .WithContext("it fails on " + DescribeShapes(inputs)));
+                       .WithContext("the new model fails on " + DescribeShapes(inputs)));
     Status status = AddExactly(expected, outputs, inputs, all);
     if (!status.ok())
       return twist.empty() ? std::move(status) : std::move(status).WithContext(twist);

@@ -78,7 +78,7 @@ class ExactSteps {
     const Status outcome = rival.ok() ? Try(*rival, 1, attempt) : std::move(rival).status();
     const double threshold = search_.request.live.threshold;
     const std::vector<Ratio>& ratios = attempt.trial.ratios;
-    // One that looks slower would hide the others' gain.
+    // A step that looks slower is not retried with the others, since it would hide their gain.
     constexpr double kLooksSlower = 1.04;
     const bool is_slower = std::ranges::any_of(ratios, [&](const Ratio& one) {
       return one.estimate > kLooksSlower || one.low > 1 + threshold;
@@ -131,9 +131,9 @@ class ExactSteps {
   Search& search_;
   Nanos end_;
   Ingredients ingredients_;
-  std::ptrdiff_t left_ = 0;  // Races.
+  std::ptrdiff_t left_ = 0;  // The number of races still to run.
   std::vector<Recipe> undecided_;
-  bool looks_faster_ = false;  // One of those does.
+  bool looks_faster_ = false;  // At least one undecided step looks faster.
 };
 
 }  // namespace

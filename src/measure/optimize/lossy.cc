@@ -80,8 +80,8 @@ class LossySteps {
     return {};
   }
 
-  // Whether the judging samples would show it within the budget, were it so many standard errors
-  // better than it looks.
+  // Whether the judging samples would show the candidate to be within the budget, if its true
+  // accuracy were `standard_errors` better than measured.
   bool WouldPass(const Candidate& candidate, double standard_errors) const {
     Accuracy accuracy = Shifted(candidate.accuracy, standard_errors);
     accuracy.samples = accuracy.samples * samples_.count(Samples::Part::kJudging) /
@@ -96,7 +96,8 @@ class LossySteps {
     return a.time <= b.time && (IsSafe(a) || a.accuracy.noise < kFarLess * b.accuracy.noise);
   }
 
-  // Null if it cannot be kept, in which case it has been listed.
+  // Returns null if the candidate cannot be kept. A candidate that was made is then already in the
+  // report.
   Result<Candidate*> Try(const Recipe& recipe, const FloatLayers& left) {
     if (left.layers.empty() && !tried_.insert(&recipe).second) return nullptr;
     Candidate candidate{&recipe, AttemptOf(search_, recipe, StakeOf(recipe, profiles_))};
@@ -148,7 +149,7 @@ class LossySteps {
 
   Result<std::vector<LayerError>> ErrorsOf(const Candidate& candidate) const {
     constexpr std::size_t kMost = 12;
-    if (inputs_.empty()) return NotFound("its inputs could not be made from the text");
+    if (inputs_.empty()) return NotFound("the model's inputs could not be made from the text");
     std::vector<Both<std::vector<Tensor>>> both;
     for (const std::vector<Tensor>& one : inputs_ | std::views::take(kMost))
       both.push_back({one, one});
@@ -232,9 +233,11 @@ class LossySteps {
   Status Refusal(const Accuracy& accuracy, bool follows_failure) const {
     if (follows_failure) return BadInput("not judged, since a more accurate step failed");
     const std::optional<std::size_t> enough = SamplesToShow(accuracy, budget_);
-    if (!enough) return BadInput("over the budget");
-    return BadInput(fmt::format("too near the budget: showing it would take about {} samples",
-                                *enough + samples_.count(Samples::Part::kChoosing)));
+    if (!enough) return BadInput("over the accuracy budget");
+    return BadInput(
+        fmt::format("too near the accuracy budget: showing that the step is within it would take "
+                    "about {} samples",
+                    *enough + samples_.count(Samples::Part::kChoosing)));
   }
 
   Search& search_;

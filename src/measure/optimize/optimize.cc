@@ -21,9 +21,10 @@ Result<std::unique_ptr<Workshop>> OpenWorkshopFor(const Setup& setup) {
   if (setup.driver->open_workshop != nullptr)
     return setup.driver->open_workshop(setup.config().model, setup.model);
   const auto models = [](const Driver& one) { return one.open_workshop ? one.info.title : ""; };
-  return Unsupported(fmt::format(
-      "optimize rewrites only the models of {}; `opmeter tune` finds this one's best settings",
-      JoinOverDrivers(" and ", models)));
+  return Unsupported(
+      fmt::format("optimize rewrites only the models of {}; `opmeter tune` finds the best settings "
+                  "for this model",
+                  JoinOverDrivers(" and ", models)));
 }
 
 Status CheckOutput(const Setup& setup, const Workshop& workshop, const fs::path& output) {
@@ -39,7 +40,7 @@ Status CheckOutput(const Setup& setup, const Workshop& workshop, const fs::path&
     }
   }
   if (output.extension() != model.extension() && !IsNamedAsModel(output))
-    return BadInput(fmt::format("a model's name ends in {}", model.extension().native()));
+    return BadInput(fmt::format("the new model's name must end in {}", model.extension().native()));
   return AtomicFile::Create(output).status();
 }
 
@@ -51,12 +52,13 @@ void AnnounceLength(const Search& search, std::size_t samples) {
       races * search.arena.TimeToTry(Nanos(1)) +
       passes * search.best->sides[0].latency * std::min<std::size_t>(samples, 5000);
   AnnounceIfLonger(search.request.live, expected,
-                   fmt::format("each step is raced on {} processes a side that must load the model "
-                               "and run it several times; Ctrl-C keeps the best model so far",
+                   fmt::format("each step is timed in {} processes per side that must load the "
+                               "model and run it several times; Ctrl-C keeps the best model so far",
                                kFewestProcesses));
 }
 
-// The backend stays, and so do the outputs, of which the report speaks.
+// Tunes the best model's settings. The backend is fixed, and settings that change the outputs are
+// rejected, so that the report's claim about the outputs holds.
 Status TrySettings(Search& search, SessionConfig config, Workload workload) {
   // The model may no longer have the dimensions that the flags name.
   const Contender& first = search.best->sides[0];

@@ -69,8 +69,7 @@ Status CheckInputsAreReal(const Entrant& origin) {
       std::ranges::find_if(first.samples, [](const Inputs& one) { return one.generated.empty(); });
   if (real != first.samples.end()) return {};
   return BadInput(
-      fmt::format("give real samples with --inputs DIR; the values of {} would be "
-                  "made up",
+      fmt::format("give real samples with --inputs DIR; the values of {} would be generated",
                   first.samples[0].generated[0]));
 }
 
@@ -84,7 +83,8 @@ Status Samples::CheckBudget(const Entrant& origin, const AccuracyBudget& budget)
   const auto has_classes = [](const OutputDifference& one) { return one.agreement.has_value(); };
   if (std::ranges::none_of(itself.shared, has_classes))
     return BadInput(
-        "--min-agreement is of class scores, and no output holds those; use --max-error");
+        "--min-agreement compares class scores, and no output of the model holds class scores; use "
+        "--max-error");
   const auto other = std::ranges::find_if_not(itself.shared, has_classes);
   if (budget.max_error || other == itself.shared.end()) return {};
   return BadInput(
@@ -96,8 +96,9 @@ Status Samples::CheckBudget(const Entrant& origin, const AccuracyBudget& budget)
 std::string Samples::WhyTooFew(const AccuracyBudget& budget) const {
   const std::size_t to_choose = text().empty() ? kFewestToChoose : passage();
   return fmt::format(
-      "no lossy step was tried: this budget takes at least {} different {}, and there are {}. That "
-      "is for a model that never errs; give several times as many",
+      "no lossy step was tried: this accuracy budget needs at least {} different {}, and there are "
+      "{}. That minimum is enough only if a step passes on every sample, so give several times as "
+      "many",
       to_choose + FewestToJudge(budget), text().empty() ? "samples" : "tokens", count());
 }
 
@@ -198,7 +199,7 @@ Result<std::vector<std::vector<Tensor>>> Samples::SomeInputs(std::size_t most) c
   const std::vector<TensorSpec>& specs = side.loaded.inputs;
   const auto ids = std::ranges::find(specs, InputRole::kTokens,
                                      [](const TensorSpec& one) { return RoleOf(one); });
-  if (ids == specs.end()) return NotFound("it has no input of tokens");
+  if (ids == specs.end()) return NotFound("the model has no input for token ids");
   const Tensor prompt = TensorsOfSteps(std::span(text()).subspan(places_[0], passage()), 1, 0)[0];
   OPMETER_ASSIGN(Inputs inputs, MakeInputs(specs, setup.model, {{{ids->name, "--text", prompt}}}));
   return std::vector<std::vector<Tensor>>{std::move(inputs.tensors)};

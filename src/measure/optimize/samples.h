@@ -24,7 +24,7 @@ class Samples {
   std::size_t count() const { return truth_.size(); }
   std::size_t count(Part part) const { return part == Part::kChoosing ? split_ : count() - split_; }
 
-  // If none is left to choose on.
+  // The warning for when there are too few samples to split into the two parts.
   std::string WhyTooFew(const AccuracyBudget& budget) const;
 
   // Whether the original chooses one class for them all.

@@ -28,15 +28,17 @@ class Search {
   bool Allows(const Recipe& recipe) const;
   void Warn(std::string code, std::string message);
 
-  // Null if the recipes change nothing. Its file lasts as long as it does.
+  // Returns null if the recipes change nothing. The new model's file is removed with the entrant.
   Result<SharedEntrant> Make(const Entrant& from, std::span<const Recipe> recipes,
                              Ingredients ingredients, const std::string& name) const;
   // One profile for each phase.
   Result<std::vector<Observed>> Observe(const Entrant& entrant) const;
 
-  // Races it against the best so far. The trial's `kept` then says only that it won.
+  // Races `rival` against the best model so far. The trial's `kept` then means only that `rival`
+  // won.
   Status Race(const Entrant& rival, Nanos budget, Attempt& attempt);
-  // If a fresh race against the original confirms it, it is written and becomes the best.
+  // Writes `rival` and makes it the best model, if a fresh race against the original confirms its
+  // gain.
   Status Adopt(const SharedEntrant& rival, const OutputComparison& outputs, Attempt& attempt);
   // Lists the attempt, which is not kept if `outcome` is an error. Only an error in writing the
   // output ends the search.

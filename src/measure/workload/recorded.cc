@@ -33,13 +33,13 @@ struct Demand {
   std::vector<fs::path> files;  // Kept inputs, and no more of them than picks.
 };
 
-// By its content, then by its name, then by being the only one.
+// Picks the only recorded model, or else the model with the same hash, or else the same file name.
 Result<Profile> FindModel(std::vector<Profile> profiles, const fs::path& path) {
   std::erase_if(profiles, [](const Profile& one) {
     return !one.recorded || one.recorded->runs.total() == 0;
   });
   if (profiles.empty())
-    return BadInput("it holds no recorded run; `opmeter record` makes recordings");
+    return BadInput("there is no recorded run here; `opmeter record` makes recordings");
   if (profiles.size() == 1) return std::move(profiles[0]);
   // One file may have been recorded under several settings.
   std::ranges::stable_sort(profiles, std::greater(),
@@ -53,12 +53,12 @@ Result<Profile> FindModel(std::vector<Profile> profiles, const fs::path& path) {
     });
   }
   if (found != profiles.end()) return std::move(*found);
-  return BadInput(
-      fmt::format("none of its {} models has the content or the name of {}; the busiest is {}",
-                  profiles.size(), path.filename().native(), profiles[0].source.model));
+  return BadInput(fmt::format(
+      "none of the {} recorded models has the content or the name of {}; the busiest is {}",
+      profiles.size(), path.filename().native(), profiles[0].source.model));
 }
 
-// Nothing for text that is not as "1x3x48x192, scalar" is.
+// Parses text such as "1x3x48x192, scalar". Returns nothing if the text has another form.
 std::optional<std::vector<Shape>> ShapesIn(const std::string& text) {
   std::vector<std::string> words;
   boost::split(words, text, boost::is_any_of(", "), boost::token_compress_on);
@@ -198,7 +198,7 @@ Result<Workload> WorkloadOfRecordings(const WorkloadRequest& request, const fs::
   Workload workload;
   if (profile.source.threads > 0) workload.threads = profile.source.threads;
   std::vector<Demand> demands = DemandsOf(recorded, workload.warnings);
-  if (demands.empty()) return BadInput("none of its runs that worked has a known shape");
+  if (demands.empty()) return BadInput("no successful recorded run has a known input shape");
   PickCycle(demands, workload.warnings);
   // Values that the user gives take the place of the kept ones.
   if (request.inputs.files.empty()) OPMETER_TRY(AddKeptInputs(request.like, recorded, demands));

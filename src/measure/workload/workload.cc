@@ -20,11 +20,11 @@ constexpr std::size_t kMaxSamples = 100'000;
 Result<Workload> WorkloadOfSamples(const fs::path& folder, const InputRequest& common) {
   OPMETER_ASSIGN(std::vector<fs::path> entries, ListSamples(folder));
   if (entries.empty())
-    return BadInput("it holds no .npy or .npz file, and no test_data_set folder");
+    return BadInput("the folder holds no .npy or .npz file, and no test_data_set folder");
   if (std::ranges::all_of(entries, [](const fs::path& one) { return one.extension() == ".pb"; }))
     entries = {folder};
   if (entries.size() > kMaxSamples)
-    return TooLarge(fmt::format("it holds more samples than the limit of {}", kMaxSamples));
+    return TooLarge(fmt::format("the folder holds more samples than the limit of {}", kMaxSamples));
   Workload workload;
   if (entries.size() > 1)
     workload.description = fmt::format("the {} samples in {}", entries.size(), folder.native());

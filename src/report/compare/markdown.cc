@@ -11,7 +11,7 @@
 namespace opmeter {
 namespace {
 
-// More backticks than the text has in a row.
+// A code fence longer than any run of backticks in the text.
 std::string FenceFor(const std::string& text, std::size_t least) {
   std::string fence(least, '`');
   while (text.find(fence) != std::string::npos) fence += '`';
@@ -26,7 +26,7 @@ std::string AsCode(const std::string& text) {
 }
 
 // A table is split into cells before code is seen, and a backslash before a bar undoes the escape
-// in some renderers. So a bar is shown as a broken one.
+// in some renderers. So "|" is replaced by "¦".
 std::string MarkdownCell(const std::string& text) {
   return AsCode(boost::replace_all_copy(text, "|", "¦"));
 }
@@ -59,14 +59,14 @@ std::string MarkdownGroups(const Comparison& comparison, const ComparisonView& v
         DescribeGroup(*group, MarkdownCell));
   if (shown.others > 0) add(shown.rest.times, false, FormatCount(shown.others, "more group"), "");
   add(comparison.unattributed, false, "unattributed", "");
-  add(comparison.whole, false, fmt::format("in all ({})", comparison.basis), "");
+  add(comparison.whole, false, fmt::format("total ({})", comparison.basis), "");
   return text;
 }
 
 std::string MarkdownAdvice(const QuantisationAdvice& advice) {
   constexpr std::size_t kMost = 10;
   if (advice.exclusions.empty()) return "";
-  std::string text = fmt::format("\nLeave these out of quantisation to gain about {}:\n\n",
+  std::string text = fmt::format("\nExclude these nodes from quantisation to save about {}:\n\n",
                                  FormatTime(advice.gain));
   for (const Exclusion& one : advice.exclusions | std::views::take(kMost))
     text += fmt::format("- {}, {}: {}\n", AsCode(one.nodes.front()), FormatTime(one.gain),
@@ -105,7 +105,7 @@ std::string RenderMarkdown(const Comparison& comparison, const ComparisonView& v
       text += "- " + item + "\n";
   }
   if (comparison.layer_errors) {
-    text += "\n| Loses | SQNR | Time | Layer |\n|--:|--:|--:|---|\n";
+    text += "\n| Lost | SQNR | Time | Layer |\n|--:|--:|--:|---|\n";
     for (const LayerError& layer : *comparison.layer_errors | std::views::take(view.top)) {
       const auto [lost, ratio, time, node] = DescribeLayer(layer);
       text += fmt::format("| {} | {} | {} | {} |\n", lost, ratio, time, MarkdownCell(node));

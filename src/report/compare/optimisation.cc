@@ -82,7 +82,7 @@ std::string Conclusion(const Optimisation& result) {
              "skipped";
     return result.attempts.empty() && result.tuning
                ? "wrote nothing: no step applies to this model"
-               : "wrote nothing: no step that is allowed was shown to be faster";
+               : "wrote nothing: no allowed step was shown to be faster";
   }
   const double ratio = std::ranges::min(result.confirmations, {}, [](const Comparison& one) {
                          return one.ratio.estimate;
@@ -98,23 +98,24 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
       rows.push_back({"in float", attempt.left_in_float});
   }
   if (!result.removed_inputs.empty()) {
-    rows.push_back({"inputs", {"these weights can no longer be fed:"}});
+    rows.push_back({"inputs", {"these weights are now constants, and no longer inputs:"}});
     rows.back().items.insert(rows.back().items.end(), result.removed_inputs.begin(),
                              result.removed_inputs.end());
   }
   if (result.least_agreement) {
     rows.push_back(
         {"accuracy",
-         {fmt::format("95% sure of {:.1f}% top-1 agreement or more, on inputs like these",
+         {fmt::format("95% confident of at least {:.1f}% top-1 agreement on similar inputs",
                       std::floor(1000 * *result.least_agreement) / 10)}});
   }
   if (result.is_lossy && result.budget.max_error) {
-    rows.push_back({result.least_agreement ? "" : "accuracy",
-                    {fmt::format("95% sure that 95% of inputs like these have an error under {:g}",
-                                 *result.budget.max_error)}});
+    rows.push_back(
+        {result.least_agreement ? "" : "accuracy",
+         {fmt::format("95% confident that 95% of similar inputs have an error under {:g}",
+                      *result.budget.max_error)}});
   }
   if (result.is_lossy && !result.start.phases.empty())
-    rows.push_back({"", {"that takes the tokens as independent, so it is a little too sure"}});
+    rows.push_back({"", {"this bound assumes independent tokens, so it is slightly optimistic"}});
   if (const Warning* const why = WhyNoLossyStep(result))
     rows.push_back({"skipped", {why->message}});
   std::vector<std::string> flags;
@@ -123,7 +124,8 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
     if (WouldGain(attempt) && std::ranges::count(flags, flag) == 0) flags.push_back(flag);
   }
   if (!flags.empty())
-    rows.push_back({"more", {fmt::format("{} may gain more", fmt::join(flags, " and "))}});
+    rows.push_back(
+        {"hint", {fmt::format("adding {} may give a faster model", fmt::join(flags, " and "))}});
   if (VerdictOf(result) == Verdict::kInconclusive && result.tuning)
     rows.push_back({"unsure", {"noise may hide a small gain; raise --seconds"}});
   if (!result.tuning || result.tuning->winner.empty()) return rows;
@@ -144,8 +146,10 @@ std::string RenderText(const Optimisation& result, const Style& style) {
                      (result.start.phases.empty() ? InputRows(source, style) : "");
   const std::vector<StepRow> rows = StepRows(result);
   if (!rows.empty())
-    text += "\n" + style.Dim(Padded("tried", kNameWidth) + "time over that of the best before it") +
-            "\n";
+    text +=
+        "\n" +
+        style.Dim(Padded("tried", kNameWidth) + "time vs. the best so far (below 1 is faster)") +
+        "\n";
   for (const StepRow& row : rows) {
     std::string lead = Printable(row.name);
     std::string lines;
@@ -163,7 +167,7 @@ std::string RenderText(const Optimisation& result, const Style& style) {
   for (const Comparison& one : result.confirmations) {
     if (const std::optional<Step>& step = one.sides[0].source.step)
       text += Row("phase", {step->Label()}, style);
-    text += Row("again", Evidence(one), style, 2) + Row("gives", DescribeFigures(one), style, 3);
+    text += Row("retest", Evidence(one), style, 2) + Row("effect", DescribeFigures(one), style, 3);
   }
   if (result.outputs) text += Row("outputs", DescribeOutputs(*result.outputs, Shown), style, 4);
   for (OutcomeRow& row : OutcomeRows(result)) {

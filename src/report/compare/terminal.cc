@@ -81,7 +81,7 @@ std::string GroupTable(const Comparison& comparison, const ComparisonView& view,
         style.Dim(figures(shown.rest.times, ' ') + FormatCount(shown.others, "more group")) + "\n";
   if (comparison.basis == "median" || comparison.basis == "mean")
     text += style.Dim(figures(comparison.unattributed, ' ') + "unattributed") + "\n";
-  return text + figures(comparison.whole, ' ') + fmt::format("in all ({})\n", comparison.basis);
+  return text + figures(comparison.whole, ' ') + fmt::format("total ({})\n", comparison.basis);
 }
 
 std::string LayerTable(const std::vector<LayerError>& layers, std::size_t top, const Style& style) {
@@ -89,7 +89,7 @@ std::string LayerTable(const std::vector<LayerError>& layers, std::size_t top, c
     const std::string figures = fmt::format("{:>8} {:>8} {:>8} ", cells[0], cells[1], cells[2]);
     return figures + KeepEnd(Printable(cells[3]), style.width - Width(figures)) + "\n";
   };
-  std::string text = style.Dim(line({"loses", "SQNR", "time", "layer"}));
+  std::string text = style.Dim(line({"lost", "SQNR", "time", "layer"}));
   for (const LayerError& layer : layers | std::views::take(top)) text += line(DescribeLayer(layer));
   if (layers.size() > top)
     text += style.Dim(line({"", "", "", FormatCount(layers.size() - top, "more layer")}));
@@ -98,10 +98,11 @@ std::string LayerTable(const std::vector<LayerError>& layers, std::size_t top, c
 
 std::string Advice(const QuantisationAdvice& advice, const Style& style) {
   if (advice.exclusions.empty())
-    return Row("quantise", {"no node is slower for being quantised"}, style);
-  std::string text =
-      Row("quantise", {fmt::format("leave these out to gain about {}", FormatTime(advice.gain))},
-          style);
+    return Row("quantise", {"quantisation made no node slower"}, style);
+  std::string text = Row("quantise",
+                         {fmt::format("exclude the nodes below from quantisation to save about {}",
+                                      FormatTime(advice.gain))},
+                         style);
   std::map<QuantisationCause, std::pair<std::size_t, Nanos>> causes;
   for (const Exclusion& exclusion : advice.exclusions) {
     causes[exclusion.cause].first += 1;

@@ -27,8 +27,8 @@ std::string TrialRows(const Trial& trial, const std::vector<Step>& phases, const
 
 std::string Confirmation(const Comparison& result, bool has_won, const Style& style) {
   const std::optional<Step>& step = result.sides[0].source.step;
-  std::string text =
-      (step ? Row("phase", {step->Label()}, style) : "") + Row("again", Evidence(result), style, 2);
+  std::string text = (step ? Row("phase", {step->Label()}, style) : "") +
+                     Row("retest", Evidence(result), style, 2);
   if (!has_won) return text;
   std::vector<std::string> figures = DescribeFigures(result);
   if (result.metric == Metric::kMean) {
@@ -39,7 +39,7 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
     figures.insert(figures.begin(),
                    fmt::format("runs/s {} → {}", rate(result.sides[0]), rate(result.sides[1])));
   }
-  text += Row("gives", figures, style, 3);
+  text += Row("effect", figures, style, 3);
   if (!result.outputs) return text;
   const auto quote = [](const std::string& name) { return Printable(name); };
   return text + Row("outputs", DescribeOutputs(*result.outputs, quote), style, 3);
@@ -47,7 +47,7 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
 
 std::string Outcome(const Tuning& tuning, const Style& style) {
   if (!tuning.is_finished)
-    return style.Bold(Row("verdict", {"none: the races did not finish"}, style));
+    return style.Bold(Row("verdict", {"none: the measurements did not finish"}, style));
   const auto unsure = std::ranges::count(tuning.trials, true, &Trial::unsure);
   const std::string doubt = unsure == 0
                                 ? ""
@@ -57,8 +57,8 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
                                       style);
   if (tuning.confirmations.empty()) {
     return style.Bold(Row("verdict",
-                          {unsure == 0 ? "nothing that was tried beats these settings"
-                                       : "nothing was shown to beat these settings"},
+                          {unsure == 0 ? "nothing that was tried beats the current settings"
+                                       : "nothing was shown to beat the current settings"},
                           style)) +
            doubt;
   }
@@ -66,7 +66,7 @@ std::string Outcome(const Tuning& tuning, const Style& style) {
   std::string text = style.Bold(
       Row("verdict",
           {has_won ? Printable(tuning.flags) + " is faster"
-                   : "nothing was shown to beat these settings: the gain did not repeat"},
+                   : "nothing was shown to beat the current settings: the gain did not repeat"},
           style, 2));
   for (const Comparison& result : tuning.confirmations)
     text += Confirmation(result, has_won, style);
@@ -87,7 +87,8 @@ std::string RenderText(const Tuning& tuning, const Style& style) {
                                               : std::string(NameOf(tuning.metric)) + " latency",
                FormatCount(tuning.callers, "caller")},
               style);
-  text += "\n" + style.Dim(Padded("tried", 20) + "time over that of the best before it") + "\n";
+  text +=
+      "\n" + style.Dim(Padded("tried", 20) + "time vs. the best so far (below 1 is faster)") + "\n";
   for (const Trial& trial : tuning.trials) text += TrialRows(trial, tuning.phases, style);
   return text + "\n" + Outcome(tuning, style);
 }

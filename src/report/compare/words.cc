@@ -58,19 +58,19 @@ std::string Sentence(const OutputComparison& outputs) {
   };
   if (outputs.differences.AreEqual()) {
     const bool is_same = all([](const OutputDifference& one) { return one.largest_error == 0; });
-    return (is_same ? "they are identical " : "they are equal to rounding ") + on;
+    return (is_same ? "identical " : "equal up to rounding ") + on;
   }
   if (shared.empty() || all([](const OutputDifference& one) { return one.is_rounding; }))
-    return "not all of them can be compared " + on;
+    return "some outputs cannot be compared " + on;
   if (outputs.generated)
-    return "they differ on generated inputs; only real ones show if it matters";
+    return "different on generated inputs; use real inputs to see if that matters";
   std::optional<double> least;
   for (const OutputDifference& one : shared) {
     if (one.agreement) least = std::min(least.value_or(1), one.agreement->top1());
   }
-  if (!least) return "they differ " + on;
-  return *least == 1 ? fmt::format("they differ, but no top choice changes {}", on)
-                     : fmt::format("they differ: {} of the top choices change {}",
+  if (!least) return "different " + on;
+  return *least == 1 ? fmt::format("different, but no top-1 choice changes {}", on)
+                     : fmt::format("different: {} of the top-1 choices change {}",
                                    FormatShare(1 - *least), on);
 }
 
@@ -127,13 +127,14 @@ std::vector<std::string> Evidence(const Comparison& comparison) {
   const std::size_t b = comparison.sides[1].processes;
   std::vector<std::string> items = {FormatRatio(comparison.ratio)};
   if (comparison.verdict == Verdict::kDescriptive) {
-    items.push_back(fmt::format("an interval needs {} processes a side", kFewestProcesses));
+    items.push_back(
+        fmt::format("a confidence interval needs {} processes per side", kFewestProcesses));
   } else if (comparison.ratio.low) {
-    items.push_back(a == b ? fmt::format("95% interval over {} processes a side", a)
+    items.push_back(a == b ? fmt::format("95% interval over {} processes per side", a)
                            : fmt::format("95% interval over {} and {} processes", a, b));
   }
   if (comparison.mix && comparison.mix->effect && comparison.mix->shapes.size() > 1)
-    items.emplace_back("on like shapes");
+    items.emplace_back("on shapes that both sides ran");
   if (comparison.callers > 1) items.push_back(fmt::format("{} callers", comparison.callers));
   return items;
 }
@@ -141,7 +142,7 @@ std::vector<std::string> Evidence(const Comparison& comparison) {
 std::string MemoryGateSentence(const Comparison& comparison, double most) {
   constexpr std::array kSentences = {"passed: B's peak memory is not more than {:g}% larger",
                                      "failed: B's peak memory is more than {:g}% larger",
-                                     "inconclusive: a side does not tell its peak memory"};
+                                     "inconclusive: the peak memory of A or B is unknown"};
   return fmt::format(
       fmt::runtime(kSentences[static_cast<std::size_t>(CheckMemoryGate(comparison, most))]),
       100 * most);
@@ -245,7 +246,7 @@ std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& 
     lines[0].insert(
         0, fmt::format("{} of all runs {:.2f}x; ", NameOf(comparison.metric), mix.overall_metric));
   if (mix.effect)
-    lines[0] += fmt::format(", {:.2f}x from the mix; {} is in like shapes", *mix.effect,
+    lines[0] += fmt::format(", {:.2f}x from the mix; {} in shared shapes", *mix.effect,
                             FormatShare(mix.like_share));
   const auto time = [](std::optional<Nanos> judged) {
     return judged ? FormatTime(*judged) : "none";

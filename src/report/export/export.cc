@@ -15,11 +15,11 @@ using enum Content;
 
 constexpr auto kFormats = std::to_array<Format>({
     {"perfetto", "A timeline, for ui.perfetto.dev", kCalls, true, WritePerfetto},
-    {"chrome", "The same timeline as Chrome trace JSON", kCalls, false, WriteChrome},
+    {"chrome", "A timeline, as Chrome trace JSON", kCalls, false, WriteChrome},
     {"pprof", "Mean times by module scope, for pprof", kTotals, true, WritePprof},
-    {"folded", "The same as folded stacks, for flame graphs", kTotals, false, WriteFolded},
+    {"folded", "Mean times as folded stacks, for flame graphs", kTotals, false, WriteFolded},
     {"csv", "A row for each operator", kTotals, false, WriteCsv},
-    {"model-explorer", "Times to lay over the model's graph", kNodeTimes, false,
+    {"model-explorer", "Times to overlay on the graph in Model Explorer", kNodeTimes, false,
      WriteModelExplorer},
 });
 
@@ -29,14 +29,14 @@ std::string Lack(const Excerpt& excerpt, Content content) {
   const std::string others = "use --to pprof, folded or csv";
   if (content == kCalls && CountCalls(excerpt) > 0) return "";
   if (excerpt.summary.operators.empty()) {
-    return profile.is_recording()
-               ? "it has no sampled operators; `opmeter show --json` gives the rest"
-               : "no operator ran in the runs that were picked";
+    return profile.is_recording() ? "the recording has no sampled operators; `opmeter show --json` "
+                                    "gives its other figures"
+                                  : "no operator ran in the runs that were picked";
   }
   if (content == kCalls) {
     return (profile.is_recording()
-                ? "the slow runs that it kept have no events, so it has no timeline; "
-                : "it holds only averages, so it has no timeline; ") +
+                ? "the recording's slow runs have no events, so there is no timeline; "
+                : "the profile holds only averages, so there is no timeline; ") +
            others;
   }
   if (content == kTotals) return "";
@@ -60,7 +60,7 @@ std::string DescribeRuns(const Excerpt& excerpt) {
   const std::uint64_t end = excerpt.first_run + static_cast<std::uint64_t>(used.back()) + 1;
   return fmt::format("{} of {} {}runs ({}:{}{})", used.size(), excerpt.all_runs,
                      excerpt.profile.is_measurement() ? "profiled " : "", first, end,
-                     end - first > used.size() ? ", less those that failed" : "");
+                     end - first > used.size() ? ", excluding failed runs" : "");
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ std::string Describe(const Excerpt& excerpt, Content content) {
   }
   return fmt::format("{} calls in {}{}{}", CountCalls(excerpt),
                      excerpt.profile.is_recording()
-                         ? "the few runs that were kept for being slow, or just after one"
+                         ? "the few runs that were kept for being slow or for following a slow run"
                          : DescribeRuns(excerpt),
                      is_corrected ? ", with the profiler's cost left in" : "",
                      IsSynthetic(excerpt)

@@ -15,7 +15,8 @@ void WriteModelExplorer(std::span<const Excerpt> excerpts, Outlet& out) {
   // With this key, it would take the file for one that has a graph of that id.
   if (const auto node = times.by_name.extract("results")) {
     times.unplaced += node.mapped();
-    out.Warn("Model Explorer cannot load a value for the node named results, so it has none");
+    out.Warn(
+        "Model Explorer cannot load a value for the node named results, so that node is left out");
   }
   out.Add(fmt::format("{{\"name\":\"{} µs a run\",\n\"results\":{{",
                       excerpt.summary.device ? "self and device" : "self"));
@@ -28,14 +29,15 @@ void WriteModelExplorer(std::span<const Excerpt> excerpts, Outlet& out) {
 "gradient":[{"stop":0,"bgColor":"#fff5eb"},{"stop":1,"bgColor":"#d94801"}]}
 )");
   if (times.unplaced > Nanos(0)) {
-    out.Warn(fmt::format(
-        "{} µs a run, {:.1f}% of operator time, is on no one node of the model, and was left out",
-        Microseconds(times.unplaced), 100 * MeanNanos(times.unplaced) / times.all));
+    out.Warn(
+        fmt::format("{} µs a run, {:.1f}% of operator time, cannot be assigned to a single node of "
+                    "the model, and was left out",
+                    Microseconds(times.unplaced), 100 * MeanNanos(times.unplaced) / times.all));
   }
   if (times.maybe_unnamed > 0) {
     out.Warn(
-        fmt::format("{} nodes go by their first output; Model Explorer will show no value for "
-                    "those that have no name in the model",
+        fmt::format("{} nodes are identified by their first output; Model Explorer will show no "
+                    "value for nodes that have no name in the model",
                     times.maybe_unnamed));
   }
 }

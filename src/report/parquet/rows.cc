@@ -200,7 +200,8 @@ std::string SessionOf(const Profile& profile, std::size_t place) {
 
 Result<std::string> RenderRows(const Profile& profile, const Summary& summary,
                                const std::string& session) {
-  if (!CountsArePossible(profile)) return BadInput("it is damaged: it counts too many runs");
+  if (!CountsArePossible(profile))
+    return BadInput("the recording is damaged: its run count is impossibly large");
   Json tables = {{"sessions", Json::array({SessionRow(profile, summary)})},
                  {"runs", RunRows(profile, summary)},
                  {"operators", OperatorRows(summary)}};

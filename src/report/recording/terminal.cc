@@ -46,7 +46,8 @@ std::string StateOf(const RecordedProcess& process) {
   const std::string last = FormatMoment(process.latest_unix_ns);
   if (process.signal != 0)
     return fmt::format("{}; its last event was at {}", EndBy(process.signal), last);
-  // With nothing open, it was most likely told to stop. The file cannot tell that from a copy.
+  // With no run in progress, the process was most likely told to stop. A copy of a live recording
+  // looks the same.
   if (process.state == RecordedProcess::State::kUnclosed) {
     return (process.running.empty() ? "stopped or copied between runs, after "
                                     : "died, or was copied while live, after ") +
@@ -103,7 +104,7 @@ std::vector<std::string> CountStates(const std::vector<const RecordedProcess*>& 
              : one->state == kClosed ? "closed"
              : one->signal != 0      ? EndBy(one->signal)
              : one->running.empty()  ? "stopped between runs"
-                                     : "died at work"];
+                                     : "died during a run or stage"];
   }
   std::vector<std::string> counts;
   for (const auto& [words, count] : states) counts.push_back(fmt::format("{} {}", count, words));
@@ -225,13 +226,13 @@ std::string RenderProcesses(std::span<const Summary> summaries, const Style& sty
   const RecordedProcess process = SumOf(processes);
   std::vector<std::string> stages;
   for (const RecordedStage& stage : process.stages)
-    stages.push_back(fmt::format("{:>7} in all, {:>7} ×{} {}", FormatTime(stage.total),
+    stages.push_back(fmt::format("{:>7} total, {:>7} ×{} {}", FormatTime(stage.total),
                                  FormatTime(stage.mean), stage.calls, stage.name));
   text += Lines("stages", stages, kMost, style);
   text += Lines("errors", ErrorLines(process.errors), kMost, style);
   std::vector<std::string> events = {fmt::format("{} kept", process.kept)};
   if (process.overwritten > 0)
-    events.push_back(fmt::format("{} overwritten, and in the totals", process.overwritten));
+    events.push_back(fmt::format("{} overwritten, but counted in the totals", process.overwritten));
   if (process.dropped > 0) events.push_back(fmt::format("{} dropped", process.dropped));
   return text + style.Dim(Row("events", events, style, 2));
 }
@@ -242,7 +243,7 @@ std::string RenderRecorded(const Recorded& recorded, const Style& style) {
   for (const SlowRun& slow : recorded.slowest | std::views::take(2))
     slowest.push_back(DescribeKept(slow, "at " + FormatMoment(slow.start_unix_ns)));
   if (recorded.after_slow_run)
-    slowest.push_back(DescribeKept(*recorded.after_slow_run, "sampled after one,"));
+    slowest.push_back(DescribeKept(*recorded.after_slow_run, "sampled after a slow run,"));
   const std::optional<double> share = recorded.wall_share();
   const std::string time =
       share ? Row("share",
@@ -258,7 +259,7 @@ std::string RenderRecorded(const Recorded& recorded, const Style& style) {
 
 std::string RenderWayToOperators(const Summary& summary) {
   const Source& source = summary.source;
-  // For a captured graph the warning gives the way, and this command would run it on the CPU.
+  // For a captured graph, a warning already says what to do, and this command would run on the CPU.
   if (summary.recorded->hash.empty() || !source.model.starts_with('/') ||
       summary.Warns("graph_capture"))
     return "";
@@ -266,7 +267,7 @@ std::string RenderWayToOperators(const Summary& summary) {
   for (const auto& [name, value] : source.settings)
     command += name == "threads" ? " --threads " + ShellWord(value) : "";
   // On one line however long, so that it can be pasted.
-  return "no operators were recorded; for those:\n  " + Printable(command) + "\n";
+  return "no operator times were recorded; to measure them, run:\n  " + Printable(command) + "\n";
 }
 
 }  // namespace opmeter

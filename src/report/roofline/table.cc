@@ -89,10 +89,10 @@ std::string RoofRows(const Roof& roof, bool is_sure, const Style& style) {
 
 std::string Totals(const Summary& summary, const Style& style) {
   if (!summary.roofline) {
-    return Row(
-        "counted",
-        {"nothing: this profile lacks the operators' shapes,", "or their types have no count"},
-        style, 2, " ");
+    return Row("counted",
+               {"nothing: this profile lacks the operators' shapes,",
+                "or opmeter cannot count FLOPs for their types"},
+               style, 2, " ");
   }
   const Roofline& roofline = *summary.roofline;
   const std::string counted =
@@ -111,7 +111,7 @@ std::string Totals(const Summary& summary, const Style& style) {
 std::string RenderRoofline(const Summary& summary, const Breakdown& table, const Style& style) {
   const bool has_roof = summary.roofline && summary.roofline->roof;
   const std::string heading =
-      Line({"time", "GFLOP/s", "GB/s", "roof", "bound", "to win"}, has_roof);
+      Line({"time", "GFLOP/s", "GB/s", "roof", "bound", "excess"}, has_roof);
   const std::vector<std::string> labels = OperatorLabels(
       summary, std::span(summary.operators).first(table.rows.size()), style.width - heading.size());
   std::string text = style.Dim(heading + labels[0]) + "\n";
@@ -127,7 +127,7 @@ std::string RenderRoofline(const Summary& summary, const Breakdown& table, const
   };
   if (std::any_of(summary.operators.begin(), summary.operators.begin() + std::ssize(table.rows),
                   is_above)) {
-    text += style.Dim("? is above the roof: its count or its time is off, or the roof is too low") +
+    text += style.Dim("? = above the roof: the FLOP or byte count, the time or the roof is wrong") +
             "\n";
   } else {
     text += "\n";
