@@ -62,6 +62,15 @@ def test_it_writes_a_faster_model_with_the_same_interface(tmp_path, out):
     assert made == model
 
 
+def test_the_outputs_are_said_to_be_checked_on_the_samples_that_were_given(tmp_path, out):
+    (folder := tmp_path / "samples").mkdir()
+    for number in range(3):
+        np.savez(folder / f"{number}.npz", ids=np.arange(64)[None] + number)
+    result = report("optimize", lookup(tmp_path / "m.onnx"), "-o", out, "--inputs", folder, *BRIEF)
+    # Other sizes than the samples' are checked too, on generated values.
+    assert result["outputs"]["summary"].endswith("on 3 real samples and on generated inputs")
+
+
 def test_the_finding_s_command_works(tmp_path):
     result = run(lookup(tmp_path / "m.onnx"), "--dim", "length=64", "--threads", 1)
     if "disturbed_profile" in codes(result):
@@ -249,6 +258,10 @@ def test_too_few_samples_are_counted_and_copies_count_once(tmp_path, out):
     (warning,) = (one for one in result["warnings"] if one["code"] == "too_few_samples")
     assert "at least 67 different samples, and there are 30" in warning["message"]
     assert not any(step["lossy"] for step in result["steps"])
+    done = call("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.1, *BRIEF)
+    assert "skipped " + warning["message"] in " ".join(done.stdout.split())
+    assert "no step applies" not in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
 
 
 @pytest.mark.sanitized
@@ -268,7 +281,7 @@ def test_what_cannot_be_judged_or_would_be_lost_is_refused(tmp_path, out):
     other = CACHE / "models" / "hand_landmark_lite.tflite"
     assert "opmeter tune" in error("optimize", other, "-o", out)
     noisy = save(tmp_path / "noisy.onnx", [node("RandomNormalLike", "x", "y")], {"x": [8]}, "y")
-    assert "does not agree with itself" in error("optimize", noisy, "-o", out)
+    assert "two runs of the model give different outputs" in error("optimize", noisy, "-o", out)
     nodes = [node("IsNaN", "x", "never"), node("Compress", "x never", "y")]
     assert "output y is empty" in error("optimize", save(noisy, nodes, {"x": [8]}, "y"), "-o", out)
     listed = save(noisy, [node("SequenceConstruct", "x", "y")], {"x": [8]}, "y")

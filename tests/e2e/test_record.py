@@ -53,7 +53,7 @@ def test_streams_arguments_and_the_exit_code_pass_through(tmp_path):
         input="in\n",
     )
     assert (done.returncode, done.stdout) == (7, "in\n--help -- -o  a b\n")
-    assert done.stderr.startswith("complaint\nopmeter: it saw no model")
+    assert done.stderr.startswith("complaint\nopmeter: no model was recorded")
 
 
 def test_the_program_has_the_signal_state_and_descriptors_that_it_would(tmp_path):
@@ -136,6 +136,17 @@ def test_a_killed_program_still_gives_a_report(model, tmp_path):
 def test_what_cannot_start_says_why(tmp_path):
     assert "cannot start absent" in error("record", "-o", tmp_path, "--", "absent")
     assert "COMMAND" in error("record", "-o", tmp_path)
+
+
+def test_a_broken_installation_is_not_blamed_on_the_program(model, tmp_path, monkeypatch):
+    for folder in "bin", "lib":
+        shutil.copytree(BUILD / folder, tmp_path / folder)
+    monkeypatch.setattr("command.OPMETER", tmp_path / "bin/opmeter")
+    done = python(tmp_path / "r", model, "work(); print('ran')")
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    assert f"missing from {tmp_path}/share/opmeter/python" in done.stderr
+    assert "install opmeter again" in done.stderr
+    assert "statically" not in done.stderr
 
 
 def test_the_program_runs_whatever_cannot_be_written(model, tmp_path):

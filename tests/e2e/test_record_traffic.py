@@ -60,7 +60,7 @@ def test_operators_are_corrected_linked_and_add_up_to_the_latency(tmp_path):
         (one["at_stake_ns"] or 0) <= result["latency_ns"]["mean"] for one in result["findings"]
     )
     assert (result["linked_share"], result["operators"][0]["source_nodes"]) == (1, ["WIDE"])
-    assert "operators rest on" in text("show", tmp_path / "r")
+    assert "operator times come from" in text("show", tmp_path / "r")
     # Another file at the path is not the recorded model.
     with_tiny_operators(model, 399)
     assert report("show", tmp_path / "r")["linked_share"] is None
@@ -251,3 +251,26 @@ def test_recordings_that_do_not_fit_the_model_say_why(model, tmp_path):
     assert "fits the recorded shape 2x64" in error("run", other, "--like", tmp_path / "r")
     assert "--dim" in error("run", model, "--like", tmp_path / "r", "--dim", "batch=1")
     assert "--like" in error("run", model, "--like", tmp_path / "absent")
+
+
+def test_a_p99_is_planned_by_the_mean_of_the_mix_and_not_its_slowest_shape(tmp_path):
+    model = with_tiny_operators(tmp_path / "m.onnx", 1)
+    recorded(tmp_path / "r", model, "for i in range(400): run(8192 if i % 100 == 99 else 1)")
+    result = report("compare", model, "--like", tmp_path / "r", "--metric", "p99", "--seconds", 8)
+    assert "too_few_runs" not in codes(result)
+    assert result["ratio"]["low"] is not None
+
+
+def test_too_short_a_budget_for_a_p99_is_kept_and_the_warning_names_a_longer_one(tmp_path):
+    model = with_tiny_operators(tmp_path / "m.onnx", 1)
+    flags = "--dim", "batch=4096", "--threads", 1, "--metric", "p99", "--seconds", 0.1
+    assert "raise --seconds to about " in call("compare", model, *flags).stderr
+
+
+def test_a_long_description_of_the_traffic_is_wrapped_and_not_cut(model, tmp_path):
+    recorded(tmp_path / "r", model, "for i in range(200): run(1 + i % 4)", "--keep-inputs", 8)
+    command = "run", model, "--like", tmp_path / "r", "--seconds", 0.1
+    described = report(*command)["source"]["workload"]
+    assert len("inputs   " + described) > 80
+    traffic, mean = described.split("; ")
+    assert f"inputs   {traffic}\n         {mean}\n" in text(*command)

@@ -33,6 +33,14 @@ StepRow RowOf(const Trial& trial, const std::vector<Step>& phases) {
   return row;
 }
 
+// The warning that says why no lossy step was tried although a budget was given, or null.
+const Warning* WhyNoLossyStep(const Optimisation& result) {
+  const auto found = std::ranges::find_if(result.start.warnings, [](const Warning& one) {
+    return one.code == "too_few_samples" || one.code == "one_class";
+  });
+  return found == result.start.warnings.end() ? nullptr : &*found;
+}
+
 bool WouldGain(const Attempt& attempt) {
   return !attempt.needs.empty() && attempt.trial.problem.empty() &&
          std::ranges::any_of(attempt.trial.ratios,
@@ -69,9 +77,12 @@ Verdict VerdictOf(const Optimisation& result) {
 
 std::string Conclusion(const Optimisation& result) {
   if (result.written.empty()) {
+    if (WhyNoLossyStep(result) != nullptr)
+      return "wrote nothing: no exact step was shown to be faster, and the lossy steps were "
+             "skipped";
     return result.attempts.empty() && result.tuning
                ? "wrote nothing: no step applies to this model"
-               : "wrote nothing: no step that is allowed was shown to be faster";
+               : "wrote nothing: no allowed step was shown to be faster";
   }
   const double ratio = std::ranges::min(result.confirmations, {}, [](const Comparison& one) {
                          return one.ratio.estimate;
@@ -87,30 +98,34 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
       rows.push_back({"in float", attempt.left_in_float});
   }
   if (!result.removed_inputs.empty()) {
-    rows.push_back({"inputs", {"these weights can no longer be fed:"}});
+    rows.push_back({"inputs", {"these weights are now constants, and no longer inputs:"}});
     rows.back().items.insert(rows.back().items.end(), result.removed_inputs.begin(),
                              result.removed_inputs.end());
   }
   if (result.least_agreement) {
     rows.push_back(
         {"accuracy",
-         {fmt::format("95% sure of {:.1f}% top-1 agreement or more, on inputs like these",
+         {fmt::format("95% confident of at least {:.1f}% top-1 agreement on similar inputs",
                       std::floor(1000 * *result.least_agreement) / 10)}});
   }
   if (result.is_lossy && result.budget.max_error) {
-    rows.push_back({result.least_agreement ? "" : "accuracy",
-                    {fmt::format("95% sure that 95% of inputs like these have an error under {:g}",
-                                 *result.budget.max_error)}});
+    rows.push_back(
+        {result.least_agreement ? "" : "accuracy",
+         {fmt::format("95% confident that 95% of similar inputs have an error under {:g}",
+                      *result.budget.max_error)}});
   }
   if (result.is_lossy && !result.start.phases.empty())
-    rows.push_back({"", {"that takes the tokens as independent, so it is a little too sure"}});
+    rows.push_back({"", {"this bound assumes independent tokens, so it is slightly optimistic"}});
+  if (const Warning* const why = WhyNoLossyStep(result))
+    rows.push_back({"skipped", {why->message}});
   std::vector<std::string> flags;
   for (const Attempt& attempt : result.attempts) {
     const std::string flag = "--" + attempt.needs;
     if (WouldGain(attempt) && std::ranges::count(flags, flag) == 0) flags.push_back(flag);
   }
   if (!flags.empty())
-    rows.push_back({"more", {fmt::format("{} may gain more", fmt::join(flags, " and "))}});
+    rows.push_back(
+        {"hint", {fmt::format("adding {} may give a faster model", fmt::join(flags, " and "))}});
   if (VerdictOf(result) == Verdict::kInconclusive && result.tuning)
     rows.push_back({"unsure", {"noise may hide a small gain; raise --seconds"}});
   if (!result.tuning || result.tuning->winner.empty()) return rows;
@@ -131,8 +146,10 @@ std::string RenderText(const Optimisation& result, const Style& style) {
                      (result.start.phases.empty() ? InputRows(source, style) : "");
   const std::vector<StepRow> rows = StepRows(result);
   if (!rows.empty())
-    text += "\n" + style.Dim(Padded("tried", kNameWidth) + "time over that of the best before it") +
-            "\n";
+    text +=
+        "\n" +
+        style.Dim(Padded("tried", kNameWidth) + "time vs. the best so far (below 1 is faster)") +
+        "\n";
   for (const StepRow& row : rows) {
     std::string lead = Printable(row.name);
     std::string lines;
@@ -150,10 +167,15 @@ std::string RenderText(const Optimisation& result, const Style& style) {
   for (const Comparison& one : result.confirmations) {
     if (const std::optional<Step>& step = one.sides[0].source.step)
       text += Row("phase", {step->Label()}, style);
-    text += Row("again", Evidence(one), style, 2) + Row("gives", DescribeFigures(one), style, 3);
+    text += Row("retest", Evidence(one), style, 2) + Row("effect", DescribeFigures(one), style, 3);
   }
   if (result.outputs) text += Row("outputs", DescribeOutputs(*result.outputs, Shown), style, 4);
   for (OutcomeRow& row : OutcomeRows(result)) {
+    // A lone sentence wraps between its words.
+    if (row.items.size() == 1) {
+      text += Paragraph(Padded(row.label, 9), row.items[0], style.width, SIZE_MAX);
+      continue;
+    }
     std::ranges::transform(row.items, row.items.begin(), Shown);
     text += Row(row.label, row.items, style, 4);
   }
