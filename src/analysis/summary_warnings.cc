@@ -60,10 +60,11 @@ void WarnOfQueues(Summary& summary) {
 
 void WarnOfDisturbance(const Profile& profile, Summary& summary) {
   if (DisturbanceOf(profile) <= kMostDisturbance) return;
-  summary.warnings.push_back({"disturbed_profile",
-                              "other work stalled most of the profiled runs, so each operator's "
-                              "time is its median, the stalls are unattributed, and no findings "
-                              "are drawn from operator times; measure on an idle machine"});
+  summary.warnings.push_back(
+      {"disturbed_profile",
+       "other work stalled most of the profiled runs, so each operator's "
+       "time comes from its median, the stalls may be unattributed, and no findings "
+       "are drawn from operator times; measure on an idle machine"});
 }
 
 bool GaveNothing(const Operands& call) {

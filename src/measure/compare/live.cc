@@ -124,6 +124,16 @@ void AddLayerErrors(const Both<const Contender*>& sides,
           ? MeasureLayers({sides[0]->setup, sides[1]->setup}, samples, {processes[0], processes[1]})
           : BadInput("the two models take different inputs");
   if (errors.ok()) {
+    // The groups' times are scaled to the whole that was timed, and the layers' must agree.
+    for (const std::size_t side : {0, 1}) {
+      std::vector<Nanos> wholes;
+      for (const Observed& process : processes[side]) wholes.push_back(process.summary.whole);
+      const Nanos profiled = wholes.empty() ? Nanos(0) : Median(wholes);
+      if (profiled <= Nanos(0)) continue;
+      const double scale = MeanNanos(comparison.whole[side]) / profiled;
+      for (LayerError& layer : *errors)
+        layer.times[side] = std::chrono::round<Nanos>(layer.times[side] * scale);
+    }
     comparison.layer_errors = *std::move(errors);
   } else {
     comparison.warnings.push_back(

@@ -87,8 +87,8 @@ std::string Conclusion(const Optimisation& result) {
   const double ratio = std::ranges::min(result.confirmations, {}, [](const Comparison& one) {
                          return one.ratio.estimate;
                        }).ratio.estimate;
-  return fmt::format("wrote {}, which is {}{:.2f} times as fast", result.written,
-                     result.confirmations.size() > 1 ? "up to " : "", 1 / ratio);
+  return fmt::format("wrote {}, which is {}{} times as fast", result.written,
+                     result.confirmations.size() > 1 ? "up to " : "", FormatNumber(1 / ratio));
 }
 
 std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
