@@ -84,8 +84,7 @@ Reply Agent::Handle(const StartWorker& request) {
 }
 
 Reply Agent::Handle(AskWorker& request) {
-  Weigh* const weigh = std::get_if<Weigh>(&request.request);
-  if (Load* const load = weigh != nullptr ? &weigh->load : std::get_if<Load>(&request.request)) {
+  if (Load* const load = std::get_if<Load>(&request.request)) {
     if (const Status error = ArrangeSite(request.worker, *load); !error.ok()) return ToReply(error);
   }
   Reply reply = WorkerOf(request.worker).Ask(request.request);
@@ -160,7 +159,8 @@ Status Agent::ArrangeSite(WorkerId worker, Load& load) {
   site = {.model = load.config.model,
           .cores = os::CountCores(),
           .physical_cores = os::CountPhysicalCores(),
-          .is_confined = os::IsConfined()};
+          .is_confined = os::IsConfined(),
+          .frees_at_once = load.frees_at_once};
   scratch_.Remove(FolderOf(worker));
   if (load.stored) {
     OPMETER_ASSIGN(const auto path, models_.PathOf(*load.stored));

@@ -4,23 +4,13 @@
 #include <map>
 
 namespace opmeter {
-namespace {
-
-std::uint64_t Beyond(std::uint64_t amount, std::uint64_t other) {
-  return amount - std::min(amount, other);
-}
-
-}  // namespace
 
 MemorySummary SplitMemory(const MemoryProfile& memory) {
-  // No part is worked out from the peak or from another part, so an error in any of them, derived
-  // or measured, shows in the unexplained rest.
-  const std::uint64_t held_for_runs =
-      Beyond(memory.used_session, memory.loaded_session) + memory.free_heap;
+  // No part is what the others leave of the peak, so the unexplained rest is a check on them.
   MemorySummary summary{.profile = memory};
-  summary.parts = {{"weights", "weights, mapped from the model's files", memory.mapped_model, true},
-                   {"weight_copies", "weights, in the runtime's own copies",
-                    std::min(memory.loaded_session, memory.used_session), true}};
+  summary.parts = {
+      {"weights", "weights, mapped from the model's files", memory.mapped_model, true},
+      {"weight_copies", "weights, in the runtime's own copies", memory.weight_copies, true}};
   if (memory.activations) {
     summary.parts.push_back({"activations", "live activations", memory.activations->peak.bytes});
     if (memory.cache > 0) summary.parts.push_back({"kv_cache", "KV cache", memory.cache});
@@ -28,8 +18,8 @@ MemorySummary SplitMemory(const MemoryProfile& memory) {
     summary.parts.push_back(
         {"working_memory", "all that a run needs", memory.needed_by_runs, true});
   }
-  summary.parts.push_back(
-      {"allocator_slack", "allocators' slack", Beyond(held_for_runs, memory.needed_by_runs), true});
+  summary.parts.push_back({"allocator_slack", "allocators' slack",
+                           Beyond(memory.held_for_runs, memory.needed_by_runs), true});
   summary.parts.push_back(
       {"runtime", "the runtime itself", memory.code + memory.runtime_heap, true});
   summary.unexplained = static_cast<std::int64_t>(memory.run_peak);

@@ -63,14 +63,18 @@ Result<std::vector<FlowStep>> TraceFlow(const Setup& setup, const Inputs& inputs
 }
 
 Result<MemoryProfile> Weigh(const Setup& setup, const Inputs& inputs) {
-  OPMETER_ASSIGN(const agent::Load load, CompleteLoad(setup, setup.load));
   const auto in_new_process = [&](bool frees_at_once) -> Result<MemoryProfile> {
-    OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
-    return worker.Ask(agent::Weigh{load, inputs.tensors, frees_at_once});
+    agent::Load load = setup.load;
+    load.is_weighed = true;
+    load.frees_at_once = frees_at_once;
+    OPMETER_ASSIGN(LoadedWorker side, Load(setup, std::move(load)));
+    OPMETER_TRY(side.worker.SetInputs(inputs.tensors));
+    return side.worker.Ask(agent::Weigh());
   };
   OPMETER_ASSIGN(MemoryProfile memory, in_new_process(false));
   OPMETER_ASSIGN(const MemoryProfile lean, in_new_process(true));
   memory.needed_by_runs = lean.needed_by_runs;
+  memory.weight_copies = lean.weight_copies;
   return memory;
 }
 

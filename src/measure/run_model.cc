@@ -97,7 +97,7 @@ class Job {
   }
 
   Status AddMemory(Measurement& measurement) {
-    request_.progress("weighing memory", 0);
+    request_.progress("measuring memory", 0);
     OPMETER_ASSIGN(measurement.memory,
                    MeasureMemory(setup_, inputs_, measurement.peak_memory_bytes, warnings_));
     return {};

@@ -146,14 +146,9 @@ Status SendIfNeeded(const Setup& setup) {
   return {};
 }
 
-Result<agent::Load> CompleteLoad(const Setup& setup, agent::Load load) {
+Result<LoadedWorker> Load(const Setup& setup, agent::Load load) {
   OPMETER_TRY(SendIfNeeded(setup));
   if (setup.to_send != nullptr && setup.to_send->sent) load.stored = setup.to_send->sent->stored;
-  return load;
-}
-
-Result<LoadedWorker> Load(const Setup& setup, agent::Load load) {
-  OPMETER_ASSIGN(load, CompleteLoad(setup, std::move(load)));
   OPMETER_ASSIGN(Worker worker, Worker::Start(setup.worker));
   Result<agent::Loaded> loaded = worker.Ask(load);
   if (loaded.ok()) return LoadedWorker{std::move(worker), *std::move(loaded)};

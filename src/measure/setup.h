@@ -58,9 +58,6 @@ Result<TappedModel> AddTaps(std::span<const Tap> taps, Setup& setup);
 // Load does it too, but then in the time that the load takes.
 Status SendIfNeeded(const Setup& setup);
 
-// `load`, with the model that has been sent to the target in place of the desk's.
-Result<agent::Load> CompleteLoad(const Setup& setup, agent::Load load);
-
 struct LoadedWorker {
   Worker worker;
   agent::Loaded loaded;

@@ -45,7 +45,7 @@ std::string Checks(const MemoryProfile& memory, const Style& style) {
   std::vector<std::string> checks = {
       fmt::format("the model's files hold {} of weights", FormatBytes(memory.weights))};
   if (memory.activations) {
-    checks.push_back(fmt::format("with no slack, a run took {}, kernels' scratch memory included",
+    checks.push_back(fmt::format("with no slack, a run and its inputs took {}",
                                  FormatBytes(memory.needed_by_runs)));
   }
   if (memory.arena_in_use) {

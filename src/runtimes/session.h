@@ -82,7 +82,7 @@ class Session {
   virtual BackendFacts backend() const { return {}; }
   // The threads that work on an operator, or 0 if that is unknown. Loading started `started`.
   virtual int CountThreads(int started) const = 0;
-  virtual Status SetInputs(std::vector<Tensor> inputs) = 0;
+  virtual Status SetInputs(const std::vector<Tensor>& inputs) = 0;
 
   // Does the work between two runs that is no part of either. A run that finds it undone does it.
   virtual Status Ready() { return {}; }

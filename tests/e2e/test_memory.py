@@ -121,6 +121,33 @@ def test_a_large_input_counts_once(tmp_path):
     assert "peak_differs" not in codes(result)
 
 
+def samples_in(folder, *rows, columns):
+    folder.mkdir()
+    for number, count in enumerate(rows):
+        np.savez(folder / f"{number}.npz", x=np.full((count, columns), number, np.float32))
+    return "--inputs", folder
+
+
+def test_changing_inputs_adds_nothing_to_the_peak(tmp_path):
+    """glibc would keep the buffers in which samples of this size arrive."""
+    model = save(tmp_path / "m.onnx", [node("ReduceMax", "x", "y")], {"x": ["n", 1024]}, "y")
+    one = run(model, "--dim", f"n={ROWS}")
+    flags = *samples_in(tmp_path / "samples", *[ROWS] * 4, columns=1024), "--runs", 12
+    several = report("run", model, *flags)
+    assert several["peak_memory_bytes"] == pytest.approx(one["peak_memory_bytes"], rel=0.05)
+
+
+def test_the_gate_sees_a_rare_large_sample(tmp_path):
+    def tiling(name, times):
+        nodes = [node("Tile", "x times", "tiled"), node("ReduceMax", "tiled", "y")]
+        return save(tmp_path / name, nodes, {"x": ["n", 100]}, "y", {"times": np.array([times, 1])})
+
+    flags = *samples_in(tmp_path / "samples", 1, 1, 1, 1, 250, columns=100), "--seconds", 0.1
+    sides = tiling("a.onnx", 1), tiling("b.onnx", 500)
+    done = call("compare", *sides, *flags, "--threads", 1, "--fail-if-larger", "10%")
+    assert done.returncode == 1
+
+
 def test_a_sequence_makes_the_figure_a_lower_bound(tmp_path):
     nodes = [
         node("SequenceConstruct", "x x", "both"),
@@ -173,6 +200,30 @@ def test_a_loop_keeps_every_turn_s_scan_output(tmp_path):
     constants = {"up": weights(8, 256), "turns": np.array(6), "yes": np.array(True)}
     found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y", constants))
     assert live(found)["wide (of every turn)"] == live(found)["all"] == 6 * size(256)
+    assert is_as_measured(found)
+
+
+def test_loops_may_use_the_same_names(tmp_path):
+    gathers = [node("Neg", "a", "a_next"), node("Abs", "a", "wide", "FIRST")]
+    forgets = [node("MatMul", "b up", "wide"), node("MatMul", "wide down", "b_next")]
+    nodes = [
+        node("Loop", "turns yes x", "last all", body=body_of(gathers, "a", 8, "a_next wide")),
+        node("Loop", "turns yes last", "y", body=body_of(forgets, "b", 8, "b_next")),
+    ]
+    constants = {"up": weights(8, 2048), "down": weights(2048, 8)}
+    constants |= {"turns": np.array(4), "yes": np.array(True)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [ROWS, 8]}, "y all", constants))
+    assert live(found)["wide"] == size(2048)
+    assert is_as_measured(found)
+
+
+def test_a_scan_holds_its_output_from_its_first_turn(tmp_path):
+    turn = [node("MatMul", "row up", "wide"), node("MatMul", "wide down", "narrow")]
+    body = graph(turn, {"row": [ROWS, 8]}, "narrow")
+    nodes = [node("Scan", "x", "y", body=body, num_scan_inputs=1)]
+    constants = {"up": weights(8, 1024), "down": weights(1024, 32)}
+    found = memory(save(tmp_path / "m.onnx", nodes, {"x": [20, ROWS, 8]}, "y", constants))
+    assert (live(found)["y"], live(found)["wide"]) == (20 * size(32), size(1024))
     assert is_as_measured(found)
 
 

@@ -226,6 +226,7 @@ export interface Failures {
   shapes: { shape: string; failed: number; runs: number }[];
   more_shapes: number;
   errors: { type: string; count: number; latest: string }[];
+  more_errors: number;
 }
 
 export interface Profile extends Titles {

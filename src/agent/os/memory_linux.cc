@@ -1,9 +1,12 @@
 #include <dlfcn.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <memory>
 
 #include "agent/os/kernel_files.h"
 #include "agent/os/os.h"
@@ -37,7 +40,9 @@ Result<OwnMemory> ReadOwnMemory() {
   std::uint64_t of_file = 0;
   bool is_code = false;
   const auto end_file = [&] {
-    (file.empty() ? memory.anonymous : is_code ? memory.code : memory.mapped_data) += of_file;
+    const bool is_file = !file.empty() && !file.starts_with(" /memfd:") &&
+                         (!file.starts_with(" /dev/") || file.starts_with(" /dev/shm/"));
+    (!is_file ? memory.anonymous : is_code ? memory.code : memory.mapped_data) += of_file;
   };
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("Rss:")) of_file += std::strtoull(line.c_str() + 4, nullptr, 10) * kKiB;
@@ -60,5 +65,13 @@ Result<OwnMemory> ReadOwnMemory() {
 void ReturnFreeHeap() { malloc_trim(0); }
 void ReturnLargeBlocksAtOnce() { mallopt(M_MMAP_THRESHOLD, 131072); }
 void ForgetPeakMemory() { std::ofstream("/proc/self/clear_refs") << 5; }
+
+void DiscardPages(std::span<char> bytes) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  void* start = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(page, page, start, size) != nullptr)
+    madvise(start, size - size % page, MADV_DONTNEED);
+}
 
 }  // namespace opmeter::os

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -71,7 +72,7 @@ void SetVariable(const char* name, const char* value);
 struct OwnMemory {
   std::uint64_t anonymous = 0;
   std::uint64_t code = 0;         // Of the program and its libraries.
-  std::uint64_t mapped_data = 0;  // Of all other files.
+  std::uint64_t mapped_data = 0;  // Of all other files, but not of devices.
   std::uint64_t peak = 0;
   std::uint64_t heap_in_use = 0;  // By the C library's count.
 
@@ -84,6 +85,8 @@ void ReturnFreeHeap();
 // As MALLOC_MMAP_THRESHOLD_=131072 does.
 void ReturnLargeBlocksAtOnce();
 void ForgetPeakMemory();
+// Gives the system the whole pages among these bytes, whose values are lost.
+void DiscardPages(std::span<char> bytes);
 #else
 inline Result<OwnMemory> ReadOwnMemory() {
   return Unsupported("a memory breakdown is available only on Linux");
@@ -91,6 +94,7 @@ inline Result<OwnMemory> ReadOwnMemory() {
 inline void ReturnFreeHeap() {}
 inline void ReturnLargeBlocksAtOnce() {}
 inline void ForgetPeakMemory() {}
+inline void DiscardPages(std::span<char> /*bytes*/) {}
 #endif
 
 // Oldest first.

@@ -35,7 +35,10 @@ class WireWriter : public cereal::OutputArchive<WireWriter> {
 
 class WireReader : public cereal::InputArchive<WireReader> {
  public:
-  explicit WireReader(std::streambuf& bytes) : InputArchive(this), bytes_(bytes) {}
+  WireReader(std::streambuf& bytes, bool trusts_sizes)
+      : InputArchive(this), bytes_(bytes), trusts_sizes_(trusts_sizes) {}
+
+  bool trusts_sizes() const { return trusts_sizes_; }
 
   void Read(void* data, std::size_t size) {
     const auto count = static_cast<std::streamsize>(size);
@@ -45,6 +48,7 @@ class WireReader : public cereal::InputArchive<WireReader> {
 
  private:
   std::streambuf& bytes_;
+  bool trusts_sizes_;
 };
 
 template <typename T>
@@ -74,11 +78,12 @@ void save(WireWriter& archive, const std::string& text) {
   archive.Write(text.data(), text.size());
 }
 
-// A string or a vector grows only as its bytes arrive.
+// Unless its size is trusted, a string or a vector grows only as its bytes arrive.
 void load(WireReader& archive, std::string& text) {
   constexpr std::uint64_t kStep = 1 << 20;
   std::uint64_t size = 0;
   archive(size);
+  if (archive.trusts_sizes()) text.reserve(size);
   for (text.clear(); text.size() < size;) {
     const std::size_t start = text.size();
     text.resize(start + std::min(size - start, kStep));
@@ -134,12 +139,13 @@ OPMETER_FIELDS(Site, model, profile_folder, graph_file, cache_folder, cores, phy
 OPMETER_FIELDS(RuntimeLocation, library, found_in, version, plugins, library_folders)
 OPMETER_FIELDS(BackendFacts, name, device, unused_instructions, idle_call, defaults)
 OPMETER_FIELDS(FlowTensor, key, name, shape, bytes, is_result, is_gathered)
-OPMETER_FIELDS(FlowStep, node, reads, writes, is_view, may_overwrite, depth, starts_call)
+OPMETER_FIELDS(FlowStep, node, reads, writes, is_view, may_overwrite, writes_from_start, depth,
+               starts_call)
 OPMETER_FIELDS(LiveTensor, tensor, node, shape, bytes)
 OPMETER_FIELDS(LiveBytes, node, bytes)
 OPMETER_FIELDS(Activations, peak, live_at_peak, over_run)
-OPMETER_FIELDS(MemoryProfile, load_peak, run_peak, code, mapped_model, free_heap, loaded_session,
-               used_session, needed_by_runs, runtime_heap, arena_in_use, weights, cache,
+OPMETER_FIELDS(MemoryProfile, load_peak, run_peak, code, mapped_model, held_for_runs,
+               needed_by_runs, weight_copies, runtime_heap, arena_in_use, weights, cache,
                activations)
 OPMETER_FIELDS(Roof, threads, instructions, flops_per_second, bytes_per_second)
 OPMETER_FIELDS(ProcessorState, governor, celsius, slowed_by, slowdowns)
@@ -154,7 +160,8 @@ OPMETER_FIELDS(Describe, runtime, library)
 OPMETER_FIELDS(Loaded, runtime_version, inputs, load_time, threads_started, threads,
                profiles_single_runs, backend, executed_graph)
 OPMETER_FIELDS(Stored, hash, name)
-OPMETER_FIELDS(Load, config, stored, can_profile, saves_graph, has_many_callers, cache, site)
+OPMETER_FIELDS(Load, config, stored, can_profile, saves_graph, has_many_callers, is_weighed,
+               frees_at_once, cache, site)
 OPMETER_FIELDS(SetInputs, inputs)
 OPMETER_FIELDS(Timings, latencies, cpu_time, wall_time)
 OPMETER_FIELDS(RunMany, runs, time, callers, lead_in, fewest)
@@ -164,7 +171,6 @@ OPMETER_FIELDS(Outputs, tensors)
 OPMETER_FIELDS(Pin, first_core)
 OPMETER_FIELDS(Tokens, ids)
 OPMETER_FIELDS(Tokenise, text)
-OPMETER_FIELDS(Weigh, load, inputs, frees_at_once)
 OPMETER_FIELDS(Flow, steps)
 OPMETER_FIELDS(MachineFacts, description, cores, has_int8_dot_products, available_memory, processor,
                cpu_time_step)
@@ -217,7 +223,9 @@ std::optional<Message> Decode(std::streambuf& bytes) {
   try {
     if (bytes.sbumpc() != kStartOfMessage) return std::nullopt;
     Message message;
-    WireReader{bytes}(message);
+    // A worker hears only from its own agent, and buffers that a growing string left on its heap
+    // would count in the model's memory.
+    WireReader{bytes, std::is_same_v<Message, WorkerRequest>}(message);
     return message;
   } catch (const cereal::Exception&) {
     return std::nullopt;

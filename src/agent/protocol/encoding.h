@@ -15,8 +15,9 @@ inline constexpr std::uint8_t kStartOfMessage = 1;
 template <typename Message>
 bool Encode(const Message& message, std::streambuf& bytes);
 
-// Nothing if the bytes end early or are no such message. Any bytes are safe to read, and take
-// memory in proportion to their number. The values in the message are not checked.
+// Nothing if the bytes end early or are no such message. Any bytes are safe to read as Requests or
+// a Reply, and take memory in proportion to their number. The values in the message are not
+// checked.
 template <typename Message>
 std::optional<Message> Decode(std::streambuf& bytes);
 

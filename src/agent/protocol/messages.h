@@ -74,6 +74,8 @@ struct Load {
   bool can_profile = false;
   bool saves_graph = false;
   bool has_many_callers = false;  // A RunMany will have more than one.
+  bool is_weighed = false;        // A Weigh will follow.
+  bool frees_at_once = false;     // The allocators are told to keep no free memory.
   std::uint32_t cache = 0;  // Loads with one number, other than 0, share what a backend builds.
   Site site;                // The agent fills it in.
 };
@@ -161,14 +163,10 @@ struct Tokenise {
   std::string text;
 };
 
-// For a worker that has loaded no model, and has none afterwards. The reply has only what is
-// measured.
+// For a worker whose only Load `is_weighed`, and that has taken inputs. It runs the model a few
+// times, and has no model afterwards. The reply has only what that kind of process measures.
 struct Weigh {
   using Reply = MemoryProfile;
-  Load load;
-  std::vector<Tensor> inputs;
-  // The allocators are told to keep no free memory, and the reply has only `needed_by_runs`.
-  bool frees_at_once = false;
 };
 
 struct Flow {

@@ -2,83 +2,61 @@
 
 #include <algorithm>
 
-#include "agent/os/os.h"
-
 namespace opmeter::agent {
 namespace {
 
-// The anonymous memory that the system gets back.
-Result<std::uint64_t> Release(std::unique_ptr<Session> session) {
-  OPMETER_ASSIGN(const os::OwnMemory before, os::ReadOwnMemory());
+// The memory once the session has gone, and the C library has given back all that is free.
+Result<os::OwnMemory> Release(std::unique_ptr<Session> session) {
   session.reset();
   os::ReturnFreeHeap();
-  OPMETER_ASSIGN(const os::OwnMemory after, os::ReadOwnMemory());
-  return before.anonymous - std::min(after.anonymous, before.anonymous);
-}
-
-// The request's copy of the inputs is opmeter's, and counts in no figure.
-std::uint64_t LessInputs(std::uint64_t bytes, const std::vector<Tensor>& inputs) {
-  for (const Tensor& input : inputs) bytes -= std::min<std::uint64_t>(input.bytes.size(), bytes);
-  return bytes;
+  return os::ReadOwnMemory();
 }
 
 // The memory after a few runs, with the peak of those runs.
-Result<os::OwnMemory> RunAndWeigh(Session& session, std::vector<Tensor> inputs,
-                                  Heartbeat& heartbeat) {
+Result<os::OwnMemory> RunAndWeigh(Session& session, Heartbeat& heartbeat) {
   // A runtime may plan its memory from the first run, and take that plan up in the second.
   constexpr int kRuns = 3;
-  OPMETER_TRY(session.SetInputs(std::move(inputs)));
-  os::ForgetPeakMemory();
   OPMETER_ASSIGN(const os::OwnMemory start, os::ReadOwnMemory());
   for (int run = 0; run < kRuns; ++run) {
     heartbeat.AfterRun();
     OPMETER_TRY(session.Run());
   }
   OPMETER_ASSIGN(os::OwnMemory used, os::ReadOwnMemory());
-  // A system that cannot forget the peak tells that of the runs only if it is the higher.
+  // Taking inputs starts the peak anew. A system that cannot do that tells the peak of the runs
+  // only if it is the higher.
   used.peak = std::max(used.resident(), used.peak > start.peak ? used.peak : 0);
   return used;
 }
 
-Result<MemoryProfile> WeighNeed(Runtime& runtime, Weigh request, Heartbeat& heartbeat) {
-  os::ReturnLargeBlocksAtOnce();
-  request.load.site.frees_at_once = true;
-  OPMETER_ASSIGN(const std::unique_ptr<Session> session,
-                 runtime.Open(request.load.config, request.load.site));
-  os::ReturnFreeHeap();
-  OPMETER_ASSIGN(const os::OwnMemory loaded, os::ReadOwnMemory());
-  const std::uint64_t idle = LessInputs(loaded.anonymous, request.inputs);
-  OPMETER_ASSIGN(const os::OwnMemory used,
-                 RunAndWeigh(*session, std::move(request.inputs), heartbeat));
-  const std::uint64_t most = used.peak - used.code - used.mapped_data;
-  return MemoryProfile{.needed_by_runs = most - std::min(idle, most)};
-}
-
 }  // namespace
 
-Result<MemoryProfile> WeighSession(Runtime& runtime, Weigh request, Heartbeat& heartbeat) {
-  if (request.frees_at_once) return WeighNeed(runtime, std::move(request), heartbeat);
-  const Load& load = request.load;
-  OPMETER_ASSIGN(std::unique_ptr<Session> session, runtime.Open(load.config, load.site));
+Result<Weigher> Weigher::AfterLoad(Runtime& runtime, Load load) {
+  if (load.frees_at_once) os::ReturnFreeHeap();
   OPMETER_ASSIGN(const os::OwnMemory loaded, os::ReadOwnMemory());
-  const std::uint64_t load_peak = LessInputs(loaded.peak, request.inputs);
-  OPMETER_ASSIGN(const os::OwnMemory used,
-                 RunAndWeigh(*session, std::move(request.inputs), heartbeat));
-  MemoryProfile memory{.load_peak = load_peak,
+  return Weigher(runtime, std::move(load), loaded);
+}
+
+Result<MemoryProfile> Weigher::Weigh(std::unique_ptr<Session> session, Heartbeat& heartbeat) const {
+  OPMETER_ASSIGN(const os::OwnMemory used, RunAndWeigh(*session, heartbeat));
+  const std::optional<std::uint64_t> arena_in_use = session->MostInArena();
+  OPMETER_ASSIGN(const os::OwnMemory bare, Release(std::move(session)));
+  if (load_.frees_at_once) {
+    // A session may drop some of what it loaded when it first runs.
+    const std::uint64_t idle = std::min(loaded_.anonymous, used.anonymous);
+    return MemoryProfile{.needed_by_runs = Beyond(used.peak, used.code + used.mapped_data + idle),
+                         .weight_copies = Beyond(idle, bare.anonymous)};
+  }
+  // What a session holds without having run is not held for runs.
+  heartbeat.AfterRun();
+  OPMETER_ASSIGN(session, runtime_->Open(load_.config, load_.site));
+  OPMETER_ASSIGN(const os::OwnMemory idle, Release(nullptr));
+  return MemoryProfile{.load_peak = loaded_.peak,
                        .run_peak = used.peak,
                        .code = used.code,
                        .mapped_model = used.mapped_data,
-                       .arena_in_use = session->MostInArena()};
-  OPMETER_ASSIGN(memory.free_heap, Release(nullptr));
-  OPMETER_ASSIGN(memory.used_session, Release(std::move(session)));
-  OPMETER_ASSIGN(const os::OwnMemory bare, os::ReadOwnMemory());
-  memory.runtime_heap = bare.heap_in_use;
-
-  heartbeat.AfterRun();
-  OPMETER_ASSIGN(session, runtime.Open(load.config, load.site));
-  os::ReturnFreeHeap();
-  OPMETER_ASSIGN(memory.loaded_session, Release(std::move(session)));
-  return memory;
+                       .held_for_runs = Beyond(used.anonymous, idle.anonymous),
+                       .runtime_heap = bare.heap_in_use,
+                       .arena_in_use = arena_in_use};
 }
 
 }  // namespace opmeter::agent

@@ -6,7 +6,6 @@
 #include "agent/os/os.h"
 #include "agent/worker/callers.h"
 #include "agent/worker/heartbeat.h"
-#include "agent/worker/memory.h"
 
 namespace opmeter::agent {
 namespace {
@@ -61,10 +60,14 @@ Result<Loaded> Service::Handle(const Load& request) {
   session_.reset();
   others_.clear();
   load_ = request;
+  if (request.frees_at_once) os::ReturnLargeBlocksAtOnce();
   old_threads_ = os::ThreadIds();
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config, request.site));
   const Nanos load_time = Now() - start;
+  if (request.is_weighed) {
+    OPMETER_ASSIGN(weigher_, Weigher::AfterLoad(*runtime_, request));
+  }
   const auto started = static_cast<int>(std::ranges::count_if(
       os::ThreadIds(), [&](int id) { return std::ranges::count(old_threads_, id) == 0; }));
   return Loaded{runtime_->version(),
@@ -80,9 +83,10 @@ Result<Done> Service::Handle(SetInputs& request) {
   OPMETER_CHECK(session_ != nullptr);
   if (load_.has_many_callers && !session_->serves_many_callers()) inputs_ = request.inputs;
   for (const std::unique_ptr<Session>& other : others_) OPMETER_TRY(other->SetInputs(inputs_));
-  OPMETER_TRY(session_->SetInputs(std::move(request.inputs)));
-  // The request's copy of the inputs, now freed, is no part of the model's peak. The agent has read
-  // the peak from before this request.
+  OPMETER_TRY(session_->SetInputs(request.inputs));
+  // The request's copy of the inputs is no part of the model's peak, and the C library would keep
+  // its pages. The agent has read the peak from before this request.
+  for (Tensor& input : std::exchange(request.inputs, {})) os::DiscardPages(input.bytes);
   os::ForgetPeakMemory();
   return Done{};
 }
@@ -154,12 +158,10 @@ Result<Tokens> Service::Handle(const Tokenise& request) {
   return Tokens{std::move(ids)};
 }
 
-Result<MemoryProfile> Service::Handle(Weigh& request) {
-  OPMETER_CHECK(session_ == nullptr);
-  const SessionConfig& config = request.load.config;
-  OPMETER_TRY(LoadRuntime(config.runtime, config.options.Text(kRuntimeLib)));
+Result<MemoryProfile> Service::Handle(const Weigh& /*request*/) {
+  OPMETER_CHECK(session_ != nullptr && weigher_.has_value());
   Heartbeat heartbeat(agent_);
-  return WeighSession(*runtime_, std::move(request), heartbeat);
+  return weigher_->Weigh(std::move(session_), heartbeat);
 }
 
 Result<Flow> Service::Handle(const TraceFlow& /*request*/) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/protocol/channel.h"
+#include "agent/worker/memory.h"
 #include "runtimes/session.h"
 
 namespace opmeter::agent {
@@ -30,7 +31,7 @@ class Service {
   Result<Outputs> Handle(const GiveOutputs& request);
   Result<CacheFacts> Handle(const DescribeCache& request);
   Result<Tokens> Handle(const Tokenise& request);
-  Result<MemoryProfile> Handle(Weigh& request);
+  Result<MemoryProfile> Handle(const Weigh& request);
   Result<Flow> Handle(const TraceFlow& request);
 
   Channel& agent_;
@@ -38,6 +39,7 @@ class Service {
   std::unique_ptr<Session> session_;
   Nanos last_latency_{};
   std::vector<int> old_threads_;  // From before the model was loaded.
+  std::optional<Weigher> weigher_;
 
   // For further callers, where a session serves only one.
   Load load_;

@@ -17,7 +17,7 @@ class Lifetimes {
       while (scopes_.size() > std::size_t{step.depth} + 1) CloseScope();
       if (step.starts_call) EndCall();
       if (i + 1 < steps.size() && steps[i + 1].depth > step.depth) {
-        scopes_.push_back({&step});
+        scopes_.push_back({&step, taken_.size()});
       } else {
         Take(step);
       }
@@ -59,6 +59,7 @@ class Lifetimes {
 
  private:
   struct Life {
+    const FlowStep* writer;
     const FlowTensor* tensor;
     std::size_t first;
     std::size_t last;
@@ -67,6 +68,7 @@ class Lifetimes {
 
   struct Scope {
     const FlowStep* holder = nullptr;
+    std::size_t start = 0;
     std::vector<std::size_t> results;  // These three are places in `lives_`.
     std::vector<std::size_t> results_of_last_call;
     std::vector<std::size_t> gathered;
@@ -76,14 +78,14 @@ class Lifetimes {
   std::vector<LiveTensor> LiveAt(std::size_t time) const {
     std::vector<LiveTensor> live;
     std::unordered_map<std::string_view, std::size_t> gathered;
-    for (const auto& [tensor, first, last, is_result] : lives_) {
+    for (const auto& [writer, tensor, first, last, is_result] : lives_) {
       if (time < first || last < time || tensor->bytes == 0) continue;
       const std::size_t place = tensor->is_gathered
                                     ? gathered.try_emplace(tensor->key, live.size()).first->second
                                     : live.size();
       if (place == live.size())
         live.push_back({tensor->name + (tensor->is_gathered ? " (of every turn)" : ""),
-                        taken_[first]->node, tensor->shape});
+                        writer->node, tensor->shape});
       live[place].bytes += tensor->bytes;
     }
     return live;
@@ -110,7 +112,7 @@ class Lifetimes {
         by_key_.erase(tensor.key);
         continue;
       }
-      if (!is_view) lives_.push_back({&tensor, now, now});
+      if (!is_view) lives_.push_back({&step, &tensor, now, now});
       const std::size_t life = by_key_[tensor.key] = is_view ? *viewed : lives_.size() - 1;
       lives_[life].is_result |= tensor.is_result;
       if (tensor.is_result) scopes_.back().results.push_back(life);
@@ -132,8 +134,12 @@ class Lifetimes {
     const FlowStep& holder = *scopes_.back().holder;
     // The holder copies what it has gathered into its outputs.
     for (const std::size_t life : scopes_.back().gathered) lives_[life].last = taken_.size();
+    const std::size_t start = scopes_.back().start;
+    const std::size_t written = lives_.size();
     scopes_.pop_back();
     Take(holder);
+    for (std::size_t i = written; holder.writes_from_start && i < lives_.size(); ++i)
+      lives_[i].first = start;
   }
 
   std::vector<const FlowStep*> taken_;

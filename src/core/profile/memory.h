@@ -11,6 +11,11 @@ namespace opmeter {
 // No tensor and no process has more, and sums of such sizes do not overflow.
 inline constexpr std::uint64_t kMostFlowBytes = std::uint64_t{1} << 44;
 
+// How much the first amount exceeds the second, or 0.
+inline std::uint64_t Beyond(std::uint64_t amount, std::uint64_t other) {
+  return amount > other ? amount - other : 0;
+}
+
 struct FlowTensor {
   std::string key;   // By which steps read it. A later tensor may take the same key.
   std::string name;  // The model's own, where it has one.
@@ -30,6 +35,7 @@ struct FlowStep {
   // The key of a tensor whose memory its first tensor takes, if the two are of one size and nothing
   // needs the older tensor later.
   std::string may_overwrite;
+  bool writes_from_start = false;  // Its subgraph writes into its tensors, turn by turn.
   std::uint32_t depth = 0;
   bool starts_call = false;  // Of its subgraph, as each turn of a loop does.
 };
@@ -58,14 +64,12 @@ struct MemoryProfile {
   // From the system.
   std::uint64_t load_peak = 0;
   std::uint64_t run_peak = 0;
-  std::uint64_t code = 0;          // Pages of the program and its libraries.
-  std::uint64_t mapped_model = 0;  // Pages of the model's own files.
-  // What the system got back when each of these was released.
-  std::uint64_t free_heap = 0;
-  std::uint64_t loaded_session = 0;  // One that had not run.
-  std::uint64_t used_session = 0;
-  // The most that runs added to another process, whose allocators kept no free memory.
-  std::uint64_t needed_by_runs = 0;
+  std::uint64_t code = 0;           // Pages of the program and its libraries.
+  std::uint64_t mapped_model = 0;   // Pages of the model's own files.
+  std::uint64_t held_for_runs = 0;  // After runs, beyond what a session holds that has not run.
+  // Of another process, whose allocators keep no free memory.
+  std::uint64_t needed_by_runs = 0;  // The most that the inputs and a run add.
+  std::uint64_t weight_copies = 0;   // What the loaded session holds.
 
   // From the allocators, which do not know what is resident.
   std::uint64_t runtime_heap = 0;             // In use once no session is left.

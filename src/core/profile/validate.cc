@@ -117,8 +117,8 @@ bool IsValid(const Conditions& conditions) {
 bool IsValid(const MemoryProfile& memory) {
   constexpr std::uint64_t kMost = std::uint64_t{1} << 56;
   return std::max({memory.load_peak, memory.run_peak, memory.code, memory.mapped_model,
-                   memory.free_heap, memory.loaded_session, memory.used_session,
-                   memory.needed_by_runs, memory.runtime_heap, memory.weights, memory.cache,
+                   memory.held_for_runs, memory.weight_copies, memory.needed_by_runs,
+                   memory.runtime_heap, memory.weights, memory.cache,
                    memory.activations ? memory.activations->peak.bytes : 0}) <= kMost;
 }
 

@@ -113,10 +113,9 @@ MemoryProfile Load(const stored::Memory& from) {
                        .run_peak = from.run_peak(),
                        .code = from.code(),
                        .mapped_model = from.mapped_model(),
-                       .free_heap = from.free_heap(),
-                       .loaded_session = from.loaded_session(),
-                       .used_session = from.used_session(),
+                       .held_for_runs = from.held_for_runs(),
                        .needed_by_runs = from.needed_by_runs(),
+                       .weight_copies = from.weight_copies(),
                        .runtime_heap = from.runtime_heap(),
                        .weights = from.weights(),
                        .cache = from.cache()};

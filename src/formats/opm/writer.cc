@@ -151,9 +151,8 @@ void Store(const MemoryProfile& memory, stored::Memory& to) {
   to.set_run_peak(memory.run_peak);
   to.set_code(memory.code);
   to.set_mapped_model(memory.mapped_model);
-  to.set_free_heap(memory.free_heap);
-  to.set_loaded_session(memory.loaded_session);
-  to.set_used_session(memory.used_session);
+  to.set_held_for_runs(memory.held_for_runs);
+  to.set_weight_copies(memory.weight_copies);
   to.set_needed_by_runs(memory.needed_by_runs);
   to.set_runtime_heap(memory.runtime_heap);
   to.set_weights(memory.weights);

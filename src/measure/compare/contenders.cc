@@ -87,6 +87,7 @@ Status Try(Contender& side, auto request_for) {
     balance += 2 * cases[i].weight * cases[i].expected;
     return balance > MeanNanos(0);
   });
+  side.largest = order.back();
   side.latency = side.latencies[side.typical];
   side.rehearsal = Now() - start;
   return {};

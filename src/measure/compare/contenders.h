@@ -16,6 +16,7 @@ struct Contender {
   agent::Loaded loaded;
   std::vector<Inputs> samples;  // One for each case.
   std::size_t typical = 0;      // Half of the time goes to larger samples, and half to smaller.
+  std::size_t largest = 0;      // By its number of elements.
   std::vector<std::vector<Tensor>> outputs;  // Of each sample, as floats where they are quantised.
   std::vector<Nanos> latencies;              // Roughly, of each sample.
   Nanos latency{};                           // The typical sample's, for planning.

@@ -27,13 +27,36 @@ struct Plan {
 
 bool IsTail(Metric metric) { return metric == Metric::kP90 || metric == Metric::kP99; }
 
+// From the agent to a worker, for planning.
+Nanos RoughTimeToSend(const Inputs& inputs) {
+  constexpr Nanos kPerByte = 1ns;
+  Nanos time = 50us;
+  for (const Tensor& tensor : inputs.tensors) time += std::ssize(tensor.bytes) * kPerByte;
+  return time;
+}
+
+// The peak memory is that of the whole workload, and the turns may miss a rare large sample. A
+// runtime may plan its memory from a size's first run, and take that plan up in the second.
+std::uint64_t RunsOfLargest(const Contender& side) {
+  const auto size = [&](std::size_t place) { return CountElements(side.samples[place]); };
+  return size(side.largest) > size(side.typical) ? 2 : 0;
+}
+
+// What a process takes before and after its timed runs.
+Nanos Overhead(const Contender& side) {
+  return side.start_up + static_cast<int>(RunsOfLargest(side)) * side.latencies[side.largest];
+}
+
 // The expected cost of one timed run. A tail's runs follow the whole mix, so they cost its mean.
 // The typical sample is chosen by share of time, and can be a rare case that is far slower.
 Nanos CostOfRun(const Contender& side, Metric metric) {
   if (!IsTail(metric)) return side.latency;
   const std::vector<std::size_t> cycle = side.workload->Cycle();
   Nanos sum{};
-  for (const std::size_t place : cycle) sum += side.latencies[place];
+  for (const std::size_t place : cycle) {
+    sum += side.latencies[place];
+    if (side.samples.size() > 1) sum += RoughTimeToSend(side.samples[place]);
+  }
   return sum / std::ssize(cycle);
 }
 
@@ -46,7 +69,7 @@ Plan MakePlan(const Both<const Contender*>& sides, const RaceRequest& request) {
   const Nanos b = CostOfRun(*sides[1], request.metric);
   const Nanos shortest = std::min(a, b);
   const Nanos both = (a + b) * request.callers;
-  const Nanos start_up = sides[0]->start_up + sides[1]->start_up;
+  const Nanos start_up = Overhead(*sides[0]) + Overhead(*sides[1]);
   const std::uint64_t brief = HowMany(500us, shortest, 1, 50);
   if (request.metric == Metric::kMedian && request.callers == 1 && ShareMachine(sides)) {
     // What it costs to resume is the same on both sides only if as many threads must wake.
@@ -122,7 +145,6 @@ Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::ui
   const std::uint64_t runs = RunsAlone(side);
   agent::Timings first;
   agent::Timings steady;
-  agent::Counters counters;
   Script script;
   script.SetInputs(worker, side.samples[side.typical].tensors);
   script.Ask(worker, agent::RunMany{1}, [&](agent::Timings run) { first = std::move(run); });
@@ -131,14 +153,12 @@ Result<LoadedWorker> StartTimed(const Contender& side, std::size_t pair, std::ui
                agent::RunMany{runs * callers, Nanos::max(), callers, worker.time_to_wake()});
   script.Ask(worker, agent::RunMany{runs * callers, Nanos::max(), callers},
              [&](agent::Timings many) { steady = std::move(many); });
-  script.ReadCounters(worker, counters);
   PinAndPause(script, worker, pair, pins);
   OPMETER_TRY(std::move(script).Run());
   alone = {.load = started.loaded.load_time,
            .first_run = first.latencies[0],
            .warmup_runs = 1 + runs,
-           .cpu_per_run = steady.cpu_time / std::ssize(steady.latencies),
-           .peak_memory_bytes = counters.peak_memory_bytes};
+           .cpu_per_run = steady.cpu_time / std::ssize(steady.latencies)};
   alone.latencies = std::move(steady.latencies);
   return started;
 }
@@ -203,6 +223,15 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
              script.Ask(worker, agent::RunMany{count, Nanos::max(), request.callers}, keep);
            });
   for (const std::size_t side : {0, 1}) script.ReadCounters(*workers[side], after[side]);
+  Both<agent::Counters> at_end;
+  for (const std::size_t side : {0, 1}) {
+    const Contender& own = *sides[side];
+    if (const std::uint64_t more = RunsOfLargest(own); more > 0) {
+      script.SetInputs(*workers[side], own.samples[own.largest].tensors);
+      script.Ask(*workers[side], agent::RunMany{more});
+    }
+    script.ReadCounters(*workers[side], at_end[side]);
+  }
   OPMETER_TRY(std::move(script).Run());
 
   race.pairs.push_back(std::move(runs));
@@ -214,6 +243,7 @@ Status TimePair(const Both<const Contender*>& sides, const RaceRequest& request,
         after[side].conditions.Since(before[side].conditions, threads).queued / threads;
     race.waited[side] += std::max(waited - static_cast<int>(plan.rounds) * kOwnWait, Nanos(0));
     race.in_turns[side] += in_turns[side];
+    alone[side].peak_memory_bytes = at_end[side].peak_memory_bytes;
     race.alone[side].push_back(std::move(alone[side]));
     race.processors[side] =
         after[side].processor.Since(pair == 0 ? before[side].processor : race.processors[side]);
@@ -231,7 +261,7 @@ Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& re
     const Nanos alone = 2 * RunsAlone(*side) * side->latency;
     const Nanos in_turns =
         plan.rounds * (plan.untimed + plan.timed + 1) * CostOfRun(*side, request.metric);
-    pair += side->start_up + request.callers * (alone + in_turns);
+    pair += Overhead(*side) + request.callers * (alone + in_turns);
   }
   return request.fewest_pairs * pair;
 }
@@ -239,7 +269,7 @@ Nanos LeastTimeToRace(const Both<const Contender*>& sides, const RaceRequest& re
 Nanos BudgetForEnoughRuns(const Both<const Contender*>& sides, const RaceRequest& request) {
   Nanos pair{};
   for (const Contender* side : sides)
-    pair += side->start_up + AmpleRuns(request.metric) * CostOfRun(*side, request.metric);
+    pair += Overhead(*side) + AmpleRuns(request.metric) * CostOfRun(*side, request.metric);
   return request.fewest_pairs * pair;
 }
 

@@ -70,7 +70,6 @@ Json FailureFigures(const Recorded& recorded) {
   }
   std::ranges::stable_sort(shapes, std::greater(),
                            [](const RecordedShape* shape) { return shape->runs.failed; });
-  const std::size_t more_shapes = shapes.size() - std::min(shapes.size(), kMostKinds);
   return {{"runs", ListOf(runs, FailedRunFigures)},
           {"kept", recorded.failed.size()},
           {"several_sessions", recorded.sessions.size() > 1 || recorded.processes.size() > 1},
@@ -80,7 +79,8 @@ Json FailureFigures(const Recorded& recorded) {
                                       {"failed", shape->runs.failed},
                                       {"runs", shape->runs.total()}};
                             })},
-          {"more_shapes", more_shapes},
+          {"more_shapes", Beyond(shapes.size(), kMostKinds)},
+          {"more_errors", Beyond(recorded.errors.size(), kMostKinds)},
           {"errors",
            ListOf(recorded.errors | std::views::take(kMostKinds), [](const auto& error) -> Json {
              return {{"type", error.first},

@@ -53,7 +53,7 @@ function Runs({ failures: { runs, several_sessions } }: { failures: Failures }) 
 
 // A recording counts every failure, but has a run's own record only until newer events replace it.
 export function FailedRuns({ failures, failed }: { failures: Failures; failed: number }) {
-  const { runs, kept, shapes, more_shapes, errors } = failures;
+  const { runs, kept, shapes, more_shapes, errors, more_errors } = failures;
   const lost = failed - kept;
   const byShape = shapes.map(
     (one) =>
@@ -84,6 +84,7 @@ export function FailedRuns({ failures, failed }: { failures: Failures; failed: n
                 </p>
               )),
           ],
+          ["Not shown", more_errors > 0 && count(more_errors, "more error type")],
         ]}
       />
     </Section>

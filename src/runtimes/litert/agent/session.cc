@@ -56,7 +56,7 @@ class LiteRtSession final : public Session {
     return is_counted ? started + 1 : std::max(given_.Count(kThreads).value_or(1), 1);
   }
 
-  Status SetInputs(std::vector<Tensor> inputs) override {
+  Status SetInputs(const std::vector<Tensor>& inputs) override {
     for (Compiled& compiled : compiled_) OPMETER_TRY(compiled.SetInputs(inputs));
     return {};
   }

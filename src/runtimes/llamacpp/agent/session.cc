@@ -53,7 +53,7 @@ class LlamaSession final : public Session {
   int CountThreads(int /*started*/) const override { return threads_; }
   bool serves_many_callers() const override { return false; }
 
-  Status SetInputs(std::vector<Tensor> inputs) override {
+  Status SetInputs(const std::vector<Tensor>& inputs) override {
     const std::int64_t old_past = steps_.past();
     OPMETER_ASSIGN(steps_, Steps::From(inputs, library_[abi::kCountTokens](vocabulary_)));
     is_ready_ = false;

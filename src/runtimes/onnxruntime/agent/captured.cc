@@ -61,9 +61,9 @@ class CapturedSession final : public OrtSession {
       : OrtSession(std::move(model)), cuda_(cuda) {}
 
   // The graph is found, or captured, by the first run.
-  Status SetInputs(std::vector<Tensor> inputs) override {
+  Status SetInputs(const std::vector<Tensor>& inputs) override {
     graph_ = nullptr;
-    inputs_ = std::move(inputs);
+    inputs_ = inputs;
     names_.clear();
     for (const Tensor& tensor : inputs_) names_.push_back(tensor.name.c_str());
     OPMETER_ASSIGN(key_, KeyOfInputs());

@@ -56,7 +56,7 @@ class DecoderSession final : public OrtSession {
   const std::vector<TensorSpec>& inputs() const override { return Steps::Specs(); }
   bool serves_many_callers() const override { return false; }
 
-  Status SetInputs(std::vector<Tensor> inputs) override {
+  Status SetInputs(const std::vector<Tensor>& inputs) override {
     OPMETER_ASSIGN(steps_, Steps::From(inputs, decoder_.vocabulary));
     is_ready_ = false;
     feeds_.assign(names_.size(), {});

@@ -78,7 +78,7 @@ int OrtSession::CountThreads(int started) const {
   return model_.threads > 0 ? model_.threads : model_.backend.name.empty() ? started + 1 : 0;
 }
 
-Status OrtSession::SetInputs(std::vector<Tensor> inputs) {
+Status OrtSession::SetInputs(const std::vector<Tensor>& inputs) {
   input_names_.clear();
   input_pointers_.clear();
   values_.clear();

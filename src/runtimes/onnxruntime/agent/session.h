@@ -25,7 +25,7 @@ class OrtSession : public Session {
   const std::vector<TensorSpec>& inputs() const override { return specs_; }
   BackendFacts backend() const override { return model_.backend; }
   int CountThreads(int started) const override;
-  Status SetInputs(std::vector<Tensor> inputs) override;
+  Status SetInputs(const std::vector<Tensor>& inputs) override;
   Status Run() override { return RunWith(nullptr, nullptr); }
   Result<std::vector<Tensor>> RunForOutputs() override;
   bool profiles_single_runs() const override {

@@ -71,17 +71,18 @@ class FlowReader {
   }
 
  private:
-  void FindResults(const Graph& graph) {
-    results_.insert(graph.outputs.begin(), graph.outputs.end());
+  // `carried` is how many of the graph's outputs come before those that a loop gathers.
+  void FindResults(const Graph& graph, std::size_t carried = SIZE_MAX) {
     for (const Node& node : graph.nodes) {
-      for (const Graph& subgraph : node.subgraphs) {
-        FindResults(subgraph);
-        // A loop's body takes the turn's number, a condition and the values that it carries. It
-        // gives the condition, those values, and then the scan outputs.
-        if (node.type != "Loop" || subgraph.inputs.empty()) continue;
-        for (std::size_t i = subgraph.inputs.size() - 1; i < subgraph.outputs.size(); ++i)
-          gathered_.insert(subgraph.outputs[i]);
+      for (const std::string& name : node.outputs) {
+        for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+          if (graph.outputs[i] == name) results_[{&node, name}] |= i >= carried;
+        }
       }
+      // A loop's body takes the turn's number, a condition and the values that it carries. It gives
+      // the condition, those values, and then the scan outputs.
+      for (const Graph& body : node.subgraphs)
+        FindResults(body, node.type == "Loop" ? body.inputs.size() - 1 : SIZE_MAX);
     }
   }
 
@@ -100,9 +101,10 @@ class FlowReader {
             ? converted->second
             : Maker{op.source_nodes.empty() ? op.name
                                             : profile_.source_nodes[op.source_nodes[0]].name};
-    FlowStep step{.node = maker.node, .reads = node.inputs};
+    FlowStep step{
+        .node = maker.node, .reads = node.inputs, .writes_from_start = node.type == "Scan"};
     // A graph's result always has memory of its own.
-    if (!node.outputs.empty() && !results_.contains(node.outputs[0])) {
+    if (!node.outputs.empty() && !results_.contains({&node, node.outputs[0]})) {
       step.is_view = IsIn(" Flatten Identity Reshape Squeeze Unsqueeze ", op.type);
       step.may_overwrite = OverwrittenBy(node);
     }
@@ -112,10 +114,11 @@ class FlowReader {
       if (name.empty()) continue;
       // The profile has no shape for a sequence or a map.
       const bool has_shape = operands != op.operands.end() && place < operands->outputs.size();
+      const auto result = results_.find({&node, name});
       FlowTensor tensor = work::ToFlow(name, has_shape ? operands->outputs[place++] : Operand(),
-                                       results_.contains(name));
+                                       result != results_.end());
       if (caches_.contains(name)) continue;
-      tensor.is_gathered = gathered_.contains(name);
+      tensor.is_gathered = tensor.is_result && result->second;
       tensor.name =
           maker.tensor.empty() ? OwnNameOf(profile_, op, name) : maker.tensor + " (converted)";
       makers_[name] = {maker.node, tensor.name};
@@ -133,8 +136,8 @@ class FlowReader {
   std::map<OpId, const Node*> nodes_;
   std::map<std::string, Maker>
       makers_;  // In the model's names, by the runtime's name for the tensor.
-  std::set<std::string> results_;
-  std::set<std::string> gathered_;
+  // Whether a loop gathers each result of a graph. Subgraphs may use the same names.
+  std::map<std::pair<const Node*, std::string>, bool> results_;
   std::set<std::string> caches_;  // The KV cache is counted apart.
 };
 

@@ -93,7 +93,7 @@ class TensorFlowSession final : public Session {
     return threads == 0 ? site_.cores : std::max(threads, 0);
   }
 
-  Status SetInputs(std::vector<Tensor> inputs) override {
+  Status SetInputs(const std::vector<Tensor>& inputs) override {
     feeds_.clear();
     values_.clear();
     owned_values_.clear();
