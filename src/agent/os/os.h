@@ -85,7 +85,8 @@ void ReturnFreeHeap();
 // As MALLOC_MMAP_THRESHOLD_=131072 does.
 void ReturnLargeBlocksAtOnce();
 void ForgetPeakMemory();
-// Gives the system the whole pages among these bytes, whose values are lost.
+// Gives the system the whole pages among these bytes, whose values are lost. The C library would
+// keep an input's pages when it is freed, and they would count in the model's memory.
 void DiscardPages(std::span<char> bytes);
 #else
 inline Result<OwnMemory> ReadOwnMemory() {

@@ -84,8 +84,8 @@ Result<Done> Service::Handle(SetInputs& request) {
   if (load_.has_many_callers && !session_->serves_many_callers()) inputs_ = request.inputs;
   for (const std::unique_ptr<Session>& other : others_) OPMETER_TRY(other->SetInputs(inputs_));
   OPMETER_TRY(session_->SetInputs(request.inputs));
-  // The request's copy of the inputs is no part of the model's peak, and the C library would keep
-  // its pages. The agent has read the peak from before this request.
+  // The request's copy of the inputs is no part of the model's peak. The agent has read the peak
+  // from before this request.
   for (Tensor& input : std::exchange(request.inputs, {})) os::DiscardPages(input.bytes);
   os::ForgetPeakMemory();
   return Done{};

@@ -8,6 +8,7 @@
 #include <new>
 #include <span>
 
+#include "agent/os/os.h"
 #include "runtimes/litert/info.h"
 
 namespace opmeter::litert {
@@ -169,6 +170,7 @@ Result<Compiled> Compiled::Create(const Library& library, const Entry& entry, co
 
 Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
   OPMETER_CHECK(inputs.size() == entry_.inputs.size());
+  for (const std::span<char> old : std::exchange(input_memory_, {})) os::DiscardPages(old);
   old_owners_ = std::exchange(owners_, {});
   buffers_.clear();
   input_bytes_.clear();
@@ -203,7 +205,14 @@ Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
     const bool may_grow = !is_fixed || TypeOf(type) == kString;
     OPMETER_TRY(Allocate(abi::kOutputs, i, type, may_grow ? kRoomToGrow : 0));
   }
-  return SendInputs();
+  OPMETER_TRY(SendInputs());
+  // Only a GPU is sent the inputs again, and this copy would count in the model's memory.
+  for (std::string& bytes : input_bytes_) {
+    if (on_gpu_) continue;
+    os::DiscardPages(bytes);
+    std::string().swap(bytes);
+  }
+  return {};
 }
 
 Result<std::vector<abi::Layout>> Compiled::OutputLayouts(bool allocate) const {
@@ -234,6 +243,7 @@ Status Compiled::SendInputs() {
     void* bytes = nullptr;
     OPMETER_TRY(library_.Call(abi::kLockTensorBuffer, buffers_[i], &bytes, abi::kLockToWrite));
     std::memcpy(bytes, input_bytes_[i].data(), input_bytes_[i].size());
+    if (!on_gpu_) input_memory_.emplace_back(static_cast<char*>(bytes), input_bytes_[i].size());
     OPMETER_TRY(library_.Call(abi::kUnlockTensorBuffer, buffers_[i]));
   }
   return {};

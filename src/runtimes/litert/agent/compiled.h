@@ -57,6 +57,7 @@ class Compiled {
   bool on_gpu_;
   decltype(library_[abi::kRunCompiledModel]) run_;
   std::vector<std::string> input_bytes_;
+  std::vector<std::span<char>> input_memory_;  // Of the buffers that are in the host's memory.
   // The runtime points into old buffers until it is given new ones, so the last are kept.
   std::vector<Owned<abi::Buffer>> owners_;
   std::vector<Owned<abi::Buffer>> old_owners_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/os/os.h"
 #include "runtimes/onnxruntime/agent/values.h"
 #include "runtimes/output_names.h"
 
@@ -81,9 +82,15 @@ int OrtSession::CountThreads(int started) const {
 Status OrtSession::SetInputs(const std::vector<Tensor>& inputs) {
   input_names_.clear();
   input_pointers_.clear();
+  for (const std::span<char> old : std::exchange(input_memory_, {})) os::DiscardPages(old);
   values_.clear();
   for (const Tensor& tensor : inputs) {
     OPMETER_ASSIGN(Owned<abi::Value> value, ToValue(library(), tensor));
+    if (!tensor.bytes.empty()) {
+      void* data = nullptr;
+      OPMETER_TRY(library().Call(abi::kGetTensorMutableData, value.get(), &data));
+      input_memory_.emplace_back(static_cast<char*>(data), tensor.bytes.size());
+    }
     input_names_.push_back(tensor.name);
     input_pointers_.push_back(value.get());
     values_.push_back(std::move(value));

@@ -72,6 +72,7 @@ class OrtSession : public Session {
   std::vector<std::string> input_names_;
   std::vector<const char*> input_name_pointers_;
   std::vector<Owned<abi::Value>> values_;
+  std::vector<std::span<char>> input_memory_;  // Of `values_`.
   std::vector<const abi::Value*> input_pointers_;
   std::vector<std::string> output_names_;
   std::vector<const char*> output_name_pointers_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "agent/os/os.h"
 #include "runtimes/tensorflow/types.h"
 
 namespace opmeter::tensorflow {
@@ -24,10 +25,13 @@ Result<Owned<abi::Tensor>> ToValue(const Library& library, const Tensor& tensor)
     library[abi::kStringCopy](&strings[i], tensor.strings[i].data(), tensor.strings[i].size());
   }
   // A tensor that the caller filled does not own its strings.
-  return Owned<abi::Tensor>(value, [library, strings](abi::Tensor* owned) {
-    for (abi::String& string : strings) library[abi::kStringDealloc](&string);
-    library[abi::kDeleteTensor](owned);
-  });
+  return Owned<abi::Tensor>(
+      value,
+      [library, strings, memory = std::span(static_cast<char*>(data), size)](abi::Tensor* owned) {
+        for (abi::String& string : strings) library[abi::kStringDealloc](&string);
+        os::DiscardPages(memory);
+        library[abi::kDeleteTensor](owned);
+      });
 }
 
 Tensor FromValue(const Library& library, const abi::Tensor* value, std::string name) {
