@@ -67,12 +67,14 @@ need_web() {
 # need_downloads NAME...: real models and runtimes, in the cache.
 need_downloads() { .venv/bin/python scripts/download.py "$OPMETER_CACHE" "$@"; }
 
-# need_hosts: runtimes for the programs that the tests record.
+# need_hosts: runtimes for the programs that the tests record, and a second version of tokenizers.
 need_hosts() {
   [[ -d $OPMETER_CACHE/node/node_modules/onnxruntime-node ]] ||
     npm install --silent --ignore-scripts --no-audit --prefix "$OPMETER_CACHE/node" onnxruntime-node@1.31.1
   [[ -d $OPMETER_CACHE/old-onnxruntime ]] ||
     .venv/bin/pip install --quiet --no-deps --target "$OPMETER_CACHE/old-onnxruntime" onnxruntime==1.21.0
+  [[ -d $OPMETER_CACHE/new-tokenizers ]] ||
+    .venv/bin/pip install --quiet --no-deps --target "$OPMETER_CACHE/new-tokenizers" tokenizers==1.0.1
 }
 
 # need_llama NAME...: builds of llama.cpp, in the cache.

@@ -43,9 +43,10 @@ void AddRoof(Target& target, Profile& profile, const ProgressReport& progress) {
     known = ask(true);
   }
   if (known.was_disturbed) {
-    profile.warnings.push_back({std::string(kUnsureRoof),
-                                "the machine was busy while its peak rates were measured, so the "
-                                "roofline's roof may be too low; a later run measures it again"});
+    profile.warnings.push_back(
+        {std::string(kUnsureRoof),
+         "the machine was busy while its peak rates were measured, so the rates that operators are "
+         "held against may be too low; a later run measures them again"});
   }
 }
 

@@ -25,6 +25,8 @@ from decoders import (
     phases,
     tokenizer,
 )
+from models import FLOAT, INT64, node, save
+from onnxruntime.quantization import quantize_dynamic
 
 SHORT = "--context", 8, "--threads", 1
 RACE = "--seconds", 0.1, *SHORT
@@ -81,6 +83,29 @@ def test_stepping_through_the_cache_gives_the_logits_of_one_pass(kind, tmp_path,
     assert decode["cache_in_place"] != is_copied
     if "disturbed_profile" not in codes(decode):
         assert ("cache_copied" in findings(decode)) == is_copied
+
+
+def test_version_1_of_tokenizers_gives_the_same_tokens(tmp_path, words, monkeypatch):
+    folder, saved = as_genai(tmp_path / "genai"), tmp_path / "logits.npz"
+    cutting = tokenizer()
+    cutting.enable_truncation(4)
+    cutting.save(str(folder / "tokenizer.json"))
+    assert (CACHE / "new-tokenizers" / "tokenizers").exists()
+    monkeypatch.setenv("PYTHONPATH", str(CACHE / "new-tokenizers"))
+    run(folder, *SHORT, "--text", words, "--save-outputs", saved)
+    expected = one_pass(tokenizer().encode(TEXT).ids)
+    np.testing.assert_allclose(np.load(saved)["logits"], expected, atol=1e-3)
+
+
+def test_a_language_model_without_a_cache_is_told_to_get_one(tmp_path):
+    inputs = {"input_ids": (INT64, [1, "sequence_length"])}
+    nodes, table = [node("Gather", "table input_ids", "logits")], np.eye(64, dtype=np.float32)
+    model = save(tmp_path / "model.onnx", nodes, inputs, "logits", {"table": table})
+    assert "use --dim or --shape" in error("run", model, "--context", 8)
+    assert "one_step" not in codes(run(model))
+    (tmp_path / "config.json").write_text('{"architectures": ["GPT2LMHeadModel"]}')
+    assert "text-generation-with-past" in error("run", model, "--context", 8)
+    assert "one_step" in codes(run(model))
 
 
 def test_a_merged_decoder_takes_each_branch_in_its_phase(tmp_path, words):
@@ -149,6 +174,15 @@ def test_the_advice_to_share_the_cache_can_be_followed(tmp_path):
     assert result["b"]["source"]["settings"]["share-cache"] == "on"
     assert result["outputs"]["shared"][0]["largest_error"] < 1e-4
     assert "GroupQueryAttention" in error("run", as_optimum(tmp_path / "o"), "--share-cache", "on")
+
+
+def test_only_decode_says_which_layers_to_leave_unquantised(tmp_path):
+    plain, int8 = as_optimum(tmp_path / "plain"), as_optimum(tmp_path / "int8")
+    quantize_dynamic(
+        plain / "model.onnx", int8 / "model.onnx", extra_options={"DefaultTensorType": FLOAT}
+    )
+    prefill, decode = report("compare", plain, int8, *RACE)["generation"]["phases"]
+    assert (prefill["quantisation"], decode["quantisation"] is None) == (None, False)
 
 
 def test_two_runtimes_are_compared_on_real_text(tmp_path, words):

@@ -213,6 +213,19 @@ def test_the_layer_that_quantises_badly_is_left_in_float(tmp_path, out):
     assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02
 
 
+def test_it_says_when_the_new_model_is_not_quantised_and_steps_were_left(tmp_path, out):
+    path, folder = lookup(tmp_path / "m.onnx"), tmp_path / "samples"
+    folder.mkdir()
+    np.save(folder / "0.npy", np.ones((1, 128), np.int64))
+    done = call("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.1, *BRIEF)
+    assert out.exists()
+    assert "the new model is not quantised" in done.stdout
+
+    real = "--inputs", samples(tmp_path / "real", 70, rows=8), "--max-error", 1e-9
+    hurried = report("optimize", stack(tmp_path / "stack.onnx"), "-o", out, *real, *BRIEF)
+    assert "steps_untried" in codes(hurried)
+
+
 def test_a_convolution_that_is_left_in_float_runs_in_float(tmp_path):
     nodes = [node("Conv", f"t{number} w", f"t{number + 1}") for number in range(3)]
     path = save(tmp_path / "m.onnx", nodes, {"t0": [1, 8, 4, 4]}, "t3", {"w": weights(8, 8, 1, 1)})

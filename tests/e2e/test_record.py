@@ -305,4 +305,4 @@ for _ in range(5):
         shares = {row["shape"]: (row["a_share"], row["b_share"]) for row in result["mix"]["shapes"]}
         assert shares == {"1x64": (0.75, 0.25), "512x64": (0.25, 0.75)}
     for flags in ([], ["--markdown"]):
-        assert text("compare", "old", "new", *flags, cwd=tmp_path).count("from the mix") == 2
+        assert text("compare", "old", "new", *flags, cwd=tmp_path).count("mix of shapes alone") == 2

@@ -42,6 +42,10 @@ QuantisationCause CauseOf(const std::vector<std::string>& types,
 }  // namespace
 
 void AdviseOnQuantisation(std::optional<bool> has_dot_products, Comparison& comparison) {
+  // A layer's weights serve both phases, and few bits that cost a prompt some time repay it in
+  // decode.
+  const std::optional<Step>& step = comparison.sides[0].source.step;
+  if (step && step->phase == Phase::kPrefill) return;
   Both<std::size_t> counts{};
   for (const std::size_t side : {0, 1}) {
     if (!comparison.sides[side].source.traits->has_quantiser) return;

@@ -96,10 +96,17 @@ void LookAtMemory(Survey& survey) {
   }
   if (const MemoryPart* const slack = summary.Find("allocator_slack");
       slack != nullptr && slack->bytes > memory.needed_by_runs && IsLarge(slack->bytes, memory)) {
-    Advise(survey, "arena_slack",
-           fmt::format("The allocators hold {} beyond the {} that a run needs at once",
-                       Megabytes(slack->bytes), Megabytes(memory.needed_by_runs)),
-           advice.for_slack);
+    Advise(
+        survey, "arena_slack",
+        fmt::format(
+            "The allocators hold {} beyond the {} that a run needs at once{}",
+            Megabytes(slack->bytes), Megabytes(memory.needed_by_runs),
+            memory.load_peak + slack->bytes > memory.run_peak
+                ? fmt::format(
+                      ". Freeing it lowers the memory between runs, but loading still peaks at {}",
+                      Megabytes(memory.load_peak))
+                : ""),
+        advice.for_slack);
   }
   if (!memory.activations || survey.summary.Warns("unsized_tensors")) return;
   LookAtLargestTensor(survey, memory, *memory.activations);

@@ -61,10 +61,13 @@ void LookForFloatProducts(Survey& survey) {
   const std::string step =
       fmt::format("{} may be faster. ", is_decoder ? "Fewer bits" : "int8") +
       (has_samples ? "Adjust the accuracy budget in this command to your needs."
-                   : fmt::format("To try that, add real {} {}.",
-                                 is_decoder ? "text and an accuracy budget: --text FILE"
-                                            : "samples and an accuracy budget: --inputs DIR",
-                                 fmt::join(budget, " ")));
+                   : fmt::format("Trying that takes real {} {} to this command.",
+                                 is_decoder ? "text and an accuracy budget: add --text FILE"
+                                            : "samples and an accuracy budget: add --inputs DIR",
+                                 fmt::join(budget, " "))) +
+      (is_decoder ? ""
+                  : " A budget needs a hundred samples or so. For class scores, use "
+                    "--min-agreement 97% instead.");
   if (!has_samples) budget.clear();
   survey.Add({"float_weights", message, step, survey.Optimize(budget, !has_samples && !is_decoder)},
              all);

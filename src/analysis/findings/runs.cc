@@ -49,12 +49,11 @@ void JudgeNewShapes(Survey& survey, const std::vector<Debut>& debuts, std::uint6
     excess += debut.first - debut.later;
   }
   if (ratios.size() < 2 || 2 * ratios.size() <= debuts.size()) return;
-  const auto [least, most] = std::ranges::minmax(ratios);
   const Nanos mean = std::max(survey.summary.latency.mean.value_or(0ns), 1ns);
   survey.Add({"shape_spikes",
-              fmt::format("On {} of {} new input shapes, the first run took {:.1f} to {:.1f} times "
-                          "as long as later ones",
-                          ratios.size(), debuts.size(), least, most),
+              fmt::format("On {} of {} new input shapes, the first run took up to {:.1f} times as "
+                          "long as later ones",
+                          ratios.size(), debuts.size(), std::ranges::max(ratios)),
               "Pad inputs to a few sizes, and run each size once when you load the model."},
              excess / static_cast<double>(std::max<std::uint64_t>(runs, 1)) / mean);
 }

@@ -189,8 +189,8 @@ void LookAtTail(Survey& survey) {
                        {}, &Cause::explained);
   if (cause.explained < kMuchOfIt * tail.excess) return;
   cause.finding.message = fmt::format(
-      "{:.0f} of {} runs took over {:.0f} times the median, and the slowest {:.0f} "
-      "times. {}",
+      "{:.0f} of {} runs took over {:.0f} times the median, and the slowest took {:.0f} "
+      "times the median. {}",
       tail.runs, timed.count, kSlow, timed.most / median, cause.finding.message);
   survey.Add(std::move(cause.finding), std::min(cause.explained, tail.excess) / timed.sum);
 }

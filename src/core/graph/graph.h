@@ -96,7 +96,7 @@ struct Model {
   std::vector<std::string> tags;               // Of a SavedModel's graph.
   std::optional<std::int64_t> encoder_length;  // Where the export fixes it.
   std::optional<Decoder> decoder;
-  std::string why_no_decoder;  // Only for a model that has a KV cache.
+  std::string why_no_decoder;  // Only for a model that looks as if it generates.
 };
 
 // The signature of that name, or with no name serving_default, or else the first. The model has

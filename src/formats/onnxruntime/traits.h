@@ -41,7 +41,7 @@ inline constexpr Traits kTraits = {
                             "--session-config session.disable_prepacking=1, which slows the runs."},
                .for_slack = {"Set enable_cpu_mem_arena and enable_mem_pattern to False, and start "
                              "the program with MALLOC_MMAP_THRESHOLD_=131072. Without that "
-                             "variable the peak can rise. Runs get slower.",
+                             "variable the peak can rise. Runs can get several times slower.",
                              "arena", "release"}},
     .if_nothing_is_linked = "give the profiled model with --model"};
 

@@ -22,15 +22,16 @@ Result<std::vector<Workload>> WithoutPhases(Workload common, const WorkloadReque
                    "--context, --new-tokens and --text are for a decoder's phases, and {}",
                    setup.model.decoder
                        ? "the other input flags ask for a single step; leave out one group of flags"
-                   : why.empty() ? "the model has no KV cache"
+                   : why.empty() ? "the model has no KV cache; use --dim or --shape to set the "
+                                   "length of its input"
                                  : why))
         .WithContext(setup.config().model);
   }
   if (request.stepping == Stepping::kIfPossible && !why.empty()) {
     common.warnings.push_back(
-        {"one_step", fmt::format("the model has a KV cache, but {}; so one step of guessed sizes "
-                                 "was measured, and not prefill and decode",
-                                 why)});
+        {"one_step",
+         fmt::format("one step of guessed sizes was measured, and not prefill and decode: {}",
+                     why)});
   }
   return std::vector{std::move(common)};
 }

@@ -55,7 +55,14 @@ class LossySteps {
       OPMETER_TRY(TrySettings(*leader, Now() + (end - Now()) / 2));
       OPMETER_TRY(TryFloatLayers(**leader, end));
     }
-    return Judge();
+    OPMETER_TRY(Judge());
+    if (untried_ > 0) {
+      search_.Warn("steps_untried",
+                   fmt::format("time ran out before {} of the lossy steps could be tried; raise "
+                               "--seconds to try them",
+                               untried_));
+    }
+    return {};
   }
 
  private:
@@ -136,7 +143,11 @@ class LossySteps {
     constexpr double kAbout = 1.1;
     for (const Recipe& recipe : search_.workshop.lossy()) {
       if (recipe.family != leader->recipe->family) continue;
-      if ((IsSafe(*leader) && leader->attempt.trial.kept) || Now() > end) break;
+      if (IsSafe(*leader) && leader->attempt.trial.kept) break;
+      if (Now() > end) {
+        untried_ += tried_.contains(&recipe) ? 0 : 1;
+        continue;
+      }
       OPMETER_ASSIGN(Candidate* const other, Try(recipe, {}));
       if (other == nullptr) continue;
       const bool is_better = other->accuracy.noise < leader->accuracy.noise;
@@ -250,6 +261,7 @@ class LossySteps {
 
   std::vector<std::vector<Tensor>> inputs_;  // To calibrate on.
   std::set<const Recipe*> tried_;
+  std::size_t untried_ = 0;            // For want of time.
   std::set<std::string_view> locked_;  // Families that have shown what a flag would gain.
   std::deque<Candidate> candidates_;
 };

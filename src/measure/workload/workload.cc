@@ -74,7 +74,7 @@ Workload Thinned(Workload workload, std::size_t most) {
   std::vector<Case> cases;
   for (std::size_t i = 0; i < most; ++i) cases.push_back(workload.cases[i * count / most]);
   workload.cases = std::move(cases);
-  workload.description = fmt::format("{} of {}", most, workload.description);
+  workload.description = fmt::format("timed on {} of {}", most, workload.description);
   return workload;
 }
 

@@ -102,6 +102,8 @@ std::vector<OutcomeRow> OutcomeRows(const Optimisation& result) {
     rows.back().items.insert(rows.back().items.end(), result.removed_inputs.begin(),
                              result.removed_inputs.end());
   }
+  if (result.budget.is_given() && !result.is_lossy && !result.written.empty())
+    rows.push_back({"accuracy", {"the new model is not quantised, since no lossy step was kept"}});
   if (result.least_agreement) {
     rows.push_back(
         {"accuracy",

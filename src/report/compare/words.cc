@@ -241,15 +241,17 @@ std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& 
   constexpr std::size_t kMost = 5;
   if (!comparison.mix || comparison.mix->shapes.size() < 2) return {};
   const ShapeMix& mix = *comparison.mix;
-  std::vector<std::string> lines = {fmt::format("mean latency {:.2f}x", mix.overall)};
+  std::vector<std::string> lines = {fmt::format("B over A in all runs: mean {:.2f}x", mix.overall)};
   if (comparison.metric == Metric::kP90 || comparison.metric == Metric::kP99)
-    lines[0].insert(
-        0, fmt::format("{} of all runs {:.2f}x; ", NameOf(comparison.metric), mix.overall_metric));
-  if (mix.effect)
-    lines[0] += fmt::format(", {:.2f}x from the mix; {} in shared shapes", *mix.effect,
-                            FormatShare(mix.like_share));
+    lines[0] += fmt::format(", {} {:.2f}x", NameOf(comparison.metric), mix.overall_metric);
+  if (mix.effect) {
+    lines.push_back(
+        fmt::format("the change in the mix of shapes alone would give {:.2f}x", *mix.effect));
+    lines.push_back(fmt::format("{} of the time is in shapes that both sides ran",
+                                FormatShare(mix.like_share)));
+  }
   const auto time = [](std::optional<Nanos> judged) {
-    return judged ? FormatTime(*judged) : "none";
+    return judged ? FormatTime(*judged) : "no figure";
   };
   for (const ShapeChange& row : mix.shapes | std::views::take(kMost)) {
     lines.push_back(fmt::format("{} → {}, {:.0f}% → {:.0f}% of runs: {}", time(row.judged[0]),
@@ -262,7 +264,7 @@ std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& 
 std::string_view Describe(QuantisationCause cause) {
   constexpr std::array kCauses = {
       "an integer convolution, which has no fast kernel", "unfused quantise and dequantise pairs",
-      "a processor without int8 dot products", "conversions that cost more than int8 saves"};
+      "a processor without int8 dot products", "conversions that cost more than quantising saves"};
   return kCauses[static_cast<std::size_t>(cause)];
 }
 

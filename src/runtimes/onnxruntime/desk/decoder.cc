@@ -145,10 +145,10 @@ Status FindPhases(const Graph& graph, const std::filesystem::path& path, Decoder
   return {};
 }
 
-Result<Decoder> DescribeDecoder(const Model& model, const std::filesystem::path& path) {
+Result<Decoder> DescribeDecoder(const Model& model, const std::filesystem::path& path,
+                                const ExportConfig& config) {
   constexpr std::int64_t kUsualEncoderLength = 128;
   const Graph& graph = model.graph;
-  OPMETER_ASSIGN(const ExportConfig config, ConfigBeside(path));
   Decoder decoder{.longest_context = config.longest_context.value_or(0), .logits = "logits"};
   std::optional<std::int64_t> rows;
   for (const std::string& name : graph.inputs) {
@@ -175,16 +175,29 @@ Result<Decoder> DescribeDecoder(const Model& model, const std::filesystem::path&
 }  // namespace
 
 void FindDecoder(Model& model, const std::filesystem::path& path) {
-  if (const Result<ExportConfig> config = ConfigBeside(path); config.ok())
-    model.encoder_length = config->encoder_length;
+  Result<ExportConfig> config = ConfigBeside(path);
+  if (config.ok()) model.encoder_length = config->encoder_length;
   const bool has_cache = std::ranges::any_of(model.graph.declared_inputs, [&](const auto& input) {
     return RoleOfInput(input.first, input.second) == Role::kCache &&
            !OutputOfCache(model.graph, input.first).empty();
   });
-  if (!has_cache && PartnerOf(path, kWithoutPast, kWithPast).empty()) return;
-  Result<Decoder> decoder = DescribeDecoder(model, path);
-  model.why_no_decoder = decoder.status().message();
-  if (decoder.ok()) model.decoder = *std::move(decoder);
+  if (!has_cache && PartnerOf(path, kWithoutPast, kWithPast).empty()) {
+    if (config.ok() && config->is_causal && model.graph.declared_outputs.contains("logits")) {
+      model.why_no_decoder =
+          "this language model was exported without a KV cache, which makes generating slow, since "
+          "each new token runs the whole text again. Export it with one, as `optimum-cli export "
+          "onnx --task text-generation-with-past` does";
+    }
+    return;
+  }
+  Result<Decoder> decoder =
+      config.ok() ? DescribeDecoder(model, path, *config) : std::move(config).status();
+  if (decoder.ok()) {
+    model.decoder = *std::move(decoder);
+  } else {
+    model.why_no_decoder =
+        fmt::format("the model has a KV cache, but {}", decoder.status().message());
+  }
 }
 
 }  // namespace opmeter::onnxruntime

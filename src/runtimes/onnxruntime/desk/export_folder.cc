@@ -76,6 +76,10 @@ Result<ExportConfig> ConfigBeside(const fs::path& model) {
     config.encoder_length = size({"/own/max_source_positions"});
   if (const Json shares = At(both, "/genai/search/past_present_share_buffer"); shares.is_boolean())
     config.shares_cache = shares;
+  if (const Json kind = At(both, "/own/architectures/0"); kind.is_string()) {
+    const auto& name = kind.get_ref<const std::string&>();
+    config.is_causal = name.ends_with("ForCausalLM") || name.ends_with("LMHeadModel");
+  }
   return config;
 }
 

@@ -16,6 +16,7 @@ struct ExportConfig {
   std::optional<std::int64_t> hidden_size;
   std::optional<std::int64_t> encoder_length;  // Whisper's is fixed, as it pads all audio to 30 s.
   std::optional<bool> shares_cache;
+  bool is_causal = false;  // It is of a language model that predicts the next token.
 };
 
 // What genai_config.json and config.json say. It is an error only if one of them is damaged.

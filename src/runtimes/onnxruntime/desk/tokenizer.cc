@@ -21,8 +21,12 @@ except ImportError:
     sys.exit()
 try:
     tokenizer = Tokenizer.from_file(sys.argv[1])
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
+    if hasattr(tokenizer, "compile"):  # From version 1.0.
+        tokenizer.truncation = tokenizer.padding = None
+        tokenizer = tokenizer.compile()
+    else:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
     print("ok", *tokenizer.encode(open(sys.argv[2], "rb").read().decode()).ids)
 except Exception as error:
     print("error", error, end="")
