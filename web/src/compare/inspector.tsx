@@ -26,8 +26,8 @@ function Processes({ group }: { group: ChangedGroup }) {
       <h3>Time in each process</h3>
       <Chart label="The group's time in each process of A and B" height={84} options={options} />
       <Note>
-        The dots are from the profiled processes. The times above are scaled to the whole that was compared, so they
-        differ from the dots if the machine's speed changed.
+        The dots are from the profiled processes. The times above are scaled to the whole that was
+        compared, so they differ from the dots if the machine's speed changed.
       </Note>
     </>
   );
