@@ -114,11 +114,10 @@ Action DeclareOptimize(CLI::App& command) {
   flags->command = &command;
   command.alias("optimise")
       ->description(
-          "Rewrite an ONNX model to make it faster.\nTries graph rewrites, and keeps each one that "
+          "Rewrite a model to make it faster.\nTries graph rewrites, and keeps each one that "
           "is faster and gives the same outputs. With --max-error or --min-agreement, it also "
           "tries quantisation. If nothing is faster, no file is written.");
-  command
-      .add_option("MODEL", flags->model, "The ONNX model to start from, which is never modified")
+  command.add_option("MODEL", flags->model, "The model to start from, which is never modified")
       ->required()
       ->type_name("");
   command.add_option("-o,--output", flags->output, "Where to write the faster model")
@@ -129,10 +128,10 @@ Action DeclareOptimize(CLI::App& command) {
   DeclareBudget(steps, flags->accuracy);
   for (const auto& [name, help] :
        {std::pair(kAllowNewerOpset,
-                  "Allow steps that raise the model's ONNX opset (default: they are measured but "
+                  "Allow steps that raise the model's opset (default: they are measured but "
                   "not kept)"),
         {kAllowRuntimeOps,
-         "Allow steps that use operators specific to ONNX Runtime (default: they are measured but "
+         "Allow steps that use operators specific to the runtime (default: they are measured but "
          "not kept)"},
         {kFixSizes,
          "Allow making dynamic dimensions static, at the sizes given by --dim and --shape"}}) {
