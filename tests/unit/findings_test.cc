@@ -265,7 +265,7 @@ TEST(Findings, SpikesOnNewShapesAreNotLargerShapes) {
     return Traced({{"Conv", 1000}}, paces, shapes);
   };
   const Finding finding = Only(with({1, 1, 5, 2, 2, 2, 9, 3, 3, 3}), "shape_spikes");
-  EXPECT_THAT(finding.message, HasSubstr("2 of 2 new input shapes, the first run took 2.5 to 3.0"));
+  EXPECT_THAT(finding.message, HasSubstr("2 of 2 new input shapes, the first run took up to 3.0"));
   EXPECT_NEAR(static_cast<double>(finding.at_stake->count()), 1e6, 2);
   EXPECT_EQ(Found(with({1, 1, 5, 5, 5, 5, 9, 9, 9, 9})), "");
   EXPECT_EQ(Found(with({1, 1, 5, 2, 2, 2, 3, 3, 3, 3})), "");
