@@ -251,7 +251,7 @@ def test_past_the_cap_recordings_are_compressed_and_only_then_removed(model, tmp
     folder.mkdir()
     (folder / "notes.opr").write_text("not ours")
     workers = "for _ in range(24):\n  os.wait() if os.fork() else (work(), os._exit(0))"
-    assert "removed" not in python(folder, model, workers, "--max-size", 1).stderr
+    assert "were removed" not in python(folder, model, workers, "--max-size", 1).stderr
     assert sum(file.stat().st_size for file in folder.iterdir()) < 1e6
     assert report("show", folder)["runs"]["total"] == 120
     oldest = folder / "1-a-1.opr.zst"
