@@ -2,7 +2,8 @@
 
 The target is this machine, through a real sshd on loopback. As in latency.py, each pair is a fresh
 command of each kind, making the same number of runs, and the two take turns. Each is first let run
-alone until its worker is under way, since the remote one takes longer to get there.
+alone until its worker is under way, since the remote one takes longer to get there. A row of one
+local command against another shows what the machine's noise alone does to the ratio.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from latency import RUNS_PER_TURN, SHORTEST_TURN, TOLERANCE, cases, with_childre
 sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 from loopback_ssh import Board, board_in
 
-PAIRS = 8
+PAIRS = 16
 SECONDS = 1.5
 DELAYS = (0, 0.1)
 MODELS = ("silero.onnx", "ppocr_cls.onnx", "minilm.onnx")
@@ -69,8 +70,9 @@ class Side:
         return float(json.load(self.output)["latency_ns"]["median"])
 
 
-def ratio_of_pair(local: list[str], board: Board, turn: float, order: int) -> float:
-    remote = [*local, "--on", "ssh://board", "--runtime-lib", sys.prefix]
+def ratio_of_pair(local: list[str], board: Board | None, turn: float, order: int) -> float:
+    """Without a board, both commands are local."""
+    remote = [*local, "--on", "ssh://board", "--runtime-lib", sys.prefix] if board else local
     with ExitStack() as stack:
         sides = []
         for command, place in [(remote, board), (local, None)][::order]:
@@ -85,6 +87,14 @@ def ratio_of_pair(local: list[str], board: Board, turn: float, order: int) -> fl
                 side.send(signal.SIGSTOP)
         there, here = [side.median() for side in sides][::order]
     return there / here
+
+
+def print_row(label: str, command: list[str], board: Board | None, turn: float) -> float:
+    """Returns the median ratio."""
+    ratios = [ratio_of_pair(command, board, turn, (-1) ** i) for i in range(PAIRS)]
+    ratio = statistics.median(ratios)
+    print(f"  {label:36} {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})", flush=True)
+    return ratio
 
 
 def main() -> int:
@@ -105,14 +115,10 @@ def main() -> int:
             flags = "--input", inputs.npz, "--threads", 1, "--runs", runs, "--warmup", runs // 3
             command = opmeter_command("run", model, *flags)
             turn = max(SHORTEST_TURN, RUNS_PER_TURN * latency)
+            print_row(f"{file}, local on both sides", command, None, turn)
             for board.wire.delay in DELAYS:
-                ratios = [ratio_of_pair(command, board, turn, (-1) ** i) for i in range(PAIRS)]
-                ratio = statistics.median(ratios)
-                missed |= abs(ratio - 1) > TOLERANCE
                 label = f"{file}, {board.wire.delay * 1000:.0f} ms each way"
-                print(
-                    f"  {label:36} {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})", flush=True
-                )
+                missed |= abs(print_row(label, command, board, turn) - 1) > TOLERANCE
     return int(missed)
 
 
