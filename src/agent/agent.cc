@@ -92,21 +92,28 @@ Reply Agent::Handle(AskWorker& request) {
   return error.ok() ? std::move(reply) : ToReply(error);
 }
 
+Reply Agent::RunOn(WorkerId worker, std::uint64_t hash, std::uint64_t runs) {
+  WorkerRequest& held = inputs_.at(hash);
+  std::get<SetInputs>(held).runs = runs;
+  return WorkerOf(worker).Ask(held);
+}
+
 Reply Agent::Handle(const UseInputs& request) {
-  return WorkerOf(request.worker).Ask(inputs_.at(request.hash));
+  Reply reply = RunOn(request.worker, request.hash, 0);
+  return std::holds_alternative<Timings>(reply) ? Done() : std::move(reply);
 }
 
 Reply Agent::Handle(const RunEach& request) {
+  const Nanos start = Now();
   Timings all;
   for (auto next = request.inputs.begin(); next != request.inputs.end();) {
     const auto first = next;
     next = std::find_if(first, request.inputs.end(), [&](auto hash) { return hash != *first; });
-    Reply reply = Handle(UseInputs{request.worker, *first});
-    if (!std::holds_alternative<Done>(reply)) return reply;
-    reply = WorkerOf(request.worker).Ask(RunMany{static_cast<std::uint64_t>(next - first)});
+    Reply reply = RunOn(request.worker, *first, next - first);
     if (!std::holds_alternative<Timings>(reply)) return reply;
     all.Add(std::get<Timings>(reply));
   }
+  all.wall_time = Now() - start;
   return all;
 }
 

@@ -33,6 +33,9 @@ Nanos Sum(const std::vector<Nanos>& times) {
   return std::accumulate(times.begin(), times.end(), Nanos(0));
 }
 
+// Changing inputs between short runs can take longer than the runs.
+Nanos LengthOf(const Timings& batch) { return std::max(batch.wall_time, Sum(batch.latencies)); }
+
 double Fraction(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -45,7 +48,7 @@ Status WarmUp(std::optional<std::uint64_t> wanted, const RunBatch& run,
   while (wanted ? runs < *wanted : spent < kLongestWarmup) {
     OPMETER_ASSIGN(Timings batch, run({wanted ? *wanted - runs : kMaxRuns, kBatch}));
     runs += batch.latencies.size();
-    spent += Sum(batch.latencies);
+    spent += LengthOf(batch);
     const Nanos median = Median(batch.latencies);
     report({std::move(batch), true,
             wanted ? Fraction(runs, *wanted) : MeanNanos(spent) / kLongestWarmup});
@@ -86,7 +89,7 @@ Status FollowSchedule(Nanos first_run, const Budget& budget, const RunBatch& run
                                        .time = time,
                                        .lead_in = needs_lead_in ? kLeadIn : Nanos(0)}));
     latencies.insert(latencies.end(), batch.latencies.begin(), batch.latencies.end());
-    spent += Sum(batch.latencies);
+    spent += LengthOf(batch);
     done = ShareDone(latencies, spent, budget);
     report({std::move(batch), false, done});
   }

@@ -59,6 +59,16 @@ TEST(Schedule, ASlowModelStillGetsAFewRuns) {
   EXPECT_EQ(measured.latencies.size(), 5);
 }
 
+TEST(Schedule, TheTimeToChangeInputsCountsTowardsTheBudget) {
+  Nanos elapsed{};
+  const auto run = [&](const RunMany& /*batch*/) -> Result<Timings> {
+    elapsed += 10ms;
+    return Timings{.latencies = {1ms}, .wall_time = 10ms};
+  };
+  ASSERT_TRUE(FollowSchedule(1ms, {.warmup = 1, .time = 2s}, run, [](const Batch&) {}).ok());
+  EXPECT_EQ(elapsed, 2s);
+}
+
 TEST(Schedule, FlagsOverrideIt) {
   const auto latency = [](Nanos now) { return now == 0ms ? 9ms : 1ms; };
   const Measurement counted = Measure({.warmup = 7, .runs = 1234}, latency);

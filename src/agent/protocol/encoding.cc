@@ -162,7 +162,7 @@ OPMETER_FIELDS(Loaded, runtime_version, inputs, load_time, threads_started, thre
 OPMETER_FIELDS(Stored, hash, name)
 OPMETER_FIELDS(Load, config, stored, can_profile, saves_graph, has_many_callers, is_weighed,
                frees_at_once, cache, site)
-OPMETER_FIELDS(SetInputs, inputs)
+OPMETER_FIELDS(SetInputs, inputs, runs)
 OPMETER_FIELDS(Timings, latencies, cpu_time, wall_time)
 OPMETER_FIELDS(RunMany, runs, time, callers, lead_in, fewest)
 OPMETER_FIELDS(ProfileMany, runs, time, fewest)

@@ -18,7 +18,7 @@
 namespace opmeter::agent {
 
 // Raise it with any change to a message.
-inline constexpr std::uint32_t kProtocolVersion = 5;
+inline constexpr std::uint32_t kProtocolVersion = 6;
 
 // An agent starts by printing the first of these and the version as a line. It then passes over all
 // lines up to the second, since the desk cannot know beforehand whether it has reached a shell.
@@ -80,11 +80,6 @@ struct Load {
   Site site;                // The agent fills it in.
 };
 
-struct SetInputs {
-  using Reply = Done;
-  std::vector<Tensor> inputs;
-};
-
 struct Timings {
   std::vector<Nanos> latencies;
   Nanos cpu_time{};  // Of all the runs.
@@ -95,6 +90,17 @@ struct Timings {
     cpu_time += more.cpu_time;
     wall_time += more.wall_time;
   }
+};
+
+// Gives the session its inputs, and times so many runs on them with no pause in between.
+struct SetInputs {
+  using Reply = Timings;
+  // A worker that has waited for a request takes tens of microseconds more for its next run. After
+  // a run shorter than this, it therefore first makes an untimed one. That run is on the old
+  // inputs, so that the cost of changing to new shapes or values is still timed.
+  static constexpr Nanos kLongestWithLeadIn = std::chrono::milliseconds(5);
+  std::vector<Tensor> inputs;
+  std::uint64_t runs = 0;
 };
 
 // Makes the fewest runs, and then runs until either limit. Several callers share the runs out among

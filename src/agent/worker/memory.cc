@@ -5,9 +5,8 @@
 namespace opmeter::agent {
 namespace {
 
-// The memory once the session has gone, and the C library has given back all that is free.
-Result<os::OwnMemory> Release(std::unique_ptr<Session> session) {
-  session.reset();
+// The memory once the C library has given back all that is free.
+Result<os::OwnMemory> TrimAndWeigh() {
   os::ReturnFreeHeap();
   return os::ReadOwnMemory();
 }
@@ -30,27 +29,27 @@ Result<os::OwnMemory> RunAndWeigh(Session& session, Heartbeat& heartbeat) {
 
 }  // namespace
 
-Result<Weigher> Weigher::AfterLoad(Runtime& runtime, Load load) {
-  if (load.frees_at_once) os::ReturnFreeHeap();
-  OPMETER_ASSIGN(const os::OwnMemory loaded, os::ReadOwnMemory());
-  return Weigher(runtime, std::move(load), loaded);
+Result<os::OwnMemory> WeighAfterLoad(const Load& load) {
+  return load.frees_at_once ? TrimAndWeigh() : os::ReadOwnMemory();
 }
 
-Result<MemoryProfile> Weigher::Weigh(std::unique_ptr<Session> session, Heartbeat& heartbeat) const {
+Result<MemoryProfile> WeighRuns(Runtime& runtime, const Load& load, const os::OwnMemory& loaded,
+                                std::unique_ptr<Session> session, Heartbeat& heartbeat) {
   OPMETER_ASSIGN(const os::OwnMemory used, RunAndWeigh(*session, heartbeat));
   const std::optional<std::uint64_t> arena_in_use = session->MostInArena();
-  OPMETER_ASSIGN(const os::OwnMemory bare, Release(std::move(session)));
-  if (load_.frees_at_once) {
+  session.reset();
+  OPMETER_ASSIGN(const os::OwnMemory bare, TrimAndWeigh());
+  if (load.frees_at_once) {
     // A session may drop some of what it loaded when it first runs.
-    const std::uint64_t idle = std::min(loaded_.anonymous, used.anonymous);
+    const std::uint64_t idle = std::min(loaded.anonymous, used.anonymous);
     return MemoryProfile{.needed_by_runs = Beyond(used.peak, used.code + used.mapped_data + idle),
                          .weight_copies = Beyond(idle, bare.anonymous)};
   }
   // What a session holds without having run is not held for runs.
   heartbeat.AfterRun();
-  OPMETER_ASSIGN(session, runtime_->Open(load_.config, load_.site));
-  OPMETER_ASSIGN(const os::OwnMemory idle, Release(nullptr));
-  return MemoryProfile{.load_peak = loaded_.peak,
+  OPMETER_ASSIGN(session, runtime.Open(load.config, load.site));
+  OPMETER_ASSIGN(const os::OwnMemory idle, TrimAndWeigh());
+  return MemoryProfile{.load_peak = loaded.peak,
                        .run_peak = used.peak,
                        .code = used.code,
                        .mapped_model = used.mapped_data,

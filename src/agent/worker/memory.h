@@ -4,25 +4,15 @@
 #include "agent/protocol/messages.h"
 #include "agent/worker/heartbeat.h"
 
-namespace opmeter::agent {
-
 // Weighs the first session of a process. A process that frees at once measures `needed_by_runs` and
 // `weight_copies`, and any other process the rest of what is measured.
-class Weigher {
- public:
-  // Call it between loading the model and giving it inputs.
-  static Result<Weigher> AfterLoad(Runtime& runtime, Load load);
+namespace opmeter::agent {
 
-  // Runs the session a few times, and releases it.
-  Result<MemoryProfile> Weigh(std::unique_ptr<Session> session, Heartbeat& heartbeat) const;
+// Call it between loading the model and giving it inputs.
+Result<os::OwnMemory> WeighAfterLoad(const Load& load);
 
- private:
-  Weigher(Runtime& runtime, Load load, const os::OwnMemory& loaded)
-      : runtime_(&runtime), load_(std::move(load)), loaded_(loaded) {}
-
-  Runtime* runtime_;
-  Load load_;
-  os::OwnMemory loaded_;
-};
+// Runs the session a few times, and releases it.
+Result<MemoryProfile> WeighRuns(Runtime& runtime, const Load& load, const os::OwnMemory& loaded,
+                                std::unique_ptr<Session> session, Heartbeat& heartbeat);
 
 }  // namespace opmeter::agent

@@ -60,13 +60,14 @@ Result<Loaded> Service::Handle(const Load& request) {
   session_.reset();
   others_.clear();
   load_ = request;
+  last_latency_ = {};
   if (request.frees_at_once) os::ReturnLargeBlocksAtOnce();
   old_threads_ = os::ThreadIds();
   const Nanos start = Now();
   OPMETER_ASSIGN(session_, runtime_->Open(request.config, request.site));
   const Nanos load_time = Now() - start;
   if (request.is_weighed) {
-    OPMETER_ASSIGN(weigher_, Weigher::AfterLoad(*runtime_, request));
+    OPMETER_ASSIGN(after_load_, WeighAfterLoad(request));
   }
   const auto started = static_cast<int>(std::ranges::count_if(
       os::ThreadIds(), [&](int id) { return std::ranges::count(old_threads_, id) == 0; }));
@@ -79,8 +80,10 @@ Result<Loaded> Service::Handle(const Load& request) {
                 session_->backend()};
 }
 
-Result<Done> Service::Handle(SetInputs& request) {
+Result<Timings> Service::Handle(SetInputs& request) {
   OPMETER_CHECK(session_ != nullptr);
+  if (request.runs > 0 && last_latency_ > Nanos(0) && last_latency_ < SetInputs::kLongestWithLeadIn)
+    OPMETER_TRY(session_->Run());
   if (load_.has_many_callers && !session_->serves_many_callers()) inputs_ = request.inputs;
   for (const std::unique_ptr<Session>& other : others_) OPMETER_TRY(other->SetInputs(inputs_));
   OPMETER_TRY(session_->SetInputs(request.inputs));
@@ -88,7 +91,7 @@ Result<Done> Service::Handle(SetInputs& request) {
   // from before this request.
   for (Tensor& input : std::exchange(request.inputs, {})) os::DiscardPages(input.bytes);
   os::ForgetPeakMemory();
-  return Done{};
+  return request.runs == 0 ? Timings() : Handle(RunMany{request.runs});
 }
 
 Result<Timings> Service::Handle(const RunMany& request) {
@@ -159,9 +162,9 @@ Result<Tokens> Service::Handle(const Tokenise& request) {
 }
 
 Result<MemoryProfile> Service::Handle(const Weigh& /*request*/) {
-  OPMETER_CHECK(session_ != nullptr && weigher_.has_value());
+  OPMETER_CHECK(session_ != nullptr && after_load_.has_value());
   Heartbeat heartbeat(agent_);
-  return weigher_->Weigh(std::move(session_), heartbeat);
+  return WeighRuns(*runtime_, load_, *after_load_, std::move(session_), heartbeat);
 }
 
 Result<Flow> Service::Handle(const TraceFlow& /*request*/) {

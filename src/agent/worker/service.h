@@ -22,7 +22,7 @@ class Service {
 
   Result<RuntimeFacts> Handle(const Describe& request);
   Result<Loaded> Handle(const Load& request);
-  Result<Done> Handle(SetInputs& request);
+  Result<Timings> Handle(SetInputs& request);
   Result<Timings> Handle(const RunMany& request);
   Result<Timings> Handle(const ProfileMany& request);
   Result<Done> Handle(const EndProfiling& request);
@@ -39,10 +39,10 @@ class Service {
   std::unique_ptr<Session> session_;
   Nanos last_latency_{};
   std::vector<int> old_threads_;  // From before the model was loaded.
-  std::optional<Weigher> weigher_;
+  Load load_;
+  std::optional<os::OwnMemory> after_load_;  // If the load is to be weighed.
 
   // For further callers, where a session serves only one.
-  Load load_;
   std::vector<Tensor> inputs_;
   std::vector<std::unique_ptr<Session>> others_;
 };

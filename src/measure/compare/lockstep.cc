@@ -55,7 +55,9 @@ Nanos CostOfRun(const Contender& side, Metric metric) {
   Nanos sum{};
   for (const std::size_t place : cycle) {
     sum += side.latencies[place];
-    if (side.samples.size() > 1) sum += RoughTimeToSend(side.samples[place]);
+    if (side.samples.size() == 1) continue;
+    sum += RoughTimeToSend(side.samples[place]);
+    if (side.latencies[place] < agent::SetInputs::kLongestWithLeadIn) sum += side.latencies[place];
   }
   return sum / std::ssize(cycle);
 }
