@@ -173,21 +173,22 @@ Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
   for (const std::span<char> old : std::exchange(input_memory_, {})) os::DiscardPages(old);
   old_owners_ = std::exchange(owners_, {});
   buffers_.clear();
-  input_bytes_.clear();
+  std::vector<std::string> packed(inputs.size());
+  std::vector<std::string_view> bytes;
   std::vector<abi::Layout> layouts;
   for (abi::Index i = 0; i < inputs.size(); ++i) {
     OPMETER_ASSIGN(const abi::Layout layout, LayoutOf(inputs[i]));
     layouts.push_back(layout);
-    input_bytes_.push_back(inputs[i].type == kString ? PackStrings(inputs[i].strings)
-                                                     : inputs[i].bytes);
+    if (inputs[i].type == kString) packed[i] = PackStrings(inputs[i].strings);
+    bytes.emplace_back(inputs[i].type == kString ? packed[i] : inputs[i].bytes);
     if (layout.rank == 0) continue;
     OPMETER_TRY(library_.Call(abi::kCompiledModelResizeInputTensor, model_.get(), entry_.signature,
                               i, layout.sizes.data(), abi::Index{layout.rank}));
   }
   OPMETER_ASSIGN(const std::vector<abi::Layout> outputs, OutputLayouts(true));
   for (abi::Index i = 0; i < inputs.size(); ++i) {
-    OPMETER_TRY(Allocate(abi::kInputs, i, {entry_.inputs[i].type.element, layouts[i]},
-                         input_bytes_[i].size()));
+    OPMETER_TRY(
+        Allocate(abi::kInputs, i, {entry_.inputs[i].type.element, layouts[i]}, bytes[i].size()));
   }
   const bool is_fixed =
       std::ranges::all_of(entry_.inputs, IsFixed) && std::ranges::all_of(entry_.outputs, IsFixed);
@@ -205,13 +206,8 @@ Status Compiled::SetInputs(const std::vector<Tensor>& inputs) {
     const bool may_grow = !is_fixed || TypeOf(type) == kString;
     OPMETER_TRY(Allocate(abi::kOutputs, i, type, may_grow ? kRoomToGrow : 0));
   }
-  OPMETER_TRY(SendInputs());
-  // Only a GPU is sent the inputs again, and this copy would count in the model's memory.
-  for (std::string& bytes : input_bytes_) {
-    if (on_gpu_) continue;
-    os::DiscardPages(bytes);
-    std::string().swap(bytes);
-  }
+  for (std::size_t i = 0; i < bytes.size(); ++i) OPMETER_TRY(WriteInput(i, bytes[i]));
+  if (on_gpu_) inputs_for_gpu_.assign(bytes.begin(), bytes.end());
   return {};
 }
 
@@ -238,19 +234,22 @@ Status Compiled::Allocate(const abi::Side& side, abi::Index index, const abi::Te
   return {};
 }
 
+Status Compiled::WriteInput(std::size_t index, std::string_view bytes) {
+  void* place = nullptr;
+  OPMETER_TRY(library_.Call(abi::kLockTensorBuffer, buffers_[index], &place, abi::kLockToWrite));
+  std::ranges::copy(bytes, static_cast<char*>(place));
+  if (!on_gpu_) input_memory_.emplace_back(static_cast<char*>(place), bytes.size());
+  return library_.Call(abi::kUnlockTensorBuffer, buffers_[index]);
+}
+
 Status Compiled::SendInputs() {
-  for (std::size_t i = 0; i < input_bytes_.size(); ++i) {
-    void* bytes = nullptr;
-    OPMETER_TRY(library_.Call(abi::kLockTensorBuffer, buffers_[i], &bytes, abi::kLockToWrite));
-    std::memcpy(bytes, input_bytes_[i].data(), input_bytes_[i].size());
-    if (!on_gpu_) input_memory_.emplace_back(static_cast<char*>(bytes), input_bytes_[i].size());
-    OPMETER_TRY(library_.Call(abi::kUnlockTensorBuffer, buffers_[i]));
-  }
+  for (std::size_t i = 0; i < inputs_for_gpu_.size(); ++i)
+    OPMETER_TRY(WriteInput(i, inputs_for_gpu_[i]));
   return {};
 }
 
 Status Compiled::Invoke() {
-  const std::size_t inputs = input_bytes_.size();
+  const std::size_t inputs = entry_.inputs.size();
   return Library::Check(run_(model_.get(), entry_.signature, inputs, buffers_.data(),
                              buffers_.size() - inputs, buffers_.data() + inputs),
                         abi::kRunCompiledModel.name);
@@ -258,7 +257,7 @@ Status Compiled::Invoke() {
 
 // A run returns before the GPU has finished. Locking an output waits for it, and copies it.
 Status Compiled::FetchOutputs() {
-  for (abi::Buffer* buffer : std::span(buffers_).subspan(input_bytes_.size())) {
+  for (abi::Buffer* buffer : std::span(buffers_).subspan(entry_.inputs.size())) {
     void* bytes = nullptr;
     OPMETER_TRY(library_.Call(abi::kLockTensorBuffer, buffer, &bytes, abi::kLockToRead));
     OPMETER_TRY(library_.Call(abi::kUnlockTensorBuffer, buffer));
@@ -320,7 +319,7 @@ Result<std::vector<Tensor>> Compiled::Outputs() const {
     tensors.push_back({spec.name, spec.type, Shape(sizes.begin(), sizes.end())});
     Tensor& tensor = tensors.back();
     if (spec.type == kUnknown) continue;
-    abi::Buffer* buffer = buffers_[input_bytes_.size() + i];
+    abi::Buffer* buffer = buffers_[entry_.inputs.size() + i];
     void* bytes = nullptr;
     OPMETER_TRY(library_.Call(abi::kLockTensorBuffer, buffer, &bytes, abi::kLockToRead));
     if (spec.type == kString) {

@@ -46,6 +46,7 @@ class Compiled {
   Result<std::vector<abi::Layout>> OutputLayouts(bool allocate) const;
   Status Allocate(const abi::Side& side, abi::Index index, const abi::TensorType& type,
                   std::size_t least_size);
+  Status WriteInput(std::size_t index, std::string_view bytes);
   Status SendInputs();
   Status Invoke();
   Status FetchOutputs();
@@ -56,7 +57,7 @@ class Compiled {
   Owned<abi::CompiledModel> model_;
   bool on_gpu_;
   decltype(library_[abi::kRunCompiledModel]) run_;
-  std::vector<std::string> input_bytes_;
+  std::vector<std::string> inputs_for_gpu_;    // A GPU is sent them again in each run.
   std::vector<std::span<char>> input_memory_;  // Of the buffers that are in the host's memory.
   // The runtime points into old buffers until it is given new ones, so the last are kept.
   std::vector<Owned<abi::Buffer>> owners_;
