@@ -6,7 +6,6 @@
 
 #include "core/graph/lifetimes.h"
 #include "core/profile/work.h"
-#include "measure/compare/contenders.h"
 #include "measure/operator_profile.h"
 #include "measure/sampling.h"
 
@@ -108,7 +107,7 @@ void WarnIfPeakDiffers(const MemoryProfile& memory, std::uint64_t timed_peak,
 
 Result<MemoryProfile> MeasureMemory(const Setup& setup, std::span<const Inputs> cases,
                                     std::uint64_t timed_peak, std::vector<Warning>& warnings) {
-  const Inputs& inputs = *std::ranges::max_element(cases, {}, CountElements);
+  const Inputs& inputs = cases[PlaceOfLargest(cases)];
   OPMETER_ASSIGN(MemoryProfile memory,
                  Weigh(setup, inputs).WithContext("its memory cannot be measured"));
   memory.weights = BytesOfWeights(setup);

@@ -17,6 +17,11 @@ std::string Indented(std::string_view label, const std::string& text, const Styl
   return Paragraph(fmt::format("{:>{}} ", label, kFindingIndent - 1), text, style.width, SIZE_MAX);
 }
 
+std::string StakeOf(const Finding& finding) {
+  if (!finding.at_stake) return "-     -";
+  return fmt::format("{:>7} {:>5}", FormatTime(*finding.at_stake), FormatShare(finding.share));
+}
+
 // Wraps a command so that it can be pasted: no word is cut, and a flag stays beside its value.
 std::string Command(const std::vector<std::string>& words, const Style& style) {
   std::string text;
@@ -49,20 +54,19 @@ std::string RenderFindings(const Summary& summary, std::span<const Summary> earl
   std::string text =
       "\n" + style.Dim(" saving share finding (each saving is an upper bound, per run)") + "\n";
   for (const Finding& finding : all.first(std::min(all.size(), kMost))) {
-    const std::string stake =
-        finding.at_stake
-            ? fmt::format("{:>7} {:>5}", FormatTime(*finding.at_stake), FormatShare(finding.share))
-            : "-     -";
-    text += Indented(stake, finding.message + ".", style) +
+    text += Indented(StakeOf(finding), finding.message + ".", style) +
             style.Dim(Indented("→", finding.next_step, style));
     if (!finding.command.empty()) text += Command(finding.command, style);
   }
   if (all.size() <= kMost) return text;
-  std::vector<std::string> codes;
-  for (const Finding& finding : all.subspan(kMost)) codes.push_back(finding.code);
-  return text + style.Dim(Indented("also",
-                                   fmt::format("{}; see --html or --json for these findings",
-                                               fmt::join(codes, ", ")),
+  for (const Finding& finding : all.subspan(kMost)) {
+    const std::string line =
+        fmt::format("{:>{}} {}.", StakeOf(finding), kFindingIndent - 1, Printable(finding.message));
+    text += KeepStart(line, style.width) + "\n";
+  }
+  return text + style.Dim(Indented("→",
+                                   fmt::format("--html and --json give the last {} in full.",
+                                               FormatCount(all.size() - kMost, "finding")),
                                    style));
 }
 

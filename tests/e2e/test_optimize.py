@@ -275,6 +275,11 @@ def test_too_few_samples_are_counted_and_copies_count_once(tmp_path, out):
     assert "skipped " + warning["message"] in " ".join(done.stdout.split())
     assert "no step applies" not in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
+    assert "only exact steps" not in done.stderr
+    for copy in folder.glob("copy*"):
+        copy.unlink()
+    done = call("optimize", path, "-o", out, "--inputs", folder, "--max-error", 0.1, *BRIEF)
+    assert done.stderr.startswith("note: only exact steps will be tried: this accuracy budget")
 
 
 @pytest.mark.sanitized

@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "profiles.h"
+#include "report/compare/render.h"
+#include "report/findings.h"
 #include "report/units.h"
 
 namespace opmeter {
@@ -24,6 +27,25 @@ TEST(Text, WrappingEndsWithWhatWasLeftOut) {
   const std::vector<std::string> items = {"alpha", "beta", "gamma", "delta", "epsilon", "zeta"};
   EXPECT_EQ(Wrap("x ", items, ", ", 26, 2), "x alpha, beta, gamma\n  delta, epsilon, zeta\n");
   EXPECT_EQ(Wrap("x ", items, ", ", 22, 1), "x alpha, beta, +4 more\n");
+}
+
+TEST(Text, FindingsPastTheThirdGetOneLineEach) {
+  Summary summary;
+  for (const char* name : {"First", "Second", "Third", "Fourth\x1b"}) {
+    summary.findings.push_back(
+        {"a_code", name + std::string(" finding, ") + std::string(70, 'x'), "A step."});
+  }
+  const std::string text = RenderFindings(summary, {}, {});
+  EXPECT_THAT(text, testing::ContainsRegex("Fourth.x1b finding, x+…\n +→ --html and --json"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("a_code")));
+}
+
+TEST(Text, TuneSaysWhenOnePhaseRuledASettingOut) {
+  Tuning tuning{.source = test::SourceOf("onnxruntime")};
+  tuning.trials.push_back({.change = {"threads", "1"}, .ratios = {{0.8}, {1.2}}});
+  EXPECT_THAT(RenderText(tuning, {}), testing::Not(testing::HasSubstr("not kept")));
+  tuning.trials[0].trades_phases = true;
+  EXPECT_THAT(RenderText(tuning, {}), testing::HasSubstr("not kept: one phase gains"));
 }
 
 TEST(TextProperty, AnyBytesFitTheirColumnsAndHoldNoControls) {

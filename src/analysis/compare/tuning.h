@@ -14,8 +14,9 @@ struct Trial {
   std::vector<Ratio>
       ratios;  // One for each of Tuning::phases, or just one. None if it did not run.
   bool kept = false;
-  bool unsure = false;  // It was not kept, and was not shown to be no gain.
-  std::string problem;  // Why it did not run.
+  bool unsure = false;         // It was not kept, and was not shown to be no gain.
+  bool trades_phases = false;  // It made one phase faster, and was not kept because of another.
+  std::string problem;         // Why it did not run.
 };
 
 struct Tuning {

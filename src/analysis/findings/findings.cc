@@ -80,10 +80,13 @@ std::vector<std::string> Survey::Compare(const std::vector<std::string>& change,
 }
 
 bool Survey::CanOptimize() const {
+  const Traits& traits = *summary.source.traits;
+  if (traits.optimized_files.empty() || !summary.source.model.ends_with(traits.optimized_files))
+    return false;
   // A profile does not list the model's outputs, but a value that no node reads must be one.
   std::set<std::string_view> unread;
   for (const SourceNode& node : profile.source_nodes) {
-    if (IsIn(" SequenceConstruct SequenceMap SplitToSequence ZipMap ", node.type))
+    if (IsIn(traits.non_tensor_types, node.type))
       unread.insert(node.outputs.begin(), node.outputs.end());
   }
   for (const SourceNode& node : profile.source_nodes) {

@@ -76,10 +76,7 @@ void LookForFloatProducts(Survey& survey) {
 }  // namespace
 
 void LookAtRewrites(Survey& survey) {
-  const Source& source = survey.summary.source;
-  if (!survey.CanOptimize() || source.traits->optimized_files.empty() ||
-      !source.model.ends_with(source.traits->optimized_files))
-    return;
+  if (!survey.CanOptimize()) return;
   LookForPatterns(survey);
   LookForFloatProducts(survey);
 }

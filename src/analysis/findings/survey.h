@@ -49,8 +49,8 @@ class Survey {
   std::vector<std::string> Compare(const std::vector<std::string>& change,
                                    std::string_view a_only = "") const;
 
-  // False if `optimize` is known to refuse the model: it checks every output, so each must be a
-  // tensor.
+  // False if `optimize` is known to refuse the model for its format, or for an output that is no
+  // tensor and so cannot be checked.
   bool CanOptimize() const;
   // The command that optimises the model in that set-up, or none if it would be refused.
   // `awaits_samples` leaves out the flags that real samples would contradict.

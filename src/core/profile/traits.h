@@ -83,6 +83,7 @@ struct Traits {
   bool has_quantiser = false;          // The advice on nodes to exclude is for this tool's.
   bool profiler_slows_calls = false;   // It adds to each call's time, and not only to the run's.
   std::string_view optimized_files;    // The extension of the models that `opmeter optimize` takes.
+  std::string_view non_tensor_types;   // For IsIn: the nodes whose outputs are no tensors.
   OptimisationSetting optimisation;
   GenerationAdvice generation;
   MemoryAdvice memory;

@@ -20,6 +20,7 @@ inline constexpr Traits kTraits = {
     .has_quantiser = true,
     .profiler_slows_calls = true,
     .optimized_files = ".onnx",
+    .non_tensor_types = " SequenceConstruct SequenceMap SplitToSequence ZipMap ",
     .optimisation = {"opt-level", "all", "extended"},
     .generation =
         {.to_quantise_output =

@@ -109,6 +109,8 @@ Status Arena::Race(const Entrant& best, const Entrant& rival, Nanos budget, Tria
     }
   }
   trial.kept = IsGain(results);
+  trial.trades_phases =
+      !trial.kept && std::ranges::count(results, Verdict::kFaster, &Comparison::verdict) > 0;
   trial.unsure = !trial.kept &&
                  std::ranges::count(results, Verdict::kSlower, &Comparison::verdict) == 0 &&
                  std::ranges::any_of(trial.ratios, [&](const Ratio& ratio) {

@@ -87,19 +87,13 @@ Status Try(Contender& side, auto request_for) {
     balance += 2 * cases[i].weight * cases[i].expected;
     return balance > MeanNanos(0);
   });
-  side.largest = order.back();
+  side.largest = PlaceOfLargest(side.samples);
   side.latency = side.latencies[side.typical];
   side.rehearsal = Now() - start;
   return {};
 }
 
 }  // namespace
-
-std::uint64_t CountElements(const Inputs& inputs) {
-  std::uint64_t count = 0;
-  for (const Tensor& tensor : inputs.tensors) count += ElementCount(tensor.shape).value_or(0);
-  return count;
-}
 
 Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload& workload) {
   if (const std::optional<Step>& step = workload.step()) name += ": " + step->Label();

@@ -25,8 +25,6 @@ struct Contender {
   bool shares_inputs = true;                 // With the side that it follows.
 };
 
-std::uint64_t CountElements(const Inputs& inputs);
-
 // Each tries its side in a worker of its own.
 Result<Contender> Rehearse(const Setup& setup, std::string name, const Workload& workload);
 // On the leader's inputs: by name, or else by shape, with channels moved where they must be.

@@ -247,4 +247,14 @@ std::string DescribeShapes(const Inputs& inputs) {
   return inputs.facts.size() > kMost ? text + " ..." : text;
 }
 
+std::uint64_t CountElements(const Inputs& inputs) {
+  std::uint64_t count = 0;
+  for (const Tensor& tensor : inputs.tensors) count += ElementCount(tensor.shape).value_or(0);
+  return count;
+}
+
+std::size_t PlaceOfLargest(std::span<const Inputs> samples) {
+  return std::ranges::max_element(samples, {}, CountElements) - samples.begin();
+}
+
 }  // namespace opmeter

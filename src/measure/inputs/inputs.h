@@ -59,6 +59,10 @@ struct Inputs {
   std::optional<Step> step;
 };
 
+std::uint64_t CountElements(const Inputs& inputs);
+// By the number of elements.
+std::size_t PlaceOfLargest(std::span<const Inputs> samples);
+
 // Reads the inputs that were given, and makes the others, valid for their roles. The same request
 // gives the same values on every machine.
 Result<Inputs> MakeInputs(const std::vector<TensorSpec>& specs, const Model& model,

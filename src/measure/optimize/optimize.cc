@@ -122,7 +122,11 @@ Result<Optimisation> Optimize(const SessionConfig& config, const OptimizeRequest
   Status tools = workshop->CheckTools();
   if (is_lossy && !tools.ok()) return tools;
   OPMETER_ASSIGN(const Arena arena, Arena::Open(std::move(setup), timed, live));
-  if (is_lossy) OPMETER_TRY(Samples::CheckBudget(*arena.origin(), request.accuracy));
+  if (is_lossy) {
+    OPMETER_TRY(Samples::CheckBudget(*arena.origin(), request.accuracy));
+    if (const auto too_few = Samples::ForeseeTooFew(arena, all, request.accuracy))
+      live.announce(*too_few);
+  }
 
   Search search(request, arena, *workshop, like, start);
   if (!tools.ok())

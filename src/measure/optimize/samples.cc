@@ -93,13 +93,27 @@ Status Samples::CheckBudget(const Entrant& origin, const AccuracyBudget& budget)
                   other->name));
 }
 
+std::optional<std::string> Samples::ForeseeTooFew(const Arena& arena, const Workload& all,
+                                                  const AccuracyBudget& budget) {
+  const Samples none(arena, all);
+  const std::size_t most = none.text().empty() ? all.cases.size() : none.text().size();
+  if (most >= none.fewest_to_choose() + FewestToJudge(budget)) return std::nullopt;
+  return "only exact steps will be tried: " + none.DescribeNeed(budget, most);
+}
+
 std::string Samples::WhyTooFew(const AccuracyBudget& budget) const {
-  const std::size_t to_choose = text().empty() ? kFewestToChoose : passage();
+  return "no lossy step was tried: " + DescribeNeed(budget, count());
+}
+
+std::string Samples::DescribeNeed(const AccuracyBudget& budget, std::size_t count) const {
   return fmt::format(
-      "no lossy step was tried: this accuracy budget needs at least {} different {}, and there are "
-      "{}. That minimum is enough only if a step passes on every sample, so give several times as "
-      "many",
-      to_choose + FewestToJudge(budget), text().empty() ? "samples" : "tokens", count());
+      "this accuracy budget needs at least {} different {}, and there are {}. That minimum is "
+      "enough only if a step passes on every sample, so give several times as many",
+      fewest_to_choose() + FewestToJudge(budget), text().empty() ? "samples" : "tokens", count);
+}
+
+std::size_t Samples::fewest_to_choose() const {
+  return text().empty() ? kFewestToChoose : passage();
 }
 
 std::size_t Samples::passage() const {
@@ -156,7 +170,7 @@ Result<Samples> Samples::Take(const Arena& arena, const Workload& all,
       room -= std::min<std::uint64_t>(room, output.bytes.size());
   }
   const std::size_t count = samples.count();
-  const std::size_t fewest = is_text ? samples.passage() : kFewestToChoose;
+  const std::size_t fewest = samples.fewest_to_choose();
   if (count < fewest + needed) return samples;
   samples.split_ = std::min({std::max(count / 4, fewest), kMostToChoose, count - needed});
   if (is_text) samples.split_ -= samples.split_ % fewest;

@@ -17,6 +17,10 @@ class Samples {
   // An error, with the remedy, if the origin's workload or its outputs do not suit the budget.
   static Status CheckBudget(const Entrant& origin, const AccuracyBudget& budget);
 
+  // What to tell the user at once, if there are too few samples even with copies counted.
+  static std::optional<std::string> ForeseeTooFew(const Arena& arena, const Workload& all,
+                                                  const AccuracyBudget& budget);
+
   // `all` must outlast it. Copies of a sample count once.
   static Result<Samples> Take(const Arena& arena, const Workload& all,
                               const AccuracyBudget& budget);
@@ -40,6 +44,8 @@ class Samples {
   const Entrant& origin() const { return *arena_->origin(); }
   const std::vector<std::int32_t>& text() const { return origin().sides[0].workload->text; }
   std::size_t passage() const;
+  std::size_t fewest_to_choose() const;
+  std::string DescribeNeed(const AccuracyBudget& budget, std::size_t count) const;
   Result<Inputs> InputsOf(std::size_t place) const;
   // A text's samples must be run in order, from the start of a passage.
   Result<std::vector<Tensor>> Run(Worker& worker, std::size_t place) const;

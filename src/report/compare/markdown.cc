@@ -19,7 +19,7 @@ std::string FenceFor(const std::string& text, std::size_t least) {
 }
 
 // Inside code, nothing is a tag, a link or a mention.
-std::string AsCode(const std::string& text) {
+std::string AsCode(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   const std::string shown = KeepEnd(Printable(text), kLongest);
   return fmt::format("{0} {1} {0}", FenceFor(shown, 1), shown);
@@ -27,8 +27,8 @@ std::string AsCode(const std::string& text) {
 
 // A table is split into cells before code is seen, and a backslash before a bar undoes the escape
 // in some renderers. So "|" is replaced by "¦".
-std::string MarkdownCell(const std::string& text) {
-  return AsCode(boost::replace_all_copy(text, "|", "¦"));
+std::string MarkdownCell(std::string_view text) {
+  return AsCode(boost::replace_all_copy(std::string(text), "|", "¦"));
 }
 
 std::string SideTable(const Comparison& comparison) {

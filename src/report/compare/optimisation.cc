@@ -10,8 +10,6 @@
 namespace opmeter {
 namespace {
 
-std::string Shown(const std::string& text) { return Printable(text); }
-
 std::string DescribeAccuracy(const Accuracy& accuracy, const AccuracyBudget& budget,
                              std::string_view use) {
   std::vector<std::string> figures;
@@ -19,18 +17,6 @@ std::string DescribeAccuracy(const Accuracy& accuracy, const AccuracyBudget& bud
     figures.push_back(FormatShare(*accuracy.agreement) + " agreement");
   if (budget.max_error) figures.push_back(fmt::format("error {:.2g}", accuracy.error));
   return fmt::format("{} on {} {} samples", fmt::join(figures, " and "), accuracy.samples, use);
-}
-
-StepRow RowOf(const Trial& trial, const std::vector<Step>& phases) {
-  StepRow row{trial.change.name + (trial.change.value.empty() ? "" : " " + trial.change.value),
-              {},
-              trial.kept};
-  for (std::size_t i = 0; i < trial.ratios.size(); ++i) {
-    row.ratios.push_back(FormatRatio(trial.ratios[i]) + (trial.ratios[i].low ? "" : ", roughly") +
-                         (i < phases.size() ? " in " + phases[i].Label() : ""));
-  }
-  if (!trial.problem.empty()) row.notes.push_back(trial.problem);
-  return row;
 }
 
 // The warning that says why no lossy step was tried although a budget was given, or null.
@@ -48,6 +34,20 @@ bool WouldGain(const Attempt& attempt) {
 }
 
 }  // namespace
+
+StepRow RowOf(const Trial& trial, const std::vector<Step>& phases) {
+  StepRow row{trial.change.name + (trial.change.value.empty() ? "" : " " + trial.change.value),
+              {},
+              trial.kept};
+  for (std::size_t i = 0; i < trial.ratios.size(); ++i) {
+    row.ratios.push_back(FormatRatio(trial.ratios[i]) + (trial.ratios[i].low ? "" : ", roughly") +
+                         (i < phases.size() ? " in " + phases[i].Label() : ""));
+  }
+  if (trial.trades_phases)
+    row.notes.emplace_back("not kept: one phase gains, but another looks slower");
+  if (!trial.problem.empty()) row.notes.push_back(trial.problem);
+  return row;
+}
 
 std::vector<StepRow> StepRows(const Optimisation& result) {
   std::vector<StepRow> rows;
@@ -171,14 +171,14 @@ std::string RenderText(const Optimisation& result, const Style& style) {
       text += Row("phase", {step->Label()}, style);
     text += Row("retest", Evidence(one), style, 2) + Row("effect", DescribeFigures(one), style, 3);
   }
-  if (result.outputs) text += Row("outputs", DescribeOutputs(*result.outputs, Shown), style, 4);
+  if (result.outputs) text += Row("outputs", DescribeOutputs(*result.outputs, Printable), style, 4);
   for (OutcomeRow& row : OutcomeRows(result)) {
     // A lone sentence wraps between its words.
     if (row.items.size() == 1) {
       text += Paragraph(Padded(row.label, 9), row.items[0], style.width, SIZE_MAX);
       continue;
     }
-    std::ranges::transform(row.items, row.items.begin(), Shown);
+    std::ranges::transform(row.items, row.items.begin(), Printable);
     text += Row(row.label, row.items, style, 4);
   }
   if (!result.tuning || result.tuning->winner.empty()) return text;

@@ -13,8 +13,6 @@
 namespace opmeter {
 namespace {
 
-std::string Safe(const std::string& text) { return Printable(text); }
-
 std::string Headline(const Comparison& comparison, const ComparisonView& view, const Style& style) {
   std::string text;
   Style narrower = style;
@@ -46,10 +44,10 @@ std::string Headline(const Comparison& comparison, const ComparisonView& view, c
   const std::vector<std::string> figures = DescribeFigures(comparison);
   if (!figures.empty()) text += Row("A → B", figures, style, 3);
   std::string_view label = "shapes";
-  for (const std::string& line : DescribeMix(comparison, Safe))
+  for (const std::string& line : DescribeMix(comparison, Printable))
     text += Row(std::exchange(label, ""), {line}, style);
   if (comparison.outputs)
-    text += Row("outputs", DescribeOutputs(*comparison.outputs, Safe), style, 4);
+    text += Row("outputs", DescribeOutputs(*comparison.outputs, Printable), style, 4);
   return text;
 }
 
@@ -66,7 +64,7 @@ std::string GroupTable(const Comparison& comparison, const ComparisonView& view,
   const ShownGroups shown = ChooseGroups(view.RowsOf(comparison), view.top);
   for (const OperatorGroup* group : shown.rows) {
     const std::string label = KeepEnd(Printable(LabelOf(*group)), width);
-    const std::string what = DescribeGroup(*group, Safe);
+    const std::string what = DescribeGroup(*group, Printable);
     text += figures(group->times, group->significant == true ? '*' : ' ') + label;
     if (Width(label) + 2 + Width(what) <= width) {
       text += "  " + style.Dim(what);

@@ -14,14 +14,14 @@ std::string TrialRows(const Trial& trial, const std::vector<Step>& phases, const
   const std::string label = Padded(Printable(trial.change.name + " " + trial.change.value), 20);
   if (trial.ratios.empty())
     return style.Dim(Paragraph(label, "did not run: " + trial.problem, style.width, 4));
+  const StepRow row = RowOf(trial, phases);
   std::string text;
-  for (std::size_t i = 0; i < trial.ratios.size(); ++i) {
-    const Ratio& ratio = trial.ratios[i];
-    const std::string line = (i == 0 ? label : Padded("", Width(label))) + FormatRatio(ratio) +
-                             (ratio.low ? "" : ", roughly") +
-                             (phases.empty() ? "" : " in " + phases[i].Label());
-    text += (trial.kept ? style.Bold(line + (i == 0 ? "  kept" : "")) : line) + "\n";
+  for (std::size_t i = 0; i < row.ratios.size(); ++i) {
+    const std::string line = (i == 0 ? label : Padded("", Width(label))) + row.ratios[i];
+    text += (row.is_kept ? style.Bold(line + (i == 0 ? "  kept" : "")) : line) + "\n";
   }
+  for (const std::string& note : row.notes)
+    text += style.Dim(Paragraph(Padded("", Width(label)), note, style.width, 4));
   return text;
 }
 
@@ -41,8 +41,7 @@ std::string Confirmation(const Comparison& result, bool has_won, const Style& st
   }
   text += Row("effect", figures, style, 3);
   if (!result.outputs) return text;
-  const auto quote = [](const std::string& name) { return Printable(name); };
-  return text + Row("outputs", DescribeOutputs(*result.outputs, quote), style, 3);
+  return text + Row("outputs", DescribeOutputs(*result.outputs, Printable), style, 3);
 }
 
 std::string Outcome(const Tuning& tuning, const Style& style) {

@@ -35,7 +35,7 @@ std::vector<FigureRow> FigureRows(const Comparison& comparison);
 std::vector<std::string> DescribeFigures(const Comparison& comparison);
 
 // `quote` makes safe whatever came from a model or a file.
-using Quote = std::function<std::string(const std::string&)>;
+using Quote = std::function<std::string(std::string_view)>;
 
 // With the number of blocks, for a folded layer.
 std::string LabelOf(const OperatorGroup& group);
@@ -74,6 +74,7 @@ struct OutcomeRow {
   std::vector<std::string> items;
 };
 // None of their text has been made safe.
+StepRow RowOf(const Trial& trial, const std::vector<Step>& phases);
 std::vector<StepRow> StepRows(const Optimisation& result);
 std::vector<OutcomeRow> OutcomeRows(const Optimisation& result);
 std::string Conclusion(const Optimisation& result);

@@ -276,7 +276,7 @@ Json ToJson(const Summary& summary, const Detail& detail) {
   return json;
 }
 
-std::string AsItIs(const std::string& text) { return text; }
+std::string AsItIs(std::string_view text) { return std::string(text); }
 
 Json SideOf(const OperatorGroup& group, std::size_t side) {
   const auto first = [](const auto& rows) { return rows | std::views::take(kMostListed); };
