@@ -213,9 +213,12 @@ def test_compare_and_tune_measure_the_recorded_mix(model, tmp_path):
     )
     assert (mean["metric"], mean["whole"]["basis"]) == ("mean", "mean")
     assert tail["a"]["judged_ns"] > 3 * mean["a"]["judged_ns"] > 9 * median["a"]["judged_ns"]
-    assert like("tune", "--threads", 1, "--backend", "cpu")["source"]["workload"].startswith(
-        "like 200"
-    )
+    tuned = like("tune", "--backend", "cpu", "--opt-level", "all")
+    assert tuned["source"]["workload"].startswith("like 200")
+    # It starts from the recorded number of threads, and tries the others.
+    threads = mean["a"]["source"]["settings"]["threads"]
+    assert tuned["source"]["settings"]["threads"] == threads == "1"
+    assert [one["value"] for one in tuned["trials"] if one["name"] == "threads"][:1] == ["2"]
 
 
 @pytest.mark.parametrize("runtime", [(), ("--runtime-lib", OLDEST_RUNTIME)], ids=["new", "old"])

@@ -110,13 +110,18 @@ void DescribeWinner(const Contender& best, const std::vector<Change>& changes, T
 
 class Tuner {
  public:
-  Tuner(const SessionConfig& given, const Arena& arena)
-      : given_(given), arena_(arena), request_(arena.request()), best_(arena.origin()) {}
+  // The options in `fixed` are not tried at other values.
+  Tuner(const SessionConfig& given, const Options& fixed, const Arena& arena)
+      : given_(given),
+        fixed_(fixed),
+        arena_(arena),
+        request_(arena.request()),
+        best_(arena.origin()) {}
 
   Result<Tuning> Run(Nanos start) {
     Target& target = *request_.worker.target;
     Tuning tuning = arena_.Describe();
-    OPMETER_ASSIGN(const std::vector<Change> changes, Candidates(given_.options, best_->sides[0]));
+    OPMETER_ASSIGN(const std::vector<Change> changes, Candidates(fixed_, best_->sides[0]));
     Announce(Now() - start, std::ssize(changes));
     for (const Change& change : changes) {
       if (change.needs_pool && best_->sides[0].loaded.threads_started == 0) continue;
@@ -195,6 +200,7 @@ class Tuner {
   }
 
   const SessionConfig& given_;
+  const Options& fixed_;
   const Arena& arena_;
   const LiveRequest& request_;
   SharedEntrant best_;
@@ -206,9 +212,10 @@ class Tuner {
 Result<Tuning> Tune(const SessionConfig& config, Workload workload, const LiveRequest& request) {
   request.progress("loading", 0);
   const Nanos start = Now();
-  OPMETER_ASSIGN(Setup setup, Prepare(config, request.worker, request.workload.stepping));
+  const SessionConfig like = LikeWorkload(config, workload);
+  OPMETER_ASSIGN(Setup setup, Prepare(like, request.worker, request.workload.stepping));
   OPMETER_ASSIGN(const Arena arena, Arena::Open(std::move(setup), std::move(workload), request));
-  return Tuner(config, arena).Run(start);
+  return Tuner(like, config.options, arena).Run(start);
 }
 
 }  // namespace opmeter
