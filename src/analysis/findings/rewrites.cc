@@ -60,10 +60,10 @@ void LookForFloatProducts(Survey& survey) {
   if (is_decoder) budget = {"--min-agreement", "90%", "--allow-runtime-ops"};
   const std::string step =
       fmt::format("{} may be faster. ", is_decoder ? "Fewer bits" : "int8") +
-      (has_samples ? "Adjust the accuracy budget in this command to your needs."
-                   : fmt::format("Trying that takes real {} {} to this command.",
-                                 is_decoder ? "text and an accuracy budget: add --text FILE"
-                                            : "samples and an accuracy budget: add --inputs DIR",
+      (has_samples ? "Give `opmeter optimize` an accuracy budget that suits your needs."
+                   : fmt::format("To try that, give `opmeter optimize` real {} {}.",
+                                 is_decoder ? "text and an accuracy budget: --text FILE"
+                                            : "samples and an accuracy budget: --inputs DIR",
                                  fmt::join(budget, " "))) +
       (is_decoder ? ""
                   : " A budget needs a hundred samples or so. For class scores, use "

@@ -23,11 +23,12 @@ inline constexpr Traits kTraits = {
     .non_tensor_types = " SequenceConstruct SequenceMap SplitToSequence ZipMap ",
     .optimisation = {"opt-level", "all", "extended"},
     .generation =
-        {.to_quantise_output =
-             "Quantise its weights to 4 bits with onnxruntime.quantization's MatMulNBitsQuantizer",
+        {.to_quantise_output = "Quantise its weights to 4 bits with MatMulNBitsQuantizer, from "
+                               "onnxruntime.quantization.matmul_nbits_quantizer",
          .to_keep_last_logits =
              "Keep only the last position before the output projection: give onnxruntime-genai's "
-             "builder --extra_options prune_lm_head=true, or add a Slice.",
+             "builder --extra_options prune_lm_head=true, or export with "
+             "hidden_states[:, -1:] as the projection's input.",
          .to_share_cache = "Bind each KV cache's input and its output to one buffer, as "
                            "onnxruntime-genai does with past_present_share_buffer.",
          .to_allow_shared_cache =

@@ -250,13 +250,14 @@ std::vector<std::string> DescribeMix(const Comparison& comparison, const Quote& 
     lines.push_back(fmt::format("{} of the time is in shapes that both sides ran",
                                 FormatShare(mix.like_share)));
   }
-  const auto time = [](std::optional<Nanos> judged) {
-    return judged ? FormatTime(*judged) : "no figure";
-  };
   for (const ShapeChange& row : mix.shapes | std::views::take(kMost)) {
-    lines.push_back(fmt::format("{} → {}, {:.0f}% → {:.0f}% of runs: {}", time(row.judged[0]),
-                                time(row.judged[1]), 100 * row.shares[0], 100 * row.shares[1],
-                                quote(row.shape)));
+    const auto time = [&](std::size_t side) -> std::string {
+      if (row.judged[side]) return FormatTime(*row.judged[side]);
+      return row.shares[side] > 0 ? "too few runs" : "not run";
+    };
+    lines.push_back(fmt::format("{} {} → {}, {:.0f}% → {:.0f}% of runs: {}",
+                                NameOf(comparison.metric), time(0), time(1), 100 * row.shares[0],
+                                100 * row.shares[1], quote(row.shape)));
   }
   return lines;
 }
