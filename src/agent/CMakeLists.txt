@@ -23,9 +23,10 @@ opmeter_library(agent USES opmeter_protocol)
 target_sources(opmeter_agent PRIVATE ${sources}
   ../core/profile/statistics.cc ../core/tensor/elements.cc ../core/tensor/tensor.cc)
 target_compile_definitions(opmeter_agent PUBLIC FMT_HEADER_ONLY)
-# Every build shares one cache of roofs, so every build's kernels must run at full speed.
+# Every build shares one cache of roofs, so every build's kernels must run at full speed. Their
+# wide vectors are passed only to inlined functions, so no ABI applies to them.
 set_source_files_properties(roof/kernels.cc PROPERTIES
-  COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all;-Wno-psabi")
 
 # A program of its own, so that a runtime's copy of protobuf never meets the desk's.
 add_executable(opmeter-agent main.cc)
@@ -34,8 +35,6 @@ if(WIN32)
   target_link_options(opmeter-agent PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/os/windows.manifest)
   target_link_libraries(opmeter_agent PUBLIC advapi32 ntdll powrprof)
 endif()
-# It is sent over slow links.
-target_link_options(opmeter-agent PRIVATE $<$<BOOL:${CMAKE_CROSSCOMPILING}>:-s>)
 set_target_properties(opmeter-agent PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/opmeter)
 install(TARGETS opmeter-agent DESTINATION libexec/opmeter COMPONENT runtime)
