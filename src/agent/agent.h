@@ -42,8 +42,8 @@ class Agent {
   Reply Handle(const StopWorker& request);
 
   WorkerProcess& WorkerOf(WorkerId worker) { return *workers_.at(worker.number); }
-  // Runs whole cycles, unless the batch's number of runs is reached. `done` counts the runs.
   Reply RunOn(WorkerId worker, std::uint64_t hash, std::uint64_t runs);
+  // Runs whole cycles, unless the batch's number of runs is reached. `done` counts the runs.
   Reply RunCycles(const MeasureLatency& request, const RunMany& batch, std::uint64_t& done);
 
   // These two work on the scratch files before and after a worker's own part.

@@ -335,7 +335,7 @@ def test_keeping_the_last_logits_removes_a_prompt_s_dominant_tensor(tmp_path):
 
     whole, last = prefill("whole"), prefill("last", last_only=True)
     (step,) = (one["next_step"] for one in whole["findings"] if one["code"] == "dominant_tensor")
-    assert "Keep only the last position" in step
+    assert "hidden_states[:, -1:]" in step
     assert whole["memory"]["run_peak_bytes"] - last["memory"]["run_peak_bytes"] > 255 * 32768 * 3.6
 
 
