@@ -24,14 +24,21 @@ MODELS = {"ppocr_cls": ("--shape", "x=1x3x48x192"), "magika": (), "minilm": ()}
 def intervals_hold(model: Path) -> bool:
     """The sides must differ, since the machine's drift cancels between equal ones."""
     flags = ("--threads", 1, "--b-opt-level", "basic")
-    ratios = [opmeter("compare", model, *flags)["ratio"] for _ in range(REPEATS)]
+    results = [opmeter("compare", model, *flags) for _ in range(REPEATS)]
+    ratios = [result["ratio"] for result in results]
     estimates = [ratio["estimate"] for ratio in ratios]
     pooled = math.exp(statistics.mean(map(math.log, estimates)))
     holding = sum(ratio["low"] <= pooled <= ratio["high"] for ratio in ratios)
     margin = statistics.median((ratio["high"] - ratio["low"]) / 2 for ratio in ratios)
     print(
         f"  {holding} of {REPEATS} intervals hold the pooled {pooled:.4f}; the estimates run from"
-        f" {min(estimates):.4f} to {max(estimates):.4f}, and the median margin is ±{margin:.2%}",
+        f" {min(estimates):.4f} to {max(estimates):.4f}, and the median margin is ±{margin:.3f}"
+    )
+    # A's own time shows the machine's state.
+    times = [result["a"]["judged_ns"] / 1e6 for result in results]
+    print(
+        f"  A took {min(times):.2f} to {max(times):.2f} ms, and the correlation of its time with"
+        f" the estimate is {statistics.correlation(times, estimates):+.2f}",
         flush=True,
     )
     return holding >= FEWEST_HOLDING
