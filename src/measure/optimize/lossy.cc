@@ -98,6 +98,10 @@ class LossySteps {
 
   bool IsSafe(const Candidate& candidate) const { return WouldPass(candidate, -1); }
 
+  // The search stops at the first candidate that looks good enough, so that candidate's accuracy
+  // on the choosing samples is biased upwards. If it then fails the judging, no step is kept.
+  bool NeedsFallback(const Candidate& candidate) const { return !WouldPass(candidate, -3); }
+
   bool Outdoes(const Candidate& a, const Candidate& b) const {
     constexpr double kFarLess = 0.1;
     return a.time <= b.time && (IsSafe(a) || a.accuracy.noise < kFarLess * b.accuracy.noise);
@@ -171,12 +175,12 @@ class LossySteps {
                          {std::span(profiles_).last(1), std::span(own).last(1)}, budget_);
   }
 
-  // Leaves ever more layers in float, until the model is safely within the budget or gains nothing.
+  // Leaves ever more layers in float, until the model is far within the budget or gains nothing.
   Status TryFloatLayers(const Candidate& leader, Nanos end) {
     constexpr std::size_t kMost = 5;
     constexpr double kNoGain = 0.97;
     constexpr double kHopeless = 1.5;
-    if (IsSafe(leader) || leader.time > kHopeless) return {};
+    if (!NeedsFallback(leader) || leader.time > kHopeless) return {};
     const Result<std::vector<LayerError>> errors = ErrorsOf(leader);
     if (!errors.ok()) {
       search_.Warn("no_layer_errors",
@@ -186,7 +190,7 @@ class LossySteps {
     }
     for (const FloatLayers& left : ChooseFloatLayers(*errors) | std::views::take(kMost)) {
       OPMETER_ASSIGN(const Candidate* const other, Try(*leader.recipe, left));
-      if (other == nullptr || IsSafe(*other) || other->time > kNoGain) break;
+      if (other == nullptr || !NeedsFallback(*other) || other->time > kNoGain) break;
       // Out of time, it goes on only until it has something to judge.
       if (Now() > end && std::ranges::any_of(candidates_, [&](const Candidate& one) {
             return one.attempt.trial.kept && WouldPass(one, 0);

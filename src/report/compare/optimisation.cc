@@ -80,6 +80,8 @@ std::string Conclusion(const Optimisation& result) {
     if (WhyNoLossyStep(result) != nullptr)
       return "wrote nothing: no exact step was shown to be faster, and the lossy steps were "
              "skipped";
+    if (std::ranges::any_of(result.attempts, &Attempt::is_lossy))
+      return "wrote nothing: no allowed step was shown to be both faster and accurate enough";
     return result.attempts.empty() && result.tuning
                ? "wrote nothing: no step applies to this model"
                : "wrote nothing: no allowed step was shown to be faster";
