@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -211,6 +212,17 @@ def test_the_layer_that_quantises_badly_is_left_in_float(tmp_path, out):
     fresh = {"x": np.random.default_rng(1000).standard_normal((1, 7, 512), np.float32)}
     a, b = (outputs(one, fresh).ravel() for one in (path, out))
     assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02
+
+
+def test_a_step_that_may_fail_the_judging_has_a_more_accurate_fallback(tmp_path, out):
+    path, folder = stack(tmp_path / "m.onnx", is_bad=False), samples(tmp_path / "samples", 80)
+    command = "optimize", path, "-o", out, "--inputs", folder, *BRIEF, "--max-error"
+    refused = " ".join(call(*command, 1e-9).stdout.split())
+    assert "no allowed step was shown to be both faster and accurate enough" in refused
+    least = float(re.search(r"dynamic int8, per channel \d.*? error (\S+) on", refused)[1])
+    tried = report(*command, 2 * least)["steps"]
+    fallbacks = [one for one in tried if one["name"].startswith("dynamic") and one["left_in_float"]]
+    assert min(one["on_trial_samples"]["error"] for one in fallbacks) < least
 
 
 def test_it_says_when_the_new_model_is_not_quantised_and_steps_were_left(tmp_path, out):
