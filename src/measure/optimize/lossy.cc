@@ -51,9 +51,10 @@ class LossySteps {
                       [&](auto* other) { return Outdoes(*other, **leader); }))
         continue;
       // The families share the time that is left, with the judging as one more.
-      const Nanos end = Now() + (end_ - Now()) / (leaders.end() - leader + 1);
-      OPMETER_TRY(TrySettings(*leader, Now() + (end - Now()) / 2));
-      OPMETER_TRY(TryFloatLayers(**leader, end));
+      const Nanos share = (end_ - Now()) / (leaders.end() - leader + 1);
+      OPMETER_TRY(TrySettings(*leader, Now() + share / 2));
+      // A family that gets within the budget usually outdoes the rest, so this may take their time.
+      OPMETER_TRY(TryFloatLayers(**leader, Now() + (end_ - Now()) / 2));
     }
     OPMETER_TRY(Judge());
     if (untried_ > 0) {
@@ -194,8 +195,10 @@ class LossySteps {
       // Out of time, it goes on only until it has something to judge.
       if (Now() > end && std::ranges::any_of(candidates_, [&](const Candidate& one) {
             return one.attempt.trial.kept && WouldPass(one, 0);
-          }))
+          })) {
+        ++untried_;
         break;
+      }
     }
     return {};
   }
