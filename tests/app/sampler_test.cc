@@ -6,12 +6,13 @@ namespace opmeter::telemetry {
 namespace {
 
 constexpr std::int64_t kRun = 1'000'000;
+constexpr char kThread = 0;
 
 wire::ShapeClasses Shape(std::uint64_t key) { return {.fine = key + 1, .group = key + 1}; }
 
 // Whether it was sampled. A sample takes three times as long.
 bool Step(Sampler& sampler, std::uint64_t shape = 1, std::int64_t nanos = kRun) {
-  const bool sampled = sampler.Take(Shape(shape)) != Sampler::kSkip;
+  const bool sampled = sampler.Take(Shape(shape), &kThread).choice != Sampler::kSkip;
   sampler.Ran(Shape(shape), sampled ? 3 * nanos : nanos, sampled);
   return sampled;
 }
@@ -33,7 +34,7 @@ TEST(Sampler, SamplesGoWhereTheTimeIs) {
   for (int run = 0; run < 1'000'000; ++run) {
     // One run in a thousand takes half of the time, and a sample adds as much to either kind.
     const std::size_t is_long = run % 1000 == 999 ? 1 : 0;
-    const bool sampled = sampler.Take(Shape(is_long)) != Sampler::kSkip;
+    const bool sampled = sampler.Take(Shape(is_long), &kThread).choice != Sampler::kSkip;
     sampler.Ran(Shape(is_long), (is_long != 0 ? 1000 : 1) * kRun + (sampled ? kRun : 0), sampled);
     samples[is_long] += sampled ? 1 : 0;
   }
@@ -54,7 +55,7 @@ TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
   Sampler sampler(0.01);
   for (int run = 0; run < 20'000; ++run) Step(sampler);
-  while (sampler.Take(Shape(1)) == Sampler::kSkip) sampler.Ran(Shape(1), kRun, false);
+  while (sampler.Take(Shape(1), &kThread).choice == Sampler::kSkip) sampler.Ran(Shape(1), kRun, false);
   sampler.Ran(Shape(1), 1000 * kRun, true);
   int samples = 0;
   for (int run = 0; run < 10'000; ++run) samples += Step(sampler) ? 1 : 0;
@@ -73,11 +74,31 @@ TEST(Sampler, ASlowRunBringsASampleOfItsOwnShape) {
   for (int run = 0; run < 40; ++run) Step(sampler, run % 2);
   EXPECT_FALSE(Step(sampler, 1, 10 * kRun));
   EXPECT_FALSE(Step(sampler, 0));
-  EXPECT_EQ(sampler.Take(Shape(1)), Sampler::kSampleAfterSlowRun);
+  EXPECT_EQ(sampler.Take(Shape(1), &kThread).choice, Sampler::kSampleAfterSlowRun);
   sampler.Ran(Shape(1), 3 * kRun, true);
   // That sample is not paid for yet.
   Step(sampler, 1, 10 * kRun);
   EXPECT_FALSE(Step(sampler, 1));
+}
+
+TEST(Sampler, ALeadInBringsASampleOfItsGroupOnItsThreadAndBothArePaidFor) {
+  constexpr char kOtherThread = 0;
+  Sampler sampler(0.01);
+  double added = 0;
+  for (int run = 0; run < 100'000; ++run) {
+    const Sampler::Turn turn = sampler.Take(Shape(1), &kThread);
+    if (turn.choice != Sampler::kSkip && turn.tolerance != 0) {
+      sampler.LedIn(Shape(1), &kThread, turn.choice);
+      ASSERT_EQ(sampler.Take(Shape(1), &kOtherThread).choice, Sampler::kSkip);
+      const Sampler::Turn next = sampler.Take(Shape(1), &kThread);
+      ASSERT_EQ(next.choice, turn.choice);
+      ASSERT_EQ(next.tolerance, 0);
+      added += 4;
+    }
+    const bool sampled = turn.choice != Sampler::kSkip;
+    sampler.Ran(Shape(1), sampled ? 3 * kRun : kRun, sampled);
+  }
+  EXPECT_NEAR(added / 100'000, 0.01 / 6, 0.0002);
 }
 
 }  // namespace

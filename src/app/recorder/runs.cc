@@ -93,7 +93,7 @@ bool KeepIfNotable(const OpenedRun& run, wire::Model& model, const wire::SlowRun
     KeepAt(recording, model.kept[wire::kRaisedPeak], kept, shape);
   }
   if ((kept.place.label.flags() & wire::kFailed) != 0) return false;
-  if (run.follows_slow_run) KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
+  if (run.follows_slow_run && !IsLeadIn(run)) KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
   return is_timed && KeepIfSlow(recording, model, kept, shape);
 }
 
@@ -145,8 +145,12 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   run.handle = Begin(recording, event);
   thread.operator_types = kOperatorTypes;
   thread.run = {run.handle, nullptr, request.model, cold,
-                request.sampled && !cold ? atomic::Load(series.group) : 0};
+                request.sampled && !cold ? atomic::Load(series.group) : 0, request.tolerance_ns};
   return run;
+}
+
+bool IsLeadIn(const OpenedRun& run) {
+  return this_thread.run.is_lead_in && this_thread.run.handle == run.handle;
 }
 
 void PrefetchForEnd(const OpenedRun& run) {

@@ -18,6 +18,7 @@ struct RunRequest {
   Word number = 0;  // In its session, from 0.
   bool sampled = false;
   bool follows_slow_run = false;
+  std::int64_t tolerance_ns = 0;  // As in RunContext.
 };
 
 // A run between its beginning and its end.
@@ -48,6 +49,8 @@ struct RunOutcome {
 };
 
 OpenedRun BeginRun(Recording& recording, const RunRequest& request);
+// On the run's own thread, before EndRun.
+bool IsLeadIn(const OpenedRun& run);
 // The model has pushed all that EndRun uses out of the caches.
 void PrefetchForEnd(const OpenedRun& run);
 // On any thread. The run is counted even if it found no slot. True if it is its model's slowest run

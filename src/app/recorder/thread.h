@@ -13,6 +13,8 @@ struct RunContext {
   std::uint16_t model = wire::kNoModel;
   bool cold = false;
   std::uint32_t group = 0;  // The row whose tallies its operators go to, if it is a warm sample.
+  std::int64_t tolerance_ns = 0;  // The most that a backlog may add to the sample. 0 for no limit.
+  bool is_lead_in = false;        // The hook met a greater backlog, and recorded no operator.
 };
 
 struct Thread {

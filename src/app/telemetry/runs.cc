@@ -63,7 +63,9 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
   // Once a run has been sampled, ONNX Runtime's pool gathers statistics until the next one is.
   const bool may_sample =
       sampling == Sampling::kByBudget && (recording != nullptr || sampler_.has_sampled());
-  const Sampler::Choice choice = may_sample ? sampler_.Take(run.shape) : Sampler::kSkip;
+  const auto [choice, tolerance] =
+      may_sample ? sampler_.Take(run.shape, &recorder::this_thread) : Sampler::Turn();
+  run.choice = choice;
   run.sampled = sampling == Sampling::kAlready || choice != Sampler::kSkip ||
                 (may_sample && recorder::Listeners() != 0);
   run.number = atomic::Add(runs_begun_, 1);
@@ -71,7 +73,7 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
     if (sampling == Sampling::kRefused) atomic::Add(recording->models[model].sums.unsampled, 1);
     run.recorded =
         recorder::BeginRun(*recording, {model, shape, run.shape, id_, run.number, run.sampled,
-                                        choice == Sampler::kSampleAfterSlowRun});
+                                        choice == Sampler::kSampleAfterSlowRun, tolerance});
   }
   run.start = os::MonotonicNanos();
   return run;
@@ -87,10 +89,11 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
     now = os::MonotonicNanos();
   }
   run.session = nullptr;
+  const bool is_lead_in = run.sampled && recorder::IsLeadIn(run.recorded);
   if (Recording* const recording = run.recorded.recording;
       recording != nullptr && recording == atomic::Load(recorder::active)) {
     const bool is_timed =
-        !run.sampled || (recorder::Listeners() == 0 &&
+        !run.sampled || (!is_lead_in && recorder::Listeners() == 0 &&
                          sampler_.DwarfsItsCost(run.shape, static_cast<std::int64_t>(nanos)));
     const bool is_slowest = recorder::EndRun(
         run.recorded,
@@ -114,8 +117,12 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
     }
   }
   recorder::Release(run.recorded);
-  // Sampling that a tracer asks for is not charged to the overhead budget.
-  if (failure == nullptr && recorder::Listeners() == 0)
+  // Sampling that a tracer asks for is not charged to the overhead budget. Nor does a run that is
+  // sampled only to clear a backlog set the price: the backlog grows with the wait for a sample, so
+  // each wait would be longer than the last.
+  const bool only_clears = is_lead_in || (run.sampled && run.recorded.recording == nullptr);
+  if (is_lead_in) sampler_.LedIn(run.shape, &recorder::this_thread, run.choice);
+  if (failure == nullptr && recorder::Listeners() == 0 && !only_clears)
     sampler_.Ran(run.shape, now - run.start, run.sampled);
   // A first run that was refused at once has shown no operator.
   if (failure != nullptr && run.sampled && (run.recorded.label.flags() & wire::kCold) != 0)

@@ -16,6 +16,8 @@ using atomic::Store;
 // A sample also slows the runs after it, and the timing of every run costs a little.
 constexpr std::int64_t kMargin = 6;
 constexpr std::int64_t kRunsToKnowAShape = 8;
+// A backlog may add a quarter of a percent of the run to a sample.
+constexpr std::int64_t kRunOverTolerance = 400;
 // A group that has had its share of samples leaves credit for this many to the others.
 constexpr std::int64_t kSavedSamples = 3;
 // By RunPhase. A decoder soon outgrows each group of shapes, so a group's first samples borrow.
@@ -42,30 +44,44 @@ std::int64_t Sampler::CreditNeeded(const Account& account, bool follows_slow_run
   return follows_slow_run || owed > 1.5 ? 0 : PriceFor(account);
 }
 
-Sampler::Choice Sampler::Take(const wire::ShapeClasses& shape) {
-  if (budget_ <= 0) return kSkip;
+Sampler::Turn Sampler::Take(const wire::ShapeClasses& shape, const void* thread) {
+  if (budget_ <= 0) return {};
   Account& account = AccountOf(shape);
   const std::int64_t price = PriceFor(account);
   if (Load(is_due_) && atomic::Swap(is_due_, false)) {
     atomic::Add(credit_, -price);
     Store(has_sampled_, true);
-    return kSample;
+    return {kSample};
   }
   // A class's first run is not like its others, and has no run to be held against. But prompts
   // seldom have one length twice, and a prefill is long beside what a sample adds.
   Pace& pace = PaceOf(shape);
   const bool is_known = Load(pace.key) == shape.fine;
-  if (price == 0 || (!is_known && shape.phase != wire::RunPhase::kPrefill)) return kSkip;
+  if (price == 0 || (!is_known && shape.phase != wire::RunPhase::kPrefill)) return {};
+  if (Load(account.led_in) == thread && atomic::Replace(account.led_in, thread, nullptr)) {
+    atomic::Add(credit_, -price);
+    return {Load(account.owed)};
+  }
   const bool is_wanted = is_known && Load(pace.was_slow);
   const std::int64_t credit = Load(credit_);
   const bool borrows = Load(account.samples) < kFirstSamples[static_cast<std::size_t>(shape.phase)];
   if ((!borrows && credit < CreditNeeded(account, is_wanted)) ||
       !atomic::Replace(credit_, credit, credit - price))
-    return kSkip;
+    return {};
   atomic::Add(account.samples, 1);
   atomic::Add(samples_, 1);
   if (is_wanted) Store(pace.was_slow, false);
-  return is_wanted ? kSampleAfterSlowRun : kSample;
+  // A shape that has seldom run may not run again, so any sample of it is better than none.
+  const bool is_common = is_known && Load(pace.runs) >= kRunsToKnowAShape;
+  return {is_wanted ? kSampleAfterSlowRun : kSample,
+          is_common ? Load(pace.typical) / kRunOverTolerance + 1 : 0};
+}
+
+OPMETER_RARE void Sampler::LedIn(const wire::ShapeClasses& shape, const void* thread,
+                                 Choice choice) {
+  Account& account = AccountOf(shape);
+  Store(account.owed, choice);
+  Store(account.led_in, thread);
 }
 
 OPMETER_RARE void Sampler::PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos) {

@@ -16,7 +16,17 @@ class Sampler {
 
   enum Choice : std::uint8_t { kSkip, kSample, kSampleAfterSlowRun };
 
-  Choice Take(const wire::ShapeClasses& shape);
+  struct Turn {
+    Choice choice = kSkip;
+    // The most that earlier runs' backlog may add to the sample's operators. 0 for no limit.
+    std::int64_t tolerance = 0;
+  };
+
+  // `thread` only tells the callers apart.
+  Turn Take(const wire::ShapeClasses& shape, const void* thread);
+  // In place of Ran, for a sample that met too great a backlog, and only cleared it. The thread's
+  // next run of that group is sampled instead.
+  void LedIn(const wire::ShapeClasses& shape, const void* thread, Choice choice);
   // With a sampled run, `nanos` includes the handling of its events.
   void Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool sampled);
   // Whether the shape's runs are far longer than most, and so long that sampling adds little to
@@ -46,6 +56,8 @@ class Sampler {
     std::int64_t time;
     std::int64_t samples;
     std::int64_t price;  // 0 until one of its samples has been priced.
+    const void* led_in;  // The thread that is owed a sample, if any.
+    Choice owed;
   };
 
   Pace& PaceOf(const wire::ShapeClasses& shape) { return paces_[shape.fine % paces_.size()]; }

@@ -53,6 +53,7 @@ struct Run {
   std::uint64_t number = 0;
   std::int64_t start = 0;
   bool sampled = false;
+  Sampler::Choice choice = Sampler::kSkip;
   void* hook_data = nullptr;
   WantedInputs inputs;  // Set as it ends, for the hook that still has them.
 };

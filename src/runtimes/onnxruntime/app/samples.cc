@@ -1,5 +1,6 @@
 #include "runtimes/onnxruntime/app/samples.h"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstdlib>
 #include <span>
@@ -19,6 +20,15 @@ constexpr std::string_view kKernelTime = "_kernel_time";
 
 std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
   return text.ends_with(suffix) ? FirstOf(text, text.size() - suffix.size()) : text;
+}
+
+// Once a run has been sampled, the runtime's thread pool notes every parallel loop that a thread
+// starts, in unsampled runs too. It prints that backlog as a list, within the time of the thread's
+// next profiled operator. This gives roughly the time that the printing took.
+std::int64_t BacklogNanos(std::string_view pool_statistics) {
+  constexpr std::int64_t kNanosPerLoop = 25;
+  const std::string_view list = FirstOf(pool_statistics, pool_statistics.find(']'));
+  return kNanosPerLoop * std::ranges::count(list, ',');
 }
 
 // The runtime makes one for each sampled run, on that run's thread, and may call it from others.
@@ -41,6 +51,7 @@ class Sample : public abi::Profiler {
         thread_(&recorder::this_thread),
         model_(run.model),
         group_(run.group),
+        tolerance_ns_(recorder::Listeners() == 0 ? run.tolerance_ns : 0),
         flags_(wire::kOfModel | wire::kNested | wire::kShared | (run.cold ? wire::kCold : 0)) {
     const std::uint8_t state = atomic::Acquire(order_.state);
     knows_ = state == Order::kKnown && atomic::Load(order_.generation) == recording.generation;
@@ -49,6 +60,9 @@ class Sample : public abi::Profiler {
   }
 
  private:
+  // The first operator to end decides it.
+  enum Use : std::uint8_t { kUndecided, kRecorded, kLeadIn };
+
   bool IsLive() const { return &recording_ == atomic::Load(recorder::active); }
   bool IsOwnThread() const { return thread_ == &recorder::this_thread; }
 
@@ -89,8 +103,14 @@ class Sample : public abi::Profiler {
     const recorder::Event node{
         RowOf(recording_, model_, NameNode(name, argument("op_name"), argument("provider"), index)),
         flags_, index, 0, group_};
-    recorder::Pop(recording_, &node, now);
-    if (!IsOwnThread()) atomic::Store(ran_elsewhere_, true);
+    if (atomic::Load(use_) == kUndecided) {
+      const bool is_spoilt =
+          tolerance_ns_ != 0 && BacklogNanos(argument("thread_scheduling_stats")) > tolerance_ns_;
+      atomic::Replace(use_, kUndecided, is_spoilt ? kLeadIn : kRecorded);
+    }
+    const bool is_recorded = atomic::Load(use_) == kRecorded;
+    recorder::Pop(recording_, is_recorded ? &node : nullptr, now);
+    if (is_recorded && !IsOwnThread()) atomic::Store(ran_elsewhere_, true);
     CheckOrder(node.row);
     return nullptr;
   }
@@ -107,6 +127,7 @@ class Sample : public abi::Profiler {
   abi::Error* Finish() {
     // So that the run counts as one whose operators are in the totals.
     if (atomic::Load(ran_elsewhere_)) ++recorder::this_thread.operators;
+    if (atomic::Load(use_) == kLeadIn) recorder::this_thread.run.is_lead_in = true;
     if (!learns_) return nullptr;
     // A run that failed part of the way leaves the rest unnamed, and the next finds that it varies.
     for (std::size_t i = started_; i < order_.rows.size(); ++i) atomic::Store(order_.rows[i], 0);
@@ -128,7 +149,9 @@ class Sample : public abi::Profiler {
   const recorder::Thread* thread_;
   std::uint16_t model_;
   std::uint32_t group_;
+  std::int64_t tolerance_ns_;
   unsigned flags_;
+  Use use_ = kUndecided;
   bool knows_ = false;
   bool learns_ = false;
   bool just_started_ = false;
