@@ -66,6 +66,19 @@ def test_operators_are_corrected_linked_and_add_up_to_the_latency(tmp_path):
     assert report("show", tmp_path / "r")["linked_share"] is None
 
 
+def test_the_thread_pools_backlog_is_not_charged_to_the_first_operator(tmp_path):
+    nodes = [node("MatMul", f"t{i} w", f"t{i + 1}") for i in range(40)]
+    model = save(tmp_path / "m.onnx", nodes, {"t0": [64, 64]}, "t40", {"w": np.eye(64, dtype="f")})
+    app = START.replace("num_threads = 1", "num_threads = 2").replace('"x"', '"t0"')
+    app += "for _ in range(30000): run(64)"
+    done = call("record", "-o", tmp_path / "r", "--", sys.executable, "-c", app, model)
+    assert done.returncode == 0, done.stderr
+    result = report("show", tmp_path / "r")
+    assert_times_add_up(result)
+    assert len(result["operators"]) == 40
+    assert max(op["self_ns"] for op in result["operators"]) < 0.25 * result["latency_ns"]["mean"]
+
+
 def test_rare_long_runs_count_by_their_time(tmp_path):
     model = with_tiny_operators(tmp_path / "m.onnx", 100)
     rest = "for i in range(3000): run(16384 if i % 100 == 99 else 1)"
