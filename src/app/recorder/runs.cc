@@ -144,8 +144,9 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   }
   run.handle = Begin(recording, event);
   thread.operator_types = kOperatorTypes;
-  thread.run = {run.handle, nullptr, request.model, cold,
-                request.sampled && !cold ? atomic::Load(series.group) : 0, request.tolerance_ns};
+  thread.run = {run.handle, nullptr, request.model, cold, false,
+                request.sampled && !cold ? atomic::Load(series.group) : 0};
+  thread.tolerance_ns = request.tolerance_ns;
   return run;
 }
 

@@ -18,7 +18,7 @@ struct RunRequest {
   Word number = 0;  // In its session, from 0.
   bool sampled = false;
   bool follows_slow_run = false;
-  std::int64_t tolerance_ns = 0;  // As in RunContext.
+  std::int64_t tolerance_ns = 0;  // As in Thread.
 };
 
 // A run between its beginning and its end.

@@ -12,9 +12,8 @@ struct RunContext {
   void* sampler = nullptr;  // The hook that samples it, if that has asked to be found here.
   std::uint16_t model = wire::kNoModel;
   bool cold = false;
+  bool is_lead_in = false;  // The hook met too great a backlog, and recorded no operator.
   std::uint32_t group = 0;  // The row whose tallies its operators go to, if it is a warm sample.
-  std::int64_t tolerance_ns = 0;  // The most that a backlog may add to the sample. 0 for no limit.
-  bool is_lead_in = false;        // The hook met a greater backlog, and recorded no operator.
 };
 
 struct Thread {
@@ -32,6 +31,8 @@ struct Thread {
   Word top = 0;                 // The innermost event from Push.
   std::uint32_t refused = 0;    // How many above that found no slot.
   RunContext run;
+  // The most that a backlog may add to the sample that began last. 0 for no limit.
+  std::int64_t tolerance_ns = 0;
 };
 
 // glibc keeps room for a few such words in a library that is loaded late. Others refuse it.

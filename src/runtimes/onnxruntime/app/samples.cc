@@ -51,7 +51,7 @@ class Sample : public abi::Profiler {
         thread_(&recorder::this_thread),
         model_(run.model),
         group_(run.group),
-        tolerance_ns_(recorder::Listeners() == 0 ? run.tolerance_ns : 0),
+        tolerance_ns_(recorder::Listeners() == 0 ? thread_->tolerance_ns : 0),
         flags_(wire::kOfModel | wire::kNested | wire::kShared | (run.cold ? wire::kCold : 0)) {
     const std::uint8_t state = atomic::Acquire(order_.state);
     knows_ = state == Order::kKnown && atomic::Load(order_.generation) == recording.generation;
