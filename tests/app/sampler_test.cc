@@ -55,7 +55,8 @@ TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
   Sampler sampler(0.01);
   for (int run = 0; run < 20'000; ++run) Step(sampler);
-  while (sampler.Take(Shape(1), &kThread).choice == Sampler::kSkip) sampler.Ran(Shape(1), kRun, false);
+  while (sampler.Take(Shape(1), &kThread).choice == Sampler::kSkip)
+    sampler.Ran(Shape(1), kRun, false);
   sampler.Ran(Shape(1), 1000 * kRun, true);
   int samples = 0;
   for (int run = 0; run < 10'000; ++run) samples += Step(sampler) ? 1 : 0;

@@ -93,7 +93,8 @@ bool KeepIfNotable(const OpenedRun& run, wire::Model& model, const wire::SlowRun
     KeepAt(recording, model.kept[wire::kRaisedPeak], kept, shape);
   }
   if ((kept.place.label.flags() & wire::kFailed) != 0) return false;
-  if (run.follows_slow_run && !IsLeadIn(run)) KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
+  if (run.follows_slow_run && !IsLeadIn(run))
+    KeepAt(recording, model.kept[wire::kAfterSlowRun], kept, shape);
   return is_timed && KeepIfSlow(recording, model, kept, shape);
 }
 
@@ -144,8 +145,8 @@ OpenedRun BeginRun(Recording& recording, const RunRequest& request) {
   }
   run.handle = Begin(recording, event);
   thread.operator_types = kOperatorTypes;
-  thread.run = {run.handle, nullptr, request.model, cold, false,
-                request.sampled && !cold ? atomic::Load(series.group) : 0};
+  thread.run = {run.handle, nullptr, request.model,
+                cold,       false,   request.sampled && !cold ? atomic::Load(series.group) : 0};
   thread.tolerance_ns = request.tolerance_ns;
   return run;
 }
