@@ -47,9 +47,11 @@ TEST(Sampler, OnlyAShapeThatDwarfsASamplesCostIsTimedThoughSampled) {
   for (int run = 0; run < 20'000; ++run) Step(sampler);
   sampler.Ran(Shape(2), 10 * kRun, false);
   sampler.Ran(Shape(3), 30 * kRun, false);
-  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(1), 30 * kRun));
-  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(2), 12 * kRun));
-  EXPECT_TRUE(sampler.DwarfsItsCost(Shape(3), 32 * kRun));
+  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(1), 30 * kRun, 0));
+  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(2), 12 * kRun, 0));
+  EXPECT_TRUE(sampler.DwarfsItsCost(Shape(3), 32 * kRun, 0));
+  EXPECT_TRUE(sampler.DwarfsItsCost(Shape(3), 32 * kRun, kRun / 2));
+  EXPECT_FALSE(sampler.DwarfsItsCost(Shape(3), 42 * kRun, 10 * kRun));
 }
 
 TEST(Sampler, OneStalledSampleDoesNotStopTheSampling) {
@@ -100,6 +102,33 @@ TEST(Sampler, ALeadInBringsASampleOfItsGroupOnItsThreadAndBothArePaidFor) {
     sampler.Ran(Shape(1), sampled ? 3 * kRun : kRun, sampled);
   }
   EXPECT_NEAR(added / 100'000, 0.01 / 6, 0.0002);
+}
+
+TEST(Sampler, AfterALeadInOnlyTheSlowSizeIsSampledAsSlow) {
+  Sampler sampler(0.001);
+  const wire::ShapeClasses slow = Shape(1);
+  const wire::ShapeClasses neighbour{.fine = 7, .group = slow.group};
+  for (int run = 0; run < 20; ++run) Step(sampler);
+  sampler.Ran(neighbour, kRun, false);
+  sampler.LedIn(slow, &kThread, Sampler::kSampleAfterSlowRun);
+  EXPECT_EQ(sampler.Take(neighbour, &kThread).choice, Sampler::kSample);
+  sampler.LedIn(slow, &kThread, Sampler::kSampleAfterSlowRun);
+  EXPECT_EQ(sampler.Take(slow, &kThread).choice, Sampler::kSampleAfterSlowRun);
+}
+
+TEST(Sampler, AChildIsNotOwedItsParentsSample) {
+  Sampler sampler(0.001);
+  for (int run = 0; run < 20; ++run) Step(sampler);
+  sampler.LedIn(Shape(1), &kThread, Sampler::kSample);
+  sampler.Inherit(0);
+  EXPECT_FALSE(Step(sampler));
+}
+
+TEST(Sampler, ALaterRecordingsFirstSampleLimitsItsBacklog) {
+  Sampler sampler(0.001);
+  for (int run = 0; run < 20; ++run) Step(sampler);
+  sampler.Restart();
+  EXPECT_NEAR(static_cast<double>(sampler.Take(Shape(1), &kThread).tolerance), 0.0025 * kRun, 1);
 }
 
 }  // namespace

@@ -238,6 +238,20 @@ TEST_F(Sessions, ASampleIsPairedWithTheRunsJustBeforeItOnceItsShapeHasSettled) {
   EXPECT_NEAR(recorder::Current()->ticker.ToNanos(group.totals[1].ticks), 1'500'000, 1000);
 }
 
+TEST_F(Sessions, LeadInsAreToldFromSamplesThatCalledNoOperator) {
+  Start();
+  const OwnedSession session = Open("m");
+  opmeter_session_created(session.get(), nullptr);
+  for (std::uint64_t i = 1; i <= 5; ++i) {
+    const recorder::OpenedRun run =
+        recorder::BeginRun(*recorder::Current(), {.model = 2, .number = i, .sampled = true});
+    recorder::this_thread.run.is_lead_in = i <= 3;
+    // A timed run does not count as sampled.
+    recorder::EndRun(run, {.nanos = 10, .is_timed = i == 1});
+  }
+  EXPECT_EQ(Read().models[2].lead_ins, 2U);
+}
+
 TEST_F(Sessions, TheSlowestUnsampledRunsAreKeptWhole) {
   Start();
   const OwnedSession session = Open("m");

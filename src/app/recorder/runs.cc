@@ -175,6 +175,7 @@ bool EndRun(const OpenedRun& run, const RunOutcome& outcome) {
   const bool is_here = run.label.thread() == thread.id;
   if (is_here) DropWhatWasLeftOpen(recording, thread, run);
   const bool failed = failure != nullptr;
+  const bool is_lead_in = IsLeadIn(run);
   const unsigned flags = run.label.flags() | (failed ? wire::kFailed : 0);
   wire::Model& model = *run.model;
   const bool cold = (flags & wire::kCold) != 0;
@@ -185,6 +186,7 @@ bool EndRun(const OpenedRun& run, const RunOutcome& outcome) {
   atomic::Add(recording.runs_ended, 1);
   wire::Series& series = *run.series;
   Count(run, is_timed ? flags & ~wire::kSampled : flags, nanos, elements, other_runs > 0);
+  if (is_lead_in && !is_timed && !failed) atomic::Add(model.lead_ins, 1);
   if (cold && !failed) atomic::Replace(model.sums.first_ns, 0, nanos);
   if (failed) CountFailure(recording, recording.rows[run.label.row()].model, failure, nanos);
 

@@ -33,6 +33,7 @@ struct Thread {
   RunContext run;
   // The most that a backlog may add to the sample that began last. 0 for no limit.
   std::int64_t tolerance_ns = 0;
+  std::int64_t backlog_ns = 0;  // What the backlog added to the latest lead-in.
 };
 
 // glibc keeps room for a few such words in a library that is loaded late. Others refuse it.

@@ -93,8 +93,9 @@ void opmeter_session::NameInputs(std::span<const char* const> names) {
   if (Recording* const recording = run.recorded.recording;
       recording != nullptr && recording == atomic::Load(recorder::active)) {
     const bool is_timed =
-        !run.sampled || (!is_lead_in && recorder::Listeners() == 0 &&
-                         sampler_.DwarfsItsCost(run.shape, static_cast<std::int64_t>(nanos)));
+        !run.sampled || (recorder::Listeners() == 0 &&
+                         sampler_.DwarfsItsCost(run.shape, static_cast<std::int64_t>(nanos),
+                                                is_lead_in ? recorder::this_thread.backlog_ns : 0));
     const bool is_slowest = recorder::EndRun(
         run.recorded,
         {nanos, run.shape.elements, failure == nullptr ? nullptr : failure->type, is_timed});

@@ -51,18 +51,20 @@ Sampler::Turn Sampler::Take(const wire::ShapeClasses& shape, const void* thread)
   if (Load(is_due_) && atomic::Swap(is_due_, false)) {
     atomic::Add(credit_, -price);
     Store(has_sampled_, true);
-    return {kSample};
+    return {kSample, ToleranceFor(shape)};
   }
   // A class's first run is not like its others, and has no run to be held against. But prompts
   // seldom have one length twice, and a prefill is long beside what a sample adds.
   Pace& pace = PaceOf(shape);
   const bool is_known = Load(pace.key) == shape.fine;
   if (price == 0 || (!is_known && shape.phase != wire::RunPhase::kPrefill)) return {};
+  const bool is_wanted = is_known && Load(pace.was_slow);
+  const Choice choice = is_wanted ? kSampleAfterSlowRun : kSample;
   if (Load(account.led_in) == thread && atomic::Replace(account.led_in, thread, nullptr)) {
     atomic::Add(credit_, -price);
-    return {Load(account.owed)};
+    if (is_wanted) Store(pace.was_slow, false);
+    return {choice};
   }
-  const bool is_wanted = is_known && Load(pace.was_slow);
   const std::int64_t credit = Load(credit_);
   const bool borrows = Load(account.samples) < kFirstSamples[static_cast<std::size_t>(shape.phase)];
   if ((!borrows && credit < CreditNeeded(account, is_wanted)) ||
@@ -71,17 +73,20 @@ Sampler::Turn Sampler::Take(const wire::ShapeClasses& shape, const void* thread)
   atomic::Add(account.samples, 1);
   atomic::Add(samples_, 1);
   if (is_wanted) Store(pace.was_slow, false);
+  return {choice, ToleranceFor(shape)};
+}
+
+OPMETER_RARE std::int64_t Sampler::ToleranceFor(const wire::ShapeClasses& shape) {
+  const Pace& pace = PaceOf(shape);
   // A shape that has seldom run may not run again, so any sample of it is better than none.
-  const bool is_common = is_known && Load(pace.runs) >= kRunsToKnowAShape;
-  return {is_wanted ? kSampleAfterSlowRun : kSample,
-          is_common ? Load(pace.typical) / kRunOverTolerance + 1 : 0};
+  const bool is_common = Load(pace.key) == shape.fine && Load(pace.runs) >= kRunsToKnowAShape;
+  return is_common ? Load(pace.typical) / kRunOverTolerance + 1 : 0;
 }
 
 OPMETER_RARE void Sampler::LedIn(const wire::ShapeClasses& shape, const void* thread,
                                  Choice choice) {
-  Account& account = AccountOf(shape);
-  Store(account.owed, choice);
-  Store(account.led_in, thread);
+  if (choice == kSampleAfterSlowRun) Store(PaceOf(shape).was_slow, true);
+  Store(AccountOf(shape).led_in, thread);
 }
 
 OPMETER_RARE void Sampler::PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos) {
@@ -119,11 +124,12 @@ void Sampler::Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool samp
     atomic::Add(credit_, static_cast<std::int64_t>(budget_ * static_cast<double>(nanos)));
 }
 
-OPMETER_RARE bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos) {
+OPMETER_RARE bool Sampler::DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos,
+                                         std::int64_t backlog) {
   const Pace& pace = PaceOf(shape);
   if (shape.phase != wire::RunPhase::kPrefill)
     nanos = std::min(nanos, Load(pace.key) == shape.fine ? Load(pace.typical) : 0);
-  const std::int64_t cost = Load(price_) / kMargin;
+  const std::int64_t cost = Load(price_) / kMargin + backlog;
   const std::int64_t runs = Load(runs_);
   return runs >= kRunsToKnowAShape && nanos > 10 * cost && nanos > 2 * (Load(time_) / runs + cost);
 }
@@ -132,6 +138,10 @@ OPMETER_RARE void Sampler::Inherit(std::uint64_t random) {
   const auto price = static_cast<std::uint64_t>(Load(price_));
   Store(credit_, static_cast<std::int64_t>(random % (price + 1)));
   for (Pace& pace : paces_) Store(pace.was_slow, false);
+  for (Account& account : accounts_) {
+    // A store would make the child copy the page.
+    if (Load(account.led_in) != nullptr) Store(account.led_in, nullptr);
+  }
 }
 
 void Sampler::Prefetch(const wire::ShapeClasses& shape) {

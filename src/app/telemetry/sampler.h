@@ -31,8 +31,8 @@ class Sampler {
   void Ran(const wire::ShapeClasses& shape, std::int64_t nanos, bool sampled);
   // Whether the shape's runs are far longer than most, and so long that sampling adds little to
   // one. They are sampled more often than others, so latency figures would be too low without
-  // those.
-  bool DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos);
+  // those. `backlog` is what a backlog added to this run.
+  bool DwarfsItsCost(const wire::ShapeClasses& shape, std::int64_t nanos, std::int64_t backlog);
   void Prefetch(const wire::ShapeClasses& shape);
   // The next run is sampled.
   void Restart();
@@ -57,7 +57,6 @@ class Sampler {
     std::int64_t samples;
     std::int64_t price;  // 0 until one of its samples has been priced.
     const void* led_in;  // The thread that is owed a sample, if any.
-    Choice owed;
   };
 
   Pace& PaceOf(const wire::ShapeClasses& shape) { return paces_[shape.fine % paces_.size()]; }
@@ -67,6 +66,7 @@ class Sampler {
   std::int64_t PriceFor(const Account& account) const;
   // The credit that a sample of this group has to wait for.
   std::int64_t CreditNeeded(const Account& account, bool follows_slow_run) const;
+  std::int64_t ToleranceFor(const wire::ShapeClasses& shape);
   void PriceSample(const wire::ShapeClasses& shape, std::int64_t nanos);
 
   double budget_;

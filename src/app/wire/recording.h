@@ -327,7 +327,7 @@ struct alignas(64) Model {
   Word gauge_ns;                 // Their sum.
   Word least_gauge_ns_inverted;  // These two are the writer's own.
   Word since_gauge_ns;
-  Word unused;
+  Word lead_ins;  // Runs that count as sampled, and only cleared a backlog.
   std::array<SlowRun, 6> kept;
 
   // These seven are the writer's own.

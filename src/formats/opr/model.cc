@@ -158,9 +158,10 @@ bool HasAccelerator(std::string_view facts_text) {
 bool ReplaysGraph(const View& view, const Recorded& recorded, const Source& source) {
   // A live recording may have counted one sample, and not yet its operators.
   constexpr Word kFewestEmpty = 2;
-  const auto& [warm, cold] = view.models[recorded.model].sums.detail;
+  const wire::Model& model = view.models[recorded.model];
+  const auto& [warm, cold] = model.sums.detail;
   const Word sampled = recorded.runs.sampled;
-  const Word empty = sampled - std::min(sampled, warm.runs + cold.runs);
+  const Word empty = sampled - std::min(sampled, warm.runs + cold.runs + model.lead_ins);
   return source.format == "onnxruntime" && empty >= kFewestEmpty && empty > warm.runs &&
          HasAccelerator(recorded.facts);
 }

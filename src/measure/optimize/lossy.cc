@@ -189,14 +189,16 @@ class LossySteps {
                                errors.status().message()));
       return {};
     }
-    for (const FloatLayers& left : ChooseFloatLayers(*errors) | std::views::take(kMost)) {
-      OPMETER_ASSIGN(const Candidate* const other, Try(*leader.recipe, left));
+    const std::vector<FloatLayers> choices = ChooseFloatLayers(*errors);
+    const std::size_t count = std::min(choices.size(), kMost);
+    for (std::size_t i = 0; i < count; ++i) {
+      OPMETER_ASSIGN(const Candidate* const other, Try(*leader.recipe, choices[i]));
       if (other == nullptr || !NeedsFallback(*other) || other->time > kNoGain) break;
       // Out of time, it goes on only until it has something to judge.
       if (Now() > end && std::ranges::any_of(candidates_, [&](const Candidate& one) {
             return one.attempt.trial.kept && WouldPass(one, 0);
           })) {
-        ++untried_;
+        untried_ += count - i - 1;
         break;
       }
     }

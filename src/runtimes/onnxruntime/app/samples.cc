@@ -27,8 +27,8 @@ std::string_view WithoutSuffix(std::string_view text, std::string_view suffix) {
 // next profiled operator. This gives roughly the time that the printing took.
 std::int64_t BacklogNanos(std::string_view pool_statistics) {
   constexpr std::int64_t kNanosPerLoop = 25;
-  const std::string_view list = FirstOf(pool_statistics, pool_statistics.find(']'));
-  return kNanosPerLoop * std::ranges::count(list, ',');
+  const auto list = std::ranges::find(pool_statistics, '[');
+  return kNanosPerLoop * std::count(list, std::find(list, pool_statistics.end(), ']'), ',');
 }
 
 // The runtime makes one for each sampled run, on that run's thread, and may call it from others.
@@ -104,9 +104,10 @@ class Sample : public abi::Profiler {
         RowOf(recording_, model_, NameNode(name, argument("op_name"), argument("provider"), index)),
         flags_, index, 0, group_};
     if (atomic::Load(use_) == kUndecided) {
-      const bool is_spoilt =
-          tolerance_ns_ != 0 && BacklogNanos(argument("thread_scheduling_stats")) > tolerance_ns_;
-      atomic::Replace(use_, kUndecided, is_spoilt ? kLeadIn : kRecorded);
+      const std::int64_t backlog =
+          tolerance_ns_ == 0 ? 0 : BacklogNanos(argument("thread_scheduling_stats"));
+      if (atomic::Replace(use_, kUndecided, backlog > tolerance_ns_ ? kLeadIn : kRecorded))
+        atomic::Store(backlog_ns_, backlog);
     }
     const bool is_recorded = atomic::Load(use_) == kRecorded;
     recorder::Pop(recording_, is_recorded ? &node : nullptr, now);
@@ -127,7 +128,10 @@ class Sample : public abi::Profiler {
   abi::Error* Finish() {
     // So that the run counts as one whose operators are in the totals.
     if (atomic::Load(ran_elsewhere_)) ++recorder::this_thread.operators;
-    if (atomic::Load(use_) == kLeadIn) recorder::this_thread.run.is_lead_in = true;
+    if (atomic::Load(use_) == kLeadIn) {
+      recorder::this_thread.run.is_lead_in = true;
+      recorder::this_thread.backlog_ns = atomic::Load(backlog_ns_);
+    }
     if (!learns_) return nullptr;
     // A run that failed part of the way leaves the rest unnamed, and the next finds that it varies.
     for (std::size_t i = started_; i < order_.rows.size(); ++i) atomic::Store(order_.rows[i], 0);
@@ -150,6 +154,7 @@ class Sample : public abi::Profiler {
   std::uint16_t model_;
   std::uint32_t group_;
   std::int64_t tolerance_ns_;
+  std::int64_t backlog_ns_ = 0;
   unsigned flags_;
   Use use_ = kUndecided;
   bool knows_ = false;
