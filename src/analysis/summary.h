@@ -270,7 +270,8 @@ struct TableRequest {
   std::size_t top = 0;
 };
 
-// The largest layers, then every type and backend. The default leaves a report within 24 lines.
+// The largest layers, then every type and backend. The default leaves a report within 24 lines,
+// apart from its odd blocks and findings.
 inline constexpr std::size_t kOverviewRows = 8;
 inline std::vector<TableRequest> Overview(std::size_t top = kOverviewRows) {
   return {{Grouping::kLayer, top}, {Grouping::kType, SIZE_MAX}, {Grouping::kBackend, SIZE_MAX}};

@@ -13,11 +13,14 @@ from models import node, real, save
 
 PROFILES = sorted((FIXTURES / "onnxruntime").glob("*.json*"))
 COLOUR = re.compile(r"\x1b\[\d+m")
+ODD_BLOCKS = re.compile(r"^differs .*\n( {9}.*\n)*", re.MULTILINE)
 
 
 def assert_fits_one_screen(output):
     lines = output.splitlines()
-    assert len(output.split("\n saving share finding ")[0].splitlines()) <= 24
+    # Like the findings, the rows on odd blocks are there only if the run had something to report.
+    tables = ODD_BLOCKS.sub("", output.split("\n saving share finding ")[0])
+    assert len(tables.splitlines()) <= 24
     assert len(lines) <= 48
     for line in lines:
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= 80, line
