@@ -74,14 +74,16 @@ Status TrySettings(Search& search, SessionConfig config, Workload workload) {
                               std::min<Nanos>(request.budget / 3, std::chrono::seconds(20)));
   request.announce = LiveRequest().announce;
   OPMETER_ASSIGN(Tuning tuning, Tune(config, std::move(workload), request));
+  std::string_view why_not =
+      tuning.is_finished ? "not kept: the gain did not repeat" : "not kept: it was not retested";
   if (!tuning.winner.empty() &&
       !tuning.confirmations[0].outputs.value_or(OutputComparison()).differences.AreEqual()) {
     tuning.winner.clear();
-    for (Trial& trial : tuning.trials) {
-      if (trial.kept) trial.problem = "the settings together change the outputs";
-    }
+    why_not = "the settings together change the outputs";
   }
-  for (Trial& trial : tuning.trials) trial.kept &= !tuning.winner.empty();
+  for (Trial& trial : tuning.trials) {
+    if (tuning.winner.empty() && std::exchange(trial.kept, false)) trial.problem = why_not;
+  }
   if (!search.result.written.empty()) {
     for (Comparison& one : tuning.confirmations) {
       for (SideFacts& side : one.sides) side.source.model = search.result.written;
