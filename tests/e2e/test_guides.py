@@ -100,7 +100,8 @@ def test_faster_model(reader, tmp_path):
     # The rest is for a model that has no exact gain to make.
     shutil.rmtree(tmp_path / "samples")
     stack(tmp_path / "model.onnx", is_bad=False)
-    samples(tmp_path / "samples", 70, rows=32)
+    # With one row, reading the weights takes the time, so int8 wins without fast int8 instructions.
+    samples(tmp_path / "samples", 70, rows=1)
     assert_shows(reader.step(), "dynamic int8", "verdict wrote int8.onnx")
     assert_shows(reader.step(), "verdict faster", "outputs different .* cosine", "MatMul became")
 
