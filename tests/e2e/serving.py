@@ -109,7 +109,8 @@ class App:
     def kill(self):
         with open(f"/proc/{self.process.pid}/task/{self.process.pid}/children") as children:
             for child in children.read().split():
-                os.kill(int(child), signal.SIGKILL)
+                with suppress(ProcessLookupError):  # One child's death may end another.
+                    os.kill(int(child), signal.SIGKILL)
         self.process.wait()
 
 

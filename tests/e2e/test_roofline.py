@@ -12,7 +12,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from command import CACHE, FIXTURES, OLDEST_RUNTIME, QUICK, call, codes, report, run, text
+from command import CACHE, FIXTURES, OLDEST_RUNTIME, QUICK, call, codes, report, run, text, width_of
 from models import BOOL, INT64, graph, node, profile_of, real, real_inputs, save, weights
 from onnx_tool.node import create_node
 from onnx_tool.tensor import Tensor
@@ -203,7 +203,7 @@ def test_a_saved_profile_keeps_its_own_roof(model, tmp_path, monkeypatch):
     assert (shown["roofline"], shown["operators"]) == (measured["roofline"], measured["operators"])
     assert not (tmp_path / "unused").exists()
     table = text("show", tmp_path / "p.opm", "--by", "roofline")
-    assert max(map(len, table.splitlines())) <= 80
+    assert width_of(table) <= 80
     assert re.search(r"% (compute|memory|dispatch) .* MatMul", table)
 
 
