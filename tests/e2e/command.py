@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -108,8 +107,3 @@ def assert_equal_arrays(ours, theirs):
 
 def assert_times_add_up(result):
     assert self_time(result) + result["unattributed_ns"] == result["latency_ns"]["mean"]
-
-
-def width_of(printed):
-    """Of the longest line. A finding's command may hold a long path, which cannot be wrapped."""
-    return max(len(line) for line in printed.splitlines() if not re.search(r"(^|\s)/\S{40}", line))

@@ -6,18 +6,7 @@ import shlex
 
 import numpy as np
 import pytest
-from command import (
-    CACHE,
-    QUICK,
-    assert_times_add_up,
-    call,
-    codes,
-    error,
-    report,
-    run,
-    text,
-    width_of,
-)
+from command import CACHE, QUICK, assert_times_add_up, call, codes, error, report, run, text
 from decoders import (
     HEAD,
     HIDDEN,
@@ -137,7 +126,7 @@ def test_with_no_flags_a_decoder_has_a_prefill_and_a_decode(tmp_path):
     assert "decode   16 tokens after 128 · " in printed
     assert "layers.*/attn/GroupQueryAttention ×3" in printed
     assert printed.splitlines()[-1].split()[0] == "128"
-    assert width_of(printed) <= 80
+    assert max(map(len, printed.splitlines())) <= 80
     assert text("show", saved) == printed
     assert "model.onnx, decode at 128" in page.read_text()
 

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from command import CACHE, FIXTURES, OLDEST_RUNTIME, QUICK, call, codes, report, run, text, width_of
+from command import CACHE, FIXTURES, OLDEST_RUNTIME, QUICK, call, codes, report, run, text
 from models import BOOL, INT64, graph, node, profile_of, real, real_inputs, save, weights
 from onnx_tool.node import create_node
 from onnx_tool.tensor import Tensor
@@ -193,7 +193,8 @@ def test_a_tflite_loop_counts_each_turn():
 
 @pytest.mark.sanitized
 def test_a_saved_profile_keeps_its_own_roof(model, tmp_path, monkeypatch):
-    measured = measure(model, "--dim", "batch=3000", "-o", tmp_path / "p.opm")
+    monkeypatch.chdir(model.parent)  # A finding's command cannot wrap a long path.
+    measured = measure(model.name, "--dim", "batch=3000", "-o", tmp_path / "p.opm")
     (product,) = (op for op in measured["operators"] if op["type"] == "MatMul")
     assert product["flops"] == 2 * 3000 * 64 * 64
     assert product["roofline"]["bytes"] == 4 * (3000 * 64 + 64 * 64 + 3000 * 64)
@@ -203,7 +204,7 @@ def test_a_saved_profile_keeps_its_own_roof(model, tmp_path, monkeypatch):
     assert (shown["roofline"], shown["operators"]) == (measured["roofline"], measured["operators"])
     assert not (tmp_path / "unused").exists()
     table = text("show", tmp_path / "p.opm", "--by", "roofline")
-    assert width_of(table) <= 80
+    assert max(map(len, table.splitlines())) <= 80
     assert re.search(r"% (compute|memory|dispatch) .* MatMul", table)
 
 
